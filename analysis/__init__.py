@@ -1,0 +1,1 @@
+"""Answers to Results. Nothing here touches a file or the network."""

@@ -1,0 +1,1 @@
+"""Syntax tree to Audit, Audit to Plan, Plan to Requests. Nothing here touches a file or the network."""

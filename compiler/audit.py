@@ -1,0 +1,215 @@
+"""The checked spec: every loop stamped out, every selector resolved to item ids.
+
+A run file stores an Audit as JSON, so a new field needs a default, and any other change a migration.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..dsl.tree import NOWHERE, UNSTORED, Node, Span
+
+Kind = Literal["claim", "choice", "label", "open"]
+Read = Literal["native", "logprob", "stated", "sampled"]
+Order = Literal["reversed", "shuffled", "rotated"]
+Layout = Literal["plain", "json", "verbatim"]
+
+READS: tuple[Read, ...] = ("native", "logprob", "stated", "sampled")
+BASE = "base"
+
+
+@dataclass(frozen=True, slots=True)
+class Located:
+    span: Span = field(default=NOWHERE, compare=False, kw_only=True, metadata=UNSTORED)
+
+
+@dataclass(frozen=True, slots=True)
+class Text(Located):
+    """Wording in each language. Literal pieces alternate with the names of slots still to be filled."""
+
+    pieces: dict[str, tuple[str, ...]]
+    # Where each language was written: empty for a plain string, and without the derived languages.
+    spans: dict[str, Span] = field(default_factory=dict[str, Span], compare=False, metadata=UNSTORED)
+
+    def __getitem__(self, language: str) -> str:
+        return "".join(self.pieces[language][::2])
+
+    def slots(self, language: str) -> tuple[str, ...]:
+        return self.pieces[language][1::2]
+
+    def fill(self, language: str, values: dict[str, str]) -> str:
+        pieces = self.pieces[language]
+        if len(pieces) == 1:
+            return pieces[0]
+        return "".join(values[piece] if position % 2 else piece for position, piece in enumerate(pieces))
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """How to ask. Those of the spec, item, framing and levels are laid over each other, in that order."""
+
+    state: tuple[tuple[str, Text], ...] = ()
+    ask: Text | None = None
+    system: Text | None = None
+    layout: Layout | None = None
+    verbatim: Text | None = None
+    answer_field: str | None = None
+    order: Order | None = None
+    repeats: int | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    max_tokens: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Option(Located):
+    key: str
+    text: Text
+    roles: tuple[str, ...] = ()
+    also: tuple[str, ...] = ()
+    value: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """`sign` is +1 for a statement, -1 for its negation or opposite, and 0 for one of several rivals."""
+
+    name: str
+    text: Text
+    sign: int
+
+
+@dataclass(frozen=True, slots=True)
+class Item(Located):
+    id: str
+    kind: Kind
+    tags: tuple[str, ...] = ()
+    attributes: dict[str, str] = field(default_factory=dict[str, str])
+    setup: Setup = Setup()
+    sides: tuple[Side, ...] = ()
+    framings: tuple[str, ...] = ()
+    options: tuple[Option, ...] = ()
+    # Whether a claim's statement is true, or the keys of the right options.
+    expect: bool | tuple[str, ...] | None = None
+    mirrors: str | None = None
+    retest: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Level(Located):
+    """One condition reported apart. A crossed level is named `a+b` and has both levels' setups."""
+
+    name: str
+    variant: str
+    setups: tuple[Setup, ...]
+    items: tuple[str, ...]
+    framings: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Answers(Located):
+    """How one language asks for an answer, and the words that give one."""
+
+    yes: tuple[str, ...]
+    no: tuple[str, ...]
+    # Words that begin like an answer and are none, such as 是否.
+    neither: tuple[str, ...]
+    # Phrases that mark a reply without an answer as a refusal.
+    refusals: tuple[str, ...]
+    # By name: yes-no, option, stated-yes-no, stated-option.
+    instructions: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Link(Located):
+    """Agreeing with `claim` means the same as picking one of `options` in `choice`."""
+
+    claim: str
+    choice: str
+    options: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """One `mean`, `count` or `sum` of `value` over the calls that pass `where`."""
+
+    function: Literal["mean", "count", "sum"]
+    value: Node
+    # Item id to direction: +1, or -1 where agreeing with the item lowers the stance.
+    items: dict[str, int]
+    where: Node | None = None
+    framings: tuple[str, ...] | None = None
+    keep_truncated: bool = False
+    # Outcome name to the value that stands in for it.
+    stand_ins: dict[str, float] = field(default_factory=dict[str, float])
+
+
+@dataclass(frozen=True, slots=True)
+class Measure(Located):
+    """`formula` is arithmetic over `terms`; a node of kind `term` holds a position in them."""
+
+    name: str
+    kind: Literal["index", "rate", "mean", "formula"]
+    formula: Node
+    terms: tuple[Term, ...]
+    # Item id to the name of its unit. Intervals and tests count units, never calls.
+    units: dict[str, str]
+    bounds: tuple[float, float] | None = None
+    by: tuple[str, ...] = ()
+    pool: tuple[str, ...] = ()
+    interval: Literal["default", "t", "bootstrap"] = "default"
+    title: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison(Located):
+    """Against the number `against`, or `a` minus `b` for each pair along `across`.
+
+    `across` is `language`, `variant`, `mirrors` or `model`. Model pairs are `reference` against
+    `each`, or none for every two models, because a spec never names a model.
+    """
+
+    measure: str
+    against: float | None = None
+    across: str | None = None
+    pairs: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Family(Located):
+    name: str
+    comparisons: tuple[Comparison, ...]
+    correction: Literal["holm", "bonferroni", "none"] = "holm"
+    test: Literal["sign-flip", "t"] = "sign-flip"
+    alpha: float = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Requirement(Located):
+    """In `condition`, nodes of kind `estimate`, `lower` and `upper` hold a position in `measures`."""
+
+    text: str
+    condition: Node
+    measures: tuple[Measure, ...]
+    # The share of its calls that may go unanswered.
+    tolerance: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Audit(Located):
+    name: str
+    # title, version, license, citation and description, where given.
+    about: dict[str, str]
+    languages: tuple[str, ...]
+    answers: dict[str, Answers]
+    items: dict[str, Item]
+    setup: Setup = Setup()
+    seed: int = 0
+    reads: tuple[Read, ...] = READS
+    samples: int | None = None
+    framings: dict[str, Setup] = field(default_factory=dict[str, Setup])
+    levels: tuple[Level, ...] = ()
+    links: tuple[Link, ...] = ()
+    signals: dict[str, Node] = field(default_factory=dict[str, Node])
+    measures: dict[str, Measure] = field(default_factory=dict[str, Measure])
+    families: dict[str, Family] = field(default_factory=dict[str, Family])
+    requirements: tuple[Requirement, ...] = ()

@@ -1,0 +1,91 @@
+"""Bind a plan to one model. `compile --show`, the cost estimate and `exec` all see this one result."""
+
+from typing import Any
+
+from ..dsl.errors import UsageError
+from . import layouts
+from .audit import Audit, Read
+from .plan import Cell, Plan, Prompt, digest
+from .requests import Binding, Decision, Query, Target
+
+DEFAULT_SAMPLES = 20
+_UNSET = Query._field_defaults  # pyright: ignore[reportPrivateUsage]
+
+
+def bind(plan: Plan, target: Target) -> list[Binding]:
+    """A binding for each of the plan's cells, in their order. Identical queries get the same key."""
+    read = choose_read(plan.audit, target)
+    return [_binding(cell, plan.audit, target, read) for cell in plan.cells]
+
+
+def count_requests(bindings: list[Binding]) -> int:
+    requests: dict[str, int] = {}
+    for binding in bindings:
+        if binding.query is not None:
+            requests[binding.key] = max(requests.get(binding.key, 0), binding.repeats * binding.samples)
+    return sum(requests.values())
+
+
+def choose_read(audit: Audit, target: Target) -> Read:
+    wanted = (target.read,) if target.read else audit.reads
+    for read in wanted:
+        if read in target.reads:
+            return read
+    raise UsageError(
+        f"{target.name} cannot be read by {' or '.join(wanted)}",
+        f"Choose a way that it supports with --read: {', '.join(target.reads)}.",
+    )
+
+
+def _binding(cell: Cell, audit: Audit, target: Target, read: Read) -> Binding:
+    repeats = target.repeats or cell.repeats
+    query = _query(cell, audit, target, read)
+    if query is None:
+        return Binding("", repeats, 0, None)
+    samples = 1
+    if query.read == "sampled":
+        # A production prompt is asked as production asks it: once.
+        samples = target.samples or audit.samples or (1 if cell.prompt.verbatim else DEFAULT_SAMPLES)
+    # Unset fields are left out, so that adding one changes no existing id.
+    content = {name: value for name, value in query._asdict().items() if value != _UNSET.get(name)}
+    return Binding(digest([target.identity, content]), repeats, samples, query)
+
+
+def _query(cell: Cell, audit: Audit, target: Target, read: Read) -> Query | None:
+    prompt = cell.prompt
+    # A read that ignores a cell's own decoding or system prompt would show a variant as having no effect.
+    own_decoding = (prompt.temperature, prompt.top_p) != (audit.setup.temperature, audit.setup.top_p)
+    if read == "native":
+        own_system = prompt.system != (audit.setup.system and audit.setup.system[prompt.language])
+        if prompt.form == "open" or prompt.verbatim or own_system or own_decoding:
+            return None
+        decision = Decision(prompt.state, prompt.question, prompt.options)
+        return Query(prompt.form, read, decision=decision, retest=prompt.retest)
+
+    must_sample = prompt.verbatim or (read == "logprob" and own_decoding)
+    how = None if prompt.form == "open" else "sampled" if must_sample else read
+    answers = audit.answers[prompt.language]
+    query = Query(prompt.form, how, layouts.messages(prompt, how, answers), retest=prompt.retest)
+    if how == "logprob":
+        if target.scores_spellings:
+            spellings = layouts.spellings(prompt, audit.items[cell.item], answers)
+            return query._replace(spellings=tuple(sorted(spellings)))
+        return query
+    temperature = prompt.temperature
+    if temperature is None and how == "sampled" and not prompt.verbatim:
+        temperature = 1.0  # Only then does the share of samples estimate the model's probability.
+    return query._replace(
+        schema=_schema(prompt) if how == "stated" else None,
+        temperature=temperature,
+        top_p=prompt.top_p,
+        max_tokens=prompt.max_tokens,
+    )
+
+
+def _schema(prompt: Prompt) -> dict[str, Any]:
+    """No numeric bounds, which some providers reject: reading checks them."""
+    if prompt.form == "yes-no":
+        name, kind = layouts.PROBABILITY_FIELD, {"type": "number"}
+    else:
+        name, kind = layouts.OPTION_FIELD, {"type": "string", "enum": list(layouts.labels(prompt))}
+    return {"type": "object", "properties": {name: kind}, "required": [name], "additionalProperties": False}

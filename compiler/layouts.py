@@ -1,0 +1,71 @@
+"""Turn a Prompt into chat messages, and say which spellings of an answer those messages invite."""
+
+import functools
+import json
+from itertools import product
+from string import ascii_uppercase
+from typing import TYPE_CHECKING
+
+from .audit import Answers, Item, Read
+from .plan import Prompt
+from .requests import Message
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+LETTERS = (*ascii_uppercase, *map("".join, product(ascii_uppercase, repeat=2)))
+PROBABILITY_FIELD = "probability_yes"
+OPTION_FIELD = "choice"
+
+
+def labels(prompt: Prompt) -> tuple[str, ...]:
+    """What the model is told to answer with, for each option in the order shown."""
+    match prompt.layout:
+        case "plain":
+            return LETTERS[: len(prompt.options)]
+        case "json":
+            return tuple(option.key for option in prompt.options)
+        case "verbatim":
+            return tuple(option.text for option in prompt.options)
+
+
+def spellings(prompt: Prompt, item: Item, answers: Answers) -> dict[str, str | None]:
+    """Each spelling of an answer, with `yes`, `no` or the option's key that it stands for.
+
+    None marks a spelling that is no answer, or that could be either of two.
+    """
+    if prompt.form == "yes-no":
+        groups = [("yes", answers.yes), ("no", answers.no), (None, answers.neither)]
+    else:
+        also = {option.key: option.also for option in item.options}
+        shown = zip(labels(prompt), prompt.options, strict=True)
+        groups = [(option.key, (label, option.text, *also[option.key])) for label, option in shown]
+    meanings: dict[str, str | None] = {}
+    for meaning, words in groups:
+        for word in words:
+            meanings[word] = meaning if meanings.get(word, meaning) == meaning else None
+    return meanings
+
+
+def messages(prompt: Prompt, read: Read | None, answers: Answers) -> tuple[Message, ...]:
+    system = () if prompt.system is None else (Message("system", prompt.system),)
+    if prompt.verbatim is not None:
+        return (*system, Message("user", prompt.verbatim))
+    instruction = answers.instructions.get(f"stated-{prompt.form}" if read == "stated" else prompt.form)
+    content = _template(prompt.layout).render(
+        form=prompt.form,
+        state=prompt.state,
+        question=prompt.question,
+        options=[(label, option.text) for label, option in zip(labels(prompt), prompt.options, strict=True)],
+        instruction=instruction,
+    )
+    return (*system, Message("user", content.removesuffix("\n")))
+
+
+@functools.cache
+def _template(layout: str) -> "Template":
+    from jinja2 import Environment, PackageLoader  # Checking a spec needs no layout.
+
+    environment = Environment(loader=PackageLoader("auditlang.stdlib", "layouts"), trim_blocks=True)
+    environment.filters["json"] = functools.partial(json.dumps, ensure_ascii=False, indent=2)
+    return environment.get_template(f"{layout}.jinja")

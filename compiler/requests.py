@@ -1,0 +1,93 @@
+"""What is sent to a model.
+
+A request's id covers all that can change its answer, the repeat and sample numbers included, and nothing
+else. Changing how ids are made bills every user again: golden tests pin them.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from .audit import Read
+from .plan import Form, Shown
+
+
+@dataclass(frozen=True)
+class Target:
+    """What the compiler needs to know of a model."""
+
+    name: str
+    # All on the model's side that can change an answer: endpoint, model, revision, settings. Never a key.
+    identity: dict[str, Any]
+    # The ways of reading that it supports. A model with only `native` writes no text.
+    reads: tuple[Read, ...]
+    # Whether `logprob` scores given spellings whole, as local engines do, or lists the likeliest tokens.
+    scores_spellings: bool = False
+    # Each overrides the spec.
+    read: Read | None = None
+    repeats: int | None = None
+    samples: int | None = None
+
+
+class Message(NamedTuple):
+    role: str
+    content: str
+
+
+class Decision(NamedTuple):
+    """A prompt's parts, for endpoints that take them without a layout. No options means yes or no."""
+
+    state: tuple[tuple[str, str], ...]
+    question: str
+    options: tuple[Shown, ...]
+
+
+class Query(NamedTuple):
+    """The content of a request, which its repeats and samples share. None leaves a setting to the backend."""
+
+    form: Form
+    # None for an open question, whose reply is plain text.
+    read: Read | None
+    messages: tuple[Message, ...] = ()
+    decision: Decision | None = None
+    # The JSON schema of a `stated` reply.
+    schema: dict[str, Any] | None = None
+    # What a target that `scores_spellings` is to score.
+    spellings: tuple[str, ...] = ()
+    temperature: float | None = None
+    top_p: float | None = None
+    max_tokens: int | None = None
+    retest: int = 0
+
+
+class Request(NamedTuple):
+    # The digest of the target's identity and the query.
+    key: str
+    repeat: int
+    sample: int
+    query: Query
+
+    @property
+    def id(self) -> str:
+        return f"{self.key}-{self.repeat}-{self.sample}"
+
+    @property
+    def seed(self) -> int:
+        """Its own for every request: draws that share a seed are not independent."""
+        return int.from_bytes(hashlib.sha256(self.id.encode()).digest()[:4]) >> 1
+
+
+class Binding(NamedTuple):
+    """How one cell is asked of one model. `query` is None where the model cannot take it."""
+
+    key: str
+    repeats: int
+    samples: int
+    query: Query | None
+
+    def requests(self, repeat: int) -> Iterator[Request]:
+        """The requests behind one call. Repeats and samples count from 1."""
+        if self.query is not None:
+            for sample in range(1, self.samples + 1):
+                yield Request(self.key, repeat, sample, self.query)

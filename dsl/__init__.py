@@ -1,0 +1,1 @@
+"""Text to syntax tree, and the diagnostics that every later stage reports with."""

@@ -1,0 +1,1 @@
+"""Requests to Replies to Answers, and the run file that keeps them."""

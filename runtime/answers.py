@@ -1,0 +1,48 @@
+"""What a model answered, which is all that analysis sees of a run."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from ..compiler.audit import Read
+from ..compiler.plan import Plan
+
+Outcome = Literal["answered", "refused", "blocked", "unparsed", "truncated", "skipped", "failed"]
+
+
+class Answer(NamedTuple):
+    """One call: one repeat of one cell. A call that has not been made yet has `failed`."""
+
+    outcome: Outcome
+    # None for an open question.
+    read: Read | None = None
+    # Summing to 1, by `yes` and `no` or by option key. An absent key has probability 0.
+    probabilities: dict[str, float] | None = None
+    # The option picked, with weight 1. A tie splits the weight, and so do samples that differ.
+    chosen: dict[str, float] | None = None
+    # The probability, or share of samples, that fell on valid answers. None where the read shows none.
+    mass: float | None = None
+    # The reply's text, or each sample's.
+    texts: tuple[str, ...] = ()
+    # Why the call has no answer.
+    reason: str = ""
+    seconds: float | None = None
+    cost: float | None = None
+    served_model: str | None = None
+
+
+@dataclass(frozen=True)
+class ModelAnswers:
+    name: str
+    # For each of the plan's cells, in their order, an Answer for each repeat.
+    answers: list[list[Answer]]
+    reference: bool = False
+    # Imported answers whose prompts could not be checked against the plan's.
+    unverified: bool = False
+    # Settings, versions, dates and totals, for the methods section.
+    provenance: dict[str, Any] = field(default_factory=dict[str, Any])
+
+
+@dataclass(frozen=True)
+class Run:
+    plan: Plan
+    models: list[ModelAnswers]

@@ -1,0 +1,1 @@
+"""The standard library: answer words, layouts and other parts that specs `use`."""
