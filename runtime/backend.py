@@ -1,7 +1,7 @@
 """What the executor asks of a model: requests in, replies out, unordered, errors as values."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, MutableMapping, Sequence
 from typing import Any
 
 from ..compiler.requests import Query, Request, Target
@@ -15,6 +15,10 @@ class Backend(ABC):
     # How many requests one `answer` takes at most, and how many `answer`s may run at once.
     batch_size: int
     concurrency: int
+    # What must outlive the process, such as the ids of submitted batches. The executor sets it before
+    # `start`. It belongs to this target's identity in this run file, and a change is on disk, together with
+    # every reply yielded so far, when the statement returns. Use it from the event loop's thread only.
+    notes: MutableMapping[str, str]
 
     async def start(self) -> dict[str, Any]:
         """Get ready to answer, or raise UsageError. Returns facts for the run file, such as versions."""
@@ -22,7 +26,11 @@ class Backend(ABC):
 
     @abstractmethod
     def answer(self, requests: Sequence[Request]) -> AsyncIterator[Reply | Fault]:
-        """Exactly one result for each request."""
+        """Exactly one result for each request.
+
+        The first `answer` runs alone until it yields a Reply, so that a bad key or parameter costs one batch.
+        A request that gets `throttled` or `retry` comes again in a later `answer`.
+        """
 
     def cost_range(self, query: Query) -> tuple[float, float] | None:
         """The least that one request is likely to cost and the most that it can, or None if unknown."""
