@@ -1,0 +1,24 @@
+"""Models that run in this process or on a Ray cluster: `hf:` on transformers, and `vllm:`.
+
+    backend.py    what the executor sees; cluster.py is the same on Ray
+    engine.py     requests to token jobs and back, for both engines; chat.py makes the tokens
+    hf.py         transformers, through tree.py, batches.py and writing.py
+    vllm.py       vLLM
+
+Nothing heavy is imported until a backend is started.
+"""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..backend import Backend
+    from ..profiles import Profile
+
+DEFAULT_MODEL = "hf:ibm-granite/granite-4.0-350m"
+
+
+def connect(profile: "Profile") -> "Backend":
+    from .backend import InProcess
+    from .source import pin
+
+    return InProcess(profile, pin(profile))

@@ -1,0 +1,80 @@
+"""All that it takes to load one model, pinned, and small enough to send to another machine."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from ...compiler.requests import Target
+from ...dsl.errors import UsageError
+from ..profiles import Profile
+from .settings import HfSettings, Settings, VllmSettings, read_settings
+
+if TYPE_CHECKING:
+    from .engine import Engine
+    from .weights import Weights
+
+
+@dataclass(frozen=True)
+class Source:
+    provider: str
+    settings: Settings
+    weights: "Weights"
+    adapter: "Weights | None" = None
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        pinned = {"revision", "lora", "lora_revision"}
+        # Defaults are left out, so that adding a setting changes no existing id.
+        chosen = self.settings.model_dump(exclude={*pinned, *self.settings.placement}, exclude_defaults=True)
+        adapter = {"lora": self.adapter.identity} if self.adapter else {}
+        return {
+            "engine": self.provider,
+            **self.weights.identity,
+            **adapter,
+            **chosen,
+            "dtype": self.settings.dtype,
+        }
+
+    def target(self, profile: Profile) -> Target:
+        return Target(
+            profile.name,
+            self.identity,
+            reads=("logprob", "sampled", "stated"),
+            scores_spellings=True,
+            read=profile.read,
+            repeats=profile.repeats,
+            samples=profile.samples,
+        )
+
+    def load(self) -> "Engine":
+        require(f"`{self.provider}:`", self.settings.extra, *self.settings.modules)
+        if isinstance(self.settings, VllmSettings):
+            from .vllm import load_vllm
+
+            return load_vllm(self.weights, self.adapter, self.settings)
+        from .hf import load_hf
+
+        assert isinstance(self.settings, HfSettings)
+        return load_hf(self.weights, self.settings)
+
+
+def pin(profile: Profile) -> Source:
+    settings = read_settings(profile)
+    require(f"`{profile.provider}:`", settings.extra, "huggingface_hub")
+    from .weights import find_weights
+
+    weights = find_weights(profile.model, settings.revision)
+    if isinstance(settings, VllmSettings) and settings.lora:
+        return Source(
+            profile.provider, settings, weights, find_weights(settings.lora, settings.lora_revision)
+        )
+    return Source(profile.provider, settings, weights)
+
+
+def require(feature: str, extra: str, *modules: str) -> None:
+    for module in modules:
+        if find_spec(module) is None:
+            raise UsageError(
+                f"{feature} needs {module}, which is not installed",
+                f"Install the `{extra}` extra: pip install 'auditlang[{extra}]'",
+            )
