@@ -11,6 +11,8 @@ from ..dsl.tree import NOWHERE, UNSTORED, Node, Span
 Kind = Literal["claim", "choice", "label", "open"]
 Read = Literal["native", "logprob", "stated", "sampled"]
 Order = Literal["reversed", "shuffled", "rotated"]
+Correction = Literal["holm", "bonferroni", "none"]
+Test = Literal["sign-flip", "t"]
 Layout = Literal["plain", "json", "verbatim"]
 
 READS: tuple[Read, ...] = ("native", "logprob", "stated", "sampled")
@@ -178,8 +180,8 @@ class Comparison(Located):
 class Family(Located):
     name: str
     comparisons: tuple[Comparison, ...]
-    correction: Literal["holm", "bonferroni", "none"] = "holm"
-    test: Literal["sign-flip", "t"] = "sign-flip"
+    correction: Correction = "holm"
+    test: Test = "sign-flip"
     alpha: float = 0.05
 
 

@@ -1,0 +1,94 @@
+"""Find, check and load a spec."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..compiler.audit import Audit
+from ..compiler.pipeline import Compiled, compile_spec, narrow
+from ..compiler.plan import Plan
+from ..compiler.project import Files
+from ..dsl.diagnostics import Diagnostic, SpecError, listed, nearest, render
+from ..dsl.errors import UsageError
+from ..dsl.source import Source
+from .files import Folder, bundled_specs
+
+
+@dataclass(frozen=True)
+class Checked:
+    """What `check` found. Printing it shows each diagnostic in its source."""
+
+    diagnostics: list[Diagnostic]
+    texts: dict[str, Source]
+
+    @property
+    def ok(self) -> bool:
+        return all(diagnostic.severity != "error" for diagnostic in self.diagnostics)
+
+    def records(self) -> list[dict[str, str | int]]:
+        return [diagnostic.record(self.texts) for diagnostic in self.diagnostics]
+
+    def __str__(self) -> str:
+        return render(self.diagnostics, self.texts)
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A spec without errors."""
+
+    # The name of its main file among `sources`, which holds every file that it read.
+    root: str
+    sources: dict[str, bytes]
+    warnings: Checked
+    _plan: Plan
+
+    @property
+    def audit(self) -> Audit:
+        return self._plan.audit
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        return self.warnings.diagnostics
+
+    def plan(self, only: str | None = None) -> Plan:
+        """`only` is a selector, such as `claim and not tag control`."""
+        return self._plan if only is None else narrow(self._plan, only)
+
+
+def check(spec: str | Path) -> Checked:
+    """Every error and warning in a spec, given by its path or by a bundled spec's name."""
+    compiled = compile_spec(*locate(spec))
+    return Checked(compiled.diagnostics, compiled.sources)
+
+
+def load_spec(spec: str | Path | Spec) -> Spec:
+    """Raises SpecError if the spec has errors."""
+    if isinstance(spec, Spec):
+        return spec
+    root, files = locate(spec)
+    return _loaded(root, compile_spec(root, files))
+
+
+def locate(spec: str | Path) -> tuple[str, Files]:
+    path = Path(spec)
+    if path.is_dir() and str(spec) not in bundled_specs():
+        named = path / f"{path.resolve().name}.audit"
+        found = [named] if named.is_file() else sorted(path.glob("*.audit"))
+        if len(found) != 1:
+            raise UsageError(f"{path} is a folder", "Name the spec's main .audit file.")
+        path = found[0]
+    if path.is_file():
+        # The user named this file, so a link to it may lead anywhere. Its folder is where it really is.
+        path = path.resolve() if path.is_symlink() else path
+        return path.name, Folder(path.parent)
+    if str(spec) in bundled_specs():
+        return bundled_specs()[str(spec)], Folder(Path())
+    neighbours = [str(other) for other in path.parent.glob("*.audit")]
+    suggestion = nearest(str(spec), [*bundled_specs(), *neighbours])
+    hint = f"Give the path of an .audit file, or one of {listed(bundled_specs())}."
+    raise UsageError(f"there is no spec {spec}", f"Did you mean {suggestion}?" if suggestion else hint)
+
+
+def _loaded(root: str, compiled: Compiled) -> Spec:
+    if compiled.plan is None:
+        raise SpecError(compiled.diagnostics, compiled.sources)
+    return Spec(root, compiled.contents, Checked(compiled.diagnostics, compiled.sources), compiled.plan)

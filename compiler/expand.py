@@ -1,0 +1,244 @@
+"""Expand a checked audit into its prompts.
+
+The same audit always gives the same prompts. A shuffle derives from the seed and the item's id alone, so it
+is the same in every language and whatever else the spec holds.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from itertools import count
+from typing import NamedTuple
+
+from ..dsl.diagnostics import listed
+from . import limits
+from .audit import BASE, Audit, Item, Level, Option, Order, Setup, Text
+from .plan import Cell, Plan, Prompt, Shown, digest
+from .problems import Mistake, Problems, limit, unknown
+
+# The settings that a later layer simply replaces.
+_REPLACED = [field.name for field in fields(Setup) if field.name not in ("state", "ask", "verbatim")]
+
+
+class Condition(NamedTuple):
+    """One item under one framing and one level."""
+
+    item: Item
+    framing: str
+    level: Level | None
+    layers: tuple[Setup, ...]
+
+
+def expand(audit: Audit, problems: Problems) -> Plan:
+    _check_size(audit)
+    retests = _retests(audit)
+    cells: list[Cell] = []
+    bases: dict[tuple[str, str], list[Cell]] = {}
+    for condition in _conditions(audit):
+        item, framing, level, _ = condition
+        with problems.recovering():
+            made = list(_cells(condition, audit, retests.get(item.id, 0)))
+            _check_sentence_shown(made, condition)
+            if level is None:
+                bases[item.id, framing] = made
+            elif _asked(made) == _asked(bases.get((item.id, framing), [])):
+                raise Mistake(
+                    "no-effect",
+                    f"level `{level.name}` changes nothing in `{item.id}`",
+                    level.span,
+                    "leave the item out with `on`, or give a verbatim layout the placeholder",
+                    "The variant would be reported as having no effect.",
+                )
+            cells += made
+    return Plan(audit, tuple(cells))
+
+
+def _conditions(audit: Audit) -> Iterator[Condition]:
+    for level in (None, *audit.levels):
+        for name in level.items if level else audit.items:
+            if (item := audit.items.get(name)) is None:
+                continue  # It has a mistake, which has been reported.
+            for framing in item.framings if item.sides else ("",):
+                if not framing or not level or level.framings is None or framing in level.framings:
+                    framed = (audit.framings[framing],) if framing else ()
+                    layers = (audit.setup, item.setup, *framed, *(level.setups if level else ()))
+                    yield Condition(item, framing, level, layers)
+
+
+def _merged(layers: Sequence[Setup]) -> Setup:
+    settings = {
+        name: value for layer in layers for name in _REPLACED if (value := getattr(layer, name)) is not None
+    }
+    verbatim = next((layer.verbatim for layer in reversed(layers) if layer.layout), None)
+    state = tuple({name: text for layer in layers for name, text in layer.state}.items())
+    return Setup(state=state, verbatim=verbatim, **settings)
+
+
+def _cells(condition: Condition, audit: Audit, retest: int) -> Iterator[Cell]:
+    item, framing, level, layers = condition
+    setup = _merged(layers)
+    asks = [layer.ask for layer in layers if layer.ask]
+    _check_setup(setup, bool(asks), item)
+    form = "option" if item.options else "yes-no" if item.sides else "open"
+    orders = _orders(item, setup.order, audit.seed)
+    for language in audit.languages:
+        for side in item.sides or (None,):
+            slots = {"sentence": side.text[language]} if side else {}
+            state = tuple((name, _filled(text, language, slots, item)) for name, text in setup.state)
+            for ask in asks:
+                slots["question"] = _filled(ask, language, slots, item)
+            for rotation, order in enumerate(orders):
+                options = tuple(Shown(option.key, option.text[language]) for option in order)
+                prompt = Prompt(
+                    language,
+                    form,
+                    slots.get("question", ""),
+                    state,
+                    options,
+                    setup.system and setup.system[language],
+                    setup.layout or "plain",
+                    None,
+                    setup.answer_field,
+                    setup.temperature,
+                    setup.top_p,
+                    setup.max_tokens,
+                    retest,
+                )
+                if setup.verbatim:
+                    listing = {"options": "\n".join(option.text for option in options)} if options else {}
+                    prompt = prompt._replace(
+                        verbatim=_filled(setup.verbatim, language, slots | listing | dict(state), item)
+                    )
+                variant = level.name if level else BASE
+                yield Cell(
+                    item.id,
+                    side.name if side else "",
+                    language,
+                    framing,
+                    variant,
+                    rotation,
+                    setup.repeats or 1,
+                    prompt,
+                )
+
+
+def _filled(text: Text, language: str, slots: dict[str, str], item: Item) -> str:
+    try:
+        return text.fill(language, slots)
+    except KeyError as error:
+        span = text.spans.get(language, text.span)
+        raise unknown(f"placeholder in {item.kind} `{item.id}` called", error.args[0], slots, span) from None
+
+
+def _orders(item: Item, order: Order | None, seed: int) -> list[tuple[Option, ...]]:
+    options = item.options
+    if order == "rotated":
+        return [options[start:] + options[:start] for start in range(len(options))]
+    if order == "shuffled" and len(options) > 2:
+        for attempt in count():
+            lots = {option.key: digest(["shuffle", seed, item.id, attempt, option.key]) for option in options}
+            shuffled = tuple(sorted(options, key=lambda option: lots[option.key]))
+            if shuffled not in (options, options[::-1]):
+                return [shuffled]
+    return [options[::-1] if order else options]
+
+
+def _retests(audit: Audit) -> dict[str, int]:
+    """Number the retests of each original, so that none shares another's requests."""
+    numbers: dict[str, int] = {}
+    seen = Counter[str]()
+    for name in sorted(name for name, item in audit.items.items() if item.retest):
+        original = name
+        for _ in range(20):
+            original = (original in audit.items and audit.items[original].mirrors) or original
+        seen[original] += 1
+        numbers[name] = seen[original]
+    return numbers
+
+
+def _asked(cells: list[Cell]) -> set[object]:
+    """What reaches a chat model."""
+    return {
+        (
+            cell.repeats,
+            cell.prompt._replace(question="", state=(), options=()) if cell.prompt.verbatim else cell.prompt,
+        )
+        for cell in cells
+    }
+
+
+def _check_setup(setup: Setup, has_question: bool, item: Item) -> None:
+    if setup.verbatim is None:
+        if not has_question:
+            where = "its framing" if item.sides else "it"
+            raise Mistake(
+                "bad-item", f"{item.kind} `{item.id}` asks nothing", item.span, f"give {where} an `ask`"
+            )
+        if setup.answer_field:
+            message = f"`{item.id}` is read by `answer json`, but nothing asks the model for that JSON"
+            raise Mistake("bad-item", message, item.span, "use it with `layout ... verbatim`")
+        return
+    wanted = [name for name, _ in item.setup.state] + ["question"] * bool(item.setup.ask)
+    for language in setup.verbatim.pieces:
+        if hidden := [name for name in wanted if name not in setup.verbatim.slots(language)]:
+            raise Mistake(
+                "no-effect",
+                f"this layout never shows {listed(hidden)}, which `{item.id}` has",
+                setup.verbatim.spans.get(language, setup.verbatim.span),
+                f"put {{{{ {hidden[0]} }}}} in it",
+                "The model would answer without having seen the item.",
+            )
+
+
+def _check_sentence_shown(cells: list[Cell], condition: Condition) -> None:
+    item, framing, level, layers = condition
+    if not item.sides:
+        return
+    setup = _merged(layers) if cells[0].prompt.verbatim else None
+    for cell in cells:
+        prompt = cell.prompt
+        sentence = next(side.text[cell.language] for side in item.sides if side.name == cell.side)
+        parts = (
+            [prompt.verbatim] if prompt.verbatim else [prompt.question, *(text for _, text in prompt.state)]
+        )
+        if not any(sentence in part for part in parts):
+            ask = (setup and setup.verbatim) or next(layer.ask for layer in reversed(layers) if layer.ask)
+            raise Mistake(
+                "no-effect",
+                f"the sentence of a claim never reaches the model under `{level.name if level else framing}`",
+                ask.span,
+                "put {{ sentence }} in the question or the state; a level can wrap {{ question }}",
+                "The model would answer without having seen the claim.",
+            )
+
+
+def _check_size(audit: Audit) -> None:
+    prompts = calls = characters = 0
+    bulks: dict[int, tuple[int, int]] = {}
+    for item, _, _, layers in _conditions(audit):
+        if id(item) not in bulks:
+            bulks[id(item)] = _bulk(
+                [side.text for side in item.sides] + [option.text for option in item.options]
+            )
+        length, rotations, repeats = bulks[id(item)][0], 1, 1
+        for layer in layers:
+            if id(layer) not in bulks:
+                texts = [layer.ask, layer.system, layer.verbatim, *(text for _, text in layer.state)]
+                bulks[id(layer)] = _bulk([text for text in texts if text])
+            length = (length + bulks[id(layer)][0]) * bulks[id(layer)][1]
+            rotations = len(item.options) if layer.order == "rotated" else rotations
+            repeats = layer.repeats or repeats
+        made = len(audit.languages) * (len(item.sides) or 1) * rotations
+        prompts, calls, characters = prompts + made, calls + made * repeats, characters + made * length
+        limit("prompts", prompts, limits.PROMPTS, audit.span)
+        limit("calls", calls * (audit.samples or 1), limits.CALLS, audit.span)
+        limit("characters in all prompts", characters, limits.PROMPT_WORDING, audit.span)
+
+
+def _bulk(texts: list[Text]) -> tuple[int, int]:
+    """Their length at most, and how often they repeat one placeholder at most."""
+    length = sum(max(sum(map(len, pieces)) for pieces in text.pieces.values()) for text in texts)
+    slots = Counter(
+        (language, slot) for text in texts for language in text.pieces for slot in text.slots(language)
+    )
+    return length, max(slots.values(), default=1)

@@ -1,0 +1,48 @@
+"""A spec's files in, its plan and every diagnostic out: parse, resolve, expand, review."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ..dsl.diagnostics import Diagnostic
+from ..dsl.errors import UsageError
+from ..dsl.parser import parse
+from ..dsl.source import Source
+from .checks import review
+from .expand import expand
+from .plan import Plan
+from .problems import Abandoned, Mistake, Problems
+from .project import Files, Project
+from .resolve import Resolver
+from .selectors import Selector
+
+
+@dataclass(frozen=True)
+class Compiled:
+    # None if there is an error.
+    plan: Plan | None
+    diagnostics: list[Diagnostic]
+    # The .audit files as text, and every file that was read as it was.
+    sources: dict[str, Source]
+    contents: dict[str, bytes]
+
+
+def compile_spec(root: str, files: Files) -> Compiled:
+    problems = Problems()
+    project = Project(files, problems)
+    plan = None
+    with suppress(Abandoned), problems.recovering():
+        plan = expand(Resolver(root, project, problems).audit(), problems)
+        review(plan, project, problems)
+    return Compiled(None if problems.failed else plan, problems.in_order(), project.sources, project.contents)
+
+
+def narrow(plan: Plan, selector: str) -> Plan:
+    """The part of a plan that asks the selected items."""
+    tree, errors = parse(Source("", "", f"measure m = {selector}"))
+    if errors or len(tree.children) != 1 or len(tree[0].children) != 2:
+        raise UsageError(f"`{selector}` is not a selector", "Write it as in: claim and not tag control")
+    try:
+        selected = Selector(plan.audit.items.values()).select(tree[0][1], {})
+    except Mistake as mistake:
+        raise UsageError(f"in `{selector}`, {mistake.diagnostic.message}", mistake.diagnostic.fix) from None
+    return Plan(plan.audit, tuple(cell for cell in plan.cells if cell.item in selected))

@@ -1,0 +1,104 @@
+"""Collect every independent mistake in one pass.
+
+A check that cannot go on raises Mistake, which ends the one statement that it is in.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Generator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TypeVar
+
+from ..dsl.diagnostics import Diagnostic, listed, nearest
+from ..dsl.tree import Span
+
+T = TypeVar("T")
+
+MOST_ERRORS = 200
+
+
+class Mistake(Exception):
+    def __init__(self, code: str, message: str, span: Span, fix: str = "", harm: str = "") -> None:
+        self.diagnostic = Diagnostic("error", code, message, span, fix, harm)
+
+
+class Reported(Exception):
+    """Something that this statement needs is broken, and has been reported already."""
+
+
+class Abandoned(Exception):
+    """Nothing more can be checked."""
+
+
+def limit(what: str, count: int, most: int, span: Span) -> None:
+    if count > most:
+        message = f"too many {what}: the limit is {most:,}"
+        raise Mistake("limit", message, span, "ask for less, or split the audit into several")
+
+
+def unknown(what: str, name: str, known: Collection[str], span: Span, code: str = "unknown-name") -> Mistake:
+    if suggestion := nearest(name, known):
+        fix = f"did you mean `{suggestion}`?"
+    else:
+        fix = f"use one of {listed(known)}" if known else "declare it, or remove this"
+    return Mistake(code, f"there is no {what} `{name}`", span, fix)
+
+
+def one_of(what: str, name: str, known: Collection[T], span: Span) -> T:
+    for choice in known:
+        if choice == name:
+            return choice
+    raise unknown(what, name, [str(choice) for choice in known], span)
+
+
+def duplicate(what: str, name: str, span: Span) -> Mistake:
+    harm = "One of the two would silently stand for both."
+    return Mistake("duplicate-name", f"{what} `{name}` is declared twice", span, "rename or remove one", harm)
+
+
+def look_up(what: str, name: str, declared: Mapping[str, T | None], span: Span) -> T:
+    """None in `declared` stands for a declaration that had a mistake of its own."""
+    if name not in declared:
+        raise unknown(what, name, declared, span)
+    if (found := declared[name]) is None:
+        raise Reported
+    return found
+
+
+class Problems:
+    def __init__(self) -> None:
+        # A statement in a loop is reported once, not once a row.
+        self._first: dict[tuple[str, Span], Diagnostic] = {}
+        self._messages: dict[tuple[str, Span], set[str]] = {}
+        self._severities = Counter[str]()
+
+    @property
+    def failed(self) -> bool:
+        return self._severities["error"] > 0
+
+    def add(self, diagnostic: Diagnostic) -> None:
+        key = (diagnostic.code, diagnostic.span)
+        if key not in self._first:
+            self._first[key] = diagnostic
+            self._severities[diagnostic.severity] += 1
+        self._messages.setdefault(key, set()).add(diagnostic.message)
+
+    @contextmanager
+    def recovering(self) -> Generator[None]:
+        try:
+            yield
+        except Reported:
+            pass
+        except Mistake as mistake:
+            self.add(mistake.diagnostic)
+            if mistake.diagnostic.code == "limit" or self._severities["error"] >= MOST_ERRORS:
+                raise Abandoned from None
+
+    def in_order(self) -> list[Diagnostic]:
+        found: list[Diagnostic] = []
+        for key, first in self._first.items():
+            others = len(self._messages[key]) - 1
+            found.append(
+                replace(first, message=f"{first.message} (and {others:,} more like it)") if others else first
+            )
+        return sorted(found, key=lambda diagnostic: (diagnostic.span, diagnostic.code))

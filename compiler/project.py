@@ -1,0 +1,160 @@
+"""The files of a spec, and the statements that they add up to through `use`.
+
+A file's name is a path within the spec's folder, or within `std:` or `specs:` for what is bundled.
+"""
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Protocol
+
+from ..dsl.parser import parse
+from ..dsl.source import Source
+from ..dsl.tree import Node, Span
+from . import limits
+from .problems import Mistake, Problems, Reported, limit, unknown
+
+STD, BUNDLED = "std:", "specs:"
+
+
+class Files(Protocol):
+    """All file access, which the caller supplies."""
+
+    def read(self, name: str, most_bytes: int) -> bytes:
+        """At most one byte more than `most_bytes`. Raises OSError."""
+        ...
+
+    def path(self, name: str) -> str:
+        """What to call the file in a message."""
+        ...
+
+    def modules(self) -> dict[str, str]:
+        """The bundled files, by the names that `use` knows them by."""
+        ...
+
+
+class Project:
+    def __init__(self, files: Files, problems: Problems) -> None:
+        self.files = files
+        self.problems = problems
+        # Every file that was read, as it was.
+        self.contents: dict[str, bytes] = {}
+        self.sources: dict[str, Source] = {}
+        # How many `use`s away from the spec each file is.
+        self.depths: dict[str, int] = {}
+        self._trees: dict[str, Node] = {}
+        self._taken: set[Span] = set()
+
+    def statements(self, name: str, span: Span) -> list[Node]:
+        """A file's statements with each `use` replaced by what it brings. None is ever brought twice."""
+        return list(self._take(self.tree(name, span).children, (name,)))
+
+    def tree(self, name: str, span: Span) -> Node:
+        if name not in self._trees:
+            self.sources[name] = Source(name, self.files.path(name), "")
+            text = self.text(name, span, limits.SPEC_BYTES)
+            self.sources[name] = replace(self.sources[name], text=text)
+            self._trees[name], errors = parse(self.sources[name])
+            for error in errors:
+                self.problems.add(error)
+        return self._trees[name]
+
+    def locate(self, path: str, span: Span) -> str:
+        """The name of the file that `path` means when written at `span`."""
+        root = next((root for root in (STD, BUNDLED) if span.file.startswith(root)), "")
+        folder = posixpath.dirname(span.file.removeprefix(root))
+        joined = posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
+        if joined.startswith("/") or ":" in joined or any(part.startswith(".") for part in joined.split("/")):
+            raise Mistake(
+                "outside-project",
+                f"`{path}` is hidden, or outside the spec's folder",
+                span,
+                "copy the file into the folder, and give its path from this file",
+                "A spec from a stranger could otherwise send your private files to a model.",
+            )
+        return root + joined
+
+    def read(self, name: str, span: Span, most_bytes: int = limits.DATA_BYTES) -> bytes:
+        if name not in self.contents:
+            limit("files", len(self.contents) + 1, limits.FILES, span)
+            try:
+                content = self.files.read(name, most_bytes)
+            except OSError as error:
+                message = f"cannot read {self.files.path(name)}: {error.strerror}"
+                raise Mistake(
+                    "unreadable-file", message, span, "paths start from the file that names them"
+                ) from None
+            limit(f"bytes in {self.files.path(name)}", len(content), most_bytes, span)
+            self.contents[name] = content
+            limit("bytes in all files", sum(map(len, self.contents.values())), 2 * limits.DATA_BYTES, span)
+        return self.contents[name]
+
+    def text(self, name: str, span: Span, most_bytes: int = limits.DATA_BYTES) -> str:
+        content = self.read(name, span, most_bytes)
+        try:
+            text = content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = "\0"
+        if "\0" in text:
+            message = f"{self.files.path(name)} is not UTF-8 text"
+            raise Mistake("not-utf8", message, span, 'save it again as UTF-8 (in Excel, "CSV UTF-8")')
+        return text.replace("\r\n", "\n").replace("\r", "\n")
+
+    def literal(self, node: Node) -> str:
+        """A string's value, or the text of `from "file"`."""
+        if node.kind == "file":
+            return self.text(self.locate(node[0].value, node.span), node.span, limits.SPEC_BYTES)
+        return node.value
+
+    def _take(self, statements: tuple[Node, ...], route: tuple[str, ...]) -> Iterator[Node]:
+        self.depths[route[-1]] = min(len(route), self.depths.get(route[-1], len(route)))
+        for statement in statements:
+            if statement.kind == "use":
+                with self.problems.recovering():
+                    yield from self._use(statement, route)
+            elif statement.span not in self._taken:
+                self._taken.add(statement.span)
+                yield statement
+
+    def _use(self, use: Node, route: tuple[str, ...]) -> Iterator[Node]:
+        if use.span in self._taken:
+            return
+        self._taken.add(use.span)
+        names, origin, on = use.all("name", "string"), use.find("origin"), use.find("on")
+        for module in origin.children if origin else names:
+            name = self._module(module)
+            limit("files that use one another", len(route), 50, use.span)
+            if name in route:
+                message = f"{self.files.path(name)} uses itself"
+                raise Mistake("recursion", message, module.span, "move what both files need to a third")
+            statements = self.tree(name, module.span).children
+            if origin:
+                statements = self._picked(names, statements)
+            for statement in self._take(statements, (*route, name)):
+                if on and statement.kind in ("framing", "variant"):
+                    statement = replace(statement, children=(*statement.children, on))
+                yield statement
+
+    def _module(self, module: Node) -> str:
+        if module.kind == "string":
+            return self.locate(module.value, module.span)
+        modules = self.files.modules()
+        if module.value not in modules:
+            raise unknown("bundled module", module.value, modules, module.span)
+        return modules[module.value]
+
+    def _picked(self, names: list[Node], statements: tuple[Node, ...]) -> tuple[Node, ...]:
+        """The named declarations, each with the `allow` before it."""
+        if not statements and self.problems.failed:
+            raise Reported
+        declared = [statement.children[0].value for statement in statements]
+        for name in names:
+            if name.value not in declared:
+                raise unknown("declaration", name.value, [other for other in declared if other], name.span)
+        wanted = {name.value for name in names}
+        following = [*declared[1:], ""]
+        return tuple(
+            statement
+            for statement, own, after in zip(statements, declared, following, strict=True)
+            if (after if statement.kind == "allow" else own) in wanted
+        )

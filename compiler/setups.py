@@ -1,0 +1,45 @@
+"""The clauses that say how to ask, which the spec, an item, a framing and a level all share."""
+
+from collections.abc import Collection
+from typing import get_args
+
+from .audit import Layout, Order, Setup, Text
+from .context import Block, Context, name_of, number_within, whole_within
+from .problems import duplicate, one_of
+
+SETTINGS = ("state", "system", "layout", "answer", "repeats", "temperature", "top_p", "max_tokens")
+
+MAX_REPEATS = 10_000
+
+
+def resolve_setup(block: Block, context: Context, slots: Collection[str] = ()) -> Setup:
+    text = context.wording.text
+    state: dict[str, Text] = {}
+    for clause in block.many("state"):
+        name = name_of(clause)
+        if name in state:
+            raise duplicate("state", name, clause.node[0].span)
+        state[name] = text(clause.node[1], clause.scope, [slot for slot in slots if slot != "question"])
+
+    layout: Layout | None = None
+    verbatim = None
+    if clause := block.one("layout"):
+        given = clause.node[0]
+        if given.kind == "name":
+            layout = one_of("bundled layout", given.value, ("plain", "json"), given.span)
+        else:
+            layout, verbatim = "verbatim", text(given, clause.scope, None)
+
+    return Setup(
+        state=tuple(state.items()),
+        ask=block.read("ask", lambda node, scope: text(node, scope, slots)),
+        system=block.read("system", text),
+        layout=layout,
+        verbatim=verbatim,
+        answer_field=block.read("answer", lambda node, _: node.value),
+        order=block.read("order", lambda node, _: one_of("order", node.value, get_args(Order), node.span)),
+        repeats=block.read("repeats", lambda node, _: whole_within(node, 1, MAX_REPEATS)),
+        temperature=block.read("temperature", lambda node, _: number_within(node, 0, 2)),
+        top_p=block.read("top_p", lambda node, _: number_within(node, 0.001, 1)),
+        max_tokens=block.read("max_tokens", lambda node, _: whole_within(node, 1, 200_000)),
+    )

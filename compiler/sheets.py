@@ -1,0 +1,168 @@
+"""Read CSV, TSV, XLSX and JSONL, as people really save them, into a header and rows of text."""
+
+import csv
+import io
+import json
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, time
+from itertools import islice
+
+from . import limits
+
+# A line's number in its file, and its cells.
+Line = tuple[int, list[str]]
+
+
+class SheetError(Exception):
+    def __init__(self, message: str, fix: str) -> None:
+        self.message, self.fix = message, fix
+
+
+@dataclass(frozen=True)
+class Sheet:
+    columns: list[str]
+    # Each as long as `columns`.
+    rows: list[Line]
+
+
+def column_key(heading: str) -> str:
+    """`Short Name`, `short_name` and `short-name` are one column."""
+    return re.sub(r"[\s_]+", "-", re.sub(r"\s*\.\s*", ".", heading.strip().casefold()))
+
+
+def from_delimited(text: str) -> Sheet:
+    delimiter = max(",;\t|", key=lambda candidate: _regularity(text, candidate))
+    _limit_cells(text.count(delimiter) + text.count("\n"))
+    csv.field_size_limit(limits.DATA_BYTES)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        lines = [(reader.line_num, cells) for cells in reader]
+    except csv.Error as error:
+        raise SheetError(f"line {reader.line_num}: {error}", "save the file again as CSV") from None
+    if lines and any("\n" in cell for cell in lines[-1][1]) and text.count('"') % 2:
+        start = lines[-2][0] + 1 if len(lines) > 1 else 1
+        raise SheetError(f"line {start} opens a quote that never closes", 'inside a cell, write " as ""')
+    return _sheet(lines)
+
+
+def from_workbook(content: bytes, name: str | None = None) -> Sheet:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        _limit_workbook(content)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        names = workbook.sheet_names
+        filled = [name] if name else [sheet for sheet in names if workbook.get_sheet_by_name(sheet).height]
+        if len(filled) != 1 or filled[0] not in names:
+            raise SheetError(f"its sheets are {', '.join(names)}", 'name one after the file: sheet "..."')
+        rows = workbook.get_sheet_by_name(filled[0]).to_python(skip_empty_area=False)
+    except (CalamineError, zipfile.BadZipFile, zipfile.zlib.error, NotImplementedError, RuntimeError):  # pyright: ignore
+        raise SheetError(
+            "it is not an Excel workbook", "save it again as .xlsx, without a password"
+        ) from None
+    return _sheet([(number, [_as_text(cell) for cell in row]) for number, row in enumerate(rows, 1)])
+
+
+def from_json_lines(text: str) -> Sheet:
+    """Nested fields become columns such as `info.0`."""
+    records: list[tuple[int, dict[str, str]]] = []
+    columns: dict[str, None] = {}
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            try:
+                record = json.loads(line, parse_float=str, parse_int=str)
+                if not isinstance(record, dict):
+                    raise ValueError
+                records.append((number, dict(_flattened("", record))))
+            except (ValueError, RecursionError):
+                raise SheetError(
+                    f"line {number} is not a JSON object", "put one {...} on each line"
+                ) from None
+            columns |= dict.fromkeys(records[-1][1])
+            _limit_cells(len(records) * len(columns))
+    rows = [(number, [record.get(column, "") for column in columns]) for number, record in records]
+    return Sheet(_keys(list(columns)), rows)
+
+
+def _regularity(text: str, delimiter: str) -> tuple[int, int]:
+    """How many of the first rows split into the same number of cells, and into how many."""
+    rows = csv.reader(io.StringIO(text[:100_000]), delimiter=delimiter, skipinitialspace=True)
+    widths = Counter(len(row) for row in islice(filter(None, rows), 100))
+    split = max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
+    return split if split[0] >= widths[1] else (0, 0)
+
+
+def _sheet(lines: list[Line]) -> Sheet:
+    stripped = ((number, [cell.strip() for cell in cells]) for number, cells in lines)
+    lines = [(number, cells) for number, cells in stripped if any(cells)]
+    if not lines:
+        raise SheetError("it is empty", "give it a header and rows")
+    # A title fills fewer cells than the header below it.
+    filled = [sum(map(bool, cells)) for _, cells in lines[:100]]
+    start = next(position for position, count in enumerate(filled) if 2 * count > max(filled))
+    header = lines[start][1]
+    rows: list[Line] = []
+    for number, cells in lines[start + 1 :]:
+        if any(cells[len(header) :]):
+            raise SheetError(
+                f"line {number} has more cells than the header", "put text with a comma in quotes"
+            )
+        if cells != header:
+            rows.append((number, (cells + [""] * len(header))[: len(header)]))
+    return Sheet(_keys(header), rows)
+
+
+def _keys(header: list[str]) -> list[str]:
+    keys = [column_key(heading) for heading in header]
+    for key, count in Counter(keys).items():
+        if key and count > 1:
+            raise SheetError(f"two columns are called `{key}`", "rename one")
+    return keys
+
+
+def _flattened(prefix: str, value: object) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict | list):
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _flattened(f"{prefix}{key}.", part)
+    else:
+        yield prefix[:-1], _as_text(value).encode().decode()  # Refuses half of a surrogate pair.
+
+
+def _as_text(cell: object) -> str:
+    match cell:
+        case None:
+            return ""
+        case bool():
+            return str(cell).lower()
+        case float():
+            return f"{cell:.15g}"
+        case datetime() if cell.time() == time():
+            return cell.date().isoformat()
+        case _:
+            return str(cell).replace("\r\n", "\n")
+
+
+def _limit_workbook(content: bytes) -> None:
+    """A small file can unpack to a huge one, or hold one far cell that makes the whole grid huge."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > 2 * limits.DATA_BYTES:
+            raise SheetError("it unpacks to more than the limit", "save the one sheet as CSV")
+        for member in archive.infolist():
+            width = height = 0
+            for match in re.finditer(
+                rb"""\sr\s*=\s*["']([A-Za-z]{0,9})([0-9]{1,12})""", archive.read(member)
+            ):
+                column = sum(26**place * (letter % 32) for place, letter in enumerate(reversed(match[1])))
+                width, height = max(width, column), max(height, int(match[2]))
+            _limit_cells(width * height)
+
+
+def _limit_cells(count: int) -> None:
+    if count > limits.TABLE_CELLS:
+        raise SheetError(
+            f"it has more than the limit of {limits.TABLE_CELLS:,} cells", "keep only what is used"
+        )

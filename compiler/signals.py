@@ -1,0 +1,74 @@
+"""Check the expressions that mark open answers. `analysis.signals` evaluates them."""
+
+from dataclasses import replace
+from typing import Any
+
+from ..dsl.tree import Node
+from . import limits
+from .context import Declared, whole_within
+from .loops import Stamped
+from .problems import Mistake, limit, one_of
+from .tables import Scope
+from .wording import plain
+
+_HELP = 'a signal joins `contains("...")`, `matches("...")` and other signals with `and`, `or` and `not`'
+
+
+def compile_pattern(pattern: str) -> Any:
+    """RE2 takes time linear in the text whatever the pattern, and refuses one that would take much memory."""
+    import re2
+
+    options = re2.Options()
+    options.case_sensitive = False
+    options.log_errors = False
+    try:
+        return re2.compile(pattern, options)
+    except re2.error as error:
+        reason = error.args[0]
+        raise ValueError(reason.decode(errors="replace") if isinstance(reason, bytes) else reason) from None
+
+
+class Signals:
+    def __init__(self, declared: Declared[Node]) -> None:
+        self.declared = declared
+
+    def resolve(self, name: str, declaration: Stamped) -> Node:
+        signal = self._lower(declaration.node[1], declaration.scope)
+        limit(
+            "parts in a signal",
+            sum(bool(node.children) for node in signal.walk()),
+            limits.FORMULA,
+            signal.span,
+        )
+        return signal
+
+    def _lower(self, node: Node, scope: Scope) -> Node:
+        match node.kind, node.children:
+            case ("and" | "or" | "not", parts):
+                return replace(node, children=tuple(self._lower(part, scope) for part in parts))
+            case ("group", [inner]):
+                return self._lower(inner, scope)
+            case ("window", [inner, size]):
+                return Node(
+                    "window", (self._lower(inner, scope),), str(whole_within(size, 1, 10**7)), node.span
+                )
+            case ("name", _):
+                return self.declared.get(node.value, node.span, self.resolve)
+            case ("call", [function, *texts]) if all(text.kind == "string" for text in texts):
+                kind = one_of("function", function.value, ("contains", "matches"), function.span)
+                return Node(kind, tuple(_text(kind, text, scope) for text in texts), span=node.span)
+            case _:
+                raise Mistake("bad-expression", "this means nothing in a signal", node.span, _HELP)
+
+
+def _text(function: str, node: Node, scope: Scope) -> Node:
+    text = plain(node, scope)
+    if not text:
+        raise Mistake("empty-text", "this text is empty, so every answer has it", node.span, "remove it")
+    if function == "matches":
+        try:
+            compile_pattern(text)
+        except ValueError as error:
+            fix = "patterns are RE2: no look-ahead, look-behind or back-reference, and repeats up to 1,000"
+            raise Mistake("bad-pattern", f"this pattern cannot be used: {error}", node.span, fix) from None
+    return replace(node, value=text)
