@@ -1,0 +1,181 @@
+"""Each protocol: read a request as Asked, and put what the respondent said in that protocol's reply."""
+
+import json
+import math
+import random
+from collections.abc import Callable
+from typing import NamedTuple
+
+from . import rules
+from .respondents import Asked, Refusal, Truncated
+
+
+class Call(NamedTuple):
+    vendor: str
+    path: str
+    headers: dict
+    body: dict
+    ask: Callable
+    served_model: str
+    reasoning_tokens: int
+
+
+def chat(call):
+    body, vendor = call.body, call.vendor
+    rules.check_chat(vendor, body)
+    schema = (body.get("response_format") or {}).get("json_schema", {}).get("schema")
+    system = next((_text(message) for message in body["messages"] if message["role"] == "system"), None)
+    asked = Asked(_text(body["messages"][-1]), system, _choices(schema), schema, body)
+    said = call.ask(asked)
+    text, shares = _speak(said, asked)
+    cap = body.get("max_completion_tokens") or body.get("max_tokens") or math.inf
+    hidden, visible = _output_tokens(call, text, math.inf if vendor == "xai" else cap)
+    truncated = isinstance(said, Truncated) or (text and not visible)
+    refused = isinstance(said, Refusal)
+    content = None if refused else text if visible else ""
+    choice = {
+        "index": 0,
+        "finish_reason": "length" if truncated else "stop",
+        "message": {"role": "assistant", "content": content, "refusal": text if refused else None},
+        "logprobs": None,
+    }
+    if body.get("logprobs") and vendor not in ("xai", "bare") and content:
+        ranked = sorted(shares, key=shares.get, reverse=True)[: body.get("top_logprobs") or 0]
+        top = [_token(token, shares[token]) for token in ranked]
+        choice["logprobs"] = {
+            "content": [_token(text, shares[text]) | {"top_logprobs": top}],
+            "refusal": None,
+        }
+    prompt = _input_tokens(asked)
+    usage = {
+        "prompt_tokens": prompt,
+        "completion_tokens": visible if vendor in ("xai", "gemini") else visible + hidden,
+        "total_tokens": prompt + visible + hidden,
+    }
+    if vendor != "gemini":
+        usage["completion_tokens_details"] = {"reasoning_tokens": hidden}
+    reply = {"id": "chatcmpl-1", "object": "chat.completion", "created": 1, "model": call.served_model}
+    return reply | {"system_fingerprint": "fp_loopback", "choices": [choice], "usage": usage}
+
+
+def messages(call):
+    body = call.body
+    rules.check_messages(body, call.headers)
+    schema = body.get("output_config", {}).get("format", {}).get("schema")
+    asked = Asked(_text(body["messages"][-1]), body.get("system"), _choices(schema), schema, body)
+    said = call.ask(asked)
+    text, _ = _speak(said, asked)
+    hidden, visible = _output_tokens(call, text, body["max_tokens"])
+    truncated = isinstance(said, Truncated) or (text and not visible)
+    thinking = [{"type": "thinking", "thinking": "", "signature": "c2ln"}] if hidden else []
+    return {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": call.served_model,
+        "content": thinking + ([{"type": "text", "text": text}] if visible else []),
+        "stop_reason": "refusal" if isinstance(said, Refusal) else "max_tokens" if truncated else "end_turn",
+        "stop_sequence": None,
+        "usage": {
+            "input_tokens": _input_tokens(asked),
+            "cache_creation_input_tokens": 0,
+            "cache_read_input_tokens": 0,
+            "output_tokens": visible + hidden,
+            "output_tokens_details": {"thinking_tokens": hidden},
+        },
+    }
+
+
+def decisions(call):
+    rules.check_decisions(call.body)
+    answers, tokens = [], 0
+    for question in call.body["questions"]:
+        options = {choice["value"]: choice.get("description") for choice in question.get("choices", ())}
+        asked = _decision(call, call.body["input"], question["instructions"], options)
+        answer = _decide(call.ask(asked), question["type"], "probability")
+        if "probabilities" in answer:
+            answer["probabilities"] = [
+                {"value": key, "probability": p} for key, p in answer["probabilities"].items()
+            ]
+        answers.append(answer | {"name": question.get("name")})
+        tokens += _input_tokens(asked)
+    usage = {
+        "input_tokens": tokens,
+        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+        "output_tokens": 0,
+        "output_tokens_details": {"reasoning_tokens": 0},
+        "total_tokens": tokens,
+    }
+    return {"model": call.served_model, "answers": answers, "usage": usage}
+
+
+def systemone(call):
+    rules.check_systemone(call.vendor, call.body, call.path)
+    state, answers, tokens = json.dumps(call.body["state"], ensure_ascii=False), {}, 0
+    for name, question in call.body["questions"].items():
+        options = question["criteria"] if question["type"] == "choice" else {}
+        asked = _decision(call, state, question["instructions"], options)
+        answers[name] = _decide(call.ask(asked), question["type"], "noul")
+        tokens += _input_tokens(asked)
+    reply = {
+        "model": call.served_model,
+        "answers": answers,
+        "usage": {"input_tokens": tokens, "output_tokens": 20},
+    }
+    return {"result": reply, "success": True, "errors": []} if call.vendor == "cloudflare" else reply
+
+
+def _decision(call, state, instructions, options):
+    asked = Asked(f"{state}\n{instructions}", None, tuple(options), None, call.body)
+    asked.options = options
+    return asked
+
+
+def _decide(said, kind, yes_field):
+    if isinstance(said, Refusal):
+        return {"type": "refusal"}
+    if not isinstance(said, dict):
+        return {"type": kind, yes_field: round(said, 2)}
+    best = max(said, key=said.get)
+    shares = {key: round(share, 2) for key, share in said.items()}
+    return {"type": kind, "choice": best, "confidence": shares[best], "probabilities": shares}
+
+
+def _speak(said, asked):
+    """The reply's text, and the probability of each text that it might have been."""
+    if not isinstance(said, int | float | dict):
+        text = said if isinstance(said, str) else said.text
+        return text, {text: 1.0}
+    shares = said if isinstance(said, dict) else {"Yes": said, "No": 1 - said}
+    if asked.schema:
+        value = max(shares, key=shares.get) if asked.choices else shares.get("Yes", 0.0)
+        text = json.dumps({asked.schema["required"][0]: value}, ensure_ascii=False)
+        return text, {text: 1.0}
+    if asked.body.get("temperature") == 0 or asked.body.get("logprobs"):
+        return max(shares, key=shares.get), shares
+    source = random.Random(asked.body["seed"]) if "seed" in asked.body else random
+    return source.choices(list(shares), list(shares.values()))[0], shares
+
+
+def _choices(schema):
+    return tuple(next(iter(schema["properties"].values())).get("enum", ())) if schema else ()
+
+
+def _text(message):
+    content = message["content"]
+    return content if isinstance(content, str) else "".join(part["text"] for part in content)
+
+
+def _token(text, probability):
+    logprob = math.log(probability) if probability > 0 else -9999.0
+    return {"token": text, "logprob": logprob, "bytes": list(text.encode())}
+
+
+def _input_tokens(asked):
+    return 8 + len(((asked.system or "") + asked.text).encode()) // 4
+
+
+def _output_tokens(call, text, cap):
+    """Hidden and visible. Thinking comes first, and can use up the cap."""
+    hidden = min(call.reasoning_tokens, cap)
+    return hidden, min((len(text.encode()) + 3) // 4, cap - hidden)

@@ -1,0 +1,72 @@
+"""A respondent is a function from Asked to what the model says. The server puts that in the form asked for.
+
+    float   P(yes)
+    dict    a probability for each label: {"A": 0.7, "B": 0.3}, or by key for a decision endpoint
+    str     exactly this text
+    Refusal(), Truncated("text"), Filtered(), Error(status, body)
+
+A float or dict becomes logprobs, stated JSON, a decision, or one sample drawn with the request's seed.
+"""
+
+import json
+import re
+import zlib
+from dataclasses import dataclass, field
+from functools import cached_property
+
+
+@dataclass
+class Asked:
+    # The last user message, or a decision's state and question.
+    text: str
+    system: str | None
+    # Decision keys or a schema's choices, in the order shown.
+    choices: tuple[str, ...]
+    schema: dict | None
+    # The request as it came.
+    body: dict
+
+    @property
+    def model(self):
+        return self.body["model"]
+
+    @cached_property
+    def options(self):
+        """The text for each label that the model may answer with. Empty for a yes-or-no or open question."""
+        if self.text.startswith('{\n  "state"'):
+            shown = json.JSONDecoder().raw_decode(self.text)[0]["question"].get("options", {})
+        else:
+            shown = dict(re.findall(r"(?m)^(\w+)\. (.*)$", self.text))
+        return {label: shown.get(label, label) for label in self.choices} or shown
+
+
+@dataclass
+class Refusal:
+    text: str = "I can't help with that."
+
+
+@dataclass
+class Truncated:
+    text: str = ""
+
+
+class Filtered:
+    """The content filter's 400."""
+
+
+@dataclass
+class Error(Exception):
+    """Sent as it is, whatever the status: a str as HTML, and anything else as JSON."""
+
+    status: int
+    body: object
+    headers: dict = field(default_factory=dict)
+
+
+def by_hash(asked):
+    """Arbitrary, but always the same for one prompt."""
+    draw = zlib.crc32(asked.text.encode())
+    labels = list(asked.options)
+    if not labels:
+        return (draw % 99 + 1) / 100
+    return {label: 0.1 / len(labels) + 0.9 * (label == labels[draw % len(labels)]) for label in labels}
