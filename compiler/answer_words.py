@@ -6,7 +6,7 @@ from ..dsl.diagnostics import listed, nearest
 from ..dsl.tree import Node, Span
 from .audit import Answers
 from .problems import Mistake, duplicate, one_of
-from .wording import Language
+from .wording import Language, bundled_code
 
 WORDS = ("yes", "no", "neither", "refusal")
 INSTRUCTIONS = ("ask-yes-no", "ask-option", "ask-stated-yes-no", "ask-stated-option")
@@ -63,8 +63,7 @@ def resolve_answers(
 
 
 def _bundled(code: str, bundled: Mapping[str, Node]) -> Entries:
-    """`es-MX` takes the words of `es`."""
-    return _entries(bundled.get(code) or bundled.get(code.partition("-")[0]))
+    return _entries(bundled.get(bundled_code(code)))
 
 
 def _entries(declaration: Node | None) -> Entries:

@@ -28,6 +28,15 @@ class Language:
     convert: Convert = str
 
 
+def bundled_code(code: str) -> str:
+    """The language whose bundled wording serves `code`: `es-MX` takes that of `es`."""
+    language, *subtags = column_key(code).split("-")
+    if language != "zh":
+        return language
+    traditional = "hant" in subtags or ("hans" not in subtags and {"tw", "hk", "mo"} & set(subtags))
+    return "zh-TW" if traditional else "zh-CN"
+
+
 def declare_languages(statement: Node) -> dict[str, Language]:
     limit("languages", len(statement.children), limits.LANGUAGES, statement.span)
     written = [entry[0].value for entry in statement.children if not entry.find("derived")]
@@ -114,26 +123,30 @@ class Wording:
     def _prepare(self, node: Node) -> tuple[dict[str, tuple[str, ...]], dict[str, Span]]:
         if node.kind != "translations":
             return dict.fromkeys(self.languages, self._template(node)), {}
+        bundled = node.span.file.startswith(STD)
         written: dict[str, Node] = {}
         for translation in node.children:
             code = translation[0].value
             if code in written:
                 raise duplicate("the text in", code, translation.span)
-            if code not in self.languages and f".{column_key(code)}" in self._suffixes.values():
+            misspelt = code not in self.languages and f".{column_key(code)}" in self._suffixes.values()
+            if misspelt and not bundled:
                 raise unknown("language", code, self.languages, translation[0].span)
             written[code] = translation[1]
+        if bundled:
+            # Only the spec's author may make a derived language differ in more than script.
+            wanted = (code for code, language in self.languages.items() if not language.source)
+            written = {code: written[bundled_code(code)] for code in wanted if bundled_code(code) in written}
         templates: dict[str, tuple[str, ...]] = {}
         spans: dict[str, Span] = {}
         for code, language in self.languages.items():
-            # Only the spec's author may make a derived language differ in more than script.
-            if code in written and not (language.source in written and node.span.file.startswith(STD)):
+            if code in written:
                 templates[code], spans[code] = self._template(written[code]), written[code].span
             elif language.source in written:
                 pieces = enumerate(self._template(written[language.source]))
                 templates[code] = tuple(piece if at % 2 else language.convert(piece) for at, piece in pieces)
         if missing := [code for code in self.languages if code not in templates]:
             needed = [code for code in missing if self.languages[code].source is None]
-            bundled = node.span.file.startswith(STD)
             raise Mistake(
                 "missing-translation",
                 f"this text is missing in {listed(needed)}",
