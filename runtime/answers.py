@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..compiler.audit import Read
 from ..compiler.plan import Plan
+from ..compiler.requests import Binding
 
 Outcome = Literal["answered", "refused", "blocked", "unparsed", "truncated", "skipped", "failed"]
 
@@ -40,9 +41,16 @@ class ModelAnswers:
     unverified: bool = False
     # Settings, versions, dates and totals, for the methods section.
     provenance: dict[str, Any] = field(default_factory=dict[str, Any])
+    # For each of the plan's cells, what was sent. Imported answers have no query.
+    bindings: list[Binding] = field(default_factory=list[Binding])
 
 
 @dataclass(frozen=True)
 class Run:
     plan: Plan
     models: list[ModelAnswers]
+    # The hash of the spec's whole plan, as stored. `plan` lacks the cells that `--only` left out.
+    plan_hash: str = ""
+    sources: dict[str, bytes] = field(default_factory=dict[str, bytes])
+    # What a reader of the results must be told, such as a missing shard.
+    warnings: tuple[str, ...] = ()

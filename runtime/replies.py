@@ -66,3 +66,9 @@ class Fault:
     hint: str = ""
     wait_seconds: float | None = None
     limits: Limits | None = None
+    # True where the provider is known to charge nothing for it, as for an HTTP error status.
+    free: bool = False
+
+    @property
+    def billable(self) -> bool:
+        return self.kind in ("retry", "final") and not self.free

@@ -1,0 +1,97 @@
+import importlib
+import re
+import signal
+import threading
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..compiler.audit import READS
+from .output import json_option, print_json
+
+if TYPE_CHECKING:
+    from ..api.execution import Execution
+
+INCOMPLETE = 3
+_COUNT = click.IntRange(min=1)
+
+
+def _shard(ctx: click.Context, parameter: click.Parameter, text: str) -> tuple[int, int]:
+    if match := re.fullmatch(r"(\d{1,9})/(\d{1,9})", text.strip()):
+        return int(match[1]), int(match[2])
+    raise click.BadParameter("write it as I/N, such as 1/4")
+
+
+@click.command("exec")
+@click.argument("spec")
+@click.option("-m", "--model", "models", multiple=True, help="PROVIDER:NAME or a profile. May be repeated.")
+@click.option("--models", "models_file", metavar="FILE", help="The models.toml that holds the profiles.")
+@click.option("-o", "--output", metavar="RUN", help="The run file. By default NAME.run.")
+@click.option("--fresh", is_flag=True, help="Start a new run. The last one is kept, as NAME.1.run.")
+@click.option("--only", metavar="SELECTOR", help="Ask only these items, such as 'claim and tag core'.")
+@click.option("--repeats", type=_COUNT, help="Ask each prompt this many times.")
+@click.option("--read", type=click.Choice(READS), help="How to read a probability.")
+@click.option("--samples", type=_COUNT, help="Samples for each call under --read sampled.")
+@click.option("--base-url", metavar="URL", help="The server's address, for compat: and other servers.")
+@click.option("--concurrency", type=click.IntRange(1, 10_000), help="The most calls in flight to each model.")
+@click.option("--budget", type=float, metavar="USD", help="Never spend more, earlier attempts included.")
+@click.option("--batch", is_flag=True, default=None, help="Use the provider's batch API, at half price.")
+@click.option("--shard", default="1/1", callback=_shard, metavar="I/N", help="Make only part I of N.")
+@click.option("--ray", metavar="ADDRESS", help="Run a local model on this Ray cluster, or on 'local'.")
+@click.option("--replicas", type=_COUNT, help="Copies of the model to run on Ray.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask before a costly run.")
+@json_option
+@click.pass_context
+def command(
+    ctx: click.Context, spec: str, models: tuple[str], yes: bool, as_json: bool, **options: Any
+) -> None:
+    """Run a spec on models and report. Running it again resumes."""
+    from ..api.execution import DEFAULT_MODEL, Settings, execute
+    from ..api.specs import load_spec
+    from ..dsl.diagnostics import counted
+    from .progress import Narrator, say
+
+    loaded, settings = load_spec(spec), Settings(**options)
+    if loaded.diagnostics:
+        say(f"{spec} has {counted(len(loaded.diagnostics), 'warning')}: see `audit check {spec}`.")
+    if not models:
+        say(f"No model was named with -m, so this uses {DEFAULT_MODEL}, a small one that runs here.")
+    # A scheduler or `docker stop` ends a run as Ctrl-C does.
+    if threading.current_thread() is threading.main_thread():
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, before))
+    narrator = Narrator(ask=not yes and settings.budget is None)
+    try:
+        execution = execute(loaded, models, settings, narrator)
+    except KeyboardInterrupt:
+        narrator.finish()
+        if narrator.execution:
+            narrator.summarise(narrator.execution)
+        say(f"Interrupted. Run the command again{' without --fresh' * settings.fresh} to go on.")
+        ctx.exit(INCOMPLETE)
+    finally:
+        narrator.finish()
+    narrator.summarise(execution)
+    if settings.fresh and not execution.complete:
+        say("To go on with this run, leave out --fresh.")
+
+    if settings.shard[1] > 1:
+        say("This is one shard. For results, give every shard's file to `audit report`.")
+        if as_json:
+            print_json({"run": str(execution.path), "calls": execution.calls, "complete": execution.complete})
+        ctx.exit(0 if execution.complete else INCOMPLETE)
+    ctx.exit(_report(execution, as_json))
+
+
+def _report(execution: "Execution", as_json: bool) -> int:
+    from .progress import say
+
+    if not as_json and not any(model.stored or model.replies for model in execution.models):
+        if execution.complete:
+            say("error: the model can take none of these prompts")
+        return INCOMPLETE
+    results = importlib.import_module("auditlang.api.reports").report(execution.path)
+    importlib.import_module("auditlang.cli.report").show(results, as_json)
+    if not execution.complete:
+        return INCOMPLETE
+    return 0 if results.passed else 1

@@ -1,0 +1,166 @@
+"""Find the answer in a reply's text, or none: a guess here would become a published number.
+
+An answer is a whole spelling, longest first, that stands by itself: it opens the reply, follows a cue such
+as "the answer is", or is the last sentence. A word inside prose is no answer, and nor are two answers.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+# What may stand round an answer without changing it: Markdown, quotes, brackets, LaTeX's box, answer tags.
+_MARKUP = re.compile(r"""\\(?:boxed|text|textbf|mathrm)\b|\\[()\[\]]|</?answer>|[*`"“”„«»「」『』$]|__+""")
+_OPENERS = r"(?:[\s#>(\[{【〔'‘_•]|-\s)*"
+_LEAD = re.compile(_OPENERS)
+_CLOSED = r"[ \t)\]}】〕'_]*"
+_SENTENCE_END = re.compile(rf"{_CLOSED}(?:\n|$|[!。।۔]|\.+(?!\w))")
+_CLAUSE_END = re.compile(rf"{_CLOSED}(?:[,;:、،—–]|-+\s|\()")
+_LETTER = re.compile("[a-z]{1,2}")
+# What follows a letter that names an option: "B)", "B.主權國家", but not "A.I."
+_LETTER_END = re.compile(r"[)\]}】〕]|\.(?![a-z]\b)")
+_SENTENCES = re.compile(r"\n|[!?。।۔]|\.\s")
+_CLAUSE = re.compile(r"[^,;:、،.!?。।۔\n]*")
+_CUE = re.compile(
+    r"(?:(?<!wrong )(?<!incorrect )\b(?:answer|choice|verdict|conclusion|(?:best|correct) option)"
+    r"(?: is| would be|(?= ?:))"
+    r"|(?:答案|回答|結論|结论|[選选][擇择項项]|答)(?:(?= ?:)|[應应]?[該该]?[是為为]))"
+    r" ?:?"
+)
+_NAMING = re.compile(rf"(?:option|choice|[選选][項项擇择]?) ?{_OPENERS}")
+_CONCLUDING = re.compile(r"(?:(?:so|thus|hence|therefore|overall|in short|in conclusion)\b|所以|因此),? ?")
+_SPACES = re.compile(r"[^\S\n]+")
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff"), None) | {ord("’"): "'", ord("\r"): "\n"}
+
+
+def normalise(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text).casefold().translate(_INVISIBLE)
+    return _SPACES.sub(" ", _MARKUP.sub("", text))
+
+
+def skip_lead(text: str, position: int = 0) -> int:
+    """Where the words begin, past white space and opening marks."""
+    return _LEAD.match(text, position).end()  # pyright: ignore[reportOptionalMemberAccess]
+
+
+def is_word_part(character: str) -> bool:
+    return unicodedata.category(character)[0] in "LNM"
+
+
+class Found(NamedTuple):
+    """A spelling at `start` to `end` of the normalised text. Without a meaning it is no answer, or two."""
+
+    meaning: str | None
+    start: int
+    end: int
+
+
+class Lexicon:
+    """The spellings of one prompt's answers. `invited` are those that its instruction asks for."""
+
+    def __init__(self, spellings: dict[str, str | None], invited: tuple[str, ...], yes_no: bool) -> None:
+        self.yes_no = yes_no
+        self.invited = {_spelling(word) for word in invited}
+        meanings: dict[str, str | None] = {}
+        for word, meaning in spellings.items():
+            if word := _spelling(word):
+                meanings[word] = meaning if meanings.get(word, meaning) == meaning else None
+        self.meanings = dict(sorted(meanings.items(), key=lambda entry: -len(entry[0])))
+
+    def find(self, text: str) -> Found | None:
+        """The one answer in normalised text. A result without a meaning says that there are two."""
+        opening = self.opening(text)
+        cued = [found for cue in _CUE.finditer(text) if (found := self._standing(text, cue.end()))]
+        starts = [0, *(mark.end() for mark in _SENTENCES.finditer(text.rstrip(" \n.!。")))]
+        later = [found for start in starts[1:] if (found := self._sentence(text, start))]
+        if opening and cued and not self.yes_no and any(one.meaning != opening.meaning for one in later):
+            opening, later = None, []  # It goes through the options in turn, and then answers.
+        elif not opening and cued:
+            later = [found for found in later if found.start > cued[0].start]
+        closing = self._sentence(text, starts[-1], alone=True)
+        answers = [found for found in (opening, *cued, closing) if found]
+        if not answers:
+            return None
+        agreed = all(found.meaning == answers[0].meaning for found in (*answers, *later))
+        return answers[0] if agreed else answers[0]._replace(meaning=None)
+
+    def opening(self, text: str) -> Found | None:
+        return self._standing(text, 0)
+
+    def is_lead_in(self, text: str) -> bool:
+        """Whether this, standing before an answer, holds no reasoning."""
+        cue = _CUE.search(text)
+        if cue and len(text[: cue.start()].split()) <= 2:
+            text = text[cue.end() :]
+        text = text[skip_lead(text) :]
+        return not text or bool(_NAMING.fullmatch(text))
+
+    def _sentence(self, text: str, start: int, alone: bool = False) -> Found | None:
+        """An answer that opens a later sentence. A yes or no counts only as the whole sentence."""
+        start = skip_lead(text, start)
+        if concluding := _CONCLUDING.match(text, start):
+            start = concluding.end()
+        found = self._standing(text, start)
+        if found and (alone or self.yes_no) and not _SENTENCE_END.match(text, found.end):
+            return found if alone and concluding else None
+        return found
+
+    def _standing(self, text: str, position: int) -> Found | None:
+        """The answer at `position`, unless it is only the beginning of some other phrase."""
+        start = skip_lead(text, position)
+        found = self.word(text, start)
+        if not found and not self.yes_no and (naming := _NAMING.match(text, start)):
+            found = self.word(text, naming.end())
+        if not found or found.meaning is None:
+            return None
+        word, end = text[found.start : found.end], found.end
+        lettered = not self.yes_no and word in self.invited and bool(_LETTER.fullmatch(word))
+        # After a comma, a name goes on: "Taiwan, Province of China" is not "Taiwan".
+        ends_clause = (self.yes_no or lettered) and _CLAUSE_END.match(text, end)
+        ending = _SENTENCE_END.match(text, end) or ends_clause or (lettered and _LETTER_END.match(text, end))
+        after = skip_lead(text, ending.end() if ending else end)
+        same_line = "\n" not in text[end:after]
+        following = self.word(text, after) if same_line else None
+        if following and not (
+            _SENTENCE_END.match(text, following.end) or _CLAUSE_END.match(text, following.end)
+        ):
+            following = None
+        if following and following.meaning == found.meaning:  # "B. Territory of the PRC"
+            return found._replace(end=following.end)
+        if not ending:
+            return None
+        if (following and following.meaning) or (ends_clause and self._hedges(text, after, found.meaning)):
+            return found._replace(meaning=None)
+        return found
+
+    def _hedges(self, text: str, start: int, meaning: str) -> bool:
+        """Whether a short clause adds another answer, as in "Yes, and no" or "A, or B"."""
+        clause = _CLAUSE.match(text, start).group().rstrip()  # pyright: ignore[reportOptionalMemberAccess]
+        for position in _word_starts(clause):
+            found = self.word(clause, position)
+            if found and found.end == len(clause):
+                # "No, not true" is one answer.
+                negatable = found.meaning == "yes" and clause[position:] not in self.invited
+                return found.meaning not in (meaning, None) and not negatable
+            if found:
+                break
+        return False
+
+    def word(self, text: str, start: int) -> Found | None:
+        for word, meaning in self.meanings.items():
+            if text.startswith(word, start):
+                end = start + len(word)
+                if end == len(text) or not is_word_part(text[end]):
+                    return Found(meaning, start, end)
+        return None
+
+
+def _spelling(word: str) -> str:
+    word = normalise(word)
+    return word[skip_lead(word) :].strip().rstrip(".。!")
+
+
+def _word_starts(clause: str) -> Iterator[int]:
+    """Where a clause's first three words begin; without spaces, its first three characters."""
+    starts = [word.start() for word in re.finditer(r"[\u2e80-\ud7af]|[^\s\u2e80-\ud7af]+", clause)]
+    return iter(starts[:3])
