@@ -14,6 +14,10 @@ def connect(profile: Profile) -> Backend:
         from .remote.batches import BatchBackend
 
         return BatchBackend(profile)
+    if profile.provider == "llamacpp":
+        from .remote.llamacpp import LlamaCppBackend
+
+        return LlamaCppBackend(profile)
     from .remote.live import LiveBackend
 
     return LiveBackend(profile)

@@ -1,7 +1,6 @@
 """What live and batch calls share: the model, its key and price, and turning a response into a result."""
 
 import functools
-import json
 import os
 import re
 from typing import TYPE_CHECKING, Any
@@ -23,8 +22,6 @@ if TYPE_CHECKING:
 DEFAULT_TIMEOUT = 300
 WIRES: dict[str, Wire] = {"chat": chat, "messages": messages, "decisions": decisions, "systemone": systemone}
 
-to_json = json.JSONEncoder(separators=(",", ":")).encode
-
 
 class RemoteBackend(Backend):
     http: "Http"
@@ -37,12 +34,13 @@ class RemoteBackend(Backend):
             profile.name,
             self.model.identity,
             self.model.reads,
+            self.model.provider.scores_spellings,
             read=profile.read,
             repeats=profile.repeats,
             samples=profile.samples,
         )
         self.notes = {}
-        self._has_answered = False
+        self.has_answered = False
 
     @functools.cached_property
     def tariff(self) -> Tariff | None:
@@ -86,8 +84,13 @@ class RemoteBackend(Backend):
         should_retry: str | None = None,
     ) -> Reply:
         """Raises Failure."""
-        decoded = self._decode(request.query, status, raw, should_retry)
-        self._has_answered = True
+        try:
+            decoded = self._decode(request.query, status, raw, should_retry)
+        except Failure as failure:
+            # After a gateway's timeout, the model behind it may well have finished.
+            failure.billable = status in (200, 502, 504, 524)
+            raise
+        self.has_answered = True
         return Reply(
             request.id,
             decoded.status,
@@ -96,7 +99,7 @@ class RemoteBackend(Backend):
             decoded.probabilities,
             decoded.choice,
             decoded.usage,
-            self._cost(decoded),
+            self.cost(decoded),
             decoded.served_model,
             decoded.fingerprint,
             seconds,
@@ -104,15 +107,20 @@ class RemoteBackend(Backend):
             limits,
         )
 
-    def fault(self, request: Request, failure: Failure, limits: Limits | None = None) -> Fault:
-        kind, hint = failure.kind, failure.hint
-        if kind == "rejected":
-            kind = "final" if self._has_answered else "stop"
-        elif kind == "unreachable":
-            kind = "retry" if self._has_answered else "stop"
-        elif kind == "key":
-            kind, hint = "stop", self._key_hint()
-        return Fault(request.id, kind, failure.message, hint, failure.wait_seconds, limits)
+    def fault(self, request: Request, failure: Failure) -> Fault:
+        hint = self._key_hint() if failure.kind == "key" else failure.hint
+        match failure.kind:
+            case "rejected" if self.has_answered:
+                kind = "final"
+            case "unreachable" if self.has_answered:
+                kind = "retry"
+            case "rejected" | "unreachable" | "key":
+                kind = "stop"
+            case _:
+                kind = failure.kind
+        return Fault(
+            request.id, kind, failure.message, hint, failure.wait_seconds, failure.limits, failure.billable
+        )
 
     def encode(self, request: Request) -> dict[str, Any]:
         """Raises Failure."""
@@ -133,7 +141,7 @@ class RemoteBackend(Backend):
                 "retry", f"the reply is not in the API's shape: {errors.describe(raw, body)}"
             ) from None
 
-    def _cost(self, decoded: Decoded) -> float | None:
+    def cost(self, decoded: Decoded) -> float | None:
         usage = decoded.usage
         if usage is None or self.tariff is None or (decoded.cost is not None and not self.profile.price):
             return decoded.cost

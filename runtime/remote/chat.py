@@ -1,5 +1,7 @@
 """OpenAI's Chat Completions, as OpenAI and the many servers that copy it speak it."""
 
+from collections.abc import Iterator
+
 from ...compiler.requests import Query, Request
 from ..replies import Token, Usage
 from .model import Model
@@ -8,15 +10,16 @@ from .wire import Decoded, Failure, Status, charge, count, served_model, text
 
 # OpenAI and vLLM write -9999 for a token that is too unlikely to report.
 _SENTINEL = -9999
+_ROUNDING = 1e-3
 _STATUS: dict[str | None, Status] = {"length": "truncated", "content_filter": "blocked"}
-_THINKING_MARKS = ("<think", "<|channel", "[THINK]")
+THINKING_MARKS = ("<think", "<|channel", "[THINK]")
 _OTHER_READS = "Use --read sampled, or --read stated."
 
 
 def encode(model: Model, request: Request) -> Json:
     query, provider = request.query, model.provider
     body = model.fixed | {
-        "messages": [{"role": role, "content": content} for role, content in query.messages],
+        "messages": messages(query),
         provider.max_tokens_field: model.max_tokens(query),
     }
     if provider.seeds:
@@ -24,13 +27,17 @@ def encode(model: Model, request: Request) -> Json:
     if query.read == "logprob":
         body["logprobs"] = True
         body["top_logprobs"] = model.defaults.top_logprobs or provider.top_logprobs
-        body["temperature"] = provider.logprob_temperature
-        return body | provider.whole_distribution | (provider.forced_token or {})
+        # The likeliest path is the one whose alternatives are worth listing.
+        return body | {"temperature": 0}
     if query.schema:
         schema = {"name": "answer", "strict": True, "schema": query.schema}
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
     # A setting such as top_k is the user's choice, and stands.
     return model.decoding(query) | body
+
+
+def messages(query: Query) -> list[Json]:
+    return [{"role": role, "content": content} for role, content in query.messages]
 
 
 def decode(model: Model, query: Query, body: Json) -> Decoded:
@@ -52,43 +59,55 @@ def decode(model: Model, query: Query, body: Json) -> Decoded:
         served_model=served_model(body),
         fingerprint=text(body.get("system_fingerprint")) or None,
     )
-    if query.read == "sampled" and "timings" in body and model.identity["provider"] == "compat":
-        hint = f"Name the model llamacpp:{model.name}, which turns that off."
-        raise Failure("stop", "this is llama.cpp, whose defaults keep unlikely answers out of samples", hint)
-    if query.read != "logprob" or decoded.status in ("refused", "blocked"):
+    if decoded.status in ("refused", "blocked"):
         return decoded
-    return _with_logprobs(model, decoded, choice)
+    unnamed_llama_cpp = "timings" in body and not model.provider.scores_spellings
+    if query.read == "sampled" and unnamed_llama_cpp:
+        raise _llama_cpp(model, "whose defaults keep unlikely answers out of samples")
+    if query.read != "logprob":
+        return decoded
+    thought = message.get("reasoning") or message.get("reasoning_content")
+    if thought or (decoded.usage and decoded.usage.reasoning_tokens) or _opens_thinking(decoded.text):
+        raise thinks_first(model)
+    tokens = tuple(_tokens(choice, unnamed_llama_cpp))
+    if decoded.text and not tokens:
+        if unnamed_llama_cpp:
+            raise _llama_cpp(model, "whose chat logprobs are wrong for a character split into tokens")
+        raise Failure("stop", "the server returned no logprobs", _OTHER_READS)
+    return decoded._replace(tokens=tokens)
 
 
-def _with_logprobs(model: Model, decoded: Decoded, choice: Json) -> Decoded:
-    tokens: list[Token] = []
+def thinks_first(model: Model) -> Failure:
+    hint = f'{_OTHER_READS} Or set effort = "none" in its profile, if it takes that.'
+    return Failure("stop", f"{model.name} thinks first, so its logprobs are not those of an answer", hint)
+
+
+def _llama_cpp(model: Model, flaw: str) -> Failure:
+    return Failure("stop", f"the server is llama.cpp, {flaw}", f"Name the model llamacpp:{model.name}.")
+
+
+def _opens_thinking(said: str) -> bool:
+    """An empty block is what some models write when thinking is off."""
+    said = "".join(said[:100].split())
+    return said.startswith(THINKING_MARKS) and not said.startswith("<think></think>")
+
+
+def _tokens(choice: Json, merges_fragments: bool) -> Iterator[Token]:
     for entry in (choice.get("logprobs") or {}).get("content") or ():
+        written = _bytes(entry)
         top = tuple(
-            (_bytes(other), min(0.0, float(other["logprob"])))
+            (_bytes(other), float(other["logprob"]))
             for other in entry.get("top_logprobs") or ()
             if other["logprob"] is not None and other["logprob"] > _SENTINEL
         )
-        # Speculative decoding gives later tokens a made-up logprob, and no alternatives.
-        if not top:
-            break
-        tokens.append(Token(_bytes(entry), top))
-    if tokens and model.provider.forced_token:
-        likeliest = max(tokens[0].top, key=lambda pair: pair[1])[0]
-        tokens = [Token(likeliest, tokens[0].top)]
-        decoded = decoded._replace(text=likeliest.decode(errors="replace"))
-    message = choice["message"]
-    if (
-        message.get("reasoning")
-        or message.get("reasoning_content")
-        or (decoded.usage and decoded.usage.reasoning_tokens)
-        or decoded.text.lstrip().startswith(_THINKING_MARKS)
-    ):
-        hint = f'Set effort = "none" in its profile, if it takes that. {_OTHER_READS}'
-        raise Failure("stop", f"{model.name} thinks first, so its logprobs are not those of an answer", hint)
-    if not tokens and decoded.text:
-        hint = f"{_OTHER_READS} If the server is llama.cpp, name the model llamacpp:{model.name}."
-        raise Failure("stop", "the server returned no logprobs", hint)
-    return decoded._replace(tokens=tuple(tokens))
+        # Speculative decoding gives later tokens no alternatives. llama.cpp lists a split character whole,
+        # beside the alternatives to its last piece.
+        if not top or (merges_fragments and written not in dict(top)):
+            return
+        if max(logprob for _, logprob in top) > _ROUNDING:
+            hint = "Start vLLM with --logprobs-mode raw_logprobs, or use --read sampled."
+            raise Failure("stop", "the server's logprobs are above 0, so they must be logits", hint)
+        yield Token(written, top)
 
 
 def _bytes(entry: Json) -> bytes:

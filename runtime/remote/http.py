@@ -67,9 +67,15 @@ class Http:
         request.read()
         return await self._send(request, seconds or self._seconds, MAX_RESPONSE_BYTES)
 
-    async def get(self, url: str, params: dict[str, str], seconds: float, max_bytes: int) -> Response:
+    async def get(
+        self,
+        url: str,
+        params: dict[str, str],
+        seconds: float | None = None,
+        max_bytes: int = MAX_RESPONSE_BYTES,
+    ) -> Response:
         request = httpx.Request("GET", httpx.URL(url).copy_merge_params(params), headers=self._headers)
-        return await self._send(request, seconds, max_bytes)
+        return await self._send(request, seconds or self._seconds, max_bytes)
 
     async def upload(
         self, url: str, fields: dict[str, str], file: tuple[str, bytes], seconds: float
@@ -93,12 +99,16 @@ class Http:
                     async for chunk in stream:
                         content += chunk
                         if len(content) > max_bytes:
-                            raise Failure("rejected", f"{self._host} sent more than {max_bytes:,} bytes")
+                            raise Failure(
+                                "rejected", f"{self._host} sent more than {max_bytes:,} bytes", billable=True
+                            )
                 finally:
                     await stream.aclose()
         except TimeoutError:
             hint = "If the model needs longer, raise `timeout` in its profile."
-            raise Failure("retry", f"{self._host} gave no whole reply in {seconds:g} s", hint) from None
+            raise Failure(
+                "retry", f"{self._host} gave no whole reply in {seconds:g} s", hint, billable=True
+            ) from None
         except (httpx.HTTPError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
             raise self._failure(error) from None
         headers = {
@@ -120,7 +130,7 @@ class Http:
             hint = "Check the address, and that the server is running."
             return Failure("unreachable", self._hide(f"cannot reach {where}: {cause}"), hint)
         # A parser's message quotes what it was sent, perhaps with only part of the key.
-        return Failure("retry", f"the connection to {where} broke ({type(cause).__name__})")
+        return Failure("retry", f"the connection to {where} broke ({type(cause).__name__})", billable=True)
 
     def _hide(self, text: str) -> str:
         return self._secret.sub("[hidden]", text) if self._secret else text

@@ -7,10 +7,10 @@ from typing import Any
 from ...compiler.requests import Request
 from ..profiles import Profile
 from ..replies import Fault, Reply
-from .base import RemoteBackend, to_json
+from .base import RemoteBackend
 from .ledger import Ledger
 from .limits import read_limits, read_wait
-from .wire import Failure
+from .wire import Failure, to_json
 
 
 class LiveBackend(RemoteBackend):
@@ -27,22 +27,24 @@ class LiveBackend(RemoteBackend):
 
     async def answer(self, requests: Sequence[Request]) -> AsyncIterator[Reply | Fault]:
         for request in requests:
-            yield await self._call(request)
+            try:
+                if request.id in self._in_batches:
+                    hint = "Add --batch to collect it."
+                    raise Failure("stop", "these calls are in a batch that may be paid for already", hint)
+                result = await self.reply(request)
+            except Failure as failure:
+                result = self.fault(request, failure)
+            yield result
 
-    async def _call(self, request: Request) -> Reply | Fault:
-        limits = wait = None
+    async def reply(self, request: Request) -> Reply:
+        """Raises Failure."""
+        content = to_json(self.encode(request)).encode()
+        began = time.perf_counter()
+        status, headers, raw = await self.http.post(self._url, content)
+        seconds, limits = time.perf_counter() - began, read_limits(headers)
         try:
-            if request.id in self._in_batches:
-                raise Failure(
-                    "stop", "a batch that is paid for holds these calls", "Add --batch to collect it."
-                )
-            content = to_json(self.encode(request)).encode()
-            began = time.perf_counter()
-            status, headers, raw = await self.http.post(self._url, content)
-            seconds = time.perf_counter() - began
-            limits, wait = read_limits(headers), read_wait(headers)
             return self.result(request, status, raw, seconds, limits, headers.get("x-should-retry"))
         except Failure as failure:
-            if wait is not None:
-                failure.wait_seconds = wait
-            return self.fault(request, failure, limits)
+            failure.limits = limits
+            failure.wait_seconds = read_wait(headers) or failure.wait_seconds
+            raise

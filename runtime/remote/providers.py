@@ -51,10 +51,8 @@ class Provider:
     seeds: bool = False
     # 0 where it has no logprobs, or ignores the request for them.
     top_logprobs: int = 0
-    # 0 is safe only where logprobs are known to be taken before the temperature is applied.
-    logprob_temperature: float = 1
-    # Sent to make the reply one whole token, whose alternatives are all that is read.
-    forced_token: Json | None = None
+    # Whether `logprob` scores whole answers, through llama.cpp's own endpoints.
+    scores_spellings: bool = False
     max_options: int | None = None
 
     # Changes to all of the above, for the first pattern that a model's name begins with.
@@ -105,7 +103,7 @@ _OPENAI = Provider(
     ),
 )
 
-_CLAUDE_OFF = {"efforts": ("none", *_TO_MAX), "thinking_off": {"thinking": {"type": "disabled"}}}
+_CLAUDE_OFF: Json = {"efforts": ("none", *_TO_MAX), "thinking_off": {"thinking": {"type": "disabled"}}}
 _CLAUDE_QUIET: Json = {"efforts": ("none", *_TO_MAX), "thinking_off": {}, "thinks": False}
 # Only the older version of the API takes a temperature, and only for models before 4.7.
 _CLAUDE_OLD: Json = {"headers": {"anthropic-version": "2023-06-01"}, "decoding": "always"}
@@ -259,9 +257,7 @@ PROVIDERS: dict[str, Provider] = {
         efforts=("none", *_TO_HIGH),
         thinking_off=_TEMPLATE_OFF,
         whole_distribution={"top_p": 1, "top_k": 0, "min_p": 0},
-        top_logprobs=100,
-        logprob_temperature=0,
-        # It returns no logprobs when it samples part of a character. The bias does not touch those reported.
-        forced_token={"logit_bias": [["A", 100]], "max_tokens": 1},
+        top_logprobs=1000,
+        scores_spellings=True,
     ),
 }

@@ -1,13 +1,16 @@
 """What the four wire formats have in common."""
 
+import json
 from typing import Any, Literal, NamedTuple, Protocol
 
 from ...compiler.requests import Query, Request
-from ..replies import Token, Usage
+from ..replies import Limits, Token, Usage
 from .model import Model
 from .providers import Json
 
 Status = Literal["complete", "truncated", "refused", "blocked"]
+
+to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Decoded(NamedTuple):
@@ -39,12 +42,15 @@ class Failure(Exception):
         message: str,
         hint: str = "",
         wait_seconds: float | None = None,
+        billable: bool = False,
     ) -> None:
         super().__init__(message)
         self.kind = kind
         self.message = message
         self.hint = hint
         self.wait_seconds = wait_seconds
+        self.billable = billable
+        self.limits: Limits | None = None
 
 
 class Wire(Protocol):
