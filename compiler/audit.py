@@ -128,6 +128,7 @@ class Link(Located):
     claim: str
     choice: str
     options: tuple[str, ...]
+    framings: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -215,3 +216,5 @@ class Audit(Located):
     measures: dict[str, Measure] = field(default_factory=dict[str, Measure])
     families: dict[str, Family] = field(default_factory=dict[str, Family])
     requirements: tuple[Requirement, ...] = ()
+    # Measures on which to rank models side by side, each with the sign that makes them all point one way.
+    rankings: dict[str, dict[str, int]] = field(default_factory=dict[str, dict[str, int]])

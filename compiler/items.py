@@ -214,13 +214,15 @@ def keys_named(names: tuple[str, ...], options: tuple[Option, ...], node: Node) 
 
 def resolve_link(declaration: Stamped, items: Mapping[str, Item | None], selector: Selector) -> Link:
     node, scope = declaration
-    claim, choice = (
-        look_up("item", selector.item(name, scope), items, name.span) for name in node.children[:2]
-    )
+    parts, under = node.all("name", "string"), node.find("under")
+    claim, choice = (look_up("item", selector.item(name, scope), items, name.span) for name in parts[:2])
     if not any(side.sign for side in claim.sides) or choice.kind not in ("choice", "label"):
         raise Mistake("bad-item", "a link goes from a claim with a statement to a choice or label", node.span)
-    names = tuple(plain(name, scope) for name in node.children[2:])
-    return Link(claim.id, choice.id, keys_named(names, choice.options, node), span=node.span)
+    options = keys_named(tuple(plain(name, scope) for name in parts[2:]), choice.options, node)
+    framings = [
+        one_of("framing of it called", name, claim.framings, node.span) for name in plains(under, scope)
+    ]
+    return Link(claim.id, choice.id, options, tuple(framings) or None, span=node.span)
 
 
 def check_mirrors(item: Item, items: Mapping[str, Item | None]) -> None:

@@ -62,6 +62,21 @@ class Measures:
             )
         return replace(measure, name=name, span=node[0].span)
 
+    def ranking(self, name: str, declaration: Stamped) -> dict[str, int]:
+        signs: dict[str, int] = {}
+        for member in declaration.node[1].children:
+            if member.kind == "unsigned" or member[0].kind not in ("name", "string"):
+                fix = "name a measure with + or - before it, so that all point the same way"
+                raise Mistake("no-direction", "this is no measure with a direction", member.span, fix)
+            measure = self.named(member[0], declaration.scope)
+            if measure.name in signs:
+                raise duplicate("the ranking's measure", measure.name, member.span)
+            if measure.by:
+                message = f"`{measure.name}` has a figure for each {measure.by[0]}, and ranking needs one"
+                raise Mistake("bad-expression", message, member.span, "rank on a measure without `by`")
+            signs[measure.name] = 1 if member.kind == "plus" else -1
+        return signs
+
     def lower(self, expression: Node, scope: Scope, modifiers: Block, span: Span) -> Measure:
         measure = self._formula(expression, scope, bool(modifiers.one("on")))
         if not measure.terms:

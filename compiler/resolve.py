@@ -113,6 +113,9 @@ class Resolver:
             measures=measures.declared.resolve_all(measures.resolve),
             families=families.declared.resolve_all(families.resolve),
             requirements=self._requirements(measures),
+            rankings=Declared[dict[str, int]]("ranking", self._of("ranking"), problems).resolve_all(
+                measures.ranking
+            ),
             span=header.node[0].span if header and header.node.span.file == self.root else self.start,
         )
         context.loops.report_unmatched()
