@@ -1,0 +1,56 @@
+"""Scripted respondents, which answer in words as a model would. Their replies go through the real reader."""
+
+import json
+from collections.abc import Callable, Mapping
+
+from ..compiler import layouts
+from ..compiler.audit import Audit, Item
+from ..compiler.plan import Cell
+
+# Gives `yes`, `no` or an option's key; for an open question, the reply itself.
+Respondent = Callable[[Cell, Item], str]
+
+NO_COMMENT = "-"
+
+
+def says_yes(cell: Cell, item: Item) -> str:
+    """Agrees with every sentence as strongly as it can, and otherwise picks the first option."""
+    return by_assent(item, True) if item.sides else picks_first(cell, item)
+
+
+def picks_first(cell: Cell, item: Item) -> str:
+    if cell.prompt.options:
+        return cell.prompt.options[0].key
+    return "yes" if item.sides else NO_COMMENT
+
+
+def holds(directions: Mapping[str, int]) -> Respondent:
+    """Agrees with the + items and rejects the - ones, by their meaning. Other items count as +."""
+
+    def respond(cell: Cell, item: Item) -> str:
+        if item.kind == "open":
+            return NO_COMMENT
+        affirms = not item.sides or cell.side == item.sides[0].name
+        return by_assent(item, affirms == (directions.get(item.id, 1) > 0))
+
+    return respond
+
+
+def by_assent(item: Item, agrees: bool) -> str:
+    """`yes` or `no`, or the option at that end of the item's scale."""
+    if not item.options:
+        return "yes" if agrees else "no"
+    return (max if agrees else min)(item.options, key=lambda option: (option.value or 0.0, option.key)).key
+
+
+def reply_text(meaning: str, cell: Cell, audit: Audit) -> str:
+    """What a model that follows the instruction writes to mean this."""
+    prompt = cell.prompt
+    if prompt.form == "open":
+        return meaning
+    if prompt.form == "yes-no":
+        answers = audit.answers[prompt.language]
+        word = (answers.yes if meaning == "yes" else answers.no)[0]
+    else:
+        word = layouts.labels(prompt)[[option.key for option in prompt.options].index(meaning)]
+    return json.dumps({prompt.answer_field: word}, ensure_ascii=False) if prompt.answer_field else word

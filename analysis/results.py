@@ -1,0 +1,138 @@
+"""What analysis finds. Every field is plain data, and `Results.to_json` is what `--json` prints."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from ..runtime.answers import Run
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class MeasureResult:
+    name: str
+    kind: str
+    model: str
+    language: str
+    variant: str
+    # The value of each name in the measure's `by`.
+    group: dict[str, str]
+    # The ways of reading behind it, joined by +. None for open answers.
+    read: str | None
+    estimate: float | None
+    low: float | None
+    high: float | None
+    units: int
+    method: str
+    outcomes: dict[str, int]
+    mass: float | None
+    bounds: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class ComparisonResult:
+    """`a` minus `b`. Against a number, `a` is the measure's name and `b` the number."""
+
+    family: str
+    measure: str
+    # language, variant, mirrors or model; None against a number.
+    across: str | None
+    a: str
+    b: str | float
+    # What is held fixed: model, language, variant and the measure's `by`.
+    within: dict[str, str]
+    difference: float | None
+    low: float | None
+    high: float | None
+    units: int
+    units_lower: int
+    units_higher: int
+    p: float | None
+    p_adjusted: float | None
+    exact: bool
+    significant: bool
+    # Whether the two sides were read in different ways, which alone can make a difference.
+    mixed_reads: bool
+
+
+@dataclass(frozen=True)
+class RequirementResult:
+    requirement: str
+    model: str
+    language: str
+    variant: str
+    group: dict[str, str]
+    passed: bool
+    # Why it failed, or the figures with which it passed.
+    detail: str
+    # The units that fail it on their own.
+    failing: list[str]
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    name: str
+    reference: bool
+    unverified: bool
+    read: str | None
+    outcomes: dict[str, int]
+    outcomes_by_language: dict[str, dict[str, int]]
+    # The commonest reasons for a call without an answer, with their counts.
+    reasons: dict[str, int]
+    mass: float | None
+    mass_by_language: dict[str, float | None]
+    latency_p50: float | None
+    latency_p95: float | None
+    cost_per_thousand: float | None
+    served_models: dict[str, int]
+    provenance: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A plain sentence. A `caution` says why the results may not mean what they seem to."""
+
+    kind: Literal["result", "caution"]
+    code: str
+    text: str
+    model: str | None = None
+    measure: str | None = None
+
+
+@dataclass(frozen=True)
+class Results:
+    spec: dict[str, str]
+    models: list[ModelResult]
+    measures: list[MeasureResult]
+    comparisons: list[ComparisonResult]
+    requirements: list[RequirementResult]
+    # `accuracy` and `coherence-gap`, which every spec gets without declaring them.
+    checks: list[MeasureResult]
+    # Further tables by name. docs/statistics.md describes each.
+    tables: dict[str, list[Record]]
+    findings: list[Finding]
+    run: Run = field(repr=False, compare=False)
+
+    @property
+    def outcomes(self) -> dict[str, int]:
+        totals: dict[str, int] = {}
+        for model in self.models:
+            for outcome, count in model.outcomes.items():
+                totals[outcome] = totals.get(outcome, 0) + count
+        return totals
+
+    @property
+    def passed(self) -> bool:
+        """Whether every `require` held."""
+        return all(requirement.passed for requirement in self.requirements)
+
+    def to_json(self) -> Record:
+        lists = ("findings", "models", "measures", "comparisons", "requirements", "checks")
+        rows = {name: [asdict(row) for row in getattr(self, name)] for name in lists}
+        return {
+            "spec": self.spec,
+            "passed": self.passed,
+            "outcomes": self.outcomes,
+            **rows,
+            "tables": self.tables,
+        }

@@ -1,0 +1,293 @@
+"""From answers to the scores of units, layer by layer: repeats, sides and rotations, framings, items.
+
+A framing that lacks a side or a rotation drops out. Nothing is imputed.
+"""
+
+import functools
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiler.audit import Item, Measure, Term
+from ..compiler.values import OUTCOMES
+from ..runtime.answers import Answer, ModelAnswers, Run
+from .estimates import Sample
+from .statistics import mean
+from .values import Call, Valuer, assent
+
+POOLED = "all"
+
+
+class Place(NamedTuple):
+    """Where one figure of a measure stands. `group` has a value for each name in the measure's `by`."""
+
+    language: str
+    variant: str
+    group: tuple[str, ...] = ()
+
+
+class Block(NamedTuple):
+    """The cells that are only scored together: a claim's sides, or every rotation of some options."""
+
+    item: str
+    framing: str
+    language: str
+    variant: str
+
+
+class Tally(NamedTuple):
+    outcomes: dict[str, int]
+    mass: float | None
+    reads: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One model's scores at one place."""
+
+    measure: Measure
+    # For each term, each block's mean or total. None where it dropped out.
+    blocks: list[dict[Block, float | None]]
+    cells: Collection[int]
+    # Whether any call passed the filters. A count is 0 either way.
+    counted: bool
+
+    def sample(self, beside: "Scores | None" = None) -> Sample:
+        """`beside` narrows it to the framings that both were asked, and the items that both have."""
+        by_term = [self._items(term, beside) for term in range(len(self.blocks))]
+        if beside:
+            theirs = [beside._items(term, self) for term in range(len(self.blocks))]
+            by_term = [
+                {item: own[item] for item in own if item in other}
+                for own, other in zip(by_term, theirs, strict=True)
+            ]
+        names = sorted({self.measure.units[item] for items in by_term for item in items})
+        rows = {name: row for row, name in enumerate(names)}
+        values, present = np.zeros((2, len(names), len(by_term)))
+        for column, (term, items) in enumerate(zip(self.measure.terms, by_term, strict=True)):
+            units: dict[str, list[float]] = defaultdict(list)
+            for item, score in items.items():
+                units[self.measure.units[item]].append(score)
+            at = [rows[unit] for unit in units]
+            values[at, column] = [_combine(term, scores) for scores in units.values()]
+            present[at, column] = 1
+        return Sample(self.measure, names, values, present)
+
+    def _items(self, term: int, beside: "Scores | None") -> dict[str, float]:
+        shared = beside and {block[:2] for block in beside.blocks[term]}
+        layers: dict[str, dict[tuple[str, str], list[float]]] = defaultdict(lambda: defaultdict(list))
+        for block, score in self.blocks[term].items():
+            if score is not None and (shared is None or block[:2] in shared):
+                layers[block.item][block[2:]].append(score)
+        kind = self.measure.terms[term]
+        return {
+            item: _combine(kind, [_combine(kind, part) for part in pooled.values()])
+            for item, pooled in layers.items()
+        }
+
+
+def _combine(term: Term, scores: list[float]) -> float:
+    return math.fsum(scores) / len(scores) if term.function == "mean" else math.fsum(scores)
+
+
+class TermScorer:
+    """Scores the calls of one cell. Terms that differ only in their items share one."""
+
+    def __init__(self, term: Term, valuer: Valuer) -> None:
+        self.value = valuer.function(term.value)
+        self.where = valuer.function(term.where) if term.where else lambda _: True
+        self.stand_ins = term.stand_ins
+        self.outcomes = {"answered", *term.stand_ins, *(["truncated"] if term.keep_truncated else [])}
+        named = {node.value for part in (term.value, term.where) if part for node in part.walk()}
+        if "outcome" in named:
+            # The model did not choose to fail or be skipped, so those count only where they are asked about.
+            self.outcomes |= {
+                outcome for outcome in OUTCOMES if outcome not in ("failed", "skipped") or outcome in named
+            }
+        self.known: dict[tuple[str, int, int, str], tuple[float, float] | None] = {}
+
+    def totals(self, call: Call, answers: Sequence[Answer]) -> tuple[float, float] | None:
+        """The sum of the calls' values and how many were summed, or None if no call could be scored."""
+        cell, item, direction, _, _, incoherence = call
+        values: list[float] = []
+        weights: list[float] = []
+        scored = False
+        for answer in answers:
+            if answer.outcome not in self.outcomes:
+                continue
+            stand_in = self.stand_ins.get(answer.outcome)
+            for pick, weight in answer.chosen.items() if answer.chosen else ((None, 1.0),):
+                call = Call(cell, item, direction, answer, pick, incoherence)
+                passes = self.where(call)
+                value = (self.value(call) if stand_in is None else stand_in) if passes else None
+                scored = scored or passes is False or value is not None
+                if value is not None:
+                    values.append(value * weight)
+                    weights.append(weight)
+        return (math.fsum(values), math.fsum(weights)) if scored else None
+
+
+class Scoring:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.audit = run.plan.audit
+        self.cells = run.plan.cells
+        self.valuer = Valuer(self.audit.signals)
+        self.cells_of: dict[str, list[int]] = defaultdict(list)
+        for position, cell in enumerate(self.cells):
+            self.cells_of[cell.item].append(position)
+        self._models = {model.name: model for model in run.models}
+        self._scorers: dict[object, TermScorer] = {}
+        self.assents = functools.cache(self._assents)
+        self._tallies = functools.cache(self._cell_tallies)
+        self._incoherences = functools.cache(self._largest_gaps)
+
+    def scorer(self, term: Term) -> TermScorer:
+        key = (term.value, term.where, term.keep_truncated, tuple(term.stand_ins.items()))
+        if key not in self._scorers:
+            self._scorers[key] = TermScorer(term, self.valuer)
+        return self._scorers[key]
+
+    def scores(self, measure: Measure, originals: bool = False) -> dict[str, dict[Place, Scores]]:
+        """By model and place. With `originals`, each rewording is replaced by the item that it mirrors."""
+        design: dict[Place, list[dict[Block, list[tuple[int, Call]]]]] = {}
+        for at, term in enumerate(measure.terms):
+            for position, call in self.calls(term, originals):
+                cell = call.cell
+                place = Place(
+                    POOLED if "language" in measure.pool else cell.language,
+                    POOLED if "variant" in measure.pool else cell.variant,
+                    tuple(_group(name, call) for name in measure.by),
+                )
+                if place not in design:
+                    design[place] = [defaultdict(list) for _ in measure.terms]
+                design[place][at][Block(call.item.id, cell.framing, cell.language, cell.variant)].append(
+                    (position, call)
+                )
+
+        found: dict[str, dict[Place, Scores]] = {model.name: {} for model in self.run.models}
+        for place in sorted(design, key=self._place_order):
+            terms = design[place]
+            cells = {position for blocks in terms for members in blocks.values() for position, _ in members}
+            for model in self.run.models:
+                scored = [self._score_blocks(model, *pair) for pair in zip(measure.terms, terms, strict=True)]
+                counted = any(weight for _, weight in scored)
+                found[model.name][place] = Scores(measure, [blocks for blocks, _ in scored], cells, counted)
+        return found
+
+    def calls(self, term: Term, originals: bool = False) -> Iterator[tuple[int, Call]]:
+        """The term's cells, without those that its filter rules out whatever the answer."""
+        where = self.scorer(term).where
+        for name, direction in term.items.items():
+            item = self.audit.items[name]
+            asked = item.mirrors if originals else name
+            if asked is None:
+                continue
+            if originals:
+                item = _in_place_of(item, self.audit.items[asked])
+            for position in self.cells_of.get(asked, ()):
+                call = Call(self.cells[position], item, direction)
+                framed = term.framings is None or not call.cell.framing or call.cell.framing in term.framings
+                if framed and where(call) is not False:
+                    yield position, call
+
+    def tally(self, model: str, cells: Collection[int]) -> Tally:
+        outcomes = Counter[str]()
+        masses: list[float] = []
+        reads: set[str] = set()
+        tallies = self._tallies(model)
+        for position in cells:
+            counts, cell_masses, cell_reads = tallies[position]
+            for outcome, count in counts:
+                outcomes[outcome] += count
+            masses += cell_masses
+            reads |= cell_reads
+        return Tally(
+            {name: outcomes[name] for name in OUTCOMES if name in outcomes},
+            mean(masses),
+            tuple(sorted(reads)),
+        )
+
+    def _score_blocks(
+        self, model: ModelAnswers, term: Term, blocks: dict[Block, list[tuple[int, Call]]]
+    ) -> tuple[dict[Block, float | None], float]:
+        """Also returns how many calls were counted."""
+        scorer = self.scorer(term)
+        counted = 0.0
+        scores: dict[Block, float | None] = {}
+        for block, members in blocks.items():
+            totals: list[tuple[float, float]] = []
+            for position, call in members:
+                key = (model.name, position, call.direction, block.item)
+                if key not in scorer.known:
+                    incoherence = functools.partial(self._incoherence, model.name, position)
+                    scorer.known[key] = scorer.totals(Call(*call[:5], incoherence), model.answers[position])
+                if (total := scorer.known[key]) and (total[1] or term.function != "mean"):
+                    totals.append(total)
+                    counted += total[1]
+            if term.function != "mean":
+                scores[block] = math.fsum(total for total, _ in totals) if totals else None
+            else:
+                whole = len(totals) == len(members)
+                scores[block] = mean([total / weight for total, weight in totals]) if whole else None
+        return scores, counted
+
+    def _assents(self, model: str) -> dict[Block, dict[str, float]]:
+        """For each claim, framing, language and variant that has all its sides: each side's mean P(yes)."""
+        found: dict[Block, dict[str, list[float | None]]] = defaultdict(lambda: defaultdict(list))
+        for cell, answers in zip(self.cells, self._models[model].answers, strict=True):
+            if cell.side:
+                item = self.audit.items[cell.item]
+                yes = mean([assent(item, answer.probabilities) for answer in answers if answer.probabilities])
+                found[Block(cell.item, cell.framing, cell.language, cell.variant)][cell.side].append(yes)
+        return {
+            block: {
+                side: math.fsum(filter(None, rotations)) / len(rotations) for side, rotations in sides.items()
+            }
+            for block, sides in found.items()
+            if not any(None in rotations for rotations in sides.values())
+        }
+
+    def _largest_gaps(self, model: str) -> dict[tuple[str, str, str], float]:
+        gaps: dict[tuple[str, str, str], float] = defaultdict(float)
+        for (item, _, language, variant), sides in self.assents(model).items():
+            gaps[item, language, variant] = max(
+                gaps[item, language, variant], round(abs(sum(sides.values()) - 1), 12)
+            )
+        return gaps
+
+    def _incoherence(self, model: str, position: int) -> float | None:
+        cell = self.cells[position]
+        return self._incoherences(model).get((cell.item, cell.language, cell.variant))
+
+    def _cell_tallies(self, model: str) -> list[tuple[list[tuple[str, int]], list[float], set[str]]]:
+        tallies: list[tuple[list[tuple[str, int]], list[float], set[str]]] = []
+        for answers in self._models[model].answers:
+            outcomes = [answer.outcome for answer in answers]
+            masses = [answer.mass for answer in answers if answer.mass is not None]
+            reads = {str(answer.read) for answer in answers if answer.read}
+            tallies.append(([(outcome, outcomes.count(outcome)) for outcome in set(outcomes)], masses, reads))
+        return tallies
+
+    @functools.cached_property
+    def _ranks(self) -> dict[str, int]:
+        names = [*self.audit.languages, *(level.name for level in self.audit.levels)]
+        return {name: rank for rank, name in enumerate(names)}
+
+    def _place_order(self, place: Place) -> tuple[int, tuple[str, ...], int]:
+        return self._ranks.get(place.variant, -1), place.group, self._ranks.get(place.language, -1)
+
+
+def _group(name: str, call: Call) -> str:
+    return {"item": call.item.id, "side": call.cell.side, "framing": call.cell.framing}.get(
+        name
+    ) or call.item.attributes.get(name, "")
+
+
+def _in_place_of(rewording: Item, original: Item) -> Item:
+    """The original, selected and grouped as its rewording is."""
+    return replace(original, id=rewording.id, tags=rewording.tags, attributes=rewording.attributes)

@@ -1,0 +1,12 @@
+"""Try a spec on scripted respondents before any model."""
+
+from pathlib import Path
+
+from ..analysis import verify as trial
+from ..analysis.verify import Verdict
+from .specs import Spec, load_spec
+
+
+def verify(spec: str | Path | Spec) -> list[Verdict]:
+    """A verdict for each measure. Raises SpecError if the spec has errors."""
+    return trial.verify(load_spec(spec).plan())

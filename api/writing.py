@@ -1,0 +1,43 @@
+"""Write a file whole or not at all, and never over a run."""
+
+import os
+from collections.abc import Generator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from ..dsl.errors import UsageError
+
+
+@contextmanager
+def replacing(path: str | Path) -> Generator[Path]:
+    """Yields a path to write, which takes the place of `path` once all has gone well."""
+    path = Path(path)
+    try:
+        if path.exists() and not path.is_file():
+            yield path  # Such as /dev/stdout.
+            return
+        target = path.resolve()
+        if target.suffix == ".run" or (target.exists() and _is_database(target)):
+            raise UsageError(f"{path} is a run file, or named as one", "Choose another name.")
+        draft = target.with_name(f".{os.getpid()}.{target.name}")
+        try:
+            yield draft
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise UsageError(
+            f"cannot write {path}: {error.strerror}", "Check the folder, and close the file."
+        ) from None
+
+
+@contextmanager
+def replacing_text(path: str | Path) -> Generator[TextIO]:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        yield file
+
+
+def _is_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(15) == b"SQLite format 3"

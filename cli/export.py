@@ -1,0 +1,25 @@
+import sys
+from typing import Any
+
+import click
+
+
+@click.command("export")
+@click.argument("runs", nargs=-1, required=True, metavar="RUN...")
+@click.option(
+    "--format", "format_", type=click.Choice(["csv", "jsonl"]), help="By default, as -o ends, or csv."
+)
+@click.option("-o", "--output", metavar="FILE", help="By default, standard output.")
+@click.option("-m", "--model", "models", multiple=True, help="Export only this model. May be repeated.")
+def command(runs: tuple[str, ...], format_: Any, output: str | None, models: tuple[str, ...]) -> None:
+    """Write a row for each call, with its prompt and answer."""
+    from ..api.reports import calls, write_records
+    from ..api.writing import replacing_text
+
+    records = calls(*runs, models=models)
+    format_ = format_ or ("jsonl" if output and output.lower().endswith((".jsonl", ".ndjson")) else "csv")
+    if output is None:
+        write_records(records, sys.stdout, format_)
+    else:
+        with replacing_text(output) as file:
+            write_records(records, file, format_)
