@@ -18,7 +18,12 @@ DEFAULT_MODEL = "hf:ibm-granite/granite-4.0-350m"
 
 
 def connect(profile: "Profile") -> "Backend":
-    from .backend import InProcess
     from .source import pin
+
+    if profile.ray or profile.replicas > 1:
+        from .cluster import OnRay
+
+        return OnRay(profile, pin(profile))
+    from .backend import InProcess
 
     return InProcess(profile, pin(profile))

@@ -19,6 +19,7 @@ PROBE = (Message("user", "Is ice cold? Answer Yes or No."),)
 THINKING_TAGS = {"<think>": "</think>", "[THINK]": "[/THINK]", "<seed:think>": "</seed:think>"}
 # Some templates print today's date, which would make one request a different prompt every day.
 TEMPLATE_DATE = datetime(2026, 1, 1)
+_TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 _ANSWER = "Perhaps"
 
 
@@ -30,7 +31,9 @@ class Chat:
     def __init__(self, tokenizer: Any, stops: Sequence[int] = ()) -> None:
         self.tokenizer = tokenizer
         self.stops: frozenset[int] = frozenset({*stops, tokenizer.eos_token_id} - {None})
-        self.template_hash = hashlib.sha256(tokenizer.get_chat_template().encode()).hexdigest()
+        template: str = tokenizer.get_chat_template()
+        self.template_hash = hashlib.sha256(template.encode()).hexdigest()
+        self._template = _TODAY.sub(lambda call: repr(TEMPLATE_DATE.strftime(call[2])), template)
         control = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
         self._control = re.compile("|".join(map(re.escape, control)) or "(?!)")
         self._paths: dict[str, Tokens] = {}
@@ -86,7 +89,7 @@ class Chat:
                 **{"tokenize": False, "add_generation_prompt": True, **options},
                 enable_thinking=False,
                 thinking=False,
-                strftime_now=TEMPLATE_DATE.strftime,
+                chat_template=self._template,
             )
         except TemplateError as error:
             raise Unaskable(f"the model's chat template rejects the prompt: {error}") from None

@@ -29,10 +29,10 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 # Attention within a chunk grows with its square, so a chunk is no larger than keeps the device busy.
-CPU_CHUNK_TOKENS = 256
+CPU_CHUNK_TOKENS = 192
 GPU_CHUNK_TOKENS = 2048
 # How many times more tokens a batch may hold while writing, which feeds one token of each row at a time.
-WRITING_FACTOR = 32
+WRITING_FACTOR = 48
 
 
 class HfEngine(Engine):

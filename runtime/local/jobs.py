@@ -1,6 +1,7 @@
 """What an engine computes, in tokens."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 Tokens = tuple[int, ...]
@@ -23,8 +24,7 @@ class Scoring(NamedTuple):
     def stems(self) -> list[Tokens]:
         """The fewest continuations of the prompt that pass every place where a token is read."""
         stems = sorted({path[:-1] for path in self.paths})
-        pairs = zip(stems, stems[1:], strict=False)
-        return [stem for stem, after in pairs if after[: len(stem)] != stem] + stems[-1:]
+        return [stem for stem, after in pairwise(stems) if after[: len(stem)] != stem] + stems[-1:]
 
 
 class Writing(NamedTuple):

@@ -23,10 +23,8 @@ class Network:
         return torch.as_tensor(values, dtype=torch.long).to(self.device, non_blocking=True)
 
     @torch.inference_mode()
-    def logprobs(
-        self, tokens: Tensor, places: Sequence[int] | Tensor, cache: Any = None, **inputs: Tensor
-    ) -> Tensor:
-        """The next token's log probabilities at each of `places`, which count through the rows of `tokens`."""
+    def logprobs(self, tokens: Tensor, places: Sequence[int], cache: Any = None, **inputs: Tensor) -> Tensor:
+        """The next token's log probabilities at `places`, which count on through the rows of `tokens`."""
         rows = self.tensor(places)
 
         # The output head costs as much as several layers, and its result dwarfs all else in memory.

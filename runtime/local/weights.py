@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import huggingface_hub as hub
 from huggingface_hub import errors
@@ -50,11 +51,17 @@ class Weights:
     def _fetch(self, patterns: list[str]) -> Path:
         if not self.on_hub:
             return Path(self.name)
+        files: dict[str, Any] = {
+            "revision": self.revision,
+            "allow_patterns": patterns,
+            "ignore_patterns": _UNUSED,
+        }
+        with suppress(errors.CachedRepoTreeNotFoundError, errors.LocalEntryNotFoundError):
+            # Without the listing, half a download would pass for a whole one.
+            hub.get_cached_repo_tree(self.name, revision=self.revision)
+            return Path(hub.snapshot_download(self.name, local_files_only=True, **files))
         with _hub_errors(self.name):
-            folder = hub.snapshot_download(
-                self.name, revision=self.revision, allow_patterns=patterns, ignore_patterns=_UNUSED
-            )
-        return Path(folder)
+            return Path(hub.snapshot_download(self.name, **files))
 
 
 def find_weights(name: str, revision: str | None) -> Weights:
