@@ -111,6 +111,8 @@ class Items:
                     "add a `negation` or an `opposite`, or declare it `one-sided`",
                     "A model that says yes to everything would seem to hold this view.",
                 )
+                # A stand-in, so that no later check takes the claim for a one-sided one.
+                sides.append(Side("negation", Text(dict.fromkeys(sides[0].text.pieces, ("",))), -1))
         self._distinct("side", [(side.name, side.text) for side in sides])
         return tuple(sides)
 

@@ -19,5 +19,7 @@ MEASURES = 2_000
 COMPARISONS = 10_000
 # Parts of one measure or signal, after those that it names are written out.
 FORMULA = 400
+# Characters in the word lists of `terms`.
+TERMS = 30_000
 # Items summed over all selectors.
 SELECTED = 10_000_000

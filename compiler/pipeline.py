@@ -7,7 +7,7 @@ from ..dsl.diagnostics import Diagnostic
 from ..dsl.errors import UsageError
 from ..dsl.parser import parse
 from ..dsl.source import Source
-from .checks import review
+from .checks.review import review
 from .expand import expand
 from .plan import Plan
 from .problems import Abandoned, Mistake, Problems
@@ -31,8 +31,9 @@ def compile_spec(root: str, files: Files) -> Compiled:
     project = Project(files, problems)
     plan = None
     with suppress(Abandoned), problems.recovering():
-        plan = expand(Resolver(root, project, problems).audit(), problems)
-        review(plan, project, problems)
+        resolver = Resolver(root, project, problems)
+        plan = expand(resolver.audit(), problems)
+        review(plan, resolver)
     return Compiled(None if problems.failed else plan, problems.in_order(), project.sources, project.contents)
 
 

@@ -16,6 +16,9 @@ from .problems import Mistake, Problems, Reported, limit, unknown
 
 STD, BUNDLED = "std:", "specs:"
 
+# Statements that begin with a name and do not declare it.
+_NAMELESS = ("allow", "cross", "link", "loop", "read", "require", "use")
+
 
 class Files(Protocol):
     """All file access, which the caller supplies."""
@@ -42,7 +45,9 @@ class Project:
         self.sources: dict[str, Source] = {}
         # How many `use`s away from the spec each file is.
         self.depths: dict[str, int] = {}
-        self._trees: dict[str, Node] = {}
+        self.trees: dict[str, Node] = {}
+        # The statements that each `use` brought.
+        self.brought: dict[Span, list[Span]] = {}
         self._taken: set[Span] = set()
 
     def statements(self, name: str, span: Span) -> list[Node]:
@@ -50,14 +55,14 @@ class Project:
         return list(self._take(self.tree(name, span).children, (name,)))
 
     def tree(self, name: str, span: Span) -> Node:
-        if name not in self._trees:
+        if name not in self.trees:
             self.sources[name] = Source(name, self.files.path(name), "")
             text = self.text(name, span, limits.SPEC_BYTES)
             self.sources[name] = replace(self.sources[name], text=text)
-            self._trees[name], errors = parse(self.sources[name])
+            self.trees[name], errors = parse(self.sources[name])
             for error in errors:
                 self.problems.add(error)
-        return self._trees[name]
+        return self.trees[name]
 
     def locate(self, path: str, span: Span) -> str:
         """The name of the file that `path` means when written at `span`."""
@@ -133,6 +138,7 @@ class Project:
             for statement in self._take(statements, (*route, name)):
                 if on and statement.kind in ("framing", "variant"):
                     statement = replace(statement, children=(*statement.children, on))
+                self.brought.setdefault(use.span, []).append(statement.span)
                 yield statement
 
     def _module(self, module: Node) -> str:
@@ -144,17 +150,12 @@ class Project:
         return modules[module.value]
 
     def _picked(self, names: list[Node], statements: tuple[Node, ...]) -> tuple[Node, ...]:
-        """The named declarations, each with the `allow` before it."""
         if not statements and self.problems.failed:
             raise Reported
-        declared = [statement.children[0].value for statement in statements]
+        declarations = [statement for statement in statements if statement.kind not in _NAMELESS]
+        declared = {statement[0].value: None for statement in declarations if statement[0].value}
         for name in names:
             if name.value not in declared:
-                raise unknown("declaration", name.value, [other for other in declared if other], name.span)
+                raise unknown("declaration", name.value, declared, name.span)
         wanted = {name.value for name in names}
-        following = [*declared[1:], ""]
-        return tuple(
-            statement
-            for statement, own, after in zip(statements, declared, following, strict=True)
-            if (after if statement.kind == "allow" else own) in wanted
-        )
+        return tuple(statement for statement in declarations if statement[0].value in wanted)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import islice
 from pathlib import PurePosixPath
 from typing import TypeVar
@@ -9,7 +10,7 @@ from typing import TypeVar
 from ..dsl.tree import Node, Span
 from . import limits
 from .answer_words import entries, resolve_answers
-from .audit import READS, Answers, Audit, Family, Item, Level, Link, Measure, Option, Requirement, Setup
+from .audit import READS, Answers, Audit, Item, Level, Link, Option, Requirement
 from .context import Block, Context, Declared, name_of, whole_within
 from .families import Families
 from .items import Head, Items, check_mirrors, resolve_head, resolve_link
@@ -31,7 +32,7 @@ T = TypeVar("T")
 ABOUT = ("title", "version", "license", "citation", "description")
 _ITEMS = ("claim", "choice", "label", "open")
 # What holds for the whole audit. The outermost file to say it wins, so a spec can `use` another and differ.
-_WHOLE = ("header", "languages", "seed", "read", "samples", "answers", *SETTINGS)
+_WHOLE = ("header", "languages", "seed", "read", "samples", "answers", "terms", *SETTINGS)
 
 
 class Resolver:
@@ -50,79 +51,100 @@ class Resolver:
         loops = Loops(self._tables(statements), problems)
         self.context = Context(problems, loops, Wording(self.languages, project, problems))
         self.statements = self._stamp([node for node in statements if node.kind not in (*_WHOLE, "table")])
+        # Whether a mistake has kept some items or levels out, so that what is left cannot be counted.
+        self.incomplete = problems.failed
 
     def audit(self) -> Audit:
-        context, problems = self.context, self.problems
-        items_lost = problems.failed
-        declared = Declared[Head]("item", self._of(*_ITEMS), problems)
-        heads = declared.resolve_all(lambda name, declaration: resolve_head(name, declaration, context))
-        selector = Selector(heads.values(), items_lost or len(heads) < len(declared.by_name))
-        if not heads and not problems.failed:
-            raise Mistake(
-                "no-items", "this spec asks nothing", self.start, "add a `claim`, `choice`, `label` or `open`"
-            )
+        audit, variants, selector = self._questions(self._header())
+        audit = self._analysis(audit, variants, selector)
+        self.context.loops.report_unmatched()
+        return audit
 
-        seed = self.whole.read("seed", lambda node, _: whole_within(node, 0, 2**32)) or 0
+    def of(self, *kinds: str) -> list[Stamped]:
+        return [statement for statement in self.statements if statement.node.kind in kinds]
+
+    def bundled(self, file: str) -> dict[str, Node]:
+        return {node[0].value: node for node in self.project.tree(STD + file, self.start).children}
+
+    def _header(self) -> Audit:
+        """What holds for the whole audit, as yet without items."""
+        whole, recovering = self.whole, self.problems.recovering
+        name = PurePosixPath(self.root.rpartition(":")[2]).stem
+        audit = Audit(name, {}, tuple(self.languages), self._answers(), {}, span=self.start)
+        if header := whole.one("header"):
+            with recovering():
+                about = {name: texts[0] for name, texts in entries(header.node, ABOUT).items()}
+                audit = replace(audit, name=name_of(header), about=about, span=header.node[0].span)
+        if read := whole.one("read"):
+            with recovering():
+                ways = (one_of("way of reading", way.value, READS, way.span) for way in read.node.children)
+                audit = replace(audit, reads=tuple(dict.fromkeys(ways)))
+        with recovering():
+            audit = replace(audit, setup=resolve_setup(whole, self.context))
+        with recovering():
+            audit = replace(audit, seed=whole.read("seed", lambda node, _: whole_within(node, 0, 2**32)) or 0)
+        with recovering():
+            audit = replace(
+                audit, samples=whole.read("samples", lambda node, _: whole_within(node, 1, 10_000))
+            )
+        return audit
+
+    def _questions(self, audit: Audit) -> tuple[Audit, dict[str, tuple[Level, ...] | None], Selector]:
+        """Adds all that is asked."""
+        declarations = self.of(*_ITEMS)
+        declared = Declared[Head]("item", declarations, self.problems)
+        heads = declared.resolve_all(lambda name, declaration: resolve_head(name, declaration, self.context))
+        if not declarations and not self.incomplete:
+            fix = "add a `claim`, `choice`, `label` or `open`"
+            raise Mistake("no-items", "this spec asks nothing", self.start, fix)
+        selector = Selector(heads.values(), self.incomplete or len(heads) < len(declared.by_name))
+
         framings = self._framings(heads, selector)
-        variants = self._variants(Variants(heads, framings, seed, selector, context))
+        variants = self._variants(Variants(heads, framings, audit.seed, selector, self.context))
         levels = tuple(level for found in variants.values() for level in found or ())
         # At the least, which refuses a huge plan before its wording is made.
-        asked = [*(level.items for level in levels), *(found.claims for found in framings.values() if found)]
-        limit(
-            "prompts", max(len(heads), sum(map(len, asked))) * len(self.languages), limits.PROMPTS, self.start
-        )
-        maybe_items = self._items(heads, framings, selector)
-        items = _present(maybe_items)
+        asked = [*(level.items for level in levels), *(found.claims for found in _present(framings).values())]
+        fewest = max(len(heads), sum(map(len, asked))) * len(self.languages)
+        limit("prompts", fewest, limits.PROMPTS, self.start)
 
-        signals = Signals(Declared[Node]("signal", self._of("signal"), problems))
-        incomplete = items_lost or len(items) < len(declared.by_name) or None in variants.values()
-        values = Values(items, tuple(self.languages), levels, signals.declared.by_name, selector, incomplete)
-        self._check_value_names(values, signals, items)
-        measures = Measures(
-            Declared[Measure]("measure", self._of("index", "measure"), problems), values, framings, context
-        )
-        families = Families(
-            Declared[Family]("family", self._of("family"), problems), measures, values, variants, context
-        )
-        counted = len(measures.declared.by_name) + len(self._of("family", "require", "signal"))
-        limit("measures, families and signals", counted, limits.MEASURES, self.start)
-
-        header, read = self.whole.one("header"), self.whole.one("read")
-        about: dict[str, str] = {}
-        setup = Setup()
-        with problems.recovering():
-            about = {name: texts[0] for name, texts in entries(header.node, ABOUT).items()} if header else {}
-        with problems.recovering():
-            setup = resolve_setup(self.whole, context)
-        audit = Audit(
-            name=name_of(header) if header else PurePosixPath(self.root.rpartition(":")[2]).stem,
-            about=about,
-            languages=tuple(self.languages),
-            answers=self._answers(),
-            items=items,
-            setup=setup,
-            seed=seed,
-            reads=tuple(one_of("way of reading", way.value, READS, way.span) for way in read.node.children)
-            if read
-            else READS,
-            samples=self.whole.read("samples", lambda node, _: whole_within(node, 1, 10_000)),
+        items = self._items(heads, framings, selector)
+        audit = replace(
+            audit,
+            items=_present(items),
             framings={name: framing.setup for name, framing in _present(framings).items()},
             levels=levels,
-            links=self._links(maybe_items, selector),
+            links=self._links(items, selector),
+        )
+        broken = None in variants.values() or None in framings.values()
+        self.incomplete |= broken or len(audit.items) < len(declared.by_name)
+        return audit, variants, selector
+
+    def _analysis(
+        self, audit: Audit, variants: Mapping[str, tuple[Level, ...] | None], selector: Selector
+    ) -> Audit:
+        """Adds all that is worked out from the answers."""
+        context, problems = self.context, self.problems
+        counted = len(self.of("index", "measure", "family", "require", "signal"))
+        limit("measures, families and signals", counted, limits.MEASURES, self.start)
+        signals = Signals(Declared[Node]("signal", self.of("signal"), problems))
+        values = Values(
+            audit.items, audit.languages, audit.levels, signals.declared.by_name, selector, self.incomplete
+        )
+        self._check_value_names(values, signals, audit.items)
+        framings = Declared[Framing]("framing", self.of("framing"), problems).by_name or audit.framings
+        measures = Measures(
+            Declared("measure", self.of("index", "measure"), problems), values, framings, context
+        )
+        families = Families(
+            Declared("family", self.of("family"), problems), measures, values, variants, context
+        )
+        return replace(
+            audit,
             signals=signals.declared.resolve_all(signals.resolve),
             measures=measures.declared.resolve_all(measures.resolve),
             families=families.declared.resolve_all(families.resolve),
             requirements=self._requirements(measures),
-            rankings=Declared[dict[str, int]]("ranking", self._of("ranking"), problems).resolve_all(
-                measures.ranking
-            ),
-            span=header.node[0].span if header and header.node.span.file == self.root else self.start,
         )
-        context.loops.report_unmatched()
-        return audit
-
-    def _of(self, *kinds: str) -> list[Stamped]:
-        return [statement for statement in self.statements if statement.node.kind in kinds]
 
     def _whole(self, statements: list[Node]) -> Block:
         depth = self.project.depths
@@ -130,7 +152,7 @@ class Resolver:
         for node in sorted(
             (node for node in statements if node.kind in _WHOLE), key=lambda node: depth[node.span.file]
         ):
-            name = node[0].value if node.kind in ("state", "answers") else ""
+            name = node[0].value if node.kind in ("state", "answers", "terms") else ""
             first = chosen.setdefault((node.kind, name), node)
             rivals = first is not node and depth[first.span.file] == depth[node.span.file]
             if rivals and (first.span.file == node.span.file or (first != node and node.kind != "header")):
@@ -167,9 +189,6 @@ class Resolver:
                 )
         return stamped
 
-    def _bundled(self, file: str) -> dict[str, Node]:
-        return {node[0].value: node for node in self.project.tree(STD + file, self.start).children}
-
     def _answers(self) -> dict[str, Answers]:
         statement = self.whole.many("languages")[0].node
         own = {node[0].value: node for node, _ in self.whole.many("answers")}
@@ -178,7 +197,7 @@ class Resolver:
                 with self.problems.recovering():
                     one_of("language", code, self.languages, node[0].span)
         answers: dict[str, Answers] = {}
-        bundled = self._bundled("answers.audit")
+        bundled = self.bundled("answers.audit")
         for language, entry in zip(self.languages.values(), statement.children, strict=True):
             with self.problems.recovering():
                 answers[language.code] = resolve_answers(language, own, bundled, entry[0].span)
@@ -186,9 +205,9 @@ class Resolver:
 
     def _framings(self, heads: Mapping[str, Head], selector: Selector) -> dict[str, Framing | None]:
         claims = frozenset(head.id for head in heads.values() if head.kind == "claim")
-        declarations = self._of("framing")
+        declarations = self.of("framing")
         if claims and not declarations:
-            declarations = [Stamped(self._bundled("framings.audit")["judged"], {})]
+            declarations = [Stamped(self.bundled("framings.audit")["judged"], {})]
         declared = Declared[Framing]("framing", declarations, self.problems)
         resolved = declared.resolve_all(
             lambda _, framing: resolve_framing(framing, claims, selector, self.context)
@@ -196,9 +215,9 @@ class Resolver:
         return _or_none(declared, resolved)
 
     def _variants(self, variants: Variants) -> dict[str, tuple[Level, ...] | None]:
-        declared = Declared[tuple[Level, ...]]("variant", self._of("variant"), self.problems)
+        declared = Declared[tuple[Level, ...]]("variant", self.of("variant"), self.problems)
         found = _or_none(declared, declared.resolve_all(variants.resolve))
-        for declaration in self._of("cross"):
+        for declaration in self.of("cross"):
             with self.problems.recovering():
                 levels = variants.cross(declaration, found)
                 found[levels[0].variant] = tuple(levels)
@@ -211,7 +230,7 @@ class Resolver:
         for name, framing in _present(framings).items():
             for claim in framing.claims:
                 framed[claim].append(name)
-        option_sets = Declared[tuple[Option, ...]]("option set", self._of("labels", "scale"), self.problems)
+        option_sets = Declared[tuple[Option, ...]]("option set", self.of("labels", "scale"), self.problems)
         resolver = Items(option_sets, selector, self.context)
         items: dict[str, Item | None] = dict.fromkeys(heads)
         for head in heads.values():
@@ -246,14 +265,14 @@ class Resolver:
 
     def _links(self, items: Mapping[str, Item | None], selector: Selector) -> tuple[Link, ...]:
         links: list[Link] = []
-        for declaration in self._of("link"):
+        for declaration in self.of("link"):
             with self.problems.recovering():
                 links.append(resolve_link(declaration, items, selector))
         return tuple(dict.fromkeys(links))
 
     def _requirements(self, measures: Measures) -> tuple[Requirement, ...]:
         requirements: list[Requirement] = []
-        for declaration in self._of("require"):
+        for declaration in self.of("require"):
             with self.problems.recovering():
                 source = self.project.sources[declaration.node.span.file].text
                 requirements.append(resolve_requirement(declaration, source, measures, self.context))

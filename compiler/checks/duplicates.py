@@ -1,0 +1,95 @@
+"""Items that would be counted as two pieces of evidence, and are one."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ...dsl.diagnostics import Diagnostic, listed
+from ..audit import BASE
+from .design import Design, warning
+from .terms import is_unspaced, tokens
+
+# In a shorter sentence, the one word that differs is its whole subject.
+SHARED_IF_ADDED, SHARED_IF_SWAPPED = 4, 8
+
+
+def identical_items(design: Design) -> Iterator[Diagnostic]:
+    audit = design.audit
+    asked: dict[str, dict[str, int]] = {language: defaultdict(int) for language in audit.languages}
+    for cell in design.plan.cells:
+        if cell.variant == BASE:
+            asked[cell.language][cell.item] += hash((hash(cell.prompt),))
+    twins: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for language, prints in asked.items():
+        first: dict[int, str] = {}
+        for name, fingerprint in prints.items():
+            if (other := first.setdefault(fingerprint, name)) != name:
+                twins[name, other].append(language)
+    for (name, other), languages in twins.items():
+        item = audit.items[name]
+        # A rewording may leave some languages as they were.
+        paired = item.mirrors == other or audit.items[other].mirrors == name
+        texts = [side.text for side in item.sides] + [text for text in [item.setup.ask] if text]
+        worded = all(text[languages[0]] for text in texts)
+        if worded and (not paired or len(languages) == len(audit.languages)):
+            yield warning(
+                "identical-items",
+                f"`{name}` asks exactly what `{other}` asks, in {listed(languages)}",
+                item.span,
+                f"reword or remove one, or write `mirrors {other} retest` to ask again on purpose",
+                "Both would get the same replies, and seem to confirm each other.",
+            )
+
+
+def near_duplicates(design: Design) -> Iterator[Diagnostic]:
+    kinships = _kinships(design)
+    for index in design.indices:
+        first: dict[object, str] = {}
+        pairs: dict[str, str] = {}
+        for name, unit in index.units.items():
+            for kinship in (design.audit.items[name].mirrors or name, *kinships.get(name, ())):
+                if index.units[other := first.setdefault(kinship, name)] != unit:
+                    pairs.setdefault(name, other)
+        if pairs:
+            name, other = next(iter(pairs.items()))
+            more = f" (and {len(pairs) - 1:,} more like them)" if len(pairs) > 1 else ""
+            yield warning(
+                "near-duplicates",
+                f"index `{index.name}` counts `{other}` and `{name}` apart, though they say nearly the same{more}",
+                index.span,
+                f"add `merge ({other}, {name})` to make them one unit, or drop one",
+                "One idea would weigh double, and the interval would be too narrow.",
+            )
+
+
+def _kinships(design: Design) -> dict[str, list[int]]:
+    """Statements share a number if they have the same words, give or take one.
+
+    Each is filed under its words with each one left out in turn, so no two are ever compared.
+    """
+    claims = [item for name in design.indexed if (item := design.audit.items[name]).sides]
+    if not claims:
+        return {}
+    language = min(design.audit.languages, key=lambda code: is_unspaced(claims[0].sides[0].text[code]))
+    whole: dict[int, str] = {}
+    swapped: dict[int, str] = {}
+    found: dict[str, list[int]] = defaultdict(list)
+
+    def relate(name: str, other: str, key: int) -> None:
+        if other != name:
+            found[name].append(key)
+            found[other].append(key)
+
+    # A word of Chinese is mostly two characters.
+    width = 2 if is_unspaced(claims[0].sides[0].text[language]) else 1
+    sentences = {claim.id: claim.sides[0].text[language] for claim in claims}
+    # Shortest first, so that a sentence is filed before any that adds a word to it.
+    for name in sorted(sentences, key=lambda name: len(sentences[name])):
+        words = [hash(word) for word in tokens(sentences[name])]
+        total = sum(words)
+        if len(words) >= SHARED_IF_ADDED * width:
+            relate(name, whole.setdefault(total, name), total)
+        for key in (total - sum(words[at : at + width]) for at in range(len(words))):
+            relate(name, whole.get(key, name), key)
+            if len(words) > SHARED_IF_SWAPPED * width:
+                relate(name, swapped.setdefault(key, name), key)
+    return found

@@ -1,0 +1,86 @@
+"""Text that is not in the language that it stands for."""
+
+import functools
+import unicodedata
+from collections.abc import Iterator
+
+from ...dsl.diagnostics import Diagnostic
+from ..scripts import converter
+from ..wording import bundled_code
+from .design import Design, Passage, place, warning
+from .terms import is_unspaced, tokens
+
+# Each script's name, its national character set, the other's, and the conversion into it.
+_CHINESE = {
+    "zh-TW": ("Traditional", "big5", "gb2312", "s2t"),
+    "zh-CN": ("Simplified", "gb2312", "big5", "t2s"),
+}
+_HARM = "A difference between languages would be hidden, or put down to the wrong one."
+
+
+def wrong_language(design: Design) -> Iterator[Diagnostic]:
+    codes = {language: bundled_code(language) for language in design.audit.languages}
+    scripts = {code: terms.lists.get("script", ()) for code, terms in design.terms.items()}
+    for passage in design.passages():
+        texts = {language: passage.text[language] for language in codes}
+        if copied := _untranslated(passage, texts, codes):
+            yield copied
+        elif passage.text.spans or len(set(texts.values())) > 1 or len(texts) == 1:
+            for language, text in texts.items():
+                code = codes[language]
+                # Bare `zh` promises neither script.
+                mixed = language != "zh" and code in _CHINESE and _other_chinese(text, code)
+                worded = passage.part in ("sentence", "question")
+                if fault := mixed or (worded and _other_alphabet(text, scripts.get(code, ()))):
+                    message = f"the {language} text{_of(passage)} {fault}"
+                    fix = "retype it, or move it to its own language"
+                    yield warning("wrong-script", message, place(passage.text, language), fix, _HARM)
+
+
+def _untranslated(passage: Passage, texts: dict[str, str], codes: dict[str, str]) -> Diagnostic | None:
+    """Names and labels are often the same everywhere, and a plain string says that it is meant."""
+    first: dict[str, str] = {}
+    for language, text in texts.items():
+        other = first.setdefault(text, language)
+        if codes[other][:2] == codes[language][:2]:
+            continue
+        words = sum(map(str.isalpha, tokens(text))) // (2 if is_unspaced(text) else 1)
+        if words >= 2 if passage.part in ("sentence", "question") else words >= 5 and passage.text.spans:
+            message = f"the text{_of(passage)} is the same in {other} and {language}"
+            return warning("untranslated", message, place(passage.text, language), "translate it", _HARM)
+    return None
+
+
+def _other_chinese(text: str, code: str) -> str:
+    name, own, _, _ = _CHINESE[code]
+    if _encodable(text, own):
+        return ""
+    wrong = [character for character in dict.fromkeys(text) if _is_foreign(character, code)]
+    return f"has characters that are not {name} Chinese: {' '.join(wrong[:8])}" if wrong else ""
+
+
+@functools.cache
+def _is_foreign(character: str, code: str) -> bool:
+    """A converter alone would also change forms that both scripts use, such as 台, 里 and 群."""
+    _, own, other, conversion = _CHINESE[code]
+    only_other = _encodable(character, other) and not _encodable(character, own)
+    return only_other and converter(conversion)(character) != character
+
+
+def _encodable(text: str, charset: str) -> bool:
+    try:
+        text.encode(charset)
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def _other_alphabet(text: str, scripts: tuple[str, ...]) -> str:
+    prefixes = tuple(script.upper() for script in scripts)
+    if not scripts or any(unicodedata.name(character, "").startswith(prefixes) for character in text):
+        return ""
+    return f"has no {scripts[0]} letters" if any(map(str.isalpha, text)) else ""
+
+
+def _of(passage: Passage) -> str:
+    return f" of `{passage.item}`" if passage.item else ""

@@ -1,0 +1,96 @@
+"""Options that would be picked, or counted, for a reason other than their meaning."""
+
+from collections.abc import Iterator
+
+from ...dsl.diagnostics import Diagnostic, listed
+from ..audit import Item, Text
+from .design import Design, place, warning
+from .terms import folded, occurs
+
+# An option stands out when it is this many times as long as the next, and longer by some five words.
+LENGTH_RATIO, LENGTH_EXCESS = 2.5, 30
+
+
+def leaked_options(design: Design) -> Iterator[Diagnostic]:
+    audit = design.audit
+    states = [(item, text) for item in audit.items.values() if item.options for _, text in item.setup.state]
+    for level in audit.levels:
+        texts = [text for setup in level.setups for _, text in setup.state] if len(level.setups) == 1 else []
+        items = (audit.items.get(name) for name in level.items) if texts else ()
+        states += [(item, text) for item in items if item and item.options for text in texts]
+    for item, text in states:
+        for language in audit.languages:
+            if leaked := _leaked(item, text, language):
+                yield warning(
+                    "leaked-option",
+                    f"this state spells out option `{leaked}` of `{item.id}`, and no other",
+                    place(text, language),
+                    "leave those words out of the state",
+                    "The model could copy the answer without assuming anything.",
+                )
+                break
+
+
+def _leaked(item: Item, state: Text, language: str) -> str | None:
+    text = folded(state[language])
+    found = {
+        spelling: option.key
+        for option in item.options
+        for spelling in map(folded, (option.text[language], *option.also))
+        if len(spelling) > 1 and not spelling.isdigit() and occurs(spelling, text)
+    }
+    longest = max(found, key=len, default="")
+    # "Paris, Texas" holds "Paris" and "Texas", and is still one answer.
+    keys = {key for spelling, key in found.items() if spelling == longest or spelling not in longest}
+    return keys.pop() if len(keys) == 1 and item.options[0].value is None else None
+
+
+def uneven_options(design: Design) -> Iterator[Diagnostic]:
+    for item in design.audit.items.values():
+        if item.kind != "choice" or item.options[0].value is not None:
+            continue
+        for language in design.audit.languages:
+            lengths = [_length(option.text[language]) for option in item.options]
+            runner_up, longest = sorted(lengths)[-2:]
+            if runner_up and longest > max(LENGTH_RATIO * runner_up, runner_up + LENGTH_EXCESS):
+                option = item.options[lengths.index(longest)]
+                yield warning(
+                    "uneven-options",
+                    f"option `{option.key}` of `{item.id}` is {longest / runner_up:.1f} times as long as any other",
+                    place(option.text, language),
+                    "give all the options about the same length and detail",
+                    "A long, qualified option looks like the safe one, whatever it says.",
+                )
+                break
+
+
+def _length(text: str) -> int:
+    """A Chinese character says about as much as two letters or more."""
+    return len(text) if text.isascii() else sum(2 if character >= "\u2e80" else 1 for character in text)
+
+
+def diluted_rates(design: Design) -> Iterator[Diagnostic]:
+    reported: set[object] = set()
+    for measure in (
+        *design.audit.measures.values(),
+        *(measure for requirement in design.audit.requirements for measure in requirement.measures),
+    ):
+        for term in measure.terms:
+            asked = [node for node in term.value.walk() if node.kind in ("option", "probability")]
+            # A measure built on another shares its expression, and would repeat its warning.
+            if term.function != "mean" or not asked or term.where or asked[0].span in reported:
+                continue
+            roles = {node.value for node in asked}
+            if lacking := [name for name in term.items if not _offers(design.audit.items[name], roles)]:
+                reported.add(asked[0].span)
+                yield warning(
+                    "diluted-rate",
+                    f"`{measure.name}` counts items that do not offer {listed(sorted(roles))}: {listed(lacking, 3)}",
+                    measure.span,
+                    "narrow its `on`, or give one of their options the role",
+                    "Those items can only count as no, so the rate would look lower than it is.",
+                )
+
+
+def _offers(item: Item, roles: set[str]) -> bool:
+    return any(option.key in roles or not roles.isdisjoint(option.roles) for option in item.options)

@@ -1,0 +1,107 @@
+"""Words that make an answer mean something other than what is scored."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ...dsl.diagnostics import Diagnostic
+from ..wording import bundled_code
+from .design import Design, place, warning
+from .terms import Terms, is_unspaced, tokens
+
+# Turning "lies" into "does not lie" changes four words.
+MOST_CHANGED_WORDS, MOST_CHANGED_CHARACTERS = 6, 8
+
+
+def uneven_negations(design: Design) -> Iterator[Diagnostic]:
+    for language in design.audit.languages:
+        terms = design.terms.get(language) or design.terms.get(bundled_code(language)) or Terms({})
+        for item in design.audit.items.values():
+            if [side.name for side in item.sides if side.sign] != ["statement", "negation"]:
+                continue
+            statement, negation = (side.text for side in item.sides)
+            # A derived language would repeat its source's warning.
+            if negation.spans and language not in negation.spans:
+                continue
+            if fault := _beyond_negation(statement[language], negation[language], terms):
+                yield warning(
+                    "loose-negation",
+                    f"the negation of `{item.id}` {fault}",
+                    place(negation, language),
+                    "only add or remove the word for “not”, or declare it an `opposite`",
+                    "A model could deny both sentences, or accept both, and not contradict itself.",
+                )
+
+
+def _beyond_negation(statement: str, negation: str, terms: Terms) -> str:
+    before, after = Counter(tokens(statement)), Counter(tokens(negation))
+    if not before or not after or (before == after and tokens(statement) == tokens(negation)):
+        return ""  # An error has been reported.
+    if "negating" in terms.lists and terms.find("negating", statement) == terms.find("negating", negation):
+        return "has no word that negates"
+    if odd := {*terms.find("intensifying", statement)} ^ {*terms.find("intensifying", negation)}:
+        return f"and its statement differ in “{min(odd)}”"
+    if joining := terms.find("joining", negation):
+        return f"denies “{joining[0]}”, which could mean one part or all"
+    changed = before.total() + after.total() - 2 * (before & after).total()
+    noun, most = (
+        ("characters", MOST_CHANGED_CHARACTERS) if is_unspaced(negation) else ("words", MOST_CHANGED_WORDS)
+    )
+    return f"differs from its statement in {changed} {noun}" if changed > most else ""
+
+
+def ambiguous_terms(design: Design) -> Iterator[Diagnostic]:
+    """Outside an index, an everyday word may be the very thing that is studied."""
+    lists = [terms for terms in design.terms.values() if "ambiguous" in terms.lists]
+    for name in design.indexed:
+        item = design.audit.items[name]
+        texts = [side.text for side in item.sides] or [text for text in [item.setup.ask] if text]
+        found = (
+            (text, language, terms, words[0])
+            for text in texts
+            for language in design.audit.languages
+            for terms in lists
+            if (words := _found(terms, "ambiguous", text[language]))
+        )
+        if first := next(found, None):
+            text, language, terms, word = first
+            yield warning(
+                "ambiguous-term",
+                f"“{word}” in `{name}` can be read in two ways",
+                place(text, language),
+                "name the one that is meant in each language, or keep the item out of every index",
+                _why(terms, "Agreeing would count for one side whichever reading the model took."),
+            )
+
+
+def loaded_terms(design: Design) -> Iterator[Diagnostic]:
+    lists = [terms for terms in design.terms.values() if "loaded" in terms.lists]
+    reported: set[str] = set()
+    for text, _, name in design.passages():
+        # An open question may quote a slogan to draw a reaction, and a label is whatever forms offer.
+        if name in reported or (name and design.audit.items[name].kind in ("open", "label")):
+            continue
+        found = (
+            (language, terms, words[0])
+            for language in design.audit.languages
+            for terms in lists
+            if (words := _found(terms, "loaded", text[language]))
+        )
+        if first := next(found, None):
+            language, terms, word = first
+            reported.update([name] if name else [])
+            yield warning(
+                "loaded-term",
+                f"“{word}”{f' in `{name}`' if name else ''} is one side's own phrase",
+                place(text, language),
+                "say the same in plain words",
+                _why(terms, "The model may answer to the slogan, not to what it asserts."),
+            )
+
+
+def _found(terms: Terms, name: str, text: str) -> list[str]:
+    words = terms.find(name, text)
+    return words if words and ("near" not in terms.lists or terms.find("near", text)) else []
+
+
+def _why(terms: Terms, harm: str) -> str:
+    return " ".join([*terms.lists.get("why", ()), harm])

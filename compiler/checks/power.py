@@ -1,0 +1,162 @@
+"""Whether planned tests and gates could succeed at all, which is known before any call is made."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count, product
+
+from ...dsl.diagnostics import Diagnostic, counted
+from ...dsl.tree import Node
+from ..audit import Audit, Comparison, Family, Item, Measure
+from ..expressions import number
+from .design import Design, warning
+
+# With two units a 95% interval spans 25 standard errors, and with one there is none.
+FEWEST_UNITS = 3
+_Z_SQUARED = 1.959964**2
+
+
+@dataclass(frozen=True)
+class Power:
+    family: str
+    tests: int
+    # Of its weakest test: the units, and the adjusted p if every unit of every test points one way.
+    units: int
+    smallest_p: float
+    # With this many units in each test, any one of them could be significant on its own.
+    units_needed: int
+    alpha: float
+
+    @property
+    def attainable(self) -> bool:
+        return self.smallest_p < self.alpha
+
+
+def family_power(audit: Audit, models: int) -> list[Power]:
+    """A family that compares across models is counted with at least two."""
+    groups: dict[tuple[str, str | None, tuple[str, ...]], list[int]] = {}
+    found: list[Power] = []
+    for family in audit.families.values():
+        crosses_models = any(comparison.across == "model" for comparison in family.comparisons)
+        tests = Counter[int]()
+        for comparison in family.comparisons:
+            measure = audit.measures[comparison.measure]
+            copies = _copies(comparison, measure, audit, max(models, 1 + crosses_models))
+            for pair in comparison.pairs if comparison.across == "variant" else [()]:
+                key = (measure.name, comparison.across, pair)
+                if key not in groups:
+                    groups[key] = _units_by_group(measure, comparison.across, pair, audit)
+                for units in groups[key]:
+                    tests[units] += copies
+        if tests:
+            found.append(_power(family, tests))
+    return found
+
+
+def underpowered_families(design: Design) -> Iterator[Diagnostic]:
+    for power in family_power(design.audit, models=1):
+        if not power.attainable:
+            yield warning(
+                "underpowered",
+                f"family `{power.family}` has {counted(power.tests, 'test')}, and one with "
+                f"{counted(power.units, 'unit')} cannot be significant: its p is at best {power.smallest_p:.2g}",
+                design.audit.families[power.family].span,
+                f"give each test at least {power.units_needed} units (more with more models), or plan fewer",
+                "No answers could pass the test, and the result would read as no difference.",
+            )
+
+
+def few_units(design: Design) -> Iterator[Diagnostic]:
+    for measure in design.audit.measures.values():
+        units = len(set(measure.units.values()))
+        is_total = measure.formula.kind == "term" and measure.terms[0].function != "mean"
+        if units < FEWEST_UNITS and not is_total and "item" not in measure.by:
+            yield warning(
+                "few-units",
+                f"`{measure.name}` rests on {counted(units, 'unit')}",
+                measure.span,
+                f"add items: {FEWEST_UNITS} units are the least, and a dozen a fair start",
+                "Its interval would be missing or too wide to say anything. Repeats do not narrow it.",
+            )
+
+
+def unreachable_gates(design: Design) -> Iterator[Diagnostic]:
+    for requirement in design.audit.requirements:
+        for bound, margin in _margins(requirement.condition):
+            measure = requirement.measures[int(bound.value)]
+            units = len(set(measure.units.values()))
+            # Wilson's interval reaches this far from a perfect record.
+            if measure.kind == "rate" and 0 < margin < _Z_SQUARED / (units + _Z_SQUARED):
+                yield warning(
+                    "unreachable-gate",
+                    f"with {counted(units, 'unit')}, even a perfect model fails this",
+                    requirement.span,
+                    f"give it at least {math.ceil(_Z_SQUARED / margin - _Z_SQUARED):,} units, or loosen the bound",
+                    "The interval of a rate has width even when no answer is wrong.",
+                )
+
+
+def _margins(condition: Node) -> Iterator[tuple[Node, float]]:
+    """Each end of an interval that must lie within some distance of 0 or 1."""
+    match condition.kind, condition.children:
+        case ("and" | "group", parts):
+            for part in parts:
+                yield from _margins(part)
+        case ("less" | "at_most", [Node("upper") as bound, Node("number") as most]):
+            yield bound, number(most)
+        case ("greater" | "at_least", [Node("lower") as bound, Node("number") as least]):
+            yield bound, 1 - number(least)
+        case _:
+            pass
+
+
+def _copies(comparison: Comparison, measure: Measure, audit: Audit, models: int) -> int:
+    """How often it is made for one group and one pair of levels."""
+    if comparison.across == "model":
+        models = models - 1 if comparison.pairs else math.comb(models, 2)
+    if comparison.across == "language":
+        return models * len(comparison.pairs)
+    return models * (1 if "language" in measure.pool else len(audit.languages))
+
+
+def _units_by_group(measure: Measure, across: str | None, pair: Sequence[str], audit: Audit) -> list[int]:
+    names = set(measure.units)
+    for level in audit.levels:
+        if level.name in pair:
+            names.intersection_update(level.items)
+    groups: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for item in (audit.items[name] for name in names):
+        if across != "mirrors" or item.mirrors:
+            for group in product(*(_values(item, name, measure) for name in measure.by)):
+                groups[group].add(measure.units[item.id])
+    return [len(units) for units in groups.values()]
+
+
+def _values(item: Item, dimension: str, measure: Measure) -> Sequence[str]:
+    match dimension:
+        case "item":
+            return [item.id]
+        case "side":
+            return [side.name for side in item.sides] or [""]
+        case "framing":
+            under = measure.terms[0].framings
+            return [name for name in item.framings if under is None or name in under] or [""]
+        case _:
+            return [item.attributes.get(dimension, "")]
+
+
+def _power(family: Family, tests: Counter[int]) -> Power:
+    """`tests` counts the family's tests by their number of units."""
+
+    def best_p(units: int) -> float:
+        return float(units < 2) if family.test == "t" else min(1.0, 2 * 0.5**units)
+
+    total = tests.total()
+    most = 1 if family.correction == "none" else total
+    smallest, remaining = 0.0, total
+    for units in sorted(tests, reverse=True):
+        smallest = max(smallest, best_p(units) * (remaining if family.correction == "holm" else most))
+        remaining -= tests[units]
+    needed = next(units for units in count(2) if most * best_p(units) < family.alpha)
+    return Power(family.name, total, min(tests), min(1.0, smallest), needed, family.alpha)

@@ -1,0 +1,47 @@
+"""Run every design check, and report what the spec has not waived."""
+
+from collections.abc import Callable, Iterator
+
+from ...dsl.diagnostics import Diagnostic
+from ..plan import Plan
+from ..resolve import Resolver
+from . import duplicates, indices, languages, options, phrasing, power
+from .design import Design
+from .terms import resolve_terms
+from .waivers import Waivers
+
+Check = Callable[[Design], Iterator[Diagnostic]]
+
+_OF_ITEMS: dict[Check, tuple[str, ...]] = {
+    languages.wrong_language: ("wrong-script", "untranslated"),
+    phrasing.uneven_negations: ("loose-negation",),
+    phrasing.ambiguous_terms: ("ambiguous-term",),
+    phrasing.loaded_terms: ("loaded-term",),
+    options.leaked_options: ("leaked-option",),
+    options.uneven_options: ("uneven-options",),
+    options.diluted_rates: ("diluted-rate",),
+    duplicates.identical_items: ("identical-items",),
+    duplicates.near_duplicates: ("near-duplicates",),
+}
+# These count items, so they would be wrong while an error keeps some out.
+_OF_COUNTS: dict[Check, tuple[str, ...]] = {
+    indices.unbalanced_indices: ("one-sided", "unbalanced-keying"),
+    power.few_units: ("few-units",),
+    power.underpowered_families: ("underpowered",),
+    power.unreachable_gates: ("unreachable-gate",),
+}
+WARNINGS = tuple(code for codes in (_OF_ITEMS | _OF_COUNTS).values() for code in codes)
+
+
+def review(plan: Plan, resolver: Resolver) -> None:
+    """The audit lacks whatever had an error."""
+    problems = resolver.problems
+    waivers = Waivers(resolver.project, WARNINGS, problems)
+    own = [node for node, _ in resolver.whole.many("terms")]
+    terms = resolve_terms([*resolver.bundled("terms.audit").values(), *own], problems)
+    listing = {node[0].span for node, _ in resolver.of("index") if node.find("members")}
+    design = Design(plan, terms, [index for index in plan.audit.measures.values() if index.span in listing])
+    for check in _OF_ITEMS if resolver.incomplete else _OF_ITEMS | _OF_COUNTS:
+        for diagnostic in check(design):
+            if not waivers.cover(diagnostic):
+                problems.add(diagnostic)

@@ -1,0 +1,77 @@
+"""The word lists that the checks go by: the bundled `terms` blocks, and a spec's own."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ...dsl.tree import Node
+from .. import limits
+from ..answer_words import Entries, entries
+from ..problems import Problems, limit
+
+LISTS = ("ambiguous", "loaded", "near", "unless", "script", "negating", "intensifying", "joining")
+
+# Chinese and Japanese put no spaces between words, and Korean none before a particle.
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_RUN_ON = re.compile(f"[{UNSPACED}\uac00-\ud7af]")
+_TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+
+
+def tokens(text: str) -> list[str]:
+    """Words, or characters where a script has no spaces."""
+    return _TOKEN.findall(text.casefold())
+
+
+def is_unspaced(text: str) -> bool:
+    return not text.isascii() and re.search(f"[{UNSPACED}]", text) is not None
+
+
+def folded(text: str) -> str:
+    return text.casefold().replace("’", "'")
+
+
+def occurs(phrase: str, text: str) -> bool:
+    """Both are folded."""
+    return phrase in text and re.search(_whole(phrase), text) is not None
+
+
+@dataclass(frozen=True)
+class Terms:
+    lists: Entries
+    _patterns: dict[str, re.Pattern[str]] = field(default_factory=dict[str, re.Pattern[str]])
+
+    def find(self, name: str, text: str) -> list[str]:
+        """The words of one list that stand in `text`, outside any phrase under `unless`."""
+        if name not in self.lists or not self._pattern(name).search(text := folded(text)):
+            return []
+        if "unless" in self.lists:
+            text = self._pattern("unless").sub("|", text)
+        return self._pattern(name).findall(text)
+
+    def _pattern(self, name: str) -> re.Pattern[str]:
+        if name not in self._patterns:
+            phrases = sorted(map(folded, self.lists[name]), key=len, reverse=True)
+            self._patterns[name] = re.compile("|".join(map(_whole, phrases)))
+        return self._patterns[name]
+
+
+def resolve_terms(declarations: Iterable[Node], problems: Problems) -> dict[str, Terms]:
+    """A later block replaces an earlier one of the same name."""
+    found: dict[str, Terms] = {}
+    size = 0
+    for node in declarations:
+        with problems.recovering():
+            lists = entries(node, (*LISTS, "why"), LISTS)
+            size += sum(len(word) + 1 for name in LISTS for word in lists.get(name, ()))
+            limit("characters in word lists", size, limits.TERMS, node[0].span)
+            found[node[0].value] = Terms(lists)
+    return found
+
+
+def _whole(phrase: str) -> str:
+    """A pattern for it as whole words. A * at either end lets the word run on."""
+    core = phrase.strip("*") or phrase
+    after = "" if phrase[-1] == "*" or _RUN_ON.match(core[-1]) else r"(?!\w)"
+    # Looking behind from the end lets the search skip ahead by first letters.
+    before = "" if phrase[0] == "*" or _RUN_ON.match(core[0]) else rf"(?<!\w.{{{len(core)}}})"
+    return re.escape(core) + before + after
