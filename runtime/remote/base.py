@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 DEFAULT_TIMEOUT = 300
 WIRES: dict[str, Wire] = {"chat": chat, "messages": messages, "decisions": decisions, "systemone": systemone}
 
+_AT_FIRST: dict[str, Any] = {"key": "stop", "rejected": "stop", "unreachable": "stop"}
+_ONCE_ANSWERED = _AT_FIRST | {"rejected": "final", "unreachable": "retry"}
+
 
 class RemoteBackend(Backend):
     http: "Http"
@@ -109,18 +112,10 @@ class RemoteBackend(Backend):
 
     def fault(self, request: Request, failure: Failure) -> Fault:
         hint = self._key_hint() if failure.kind == "key" else failure.hint
-        match failure.kind:
-            case "rejected" if self.has_answered:
-                kind = "final"
-            case "unreachable" if self.has_answered:
-                kind = "retry"
-            case "rejected" | "unreachable" | "key":
-                kind = "stop"
-            case _:
-                kind = failure.kind
-        return Fault(
-            request.id, kind, failure.message, hint, failure.wait_seconds, failure.limits, failure.billable
-        )
+        settled = _ONCE_ANSWERED if self.has_answered else _AT_FIRST
+        kind = settled.get(failure.kind, failure.kind)
+        wait, free = failure.wait_seconds, not failure.billable
+        return Fault(request.id, kind, failure.message, hint, wait, failure.limits, free)
 
     def encode(self, request: Request) -> dict[str, Any]:
         """Raises Failure."""
