@@ -14,7 +14,7 @@ from . import chat, decisions, errors, messages, systemone
 from .model import settle
 from .prices import Billed, Tariff, find_tariff
 from .tokens import token_range
-from .wire import MISSHAPEN, Decoded, Failure, Wire
+from .wire import MISSHAPEN, SHORTEST_SECRET, Decoded, Failure, Wire, to_json
 
 if TYPE_CHECKING:
     from .http import Http
@@ -44,6 +44,10 @@ class RemoteBackend(Backend):
         )
         self.notes = {}
         self.has_answered = False
+        key = os.environ.get(self._key_variable or "", "").strip()
+        if len(key) >= SHORTEST_SECRET and key in to_json(self.model.identity):
+            hint = f"Those are stored with the run. Keep the key in {self._key_variable} alone."
+            raise UsageError("a model's address, name or settings holds its key", hint)
 
     @functools.cached_property
     def tariff(self) -> Tariff | None:

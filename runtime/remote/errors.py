@@ -10,6 +10,7 @@ from .wire import Failure, text
 _FILTERED = re.compile(
     r"content_filter|content_policy_violation|ResponsibleAIPolicyViolation|invalid_prompt|PROHIBITED_CONTENT"
     r"|data_inspection_failed|flagged_input|Content Exists Risk|content filtering policy|requires moderation"
+    r"|(?i:guardrail)"
 )
 _TOO_LONG = re.compile(
     r"context_length_exceeded|max_tokens_exceeded|exceed_context_size|prompt is too long"
@@ -68,7 +69,7 @@ def classify(
     if 300 <= status < 400:
         hint = "Redirects are not followed, since a key would go along. Give the final address."
         return Failure("unreachable", said, hint)
-    if body is None and status not in (401, 402, 413):
+    if status == 200 or (body is None and status not in (401, 402, 413)):
         hint = "That is not the API's reply. Check the address, which mostly ends in /v1, and any proxy."
         return Failure("retry" if status >= 500 or status == 408 else "unreachable", said, hint)
     if provider.busy and re.search(provider.busy, raw):
@@ -88,6 +89,8 @@ def classify(
     passing = status in (408, 409) or (status >= 500 and status != 501)
     if should_retry == "true" or (passing and should_retry != "false"):
         return Failure("retry", said)
+    if status == 403:
+        return Failure("key", f"access was refused ({said})")
     if status in (404, 405, 501):
         return Failure("stop", said, "Check the model's name, and the address, which mostly ends in /v1.")
     hint = next((hint for pattern, hint in _HINTS if re.search(pattern, raw)), "")

@@ -14,12 +14,10 @@ import httpx
 from httpx_aiohttp import AiohttpTransport
 
 from ...dsl.errors import UsageError
-from .wire import Failure
+from .wire import SHORTEST_SECRET, Failure
 
 MAX_RESPONSE_BYTES = 8_000_000
 CONNECT_SECONDS = 20
-# Anything shorter is a placeholder such as EMPTY, and hiding it would alter what models wrote.
-_SHORTEST_SECRET = 8
 
 
 class Response(NamedTuple):
@@ -163,6 +161,6 @@ def _pattern(*secrets: str | None) -> re.Pattern[str] | None:
         return rf"(?:\\*{re.escape(character)}|(?i:\\+u{code:04x}|%{code:02x}|&#x{code:x};|&#{code};))"
 
     patterns = [
-        "".join(map(spellings, secret)) for secret in secrets if secret and len(secret) >= _SHORTEST_SECRET
+        "".join(map(spellings, secret)) for secret in secrets if secret and len(secret) >= SHORTEST_SECRET
     ]
     return re.compile("|".join(patterns)) if patterns else None

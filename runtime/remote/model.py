@@ -6,7 +6,7 @@ from string import Template
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from pydantic import JsonValue, TypeAdapter, ValidationError
+from pydantic import JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, TypeAdapter, ValidationError
 
 from ...compiler.audit import Read
 from ...compiler.requests import Query
@@ -28,10 +28,10 @@ _RESERVED = {
 class Decoding(NamedTuple):
     """Settings that stand in where the spec declares none."""
 
-    temperature: float | None = None
-    top_p: float | None = None
-    max_tokens: int | None = None
-    top_logprobs: int | None = None
+    temperature: NonNegativeFloat | None = None
+    top_p: PositiveFloat | None = None
+    max_tokens: PositiveInt | None = None
+    top_logprobs: PositiveInt | None = None
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,9 @@ from .providers import Json
 
 Status = Literal["complete", "truncated", "refused", "blocked"]
 
+# A shorter key is a placeholder such as EMPTY, and hiding it would alter what models wrote.
+SHORTEST_SECRET = 8
+
 to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 

@@ -124,7 +124,7 @@ class Server:
                 else self.respondent(asked)
             )
             if isinstance(said, Filtered):
-                raise rules.error(vendor, 400, "The prompt triggered the content policy.", "content_filter")
+                raise rules.error(vendor, 400, *rules.FILTERED.get(vendor, rules.FILTERED["azure"]))
             if isinstance(said, Error):
                 raise said
             return said

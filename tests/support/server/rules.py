@@ -34,6 +34,10 @@ SPENT = {
     "openrouter": (402, "Insufficient credits.", None),
     "gemini": (429, "Your prepayment credits are depleted.", "RESOURCE_EXHAUSTED"),
 }
+FILTERED = {
+    "azure": ("The prompt triggered the content management policy.", "content_filter"),
+    "anthropic": ("Output blocked by content filtering policy", "invalid_request_error"),
+}
 
 
 def error(vendor, status, message, code=None, headers=None):
