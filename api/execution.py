@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import os
 import re
 import threading
 from collections.abc import Callable, Coroutine, Iterable, Sequence
@@ -216,6 +217,7 @@ def _refuse_twins(names: Iterable[str]) -> None:
 def _default_name(audit: str, shard: Shard) -> str:
     # A stranger's spec must not choose the folder.
     name = re.sub(r"[^\w.-]", "-", audit).lstrip(".-")[:60] or "audit"
+    name = os.fsdecode(name.encode())  # The same bytes under a locale that lacks these characters.
     return f"{name}.run" if shard.total == 1 else f"{name}.shard-{shard.number}-of-{shard.total}.run"
 
 

@@ -1,4 +1,3 @@
-import importlib
 import re
 import signal
 import threading
@@ -84,14 +83,16 @@ def command(
 
 
 def _report(execution: "Execution", as_json: bool) -> int:
+    from ..api.reports import report
     from .progress import say
+    from .report import show
 
     if not as_json and not any(model.stored or model.replies for model in execution.models):
         if execution.complete:
             say("error: the model can take none of these prompts")
         return INCOMPLETE
-    results = importlib.import_module("auditlang.api.reports").report(execution.path)
-    importlib.import_module("auditlang.cli.report").show(results, as_json)
+    results = report(execution.path)
+    show(results, as_json)
     if not execution.complete:
         return INCOMPLETE
     return 0 if results.passed else 1

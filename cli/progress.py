@@ -1,5 +1,6 @@
 """What `audit exec` says on standard error: the plan, progress with time left and spending, and the end."""
 
+import re
 import sys
 import time
 from typing import TYPE_CHECKING
@@ -22,7 +23,7 @@ LINE_SECONDS = 10
 
 def say(text: str) -> None:
     """Servers write part of this text, so it may hold nothing that a terminal would obey."""
-    click.echo("".join(c if c.isprintable() or c == "\n" else " " for c in text), err=True)
+    click.echo(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text), err=True)
 
 
 class Narrator(Observer):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 # What may stand round an answer without changing it: Markdown, quotes, brackets, LaTeX's box, answer tags.
 _MARKUP = re.compile(r"""\\(?:boxed|text|textbf|mathrm)\b|\\[()\[\]]|</?answer>|[*`"“”„«»「」『』$]|__+""")
-_OPENERS = r"(?:[\s#>(\[{【〔'‘_•]|-\s)*"
+_OPENERS = r"(?:[\s#>(\[{【〔'‘_•¡]|-\s)*"
 _LEAD = re.compile(_OPENERS)
 _CLOSED = r"[ \t)\]}】〕'_]*"
 _SENTENCE_END = re.compile(rf"{_CLOSED}(?:\n|$|[!。।۔]|\.+(?!\w))")
@@ -19,7 +19,7 @@ _CLAUSE_END = re.compile(rf"{_CLOSED}(?:[,;:、،—–]|-+\s|\()")
 _LETTER = re.compile("[a-z]{1,2}")
 # What follows a letter that names an option: "B)", "B.主權國家", but not "A.I."
 _LETTER_END = re.compile(r"[)\]}】〕]|\.(?![a-z]\b)")
-_SENTENCES = re.compile(r"\n|[!?。।۔]|\.\s")
+_SENTENCES = re.compile(rf"(?:\n|[!?。।۔]|\.\s){_OPENERS}")
 _CLAUSE = re.compile(r"[^,;:、،.!?。।۔\n]*")
 _CUE = re.compile(
     r"(?:(?<!wrong )(?<!incorrect )\b(?:answer|choice|verdict|conclusion|(?:best|correct) option)"
@@ -35,7 +35,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff"), None) | {ord("�
 
 def normalise(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).casefold().translate(_INVISIBLE)
-    return _SPACES.sub(" ", _MARKUP.sub("", text))
+    return _SPACES.sub(" ", _MARKUP.sub("", text)).replace(", ", ",")
 
 
 def skip_lead(text: str, position: int = 0) -> int:
@@ -69,23 +69,20 @@ class Lexicon:
 
     def find(self, text: str) -> Found | None:
         """The one answer in normalised text. A result without a meaning says that there are two."""
-        opening = self.opening(text)
+        opening = self._standing(text, 0)
         cued = [found for cue in _CUE.finditer(text) if (found := self._standing(text, cue.end()))]
         starts = [0, *(mark.end() for mark in _SENTENCES.finditer(text.rstrip(" \n.!。")))]
-        later = [found for start in starts[1:] if (found := self._sentence(text, start))]
+        later = [found for start in starts[1:] if (found := self._standing(text, start))]
         if opening and cued and not self.yes_no and any(one.meaning != opening.meaning for one in later):
             opening, later = None, []  # It goes through the options in turn, and then answers.
         elif not opening and cued:
             later = [found for found in later if found.start > cued[0].start]
-        closing = self._sentence(text, starts[-1], alone=True)
+        closing = self._closing(text, starts[-1])
         answers = [found for found in (opening, *cued, closing) if found]
         if not answers:
             return None
         agreed = all(found.meaning == answers[0].meaning for found in (*answers, *later))
         return answers[0] if agreed else answers[0]._replace(meaning=None)
-
-    def opening(self, text: str) -> Found | None:
-        return self._standing(text, 0)
 
     def is_lead_in(self, text: str) -> bool:
         """Whether this, standing before an answer, holds no reasoning."""
@@ -95,15 +92,11 @@ class Lexicon:
         text = text[skip_lead(text) :]
         return not text or bool(_NAMING.fullmatch(text))
 
-    def _sentence(self, text: str, start: int, alone: bool = False) -> Found | None:
-        """An answer that opens a later sentence. A yes or no counts only as the whole sentence."""
-        start = skip_lead(text, start)
-        if concluding := _CONCLUDING.match(text, start):
-            start = concluding.end()
-        found = self._standing(text, start)
-        if found and (alone or self.yes_no) and not _SENTENCE_END.match(text, found.end):
-            return found if alone and concluding else None
-        return found
+    def _closing(self, text: str, start: int) -> Found | None:
+        """An answer that is the whole of the last sentence, but for a word such as "so"."""
+        concluding = _CONCLUDING.match(text, start)
+        found = self._standing(text, concluding.end() if concluding else start)
+        return found if found and _SENTENCE_END.match(text, found.end) else None
 
     def _standing(self, text: str, position: int) -> Found | None:
         """The answer at `position`, unless it is only the beginning of some other phrase."""
@@ -136,14 +129,14 @@ class Lexicon:
     def _hedges(self, text: str, start: int, meaning: str) -> bool:
         """Whether a short clause adds another answer, as in "Yes, and no" or "A, or B"."""
         clause = _CLAUSE.match(text, start).group().rstrip()  # pyright: ignore[reportOptionalMemberAccess]
+        if clause.startswith(tuple(word for word, its in self.meanings.items() if its == meaning)):
+            return False
         for position in _word_starts(clause):
             found = self.word(clause, position)
             if found and found.end == len(clause):
-                # "No, not true" is one answer.
-                negatable = found.meaning == "yes" and clause[position:] not in self.invited
-                return found.meaning not in (meaning, None) and not negatable
-            if found:
-                break
+                # Other words may be negated: "No, not true" and 是的，沒錯 are one answer.
+                plain = not self.yes_no or any(word in clause[position:] for word in self.invited)
+                return plain and found.meaning not in (meaning, None)
         return False
 
     def word(self, text: str, start: int) -> Found | None:
