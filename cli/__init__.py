@@ -8,7 +8,7 @@ import click
 
 from ..dsl.errors import AuditError
 
-COMMANDS = ("check", "fmt", "verify", "compile", "exec", "report", "export")
+COMMANDS = ("check", "fmt", "verify", "compile", "exec", "report", "export", "import", "lab")
 
 
 class Commands(click.Group):

@@ -1,0 +1,1 @@
+"""Readers of answers and item banks that were made elsewhere. `api.imports` is the way in."""

@@ -1,0 +1,55 @@
+from typing import Any
+
+import click
+
+from .output import json_option, print_json
+
+
+def _pairs(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for pair in given:
+        name, _, value = (part.strip() for part in pair.partition("="))
+        if not name or not value or name in pairs:
+            raise click.BadParameter(f"write {option.metavar}, once for each name, not `{pair}`")
+        pairs[name] = value
+    return pairs
+
+
+def _pairs_option(flag: str, name: str, metavar: str, help: str) -> Any:
+    return click.option(flag, name, multiple=True, metavar=metavar, callback=_pairs, help=help)
+
+
+@click.command("import")
+@click.argument(
+    "format_", metavar="FORMAT", type=click.Choice(["table", "tang-log", "ko-log", "tang-items", "ko-items"])
+)
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option(
+    "--spec", metavar="SPEC", help="The spec that was answered. For a study's logs, the bundled one."
+)
+@click.option("-o", "--output", required=True, metavar="OUT", help="The new run file, or the new spec.")
+@_pairs_option("--column", "columns", "FIELD=COLUMN", "The column that holds a field. May be repeated.")
+@_pairs_option("--set", "values", "FIELD=VALUE", "A field's value in every row. May be repeated.")
+@_pairs_option("--rename", "rename", "OLD=NEW", "The spec's name for a name in the table. May be repeated.")
+@click.option("--counts", is_flag=True, help="Each row counts calls, in a column for each option.")
+@click.option("--skip-unmatched", is_flag=True, help="List rows that have no place in the spec, and go on.")
+@json_option
+@click.pass_context
+def command(ctx: click.Context, format_: Any, as_json: bool, **options: Any) -> None:
+    """Bring in recorded answers, or a study's item bank.
+
+    \b
+    FORMAT is one of:
+      table                 answers in any CSV, XLSX or JSONL file, to a run file
+      tang-log, ko-log      a study's published logs, to a run file
+      tang-items, ko-items  a study's published item bank, to a spec
+    """
+    from ..api.imports import import_files
+    from ..dsl.diagnostics import printable
+
+    imported = import_files(format_, **options)
+    if as_json:
+        print_json(imported.to_json())
+    else:
+        click.echo("\n".join(map(printable, str(imported).split("\n"))))
+    ctx.exit(1 if imported.errors else 0)
