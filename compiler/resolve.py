@@ -144,6 +144,9 @@ class Resolver:
             measures=measures.declared.resolve_all(measures.resolve),
             families=families.declared.resolve_all(families.resolve),
             requirements=self._requirements(measures),
+            rankings=Declared[dict[str, int]]("ranking", self._of("ranking"), self.problems).resolve_all(
+                measures.ranking
+            ),
         )
 
     def _whole(self, statements: list[Node]) -> Block:
