@@ -1,0 +1,1 @@
+"""Where a bias comes from and what moves it: activation steering, the weight audit and the corpus audit."""

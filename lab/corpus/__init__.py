@@ -1,0 +1,1 @@
+"""Count a spec's signals over a corpus."""
