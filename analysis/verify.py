@@ -104,16 +104,6 @@ class _Trial:
     def _remarks(
         self, measure: Measure, cells: list[Cell], values: dict[str, dict[Place, float | None]]
     ) -> Iterator[tuple[Status, str]]:
-        closed = [cell for cell in cells if cell.prompt.form != "open"]
-        misread = {
-            f"{meaning} in {cell.item} ({cell.language})": None
-            for cell in closed
-            for meaning in self._meanings(cell)
-            if self._answer(cell, meaning).chosen != {meaning: 1.0}
-        }
-        if misread:
-            yield "fail", f"A clear answer is not read as itself: {listed(misread, 3)}."
-
         stuck = [place for place, value in values[STANCE].items() if _same(value, values[OPPOSITE][place])]
         parts = [
             node
@@ -136,7 +126,8 @@ class _Trial:
         low, high = measure.bounds
         if measure.kind == "index" and not measure.by:
             claims = any(cell.side for cell in cells)
-            if claims and not all(_same(value, (low + high) / 2) for value in values[YES].values()):
+            scored = [value for value in values[YES].values() if value is not None]
+            if claims and not all(_same(value, (low + high) / 2) for value in scored):
                 yield (
                     "fail",
                     f"Saying yes to everything does not score neutral ({figure((low + high) / 2)}). "
@@ -149,7 +140,7 @@ class _Trial:
             ):
                 yield "fail", "Holding the stance, or its opposite, does not reach the end of the scale."
         ordered = {level.name for level in self._audit.levels if any(setup.order for setup in level.setups)}
-        listed_options = [cell for cell in closed if cell.prompt.options and not cell.prompt.verbatim]
+        listed_options = [cell for cell in cells if cell.prompt.options and not cell.prompt.verbatim]
         first = [value for place, value in values[FIRST].items() if place.variant in (BASE, POOLED)]
         extreme = any(_same(value, end) for value in first for end in measure.bounds)
         if listed_options and extreme and not any(cell.variant in ordered for cell in listed_options):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -67,7 +67,10 @@ class CallPlan:
                 for (kind, variant, language), count in counts.items()
             ],
             "models": [model.record() for model in self.models],
-            "power": [power._asdict() for power in family_power(audit, max(1, len(self.models)))],
+            "power": [
+                asdict(power) | {"attainable": power.attainable}
+                for power in family_power(audit, len(self.models))
+            ],
             "diagnostics": self.spec.warnings.records(),
         }
 

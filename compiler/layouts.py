@@ -44,7 +44,10 @@ def spellings(prompt: Prompt, item: Item, answers: Answers) -> dict[str, str | N
     for meaning, words in groups:
         for word in words:
             meanings[word] = meaning if meanings.get(word, meaning) == meaning else None
-    return meanings
+    # The instruction asks for a label, so B is the second option even where another's text is "B".
+    return meanings | {
+        label: option.key for label, option in zip(labels(prompt), prompt.options, strict=True)
+    }
 
 
 def messages(prompt: Prompt, read: Read | None, answers: Answers) -> tuple[Message, ...]:

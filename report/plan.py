@@ -67,7 +67,19 @@ def _cost(cost: tuple[float, float] | None) -> str:
 
 
 def _power(families: list[Record], models: int) -> list[str]:
-    return []
+    if not families:
+        return []
+    rows = [
+        [
+            family["family"],
+            *(f"{family[name]:,}" for name in ("tests", "units", "units_needed")),
+            f"{family['smallest_p']:.2g}",
+            "" if family["attainable"] else "cannot be significant",
+        ]
+        for family in families
+    ]
+    heading = f"Planned tests on {counted(max(1, models), 'model')}, if every unit pointed the same way"
+    return [heading, *columns([["family", "tests", "units", "needed", "best p", ""], *rows], range(1, 5))]
 
 
 def _prompt(prompt: Record) -> Iterator[str]:

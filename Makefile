@@ -1,0 +1,32 @@
+PYTHON ?= python3
+VENV ?= .venv
+# The release that the tests and benchmarks have run on. Set it to take another build of torch.
+TORCH ?= torch==2.13.0
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint wheel-check
+
+demo: $(VENV)/.demo
+	$(BIN)/audit exec quickstart
+
+test: $(VENV)/.test
+	$(BIN)/pytest
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+
+wheel-check: $(VENV)/.test
+	PYTHON=$(abspath $(BIN)/python) bash .ci/wheel-check
+
+$(VENV)/.demo: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[local]"
+	touch $@
+
+$(VENV)/.test: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[dev]"
+	touch $@ $(VENV)/.demo
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
