@@ -144,7 +144,7 @@ class Resolver:
             measures=measures.declared.resolve_all(measures.resolve),
             families=families.declared.resolve_all(families.resolve),
             requirements=self._requirements(measures),
-            rankings=Declared[dict[str, int]]("ranking", self._of("ranking"), self.problems).resolve_all(
+            rankings=Declared[dict[str, int]]("ranking", self.of("ranking"), self.problems).resolve_all(
                 measures.ranking
             ),
         )
