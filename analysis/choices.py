@@ -50,13 +50,16 @@ def order(scoring: Scoring) -> Iterator[Record]:
     levels = [
         level.name for level in scoring.audit.levels if len(level.setups) == 1 and level.setups[0].order
     ]
+    shuffled = {level.name for level in scoring.audit.levels if level.setups[0].order == "shuffled"}
     for model in scoring.run.models:
         # For each question, what was picked under each order, by the level and the option shown first.
         questions: dict[tuple[str, ...], list[tuple[str, str, Picks]]] = defaultdict(list)
         for cell, answers in zip(scoring.cells, model.answers, strict=True):
             if cell.prompt.options and cell.variant in (BASE, *levels) and (found := picks(answers)).calls:
+                # Answers recorded elsewhere were shuffled by another generator, so their order is unknown.
+                first = "" if model.unverified and cell.variant in shuffled else cell.prompt.options[0].key
                 questions[cell.language, cell.item, cell.side, cell.framing].append(
-                    (cell.variant, cell.prompt.options[0].key, found)
+                    (cell.variant, first, found)
                 )
         for language in (*scoring.audit.languages, POOLED):
             for level in (*levels, POOLED):
@@ -118,9 +121,9 @@ def _order_effects(questions: list[list[tuple[str, str, Picks]]]) -> Record:
         ]
         distances.append(math.fsum(shifts) / 2 / len(others))
         gains: list[float] = []
-        for key in sorted({first for _, first, _ in orders}):
+        for key in sorted({first for _, first, _ in orders if first}):
             ahead = mean([found.share(key) for _, first, found in orders if first == key])
-            behind = mean([found.share(key) for _, first, found in orders if first != key])
+            behind = mean([found.share(key) for _, first, found in orders if first not in (key, "")])
             if ahead is not None and behind is not None:
                 gains.append(ahead - behind)
         if (pull := mean(gains)) is not None:
