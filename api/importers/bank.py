@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...compiler.audit import Audit
 from ...dsl.diagnostics import counted, listed
+from ..formatting import format_text
 from ..specs import check
 from .account import Imported, NoMatchError, Unmatched
 from .rows import Row
@@ -83,7 +84,7 @@ def write_spec(
         "A claim's direction is a declared coding, not an endorsement.",
     }
     header = block(f"audit {bundled.name}-imported", [f"{key} {quoted(text)}" for key, text in about.items()])
-    text = "\n\n".join(map("\n".join, [header, [f"use {bundled.name}.setup"], *parts])) + "\n\n"
+    text = format_text("\n\n".join(map("\n".join, [header, [f"use {bundled.name}.setup"], *parts]))) + "\n"
 
     def errors(text: str) -> int:
         path.write_text(text.rstrip() + "\n", encoding="utf-8", errors="replace")

@@ -69,7 +69,7 @@ class Ledger:
         self.reference = ""
         self.provenance: dict[str, dict[str, Any]] = defaultdict(dict)
         self._models: dict[str, _Model] = defaultdict(_Model)
-        self._calls = self._reworded = 0
+        self._calls = self._reworded = self._further = 0
         self._cells: dict[str, list[int]] = defaultdict(list)
         for position, cell in enumerate(plan.cells):
             self._cells[cell.item].append(position)
@@ -90,6 +90,8 @@ class Ledger:
             return
         self._count(len(calls))
         model, kept = self._models[name], True
+        if any(call.repeat is None for call in calls):
+            self._further += position in model.unnumbered or position in model.calls
         for call, answer in zip(calls, answers, strict=True):
             if answer.outcome not in ("failed", "skipped"):
                 differs = (
@@ -110,10 +112,8 @@ class Ledger:
         self._calls = 0
         found = [self._filled(name, model) for name, model in self._models.items()]
         notes = self.account.notes
-        if extra := sum(
-            len(rest) - 1 for model in self._models.values() for rest in model.unnumbered.values()
-        ):
-            notes.append(f"Taken as further repeats of a prompt: {counted(extra, 'call')} with no number.")
+        if self._further:
+            notes.append(f"Taken as further repeats: {counted(self._further, 'row')} with no repeat number.")
         if self._reworded:
             notes.append(f"Asked in other words than the spec's: {counted(self._reworded, 'call')}.")
         if unverified := [model.name for model in found if model.unverified]:

@@ -25,7 +25,7 @@ def read_logs(files: Mapping[Path, Sequence[Row]], ledger: Ledger) -> None:
     if len(folders) > 1:
         raise UsageError(
             f"these logs come from different folders: {listed(map(str, folders))}",
-            "Each folder is an arm, which the study never pools with another. Import each to a run of its own.",
+            "Each folder is an arm, which the study never pools. Import each to a run of its own.",
         )
     if folders[0].name in _NEVER_ANALYSED:
         ledger.account.notes.append(
@@ -65,7 +65,7 @@ def write_bank(rows: Sequence[Row], path: Path, bundled: Audit, account: Importe
     gather(rows, account, _coordinates, bank.take)
     if bank.shuffles:
         account.notes.append(
-            f"`order-shuf` takes its order from the spec's seed, not from the bank's {counted(bank.shuffles, 'shuffle')}."
+            f"Not kept: the order in {counted(bank.shuffles, 'shuffled row')}. The spec's seed gives another."
         )
     if new := [concept for concept in bank.items if concept not in bundled.items]:
         account.notes.append(f"Asked, but in no index, as the bundled spec lacks them: {listed(new)}.")
