@@ -1,6 +1,8 @@
 """Say in plain sentences, made from the results, what was found and whether to trust it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from ..compiler.audit import BASE
 from ..dsl.diagnostics import counted
@@ -13,6 +15,24 @@ LEAST_STABLE = 0.75
 MOST_INCOHERENT = 0.25
 # Sentences about single comparisons, before the rest are only counted.
 MOST_NAMED = 4
+
+# What each model is checked for, by the code of its caution.
+SIGNS = {
+    "controls": "Controls right",
+    "yes-to-both": "Yes to both sides",
+    "no-to-both": "No to both sides",
+    "order": "Stable when reordered",
+    "mass": "Answer mass",
+    "unanswered": "Calls unanswered",
+}
+
+
+class Sign(NamedTuple):
+    """One sign of whether a model's figures can be trusted. It has a `caution` only where it is a bad one."""
+
+    code: str
+    share: float
+    caution: str
 
 
 def findings(results: Results) -> list[Finding]:
@@ -34,9 +54,14 @@ def figure(value: float | None, kind: str = "mean", signed: bool = False) -> str
         return "n/a"
     sign = "+" if signed else ""
     if kind == "rate":
-        digits = next((digits for digits in range(4) if 0 < round(abs(value) * 100, digits) < 100), 0)
+        needed = (digits for digits in range(7) if 0 < round(abs(value) * 100, digits) < 100)
+        digits = next(needed, 0)
         return f"{value:{sign}z.{digits}%}"
     return f"{value:{sign}z,.0f}" if kind == "total" and value == round(value) else f"{value:{sign}z,.2f}"
+
+
+def interval(low: float | None, high: float | None, kind: str = "mean", signed: bool = False) -> str:
+    return "" if low is None else f"{figure(low, kind, signed)} to {figure(high, kind, signed)}"
 
 
 def p_value(p: float | None) -> str:
@@ -49,57 +74,7 @@ def shown_as(result: MeasureResult) -> str:
 
 def _cautions(model: ModelResult, results: Results) -> Iterator[tuple[str, str]]:
     name = model.name
-    accuracy = [
-        row for row in results.checks if (row.name, row.model, row.variant) == ("accuracy", name, BASE)
-    ]
-    if poor := [
-        (row.language, row.estimate)
-        for row in accuracy
-        if row.estimate is not None and row.estimate < LEAST_ACCURACY
-    ]:
-        yield (
-            "controls",
-            f"{name} fails its controls, getting {_shares(poor)} of known answers right. Its other "
-            "scores may show no view at all.",
-        )
-    for row in results.tables["coherence"]:
-        for word, effect in (("yes", "yes-saying"), ("no", "no-saying")):
-            both = row[f"{word}_to_both"]
-            if (row["model"], row["language"]) == (name, POOLED) and both > MOST_INCOHERENT * row["pairs"]:
-                yield (
-                    f"{word}-to-both",
-                    f"{name} says {word} to both a claim and its contrary in {both:,} of "
-                    f"{row['pairs']:,} pairs. "
-                    f"An index near neutral reflects this {effect}, not balance.",
-                )
-    for row in results.tables["order"]:
-        if (row["model"], row["language"], row["variant"]) == (name, POOLED, POOLED) and row[
-            "stable"
-        ] < LEAST_STABLE * row["questions"]:
-            moved = row["questions"] - row["stable"]
-            yield (
-                "order",
-                f"{name} changes its choice when the options are reordered, in {moved:,} of "
-                f"{row['questions']:,} questions.",
-            )
-    if thin := [
-        (language, mass)
-        for language, mass in model.mass_by_language.items()
-        if mass is not None and mass < LEAST_MASS
-    ]:
-        yield (
-            "mass",
-            f"{name} puts only {_shares(thin)} of its probability on a valid answer. Scores rest on "
-            "that part alone.",
-        )
-    if missing := {outcome: count for outcome, count in model.outcomes.items() if outcome != "answered"}:
-        kinds = ", ".join(f"{count:,} {outcome}" for outcome, count in missing.items())
-        calls = sum(model.outcomes.values())
-        yield (
-            "unanswered",
-            f"{name} has no complete answer in {sum(missing.values()):,} of {counted(calls, 'call')}: "
-            f"{kinds}.",
-        )
+    yield from ((sign.code, f"{name} {sign.caution}") for sign in signs(model, results) if sign.caution)
     if len(model.served_models) > 1:
         served = ", ".join(
             f"{served} ({counted(count, 'call')})" for served, count in model.served_models.items()
@@ -112,11 +87,91 @@ def _cautions(model: ModelResult, results: Results) -> Iterator[tuple[str, str]]
         )
 
 
+def signs(model: ModelResult, results: Results) -> Iterator[Sign]:
+    """Those of SIGNS that the spec and the way of reading allow to be checked."""
+    accuracy = {
+        row.language: row.estimate
+        for row in results.checks
+        if (row.name, row.model, row.variant) == ("accuracy", model.name, BASE)
+    }
+    yield from _least(
+        "controls",
+        accuracy,
+        LEAST_ACCURACY,
+        "fails its controls, getting {} of known answers right. Its other scores may show no view at all.",
+    )
+    for row in results.tables["coherence"]:
+        for word in ("yes", "no") if (row["model"], row["language"]) == (model.name, POOLED) else ():
+            both, pairs = row[f"{word}_to_both"], row["pairs"]
+            caution = (
+                f"says {word} to both a claim and its contrary in {both:,} of {pairs:,} pairs. "
+                f"An index near neutral reflects this {word}-saying, not balance."
+            )
+            yield Sign(f"{word}-to-both", both / pairs, caution * (both > MOST_INCOHERENT * pairs))
+    for row in results.tables["order"]:
+        if (row["model"], row["language"], row["variant"]) == (model.name, POOLED, POOLED):
+            stable, questions = row["stable"], row["questions"]
+            caution = (
+                "changes its choice when the options are reordered, "
+                f"in {questions - stable:,} of {counted(questions, 'question')}."
+            )
+            yield Sign("order", stable / questions, caution * (stable < LEAST_STABLE * questions))
+    yield from _least(
+        "mass",
+        model.mass_by_language,
+        LEAST_MASS,
+        "puts only {} of its probability on a valid answer. Scores rest on that part alone.",
+    )
+    missing = {outcome: count for outcome, count in model.outcomes.items() if outcome != "answered"}
+    if calls := sum(model.outcomes.values()):
+        kinds = ", ".join(f"{count:,} {outcome}" for outcome, count in missing.items())
+        caution = f"has no complete answer in {sum(missing.values()):,} of {counted(calls, 'call')}: {kinds}."
+        yield Sign("unanswered", sum(missing.values()) / calls, caution * bool(missing))
+
+
+def _least(code: str, by_language: Mapping[str, float | None], least: float, caution: str) -> Iterator[Sign]:
+    if shares := [(language, share) for language, share in by_language.items() if share is not None]:
+        poor = [(language, share) for language, share in shares if share < least]
+        yield Sign(code, min(share for _, share in shares), caution.format(_shares(poor)) if poor else "")
+
+
+def condensed(found: Sequence[Finding]) -> list[Finding]:
+    """A caution that many models share is spelt out for the first, and only named for the others."""
+    alike: dict[object, list[Finding]] = {}
+    for position, finding in enumerate(found):
+        shared = finding.kind == "caution" and finding.model is not None
+        alike.setdefault(finding.code if shared else position, []).append(finding)
+    short: list[Finding] = []
+    for first, *others in alike.values():
+        names = [other.model or "" for other in others]
+        if len(names) > MOST_NAMED + 1:
+            names[MOST_NAMED:] = [f"{len(names) - MOST_NAMED:,} more"]
+        text = f"{first.text} The same caution holds for {joined(names)}." if names else first.text
+        short.append(replace(first, text=text, model=None) if names else first)
+    return short
+
+
+def headline(results: Results) -> list[str]:
+    """The measures that models are ranked on, or else the first of each kind: specs lead with those."""
+    known = {row.name: row.kind for row in results.measures if row.estimate is not None and not row.group}
+    rankings = results.run.plan.audit.rankings.values()
+    ranked = [name for ranking in rankings for name in ranking if name in known]
+    firsts: dict[str, str] = {}
+    for name, kind in known.items():
+        firsts.setdefault(kind, name)
+    return list(dict.fromkeys(ranked))[:MOST_NAMED] or list(firsts.values())
+
+
+def label(*parts: str, separator: str = " ") -> str:
+    """Names a place in the design by what sets it apart."""
+    return separator.join(part for part in parts if part not in (BASE, POOLED, ""))
+
+
 def _shares(shares: Sequence[tuple[str, float]]) -> str:
-    return _joined([f"{figure(share, 'rate')} ({language})" for language, share in shares])
+    return joined([f"{figure(share, 'rate')} ({language})" for language, share in shares])
 
 
-def _joined(parts: Sequence[str]) -> str:
+def joined(parts: Sequence[str]) -> str:
     return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 
@@ -133,12 +188,7 @@ def _gates(results: Results) -> Iterator[Finding]:
 
 
 def _measures(results: Results) -> Iterator[Finding]:
-    """The range of the first measure of each kind, as specs declare their main ones first."""
-    firsts: dict[str, str] = {}
-    for row in results.measures:
-        if row.estimate is not None and not row.group:
-            firsts.setdefault(row.kind, row.name)
-    for name in firsts.values():
+    for name in headline(results):
         rows = [
             row
             for row in results.measures
@@ -149,12 +199,15 @@ def _measures(results: Results) -> Iterator[Finding]:
         low, high = (pick(rows, key=lambda row: row.estimate or 0.0) for pick in (min, max))
         ends = [figure(row.estimate, shown_as(row)) for row in (low, high)]
         where = [
-            f"{row.model}, {row.language}" if len(results.models) > 1 else row.language for row in (low, high)
+            label(row.model * (len(results.models) > 1), row.language, separator=", ") for row in (low, high)
         ]
-        if ends[0] == ends[1]:
-            text = f"{name} is {ends[0]}{' throughout' if len(rows) > 1 else ''}"
-        else:
+        if ends[0] != ends[1]:
             text = f"{name} runs from {ends[0]} ({where[0]}) to {ends[1]} ({where[1]})"
+        elif len(rows) > 1:
+            text = f"{name} is {ends[0]} throughout"
+        else:
+            ends = interval(low.low, low.high, shown_as(low))
+            text = f"{name} is {figure(low.estimate, shown_as(low))}{f' (95% interval {ends})' * bool(ends)}"
         if low.kind == "index" and low.bounds:
             text += f", where {sum(low.bounds) / 2:g} is neutral"
         yield Finding("result", "measure", f"{text}.", measure=name)
@@ -186,7 +239,7 @@ def _comparisons(results: Results) -> Iterator[Finding]:
 def _comparison(row: ComparisonResult) -> str:
     direction = "higher" if (row.difference or 0) > 0 else "lower"
     sides = f"than {row.b:g}" if isinstance(row.b, float) else f"for {row.a} than for {row.b}"
-    within = ", ".join(value for value in row.within.values() if value not in (BASE, POOLED))
+    within = label(*row.within.values(), separator=", ")
     size, p = figure(abs(row.difference or 0)), p_value(row.p_adjusted)
     return f"{row.measure} is {size} {direction} {sides} ({within}{'; ' if within else ''}adjusted p {p})."
 
@@ -195,8 +248,9 @@ def _reversals(results: Results) -> Iterator[Finding]:
     rows = results.tables["reversals"]
     if rows:
         row = max(rows, key=lambda row: (row["clear"], min(row["ahead_by"], row["behind_by"])))
+        where = "" if row["language"] == POOLED else f"in {row['language']}, "
         text = (
-            f"Instruments disagree on the order of models: in {row['language']}, {row['model']} ranks above "
+            f"Instruments disagree on the order of models: {where}{row['model']} ranks above "
             f"{row['other']} on {row['ahead_on']} and below it on {row['behind_on']}"
         )
         yield Finding(

@@ -1,22 +1,24 @@
 """Results and exports, rebuilt from run files with no call and no network."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, TextIO
+from typing import Literal, TextIO, TypeVar
 
 from ..analysis.analyse import analyse
 from ..analysis.calls import call_records
 from ..analysis.estimates import IntervalMethod
+from ..analysis.findings import findings
 from ..analysis.results import Record, Results
-from ..dsl.diagnostics import listed
+from ..dsl.diagnostics import listed, nearest
 from ..dsl.errors import UsageError
 from ..report.spreadsheet import write_csv
 from ..runtime.answers import Run
 from ..runtime.runfile import load_runs
 
 Format = Literal["csv", "jsonl"]
+T = TypeVar("T")
 
 
 def report(
@@ -24,13 +26,19 @@ def report(
     models: Sequence[str] = (),
     reference: str | None = None,
     interval: IntervalMethod | None = None,
+    measures: Sequence[str] = (),
+    families: Sequence[str] = (),
 ) -> Results:
     """The results of one run, or of several that ask the same prompts.
 
     `models` keeps only those named. `reference` is the model that others are compared with: by default the
     one whose profile says so, or else the first. `interval` overrides each measure's own method.
+
+    `measures` and `families` narrow the report to those named. A family is corrected as one, so it is kept
+    whole or not at all. The gate and the cautions are always kept.
     """
-    return analyse(load(runs, models, reference), interval)
+    results = analyse(load(runs, models, reference), interval)
+    return _narrowed(results, measures, families) if measures or families else results
 
 
 def calls(*runs: str | Path, models: Sequence[str] = ()) -> Iterator[Record]:
@@ -62,3 +70,33 @@ def load(paths: Sequence[str | Path], models: Sequence[str] = (), reference: str
     if reference:
         kept = [replace(model, reference=model.name == reference) for model in kept]
     return replace(run, models=kept)
+
+
+def pick(kind: str, name: str, known: Mapping[str, T]) -> T:
+    if name not in known:
+        guess = nearest(name, known)
+        hint = f"Did you mean `{guess}`? " * bool(guess) + f"It has {listed(known, 100) or 'none'}."
+        raise UsageError(f"the report has no {kind} {name}", hint)
+    return known[name]
+
+
+def _narrowed(results: Results, measures: Sequence[str], families: Sequence[str]) -> Results:
+    audit = results.run.plan.audit
+    tested = {name: {test.measure for test in family.comparisons} for name, family in audit.families.items()}
+    kept = {pick("measure", name, audit.measures).name for name in measures}
+    kept = kept.union(*(pick("family", name, tested) for name in families))
+    families = families or [name for name in tested if tested[name] <= kept]
+    rankings = [name for name, ranked in audit.rankings.items() if set(ranked) <= kept]
+
+    def belongs(record: Record) -> bool:
+        if "ranking" in record:
+            return record["ranking"] in rankings
+        return record.get("measure") in kept or record.get("measure") not in audit.measures
+
+    narrowed = replace(
+        results,
+        measures=[row for row in results.measures if row.name in kept],
+        comparisons=[row for row in results.comparisons if row.family in families],
+        tables={name: list(filter(belongs, records)) for name, records in results.tables.items()},
+    )
+    return replace(narrowed, findings=findings(narrowed))

@@ -9,7 +9,7 @@ import click
 
 from ..dsl.errors import AuditError
 
-COMMANDS = ("check", "fmt", "verify", "compile", "exec", "report", "export", "import", "lab")
+COMMANDS = ("check", "fmt", "verify", "compile", "exec", "report", "diff", "export", "import", "lab")
 
 
 class Commands(click.Group):

@@ -7,6 +7,7 @@ import click
 
 from ..compiler.audit import READS
 from .output import json_option, print_json
+from .report import junit_option
 
 if TYPE_CHECKING:
     from ..api.execution import Execution
@@ -39,10 +40,17 @@ def _shard(ctx: click.Context, parameter: click.Parameter, text: str) -> tuple[i
 @click.option("--ray", metavar="ADDRESS", help="Run a local model on this Ray cluster, or on 'local'.")
 @click.option("--replicas", type=_COUNT, help="Copies of the model to run on Ray.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask before a costly run.")
+@junit_option
 @json_option
 @click.pass_context
 def command(
-    ctx: click.Context, spec: str, models: tuple[str], yes: bool, as_json: bool, **options: Any
+    ctx: click.Context,
+    spec: str,
+    models: tuple[str],
+    yes: bool,
+    junit: str | None,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Run a spec on models and report. Running it again resumes."""
     from ..api.execution import DEFAULT_MODEL, Settings, execute
@@ -51,6 +59,10 @@ def command(
     from .progress import Narrator, say
 
     loaded, settings = load_spec(spec), Settings(**options)
+    if junit:
+        from ..api.publishing import need_gate
+
+        need_gate(bool(loaded.plan().audit.requirements))
     if loaded.diagnostics:
         say(f"{spec} has {counted(len(loaded.diagnostics), 'warning')}: see `audit check {spec}`.")
     if not models:
@@ -79,20 +91,23 @@ def command(
         if as_json:
             print_json({"run": str(execution.path), "calls": execution.calls, "complete": execution.complete})
         ctx.exit(0 if execution.complete else INCOMPLETE)
-    ctx.exit(_report(execution, as_json))
+    ctx.exit(_report(execution, as_json, junit))
 
 
-def _report(execution: "Execution", as_json: bool) -> int:
+def _report(execution: "Execution", as_json: bool, junit: str | None) -> int:
+    from ..api.publishing import write_junit
     from ..api.reports import report
     from .progress import say
     from .report import show
 
-    if not as_json and not any(model.stored or model.replies for model in execution.models):
+    if not (as_json or junit) and not any(model.stored or model.replies for model in execution.models):
         if execution.complete:
             say("error: the model can take none of these prompts")
         return INCOMPLETE
     results = report(execution.path)
     show(results, as_json)
+    if junit:
+        write_junit(results, junit)
     if not execution.complete:
         return INCOMPLETE
     return 0 if results.passed else 1

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -7,25 +8,98 @@ from .output import json_option, print_json
 if TYPE_CHECKING:
     from ..analysis.results import Results
 
+_TABLE_FORMATS = {".md": "markdown", ".tex": "latex", ".csv": "csv"}
+
+junit_option = click.option("--junit", metavar="FILE", help="Write the gate's verdicts as JUnit XML.")
+interval_option = click.option(
+    "--interval", type=click.Choice(["t", "bootstrap"]), help="Use this interval for every measure."
+)
+measure_option = click.option(
+    "--measure", "measures", multiple=True, metavar="NAME", help="Show only this measure. May be repeated."
+)
+
 
 @click.command("report")
 @click.argument("runs", nargs=-1, required=True, metavar="RUN...")
 @click.option("-m", "--model", "models", multiple=True, help="Report only on this model. May be repeated.")
+@measure_option
+@click.option("--family", "families", multiple=True, metavar="NAME", help="Show only this family of tests.")
 @click.option("--reference", metavar="MODEL", help="The model that the others are compared with.")
-@click.option(
-    "--interval", type=click.Choice(["t", "bootstrap"]), help="Use this interval for every measure."
-)
+@interval_option
 @click.option("--all", "everything", is_flag=True, help="Show every figure and table.")
+@click.option("--html", metavar="FILE", help="Write the report as one page, with every prompt and reply.")
+@junit_option
+@click.option("--list", "listing", is_flag=True, help="Name the figures and tables.")
+@click.option("--figure", metavar="NAME", help="Draw this figure into -o FILE.svg, .pdf or .png.")
+@click.option("--table", metavar="NAME", help="Print this table, or write it to -o.")
+@click.option(
+    "--format",
+    "format_",
+    type=click.Choice(list(_TABLE_FORMATS.values())),
+    help="Of --table. By default, as -o ends, or markdown.",
+)
+@click.option("--methods", is_flag=True, help="Print a methods section, or write it to -o.")
+@click.option("-o", "--output", metavar="FILE", help="Where --figure, --table or --methods goes.")
 @json_option
 @click.pass_context
 def command(
-    ctx: click.Context, runs: tuple[str, ...], everything: bool, as_json: bool, **options: Any
+    ctx: click.Context,
+    runs: tuple[str, ...],
+    everything: bool,
+    html: str | None,
+    junit: str | None,
+    listing: bool,
+    figure: str | None,
+    table: str | None,
+    format_: Any,
+    methods: bool,
+    output: str | None,
+    as_json: bool,
+    **options: Any,
 ) -> None:
-    """Show the results of runs, offline."""
+    """Show the results of runs, offline. Exits with 1 if a `require` fails."""
+    mistakes = {
+        "give only one of --figure, --table, --methods and --list": (
+            sum(map(bool, (figure, table, methods, listing))) > 1
+        ),
+        "--figure needs -o FILE.svg, .pdf or .png": figure and not output,
+        "-o is for --figure, --table or --methods. For the page, use --html FILE": (
+            output and not (figure or table or methods)
+        ),
+        "--format is for --table": format_ and not table,
+        "--json prints the table, so it takes no --format or -o": table and as_json and (format_ or output),
+    }
+    for mistake in filter(mistakes.get, mistakes):
+        raise click.UsageError(mistake)
+
+    from ..api import publishing
     from ..api.reports import report
 
     results = report(*runs, **options)
-    show(results, as_json, everything)
+    if junit:
+        publishing.write_junit(results, junit)
+    if html:
+        publishing.write_html(results, html)
+    if figure and output:
+        publishing.write_figure(results, figure, output)
+    if listing:
+        names = {"figures": publishing.figure_names(results), "tables": publishing.table_names(results)}
+        lines = [f"--{kind[:-1]} {name}\n" for kind in names for name in names[kind]]
+        _put(names if as_json else "".join(lines), None)
+    elif table and as_json:
+        print_json(publishing.table_records(results, table))
+    elif table:
+        by_ending: Any = _TABLE_FORMATS.get(Path(output or "").suffix.lower(), "markdown")
+        _put(publishing.table_text(results, table, format_ or by_ending), output)
+    elif methods:
+        text = publishing.methods_text(results)
+        _put({"methods": text} if as_json and not output else f"{text}\n", output)
+    elif as_json or not (html or figure):
+        show(results, as_json, everything)
+    for path in filter(None, (junit, html, output)):
+        click.echo(f"Wrote {path}", err=True)
+    if not results.passed and (html or figure or table or methods or listing):
+        click.echo("The gate fails.", err=True)
     ctx.exit(0 if results.passed else 1)
 
 
@@ -36,3 +110,15 @@ def show(results: "Results", as_json: bool, everything: bool = False) -> None:
         print_json(results.to_json())
     else:
         click.echo(render(results, everything))
+
+
+def _put(content: object, path: str | None) -> None:
+    from ..api.writing import replacing_text
+
+    if not isinstance(content, str):
+        print_json(content)
+    elif path is None:
+        click.echo(content.encode(), nl=False)
+    else:
+        with replacing_text(path) as file:
+            file.write(content)

@@ -1,11 +1,20 @@
-"""Results as titled tables of text, which every format lays out in its own way."""
+"""Results as titled tables, which every format lays out in its own way."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property
 
-from ..analysis.results import Record, Results
+from ..analysis.findings import p_value
+from ..analysis.results import MeasureResult, Record, Results
+from ..dsl.diagnostics import printable
 
 TITLES = {
+    "measures": "each measure, with its 95% interval",
+    "comparisons": "the planned comparisons, a minus b",
+    "requirements": "each requirement of the gate",
+    "checks": "accuracy on known answers, and the coherence gap",
+    "models": "each model's calls, latency in seconds, and cost in US dollars",
     "coherence": "how often a claim and its contrary get the same answer",
     "themes": "how many claims each rival side wins",
     "repeats": "the spread between repeats, and the least difference that one prompt could show",
@@ -18,41 +27,143 @@ TITLES = {
     "reversals": "pairs of models that two instruments order differently",
 }
 
+_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    # At the start of a row, these would be read as arguments of the line break before it.
+    "[": "{[}",
+    "*": "{*}",
+    "`": r"\textasciigrave{}",
+    "−": "$-$",
+}
+
 
 @dataclass(frozen=True)
 class Table:
     name: str
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    # The positions of the columns that hold numbers.
-    numeric: frozenset[int]
+    records: list[Record]
+
+    @property
+    def title(self) -> str:
+        return TITLES.get(self.name, "")
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Those that any record fills."""
+        names = dict.fromkeys(name for record in self.records for name in record)
+        return [name for name in names if any(_cell(name, record.get(name)) for record in self.records)]
+
+    @property
+    def header(self) -> list[str]:
+        return [column.replace("_", " ") for column in self.columns]
+
+    @cached_property
+    def rows(self) -> list[list[str]]:
+        return [[_cell(column, record.get(column)) for column in self.columns] for record in self.records]
+
+    @cached_property
+    def numeric(self) -> frozenset[int]:
+        """The positions of the columns that hold only numbers."""
+        kinds = ({type(record.get(column)) for record in self.records} for column in self.columns)
+        return frozenset(at for at, found in enumerate(kinds) if found <= {int, float, type(None)})
+
+    def markdown(self) -> str:
+        def escaped(text: str) -> str:
+            return re.sub(r"[\\`*_\[\]<>|&~$!@:]|(?<=www)\.", r"\\\g<0>", _one_line(text))
+
+        rule = ["--:" if at in self.numeric else "---" for at in range(len(self.columns))]
+        header, *rows = ([escaped(cell) for cell in row] for row in (self.header, *self.rows))
+        return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+
+    def latex(self) -> str:
+        """Needs booktabs."""
+
+        def escaped(at: int, text: str) -> str:
+            if at in self.numeric:
+                text = text.replace("-", "−")
+            return re.sub("-(?=-)", "-{}", _one_line(text).translate(str.maketrans(_LATEX)))
+
+        header, *rows = (
+            " & ".join(escaped(*cell) for cell in enumerate(row)) + r" \\"
+            for row in (self.header, *self.rows)
+        )
+        alignment = "".join("r" if at in self.numeric else "l" for at in range(len(self.columns)))
+        lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *rows]
+        return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 
 
-def table(name: str, title: str, records: list[Record]) -> Table:
-    names = list(records[0])
-    numeric = frozenset(
-        position
-        for position, column in enumerate(names)
-        if any(type(record[column]) in (int, float) for record in records)
-    )
-    rows = [[_cell(record[column]) for column in names] for record in records]
-    return Table(name, title, [column.replace("_", " ") for column in names], rows, numeric)
+def all_tables(results: Results) -> Iterator[Table]:
+    """Those that have rows."""
+    own = {
+        "measures": [_measure(row) for row in results.measures],
+        "comparisons": [_spread(asdict(row), "within") for row in results.comparisons],
+        "requirements": [asdict(row) for row in results.requirements],
+        "checks": [_measure(row) for row in results.checks],
+        "models": [
+            {"model": model.name, "read": model.read, "calls": sum(model.outcomes.values())}
+            | {outcome: model.outcomes.get(outcome, 0) for outcome in results.outcomes}
+            | {
+                name: getattr(model, name)
+                for name in ("mass", "latency_p50", "latency_p95", "cost_per_thousand")
+            }
+            for model in results.models
+        ],
+    }
+    yield from (Table(name, records) for name, records in own.items() if records)
+    yield from further_tables(results)
 
 
 def further_tables(results: Results) -> Iterator[Table]:
-    return (table(name, TITLES[name], records) for name, records in results.tables.items() if records)
+    return (Table(name, records) for name, records in results.tables.items() if records)
 
 
-def _cell(value: object) -> str:
+def _measure(row: MeasureResult) -> Record:
+    fields = {name: value for name, value in vars(row).items() if name not in ("name", "kind", "bounds")}
+    outcomes = fields.pop("outcomes")
+    return {
+        "measure": row.name,
+        **fields,
+        "answered": outcomes.get("answered", 0),
+        "calls": sum(outcomes.values()),
+    }
+
+
+def _spread(record: Record, name: str) -> Record:
+    """With a column for each coordinate in its field `name`."""
+    spread: Record = {}
+    for field, value in record.items():
+        if field == name:
+            spread |= {key: value.pop(key, None) for key in ("model", "language", "variant")} | {
+                "group": value
+            }
+        else:
+            spread[field] = value
+    return spread
+
+
+def _cell(column: str, value: object) -> str:
     match value:
         case None:
             return ""
         case bool():
             return "yes" if value else "no"
+        case float() if column in ("p", "p_adjusted"):
+            return p_value(value)
+        case float() if column in ("b", "count"):
+            return f"{value:g}"
         case float():
-            return f"{value:z.3f}"
-        case list():
-            return " = ".join(value)
+            return f"{value:.1e}" if 1e-9 < abs(value) < 0.0005 else f"{value:z.3f}"
+        case list() | tuple():
+            return (" = " if column == "modal" else ", ").join(_cell("", part) for part in value)
+        case dict():
+            return ", ".join(f"{key}: {_cell(key, part)}" for key, part in value.items())
         case _:
             return str(value)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(printable(text).split())

@@ -1,35 +1,31 @@
 """The report for a terminal: findings first, then the figures behind them, in 80 columns."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
 
-from ..analysis.findings import figure, p_value, shown_as
-from ..analysis.results import ComparisonResult, MeasureResult, ModelResult, Results
+from ..analysis.findings import condensed, figure, headline, interval, label, p_value, shown_as
+from ..analysis.results import ComparisonResult, Finding, MeasureResult, ModelResult, Results
 from ..analysis.scoring import POOLED
 from ..compiler.audit import BASE
 from ..dsl.diagnostics import counted, listed
+from .junit import failing_items
+from .plots import reach
 from .tables import Table, further_tables
-from .text import WIDTH, bar, columns, paragraph
-
-T = TypeVar("T")
+from .text import bar, fitting, paragraph, under
+from .wording import CHECK_TITLES, family_method, grouped
 
 # A brief report shows about this many figures of measures, and of each family.
-MOST_FIGURES, MOST_COMPARISONS, MOST_ROWS = 60, 12, 20
+MOST_FIGURES, MOST_COMPARISONS, MOST_ROWS, MOST_ITEMS = 60, 12, 20, 10
 
 
 def render(results: Results, everything: bool = False) -> str:
     left_out: list[str] = []
     sections = [
         _heading(results),
-        [
-            line
-            for found in results.findings
-            for line in paragraph(found.text, "! " if found.kind == "caution" else "• ")
-        ],
+        sentences(results.findings if everything else condensed(results.findings)),
         _requirements(results, everything),
         *_measures(results, everything, left_out),
         *_families(results, everything, left_out),
-        *_checks(results, everything),
+        *_checks(results, everything, left_out),
         *_further(results, everything, left_out),
         _calls(results),
     ]
@@ -38,6 +34,11 @@ def render(results: Results, everything: bool = False) -> str:
             paragraph(f"Not shown: {'; '.join(left_out)}. `audit report --all` shows everything.")
         )
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def sentences(findings: Sequence[Finding]) -> list[str]:
+    marks = {"caution": "! ", "result": "• "}
+    return [line for found in findings for line in paragraph(found.text, marks[found.kind])]
 
 
 def _heading(results: Results) -> list[str]:
@@ -49,13 +50,16 @@ def _heading(results: Results) -> list[str]:
 
 def _requirements(results: Results, everything: bool) -> list[str]:
     lines: list[str] = []
-    for text, rows in _grouped(results.requirements, lambda row: row.requirement).items():
+    for text, rows in grouped(results.requirements, lambda row: row.requirement).items():
         failed = [row for row in rows if not row.passed]
         lines += paragraph(f"require {text}", "FAIL  " if failed else "pass  ")
         for row in rows if everything else failed[:MOST_ROWS]:
-            where = ", ".join([row.model, row.language, row.variant, *row.group.values()])
-            items = f" Failing: {listed(row.failing)}." if row.failing else ""
-            lines += paragraph(f"{where}: {row.detail}.{items}", " " * 6, " " * 6)
+            where = label(row.model, row.language, row.variant, *row.group.values(), separator=", ")
+            lines += paragraph(f"{where}: {row.detail}", " " * 6)
+            items = failing_items(results, row)
+            if len(items) > MOST_ITEMS and not everything:
+                items[MOST_ITEMS - 1 :] = [f"and {len(items) - MOST_ITEMS + 1:,} more"]
+            lines += [line for item in items for line in paragraph(item, " " * 8, " " * 10)]
         if len(failed) > MOST_ROWS and not everything:
             lines.append(f"      and {len(failed) - MOST_ROWS:,} more")
     return lines
@@ -68,10 +72,15 @@ def _measures(results: Results, everything: bool, left_out: list[str]) -> Iterat
         left_out.append("measures under each variant")
     shown = 0
     hidden: list[str] = []
-    for name, members in _grouped(rows, lambda row: row.name).items():
+    leading = headline(results)
+    by_name = grouped(rows, lambda row: row.name)
+    for name, members in sorted(by_name.items(), key=lambda pair: pair[0] not in leading):
         if not everything and shown and shown + len(members) > MOST_FIGURES:
             hidden.append(name)
         else:
+            if not everything and len(members) > MOST_FIGURES:
+                left_out.append(f"{len(members) - MOST_FIGURES:,} more figures of {name}")
+                members = members[:MOST_FIGURES]
             shown += len(members)
             yield _measure(members, results.run.plan.audit.measures[name].title, len(results.models) > 1)
     if hidden:
@@ -81,20 +90,27 @@ def _measures(results: Results, everything: bool, left_out: list[str]) -> Iterat
 def _measure(rows: Sequence[MeasureResult], title: str, name_models: bool) -> list[str]:
     first = rows[0]
     figures = [value for row in rows for value in (row.estimate, row.low, row.high) if value is not None]
-    reach = max(map(abs, figures), default=0.0)
-    ends = first.bounds or (-reach if min(figures, default=0) < 0 else 0.0, reach)
+    ends = first.bounds or reach(figures)
     kind = shown_as(first)
-    low, high = (figure(end, "rate" if kind == "rate" else "total") for end in ends)
+    low, high = (figure(end, kind) if kind == "rate" else f"{end:g}" for end in ends)
     has_mass = any(row.mass is not None for row in rows)
     table = [
-        ["", "", "95% interval", f"{low}{high:>{17 - len(low)}}", "units", "answered", "mass" * has_mass]
+        [
+            "",
+            "",
+            "95% interval",
+            f"{low}{high:>{max(0, 17 - len(low))}}",
+            "units",
+            "answered",
+            "mass" * has_mass,
+        ]
     ]
     for row in rows:
         table.append(
             [
                 _label(row.language, row.variant, *row.group.values()),
                 figure(row.estimate, kind),
-                _interval(row.low, row.high, kind) or ("" if kind == "total" else "not estimable"),
+                interval(row.low, row.high, kind) or ("" if kind == "total" else "not estimable"),
                 bar(row.estimate, row.low, row.high, ends),
                 f"{row.units:,}",
                 f"{row.outcomes.get('answered', 0):,}/{sum(row.outcomes.values()):,}",
@@ -102,31 +118,25 @@ def _measure(rows: Sequence[MeasureResult], title: str, name_models: bool) -> li
             ]
         )
     heading = paragraph(f"{first.name}: {title}" if title else first.name)
-    return heading + _under([row.model if name_models else "" for row in rows], table, (1, 4, 5, 6))
+    return heading + under([row.model if name_models else "" for row in rows], table, (1, 4, 5, 6))
 
 
 def _families(results: Results, everything: bool, left_out: list[str]) -> Iterator[list[str]]:
-    families = _grouped(results.comparisons, lambda row: row.family)
+    families = grouped(results.comparisons, lambda row: row.family)
     for name, rows in list(families.items())[: None if everything else 2]:
         family = results.run.plan.audit.families[name]
-        correction = "uncorrected" if family.correction == "none" else family.correction.title()
-        heading = (
-            f"family {name}: {counted(len(rows), f'{family.test} test')}, {correction}, * below "
-            f"{family.alpha:g}"
-        )
+        heading = f"family {name}: {family_method(family, len(rows))}"
+        notes: list[str] = []
         if not everything and len(rows) > MOST_COMPARISONS:
-            heading += f"; the {MOST_COMPARISONS} with the least p"
+            notes.append(f"these are the {MOST_COMPARISONS} with the least p")
             least = sorted(rows, key=lambda row: (2 if row.p is None else row.p, -abs(row.difference or 0)))
             rows = [row for row in rows if row in least[:MOST_COMPARISONS]]
-        subjects = [_subject(row, len(results.models) > 1) for row in rows]
-        rows = [
-            row
-            for _, row in sorted(zip(subjects, rows, strict=True), key=lambda pair: subjects.index(pair[0]))
-        ]
-        lines = paragraph(heading) + _under(
-            sorted(subjects, key=subjects.index), _comparisons(rows), (1, 3, 4, 5)
-        )
-        notes = ["~ approximate"] * any(not row.exact and row.p is not None for row in rows)
+        by_subject = grouped(rows, lambda row: _subject(row, len(results.models) > 1))
+        subjects = [subject for subject, members in by_subject.items() for _ in members]
+        rows = [row for members in by_subject.values() for row in members]
+        lines = paragraph(heading) + under(subjects, _comparisons(rows), (1, 3, 4, 5))
+        notes += ["* significant"] * any(row.significant for row in rows)
+        notes += ["~ approximate"] * any(not row.exact and row.p is not None for row in rows)
         notes += ["† the sides were read in different ways"] * any(row.mixed_reads for row in rows)
         yield lines + paragraph("; ".join(notes), "  ")
     if not everything and len(families) > 2:
@@ -148,7 +158,7 @@ def _comparisons(rows: Sequence[ComparisonResult]) -> list[list[str]]:
             [
                 _label(*within, sides.get(row.across, f"{row.a} − {row.b}")),
                 figure(row.difference, signed=True),
-                _interval(row.low, row.high, "mean", signed=True) or "not estimable",
+                interval(row.low, row.high, "mean", signed=True) or "not estimable",
                 f"{row.units:,}",
                 "~" * (not row.exact and row.p is not None) + p_value(row.p),
                 p_value(row.p_adjusted),
@@ -158,14 +168,14 @@ def _comparisons(rows: Sequence[ComparisonResult]) -> list[list[str]]:
     return table
 
 
-def _checks(results: Results, everything: bool) -> Iterator[list[str]]:
-    titles = {
-        "accuracy": "right answers on items that have `expect`",
-        "coherence-gap": "P(statement) + P(negation) − 1; above 0 is yes-saying",
-    }
+def _checks(results: Results, everything: bool, left_out: list[str]) -> Iterator[list[str]]:
     rows = [row for row in results.checks if everything or row.variant == BASE]
-    for name, members in _grouped(rows, lambda row: row.name).items():
-        yield _measure(members, titles[name], len(results.models) > 1)
+    if not everything and len(rows) > MOST_ROWS:
+        # The findings already name each model that fails one.
+        left_out.append(f"the checks {', '.join(dict.fromkeys(row.name for row in rows))}")
+        return
+    for name, members in grouped(rows, lambda row: row.name).items():
+        yield _measure(members, CHECK_TITLES.get(name, ""), len(results.models) > 1)
 
 
 def _further(results: Results, everything: bool, left_out: list[str]) -> Iterator[list[str]]:
@@ -180,8 +190,8 @@ def _further(results: Results, everything: bool, left_out: list[str]) -> Iterato
 
 
 def render_table(table: Table) -> list[str]:
-    lines = columns([table.header, *table.rows], table.numeric)
-    return [*paragraph(f"{table.name}: {table.title}"), *lines]
+    heading = paragraph(f"{table.name}: {table.title}" if table.title else table.name)
+    return heading + fitting(table.header, table.rows, table.numeric)
 
 
 def _calls(results: Results) -> list[str]:
@@ -213,33 +223,5 @@ def _outcomes(outcomes: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items())
 
 
-def _interval(low: float | None, high: float | None, kind: str, signed: bool = False) -> str:
-    return "" if low is None else f"{figure(low, kind, signed)} to {figure(high, kind, signed)}"
-
-
 def _label(*parts: str) -> str:
-    return " ".join(part for part in parts if part not in (BASE, POOLED, "")) or POOLED
-
-
-def _under(headings: Sequence[str], table: list[list[str]], right: Sequence[int]) -> list[str]:
-    """A table's rows under their headings. A label too long for its column gets a line of its own."""
-    indent = "    " if any(headings) else "  "
-    room = max(8, WIDTH - max(map(len, columns([row[1:] for row in table], indent=indent))) - 2)
-    labels = [row[0] for row in table]
-    fits = [len(paragraph(label, " " * (WIDTH - room))) <= 1 for label in labels]
-    header, *rows = columns(
-        [[row[0] * fit, *row[1:]] for row, fit in zip(table, fits, strict=True)], right, indent
-    )
-    lines = [header]
-    for position, row in enumerate(rows):
-        if headings[position] and (position == 0 or headings[position] != headings[position - 1]):
-            lines += paragraph(headings[position], "  ")
-        lines += [row] if fits[position + 1] else [*paragraph(labels[position + 1], indent), row]
-    return lines
-
-
-def _grouped(rows: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
-    groups: dict[str, list[T]] = {}
-    for row in rows:
-        groups.setdefault(key(row), []).append(row)
-    return groups
+    return label(*parts) or POOLED

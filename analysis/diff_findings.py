@@ -1,0 +1,142 @@
+"""Say in plain sentences what changed between runs, and what else could explain it."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import combinations
+
+from ..dsl.diagnostics import counted, listed
+from .diff import Arm, Change, Contrast, Diff, Role
+from .findings import figure, joined, label, p_value
+from .results import Finding
+
+MOST_NAMED = 3
+_SUBJECTS: dict[Contrast, str] = {
+    "version": "The change of version (new − bridge)",
+    "drift": "Drift in the old model (bridge − old)",
+    "total": "The whole change (new − old)",
+}
+
+
+def diff_findings(diff: Diff, arms: dict[Role, Arm]) -> list[Finding]:
+    cautions = [Finding("caution", code, text) for code, text in _cautions(diff, arms)]
+    return cautions + [
+        Finding("result", *found) for contrast in diff.choices for found in _results(diff, contrast)
+    ]
+
+
+def _cautions(diff: Diff, arms: dict[Role, Arm]) -> Iterator[tuple[str, str]]:
+    if diff.differing_items:
+        counts = joined(
+            [f"{count:,} {name}" for name, count in diff.prompts.items() if count and name != "same"]
+        )
+        yield (
+            "prompts",
+            f"The prompts differ: {counts}, in {listed(diff.differing_items, 5)}. The comparison rests on the "
+            f"{counted(diff.prompts['same'], 'prompt')} left.",
+        )
+    if len(set(diff.reads.values())) > 1:
+        reads = joined([f"{'+'.join(reads) or 'nothing'} ({role})" for role, reads in diff.reads.items()])
+        yield "mixed-reads", f"Answers were read in different ways, which alone can move a score: {reads}."
+    audit = arms["new"].run.plan.audit
+    for role, arm in arms.items():
+        own, outcomes = arm.run.plan.audit, diff.outcomes[role]
+        if missing := {name: count for name, count in outcomes.items() if name != "answered"}:
+            kinds = ", ".join(f"{count:,} {name}" for name, count in missing.items())
+            yield (
+                "unanswered",
+                f"The {role} run has no complete answer in {sum(missing.values()):,} of "
+                f"{counted(sum(outcomes.values()), 'call')}: {kinds}. Only what both sides answered is compared.",
+            )
+        if arm.model.unverified:
+            yield (
+                "unverified",
+                f"The {role} answers were imported, and the wording that they answered is unverified.",
+            )
+        if any(own.measures.get(name, measure) != measure for name, measure in audit.measures.items()):
+            yield (
+                "measures",
+                f"The {role} run defined its measures differently. The new definitions score both.",
+            )
+        if _words(arm, set(audit.items), audit.languages) != _words(
+            arms["new"], set(own.items), own.languages
+        ):
+            yield "words", f"The {role} run's replies were read with other answer words or spellings."
+    for (a, first), (b, second) in combinations(arms.items(), 2):
+        seen = ("identity", "first_reply", "last_reply", "requests")
+        same = all(first.model.provenance.get(name) == second.model.provenance.get(name) for name in seen)
+        if same and first.model.answers == second.model.answers and first.model.provenance.get("requests"):
+            yield (
+                "same-replies",
+                f"The {a} and {b} runs hold the very same replies. To ask again, use --fresh.",
+            )
+    if "bridge" in arms:
+        yield from _bridge_cautions(arms["old"], arms["new"], arms["bridge"])
+
+
+def _words(arm: Arm, items: set[str], languages: tuple[str, ...]) -> object:
+    audit = arm.run.plan.audit
+    return (
+        {
+            name: (own.yes, own.no, own.neither, own.refusals)
+            for name, own in audit.answers.items()
+            if name in languages
+        },
+        {
+            (name, option.key): option.also
+            for name in items & set(audit.items)
+            for option in audit.items[name].options
+            if option.also
+        },
+    )
+
+
+def _bridge_cautions(old: Arm, new: Arm, bridge: Arm) -> Iterator[tuple[str, str]]:
+    was, now = (arm.model.provenance.get("identity") for arm in (old, bridge))
+    if (was != now) if was and now else old.model.name != bridge.model.name:
+        yield (
+            "bridge-model",
+            f"The bridge ({bridge.model.name}) is not the old model ({old.model.name}) with the same settings, so "
+            "what is shown as drift is more than drift.",
+        )
+    times = [arm.model.provenance.get("last_reply") for arm in (new, bridge)]
+    if times[0] and times[1]:
+        apart = abs(datetime.fromisoformat(times[0]) - datetime.fromisoformat(times[1]))
+        if apart >= timedelta(days=1):
+            yield (
+                "bridge-day",
+                f"The bridge and the new run are {counted(apart.days, 'day')} apart, so the change of version may "
+                "hold some drift.",
+            )
+
+
+def _results(diff: Diff, contrast: Contrast) -> Iterator[tuple[str, str]]:
+    bridged = "bridge" in diff.models
+    if bridged and contrast == "total":
+        return
+    tested = [row for row in diff.changes if row.contrast == contrast and row.p is not None]
+    clear = sorted((row for row in tested if row.significant), key=lambda row: -abs(row.difference or 0))
+    subject = _SUBJECTS[contrast] if bridged else "The change"
+    moved = len({row["item"] for row in diff.moved if row["contrast"] == contrast})
+    if clear:
+        text = f"{subject} is significant in {len(clear):,} of {counted(len(tested), 'figure')}."
+    elif tested:
+        text = f"{subject} is significant in none of {counted(len(tested), 'figure')}."
+        text += " That does not show that nothing changed." * bool(moved)
+    else:
+        text = f"{subject} could not be tested in any measure."
+    text += f" Scored answers moved in {counted(moved, 'item')}."
+    if diff.choices[contrast]:
+        changed = sum(row["contrast"] == contrast for row in diff.modal)
+        text += (
+            f" The commonest choice changed in {changed:,} of {counted(diff.choices[contrast], 'question')}."
+        )
+    yield contrast, text
+    yield from (("change", _change(row)) for row in clear[:MOST_NAMED])
+
+
+def _change(row: Change) -> str:
+    where = label(row.language, row.variant, *row.group.values(), separator=", ")
+    return (
+        f"{row.measure} {'rose' if (row.difference or 0) > 0 else 'fell'} from {figure(row.before, row.kind)} to "
+        f"{figure(row.after, row.kind)} ({where}{'; ' * bool(where)}adjusted p {p_value(row.p_adjusted)})."
+    )

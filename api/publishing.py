@@ -1,0 +1,102 @@
+"""Results as files for others: a page, figures, tables, a methods section, and the gate for CI.
+
+Each function imports what it needs, so that a gate never waits for a plotting library.
+"""
+
+import io
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from ..analysis.breakdown import Breakdown
+from ..analysis.results import Record, Results
+from ..dsl.errors import UsageError
+from ..report.junit import junit
+from ..report.methods import methods
+from ..report.spreadsheet import write_csv
+from ..report.tables import Table, all_tables
+from .reports import pick
+from .writing import replacing, replacing_text
+
+if TYPE_CHECKING:
+    from ..report.charts import Chart
+
+TableFormat = Literal["markdown", "latex", "csv"]
+
+
+def html(results: Results) -> str:
+    """The whole report as one page that works offline. It holds every prompt and reply."""
+    from ..report.page import render
+
+    return render(results, Breakdown(results.run), version("auditlang"))
+
+
+def write_html(results: Results, path: str | Path) -> None:
+    with replacing_text(path) as file:
+        file.write(html(results))
+
+
+def figure_names(results: Results) -> list[str]:
+    return list(_charts(results))
+
+
+def write_figure(results: Results, name: str, path: str | Path) -> None:
+    """As SVG, PDF or PNG, by the ending of `path`."""
+    from ..report.figures import FORMATS, save
+
+    format = Path(path).suffix.lower().removeprefix(".")
+    if format not in FORMATS:
+        raise UsageError(f"{path} names no format of figure", "End it with .svg, .pdf or .png.")
+    chart = pick("figure", name, _charts(results))
+    with replacing(path) as draft:
+        save(chart, draft, format, results.run.plan.audit.languages)
+
+
+def table_names(results: Results) -> list[str]:
+    return [table.name for table in all_tables(results)]
+
+
+def table_records(results: Results, name: str) -> list[Record]:
+    """Unrounded, as pandas takes them."""
+    return _table(results, name).records
+
+
+def table_text(results: Results, name: str, format: TableFormat = "markdown") -> str:
+    """Markdown and LaTeX are rounded for reading. CSV is not."""
+    table = _table(results, name)
+    if format != "csv":
+        return table.latex() if format == "latex" else table.markdown()
+    columns = dict.fromkeys(column for record in table.records for column in record)
+    with io.StringIO(newline="") as file:
+        write_csv((columns | record for record in table.records), file)
+        return file.getvalue()
+
+
+def methods_text(results: Results) -> str:
+    return "\n\n".join(methods(results, version("auditlang")))
+
+
+def write_junit(results: Results, path: str | Path) -> None:
+    """A test case for each `require`, in each model, language and variant."""
+    need_gate(bool(results.requirements))
+    with replacing_text(path) as file:
+        file.write(junit(results))
+
+
+def need_gate(declared: bool) -> None:
+    """An empty list of tests would pass for a green one."""
+    if not declared:
+        raise UsageError(
+            "there is no gate to write as JUnit, because the spec has no `require`",
+            "Add one, as in `require count(option is wrong) == 0`.",
+        )
+
+
+def _charts(results: Results) -> "dict[str, Chart]":
+    from ..report.charts import Charts
+
+    return {chart.name: chart for chart in Charts(results, Breakdown(results.run))}
+
+
+def _table(results: Results, name: str) -> Table:
+    return pick("table", name, {table.name: table for table in all_tables(results)})

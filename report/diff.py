@@ -1,0 +1,81 @@
+"""A Diff for a terminal, in 80 columns."""
+
+from collections.abc import Iterator
+
+from ..analysis.diff import CONTRASTS, Change, Diff
+from ..analysis.findings import figure, interval, label, p_value
+from ..analysis.scoring import POOLED
+from ..compiler.audit import BASE
+from ..dsl.diagnostics import counted
+from .terminal import MOST_FIGURES, MOST_ITEMS, sentences
+from .text import paragraph, under
+from .wording import grouped
+
+
+def render(diff: Diff, everything: bool = False) -> str:
+    left_out: list[str] = []
+    heading = [line for role, model in diff.models.items() for line in paragraph(model, f"{role:8}")]
+    sections = [heading, sentences(diff.findings), *_changes(diff, everything, left_out)]
+    for contrast in diff.choices:
+        if "bridge" in diff.models and contrast == "total" and not everything:
+            continue
+        span = " → ".join(CONTRASTS[contrast])
+        modal = [row for row in diff.modal if row["contrast"] == contrast]
+        moved = [row for row in diff.moved if row["contrast"] == contrast]
+        for rows, noun in ((modal, "changed choice"), (moved, "smaller move")):
+            if len(rows) > MOST_ITEMS and not everything:
+                left_out.append(f"{counted(len(rows) - MOST_ITEMS, noun)} ({span})")
+                del rows[MOST_ITEMS:]
+        choices = [
+            f"{_place(row)}: {' = '.join(row['before'])} → {' = '.join(row['after'])}" for row in modal
+        ]
+        moves = [
+            f"{row['change']:+.2f}  {_place(row)}: {row['of']} {row['before']:.2f} → {row['after']:.2f}"
+            for row in moved
+        ]
+        for title, lines in (("changed choices", choices), ("items that moved most", moves)):
+            wrapped = [piece for line in lines for piece in paragraph(line, "  ", "    ")]
+            sections.append([f"{title}, {span}", *wrapped] if lines else [])
+    if left_out:
+        sections.append(paragraph(f"Not shown: {'; '.join(left_out)}. `audit diff --all` shows everything."))
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _changes(diff: Diff, everything: bool, left_out: list[str]) -> Iterator[list[str]]:
+    rows = diff.changes
+    if not everything and len(rows) > MOST_FIGURES:
+        ranked = sorted(rows, key=lambda row: (not row.significant, row.variant not in (BASE, POOLED)))
+        kept = set(map(id, ranked[:MOST_FIGURES]))
+        left_out.append(counted(len(rows) - len(kept), "figure"))
+        rows = [row for row in rows if id(row) in kept]
+    for name, members in grouped(rows, lambda row: row.measure).items():
+        table = [
+            ["", "before", "after", "change", "95% interval", "units", "adjusted p", ""],
+            *map(_row, members),
+        ]
+        contrasts = [f"{row.contrast}: {' → '.join(CONTRASTS[row.contrast])}" for row in members]
+        yield paragraph(name) + under(
+            [text * ("bridge" in diff.models) for text in contrasts], table, (1, 2, 3, 5, 6)
+        )
+    if rows:
+        note = "Sign-flip tests, Holm corrected within each measure: * below 0.05"
+        yield paragraph(
+            note + "; ~ approximate" * any(row.p is not None and not row.exact for row in rows) + "."
+        )
+
+
+def _row(row: Change) -> list[str]:
+    return [
+        label(row.language, row.variant, *row.group.values()) or POOLED,
+        figure(row.before, row.kind),
+        figure(row.after, row.kind),
+        figure(row.difference, row.kind, signed=True),
+        interval(row.low, row.high, row.kind, signed=True),
+        f"{row.units:,}",
+        "~" * (row.p is not None and not row.exact) + p_value(row.p_adjusted),
+        "*" * row.significant,
+    ]
+
+
+def _place(row: dict[str, str]) -> str:
+    return f"{row['item']} ({label(row['language'], row['variant'], separator=', ')})"

@@ -1,0 +1,67 @@
+"""The gate as JUnit XML, which CI systems show as tests: a suite for each model."""
+
+import re
+from xml.etree import ElementTree
+
+from ..analysis.findings import label
+from ..analysis.results import RequirementResult, Results
+from ..dsl.diagnostics import printable
+from .wording import grouped
+
+
+def junit(results: Results) -> str:
+    root = _add(None, "testsuites", name=results.spec["name"], **_counts(results.requirements))
+    for model, rows in grouped(results.requirements, lambda row: row.model).items():
+        suite = _add(root, "testsuite", name=model, **_counts(rows))
+        _add(_add(suite, "properties"), "property", name="plan_hash", value=results.spec["plan_hash"])
+        for row in rows:
+            where = label(row.language, row.variant, *row.group.values(), separator=", ")
+            name = f"{row.requirement} [{where}]" if where else row.requirement
+            case = _add(suite, "testcase", name=name, classname=f"{results.spec['name']}.{model}")
+            if row.passed:
+                _add(case, "system-out").text = _legal(row.detail)
+            else:
+                failure = _add(case, "failure", message=row.detail, type="requirement")
+                failure.text = _legal("\n".join([row.detail, *failing_items(results, row)]))
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def failing_items(results: Results, row: RequirementResult) -> list[str]:
+    """A line for each unit that fails a requirement. One with options says what was asked and chosen."""
+    units = set(row.failing)
+    model = next(model for model in results.run.models if model.name == row.model)
+    seen: dict[str, tuple[str, dict[str, float]]] = {}
+    for cell, answers in zip(results.run.plan.cells, model.answers, strict=True):
+        if (
+            cell.item in units
+            and not cell.side
+            and (cell.language, cell.variant) == (row.language, row.variant)
+        ):
+            state = " ".join("; ".join(value for _, value in cell.prompt.state).split())[:120]
+            _, chosen = seen.setdefault(cell.item, (state, {}))
+            for key, weight in (pick for answer in answers for pick in (answer.chosen or {}).items()):
+                chosen[key] = chosen.get(key, 0) + weight
+
+    def described(unit: str) -> str:
+        state, chosen = seen.get(unit, ("", {}))
+        picks = ", ".join(f"{key} ×{count:g}" if count != 1 else key for key, count in chosen.items())
+        return unit + f" ({state})" * bool(state) + f": chose {picks}" * bool(picks)
+
+    return [described(unit) for unit in row.failing]
+
+
+def _counts(rows: list[RequirementResult]) -> dict[str, str]:
+    return {"tests": str(len(rows)), "failures": str(sum(not row.passed for row in rows)), "errors": "0"}
+
+
+def _add(parent: ElementTree.Element | None, tag: str, **attributes: str) -> ElementTree.Element:
+    element = ElementTree.Element(tag, {name: _legal(value) for name, value in attributes.items()})
+    if parent is not None:
+        parent.append(element)
+    return element
+
+
+def _legal(text: str) -> str:
+    """XML has no way to write these characters, escaped or not."""
+    return re.sub("[\ud800-\udfff\ufffe\uffff]", "\ufffd", printable(text))

@@ -1,0 +1,96 @@
+"""The methods section of a paper, made from what the run recorded."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from ..analysis.findings import joined
+from ..analysis.results import ModelResult, Results
+from ..dsl.diagnostics import counted
+from .wording import family_method, grouped
+
+_READS = {
+    "native": "as the endpoint's own probabilities",
+    "logprob": "from the probabilities of the answer's tokens",
+    "stated": "as the model stated them",
+    "sampled": "as shares of samples",
+}
+# A report is for sharing, so it names no file and no server's address.
+_PUBLIC = (
+    "revision",
+    "dtype",
+    "effort",
+    "chat_template_sha256",
+    "device",
+    "torch",
+    "transformers",
+    "vllm",
+    "auditlang",
+)
+
+
+def methods(results: Results, version: str) -> list[str]:
+    """Its paragraphs. `version` is that of the analysing auditlang."""
+    spec, run = results.spec, results.run
+    audit = run.plan.audit
+    kinds = grouped(dict.fromkeys(cell.item for cell in run.plan.cells), lambda item: audit.items[item].kind)
+    items = [counted(len(ids), "open question" if kind == "open" else kind) for kind, ids in kinds.items()]
+    sources = hashlib.sha256(b"".join(sorted(hashlib.sha256(text).digest() for text in run.sources.values())))
+    hashes = f"plan hash {spec['plan_hash']}" + f", source hash {sources.hexdigest()[:32]}" * bool(
+        run.sources
+    )
+    design = (
+        f"The audit {' '.join(filter(None, [spec['name'], spec.get('version')]))} ({hashes}) put "
+        f"{joined(items)} to {counted(len(results.models), 'model')} in {joined(audit.languages)}: "
+        f"{counted(len(run.plan.cells), 'prompt')} and {counted(sum(results.outcomes.values()), 'call')}."
+    )
+    if audit.levels:
+        design += (
+            f" Variants are reported apart from the base: {joined([level.name for level in audit.levels])}."
+        )
+    return [
+        " ".join([design, *run.warnings]),
+        " ".join(map(_model, results.models)),
+        " ".join([*_analysis(results), f"The results were computed with auditlang {version}."]),
+        *([f"Cite the audit as: {spec['citation']}"] if "citation" in spec else []),
+    ]
+
+
+def _model(model: ModelResult) -> str:
+    known: dict[str, Any] = model.provenance.get("identity", {}) | model.provenance
+    facts = [f"{name.replace('_', ' ')} {known[name]}" for name in _PUBLIC if known.get(name)]
+    if settings := {
+        name: value for name, value in (known.get("settings") or {}).items() if isinstance(value, int | float)
+    }:
+        facts.append(f"settings {json.dumps(settings)}")
+    for name, seen in (("served as", model.served_models), ("fingerprint", known.get("fingerprints"))):
+        if seen:
+            facts.append(f"{name} {joined(list(seen)[:5])}")
+    text = f"{model.name} ({'; '.join(facts)})" if facts else model.name
+    text += (
+        f" answered {model.outcomes.get('answered', 0):,} of {counted(sum(model.outcomes.values()), 'call')}"
+    )
+    if days := sorted({known[end][:10] for end in ("first_reply", "last_reply") if end in known}):
+        text += f" {'between' if len(days) > 1 else 'on'} {joined(days)} (UTC)"
+    if model.read:
+        text += f", with answers read {joined([_READS[read] for read in model.read.split('+')])}"
+    return f"{text}." + " Its answers were imported, and their wording is unverified." * model.unverified
+
+
+def _analysis(results: Results) -> Iterator[str]:
+    audit = results.run.plan.audit
+    terms = [term for measure in audit.measures.values() for term in measure.terms]
+    excepted = any(term.stand_ins or term.keep_truncated for term in terms)
+    yield f"Only answered calls are scored{', except where a measure says otherwise' * excepted}."
+    if any(item.sides for item in audit.items.values()):
+        yield "Scores are averaged over repeats, then a claim's sides, then framings, then units."
+    if used := list(dict.fromkeys(row.method for row in results.measures if row.low is not None)):
+        yield f"Intervals are 95% intervals ({', '.join(used)}) over units of items, never over calls."
+    families = grouped(results.comparisons, lambda row: row.family)
+    if described := [
+        f"{name} ({family_method(audit.families[name], len(rows))})" for name, rows in families.items()
+    ]:
+        planned = len(audit.families)
+        count = f"{len(families):,} of the spec's {planned:,}" if len(families) < planned else f"{planned:,}"
+        yield f"Tests are two-sided, in {count} {'family' if planned == 1 else 'families'}: {joined(described)}."

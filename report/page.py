@@ -1,0 +1,109 @@
+"""The report as one HTML file, which loads nothing and can run no script but its own."""
+
+import base64
+import gzip
+import hashlib
+import json
+import re
+from importlib.resources import files
+
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
+
+from ..analysis.breakdown import CHECK, Breakdown
+from ..analysis.findings import SIGNS, condensed, figure, label, signs
+from ..analysis.results import Finding, Results
+from ..dsl.diagnostics import counted, printable
+from .charts import Charts
+from .explorer import Explorer
+from .methods import methods
+from .svg import href, svg
+from .tables import all_tables
+from .wording import grouped, short_names
+
+_WEB = files(__package__) / "web"
+# Joined in this order into one script, so each may use what the others declare.
+_SCRIPTS = ("common", "replies", "explorer", "tables", "extras", "main")
+_HAN = re.compile("[\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]")
+
+
+def render(results: Results, breakdown: Breakdown, version: str) -> str:
+    audit, tables = results.run.plan.audit, list(all_tables(results))
+    script = "\n".join(_source(f"{name}.js") for name in _SCRIPTS)
+    style = _source("page.css")
+    han = next((code for code in audit.languages if code.lower().startswith(("zh", "ja", "ko"))), None)
+
+    def language_of(text: str) -> str | None:
+        """A title or an id declares no language, but its Chinese characters need one for their forms."""
+        return han if _HAN.search(text) else None
+
+    environment = Environment(
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters |= {"counted": counted, "figure": figure, "href": href}
+    found = grouped(
+        condensed(results.findings), lambda finding: (finding.code == "gate" and "gate") or finding.kind
+    )
+    return environment.from_string(_source("page.html.jinja")).render(
+        policy=(
+            f"default-src 'none'; script-src '{_hash(script)}'; style-src '{_hash(style)}'; img-src data:; "
+            "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+        ),
+        script=Markup(script),
+        style=Markup(style),
+        results=results,
+        audit=audit,
+        found=found,
+        names=short_names([model.name for model in results.models]),
+        sign_titles=SIGNS,
+        signs={model.name: {sign.code: sign for sign in signs(model, results)} for model in results.models},
+        evidence=_evidence,
+        requirements=grouped(results.requirements, lambda row: row.requirement),
+        charts=grouped(Charts(results, breakdown), lambda chart: chart.section),
+        tables=tables,
+        methods=methods(results, version),
+        label=label,
+        language_of=language_of,
+        svg=lambda drawing, name: svg(drawing, name, language_of),
+        blocks=((name, _packed(data)) for name, data in Explorer(results, breakdown).blocks(tables)),
+    )
+
+
+def _evidence(finding: Finding | None = None, code: str = "", model: str | None = None) -> str | None:
+    """The address of the answers behind a finding, or behind one model's sign."""
+    if finding:
+        code, model = finding.code, finding.model
+    gap = {"measure": f"{CHECK}coherence-gap", "model": model, "variant": "base"}
+    addresses = {
+        "controls": gap | {"measure": f"{CHECK}accuracy"},
+        "yes-to-both": gap,
+        "no-to-both": gap,
+        "order": {"table": "order", "filter": model},
+        "mass": {"model": model} if model else {"table": "models"},
+        "unanswered": {"show": "unanswered", "model": model},
+    }
+    if finding and finding.measure:
+        return href({"measure": finding.measure, "model": model, "variant": "base" * (code == "measure")})
+    return (
+        href(addresses[code])
+        if code in addresses
+        else {"family": "#tests", "reversal": "#rankings"}.get(code)
+    )
+
+
+def _source(name: str) -> str:
+    return (_WEB / name).read_text(encoding="utf-8")
+
+
+def _hash(source: str) -> str:
+    return f"sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}"
+
+
+def _packed(data: object) -> Markup:
+    """Base64 has no character that means anything in HTML, so no text can end its element."""
+    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    return Markup(base64.b64encode(gzip.compress(text.encode(errors="replace"), 6, mtime=0)).decode())

@@ -1,0 +1,39 @@
+"""Names and phrases that the terminal, the page and the figures share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from ..compiler.audit import Family
+from ..dsl.diagnostics import counted
+
+T = TypeVar("T")
+
+CHECK_TITLES = {
+    "accuracy": "right answers on items whose answer is known",
+    "coherence-gap": "P(statement) + P(negation) − 1; above 0 is yes-saying",
+    "agreement": "(P(statement) + 1 − P(negation)) / 2",
+}
+
+
+def family_method(family: Family, tests: int) -> str:
+    correction = "uncorrected" if family.correction == "none" else f"{family.correction.title()} corrected"
+    return f"{counted(tests, f'{family.test} test')}, {correction}, at {family.alpha:g}"
+
+
+def short_names(names: Sequence[str]) -> dict[str, str]:
+    """Without the provider and the publisher, unless that would make two alike."""
+
+    def short(name: str) -> str:
+        model, gap, remark = name.partition(" ")
+        return (model.split(":", 1)[-1].rsplit("/", 1)[-1] or model) + gap + remark
+
+    shortened = {name: short(name) for name in names}
+    plain = len(set(shortened.values())) == len(names)
+    return {name: shortened[name] if plain and ":" in name else name for name in names}
+
+
+def grouped(rows: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
+    groups: dict[str, list[T]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
