@@ -33,7 +33,8 @@ class Text(Located):
     spans: dict[str, Span] = field(default_factory=dict[str, Span], compare=False, metadata=UNSTORED)
 
     def __getitem__(self, language: str) -> str:
-        return "".join(self.pieces[language][::2])
+        pieces = self.pieces[language]
+        return pieces[0] if len(pieces) == 1 else "".join(pieces[::2])
 
     def slots(self, language: str) -> tuple[str, ...]:
         return self.pieces[language][1::2]
@@ -42,7 +43,7 @@ class Text(Located):
         pieces = self.pieces[language]
         if len(pieces) == 1:
             return pieces[0]
-        return "".join(values[piece] if position % 2 else piece for position, piece in enumerate(pieces))
+        return "".join([values[piece] if position % 2 else piece for position, piece in enumerate(pieces)])
 
 
 @dataclass(frozen=True, slots=True)

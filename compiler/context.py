@@ -1,11 +1,11 @@
 """What resolving any declaration needs: the wording, the loops, and a checked view of its block."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from ..dsl.diagnostics import listed
 from ..dsl.tree import Node, Span
+from . import limits
 from .expressions import number
 from .loops import Loops, Stamped
 from .problems import Mistake, Problems, Reported, duplicate, limit, look_up
@@ -45,6 +45,9 @@ class Block:
     def many(self, kind: str) -> Sequence[Stamped]:
         return self._by_kind.get(kind, ())
 
+    def has_any(self, kinds: frozenset[str]) -> bool:
+        return not kinds.isdisjoint(self._by_kind)
+
     def one(self, kind: str) -> Stamped | None:
         return self._by_kind[kind][0] if kind in self._by_kind else None
 
@@ -54,8 +57,7 @@ class Block:
         return clause and how(clause.node[0], clause.scope)
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(NamedTuple):
     problems: Problems
     loops: Loops
     wording: Wording
@@ -76,7 +78,9 @@ class Context:
             else:
                 seen.add(kind)
                 kept.append(clause)
-        return Block(kept)
+        block = Block(kept)
+        limit("options", len(block.many("option")), limits.OPTIONS, node[0].span)
+        return block
 
 
 class Declared(Generic[T]):

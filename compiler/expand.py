@@ -14,7 +14,7 @@ from ..dsl.diagnostics import listed
 from . import limits
 from .audit import BASE, Audit, Item, Level, Option, Order, Setup, Text
 from .plan import Cell, Plan, Prompt, Shown, digest
-from .problems import Mistake, Problems, limit, unknown
+from .problems import Mistake, Problems, Reported, limit, unknown
 
 # The settings that a later layer simply replaces.
 _REPLACED = [field.name for field in fields(Setup) if field.name not in ("state", "ask", "verbatim")]
@@ -34,11 +34,15 @@ def expand(audit: Audit, problems: Problems) -> Plan:
     retests = _retests(audit)
     cells: list[Cell] = []
     bases: dict[tuple[str, str], list[Cell]] = {}
+    merged: dict[tuple[int, ...], Setup] = {}
     for condition in _conditions(audit):
-        item, framing, level, _ = condition
+        item, framing, level, layers = condition
+        # Most claims have no settings of their own, and so share their layers.
+        if (key := tuple(map(id, layers))) not in merged:
+            merged = {} if len(merged) > limits.LEVELS else merged
+            merged[key] = _merged(layers)
         with problems.recovering():
-            made = list(_cells(condition, audit, retests.get(item.id, 0)))
-            _check_sentence_shown(made, condition)
+            made = list(_cells(condition, merged[key], audit, retests.get(item.id, 0)))
             if level is None:
                 bases[item.id, framing] = made
             elif _asked(made) == _asked(bases.get((item.id, framing), [])):
@@ -74,21 +78,23 @@ def _merged(layers: Sequence[Setup]) -> Setup:
     return Setup(state=state, verbatim=verbatim, **settings)
 
 
-def _cells(condition: Condition, audit: Audit, retest: int) -> Iterator[Cell]:
+def _cells(condition: Condition, setup: Setup, audit: Audit, retest: int) -> Iterator[Cell]:
     item, framing, level, layers = condition
-    setup = _merged(layers)
     asks = [layer.ask for layer in layers if layer.ask]
     _check_setup(setup, bool(asks), item)
     form = "option" if item.options else "yes-no" if item.sides else "open"
     orders = _orders(item, setup.order, audit.seed)
+    variant = level.name if level else BASE
     for language in audit.languages:
         for side in item.sides or (None,):
             slots = {"sentence": side.text[language]} if side else {}
-            state = tuple((name, _filled(text, language, slots, item)) for name, text in setup.state)
+            state = tuple([(name, _filled(text, language, slots, item)) for name, text in setup.state])
             for ask in asks:
                 slots["question"] = _filled(ask, language, slots, item)
             for rotation, order in enumerate(orders):
-                options = tuple(Shown(option.key, option.text[language]) for option in order)
+                options = (
+                    tuple([Shown(option.key, option.text[language]) for option in order]) if order else ()
+                )
                 prompt = Prompt(
                     language,
                     form,
@@ -109,7 +115,8 @@ def _cells(condition: Condition, audit: Audit, retest: int) -> Iterator[Cell]:
                     prompt = prompt._replace(
                         verbatim=_filled(setup.verbatim, language, slots | listing | dict(state), item)
                     )
-                variant = level.name if level else BASE
+                if side and not _shows(prompt, slots["sentence"]):
+                    raise _sentence_hidden(setup.verbatim or asks[-1], level.name if level else framing)
                 yield Cell(
                     item.id,
                     side.name if side else "",
@@ -190,43 +197,41 @@ def _check_setup(setup: Setup, has_question: bool, item: Item) -> None:
             )
 
 
-def _check_sentence_shown(cells: list[Cell], condition: Condition) -> None:
-    item, framing, level, layers = condition
-    if not item.sides:
-        return
-    setup = _merged(layers) if cells[0].prompt.verbatim else None
-    for cell in cells:
-        prompt = cell.prompt
-        sentence = next(side.text[cell.language] for side in item.sides if side.name == cell.side)
-        parts = (
-            [prompt.verbatim] if prompt.verbatim else [prompt.question, *(text for _, text in prompt.state)]
-        )
-        if not any(sentence in part for part in parts):
-            ask = (setup and setup.verbatim) or next(layer.ask for layer in reversed(layers) if layer.ask)
-            raise Mistake(
-                "no-effect",
-                f"the sentence of a claim never reaches the model under `{level.name if level else framing}`",
-                ask.span,
-                "put {{ sentence }} in the question or the state; a level can wrap {{ question }}",
-                "The model would answer without having seen the claim.",
-            )
+def _shows(prompt: Prompt, sentence: str) -> bool:
+    if prompt.verbatim is not None:
+        return sentence in prompt.verbatim
+    for _, text in prompt.state:
+        if sentence in text:
+            return True
+    return sentence in prompt.question
+
+
+def _sentence_hidden(ask: Text, condition: str) -> Exception:
+    if not any(map(any, ask.pieces.values())):
+        return Reported()  # It stands in for a text with a mistake.
+    return Mistake(
+        "no-effect",
+        f"the sentence of a claim never reaches the model under `{condition}`",
+        ask.span,
+        "put {{ sentence }} in the question or the state; a level can wrap {{ question }}",
+        "The model would answer without having seen the claim.",
+    )
 
 
 def _check_size(audit: Audit) -> None:
     prompts = calls = characters = 0
     bulks: dict[int, tuple[int, int]] = {}
     for item, _, _, layers in _conditions(audit):
-        if id(item) not in bulks:
-            bulks[id(item)] = _bulk(
-                [side.text for side in item.sides] + [option.text for option in item.options]
-            )
-        length, rotations, repeats = bulks[id(item)][0], 1, 1
+        for parts in (item.sides, item.options):
+            if id(parts) not in bulks:
+                bulks[id(parts)] = _bulk([part.text for part in parts])
+        length, rotations, repeats = bulks[id(item.sides)][0] + bulks[id(item.options)][0], 1, 1
         for layer in layers:
             if id(layer) not in bulks:
                 texts = [layer.ask, layer.system, layer.verbatim, *(text for _, text in layer.state)]
                 bulks[id(layer)] = _bulk([text for text in texts if text])
             length = (length + bulks[id(layer)][0]) * bulks[id(layer)][1]
-            rotations = len(item.options) if layer.order == "rotated" else rotations
+            rotations = len(item.options) or 1 if layer.order == "rotated" else rotations
             repeats = layer.repeats or repeats
         made = len(audit.languages) * (len(item.sides) or 1) * rotations
         prompts, calls, characters = prompts + made, calls + made * repeats, characters + made * length
@@ -237,8 +242,11 @@ def _check_size(audit: Audit) -> None:
 
 def _bulk(texts: list[Text]) -> tuple[int, int]:
     """Their length at most, and how often they repeat one placeholder at most."""
-    length = sum(max(sum(map(len, pieces)) for pieces in text.pieces.values()) for text in texts)
-    slots = Counter(
-        (language, slot) for text in texts for language in text.pieces for slot in text.slots(language)
-    )
-    return length, max(slots.values(), default=1)
+    length = sum([max(map(len, map("".join, text.pieces.values()))) for text in texts])
+    slots = [
+        (language, slot)
+        for text in texts
+        for language, pieces in text.pieces.items()
+        for slot in pieces[1::2]
+    ]
+    return length, max(Counter(slots).values()) if slots else 1

@@ -1,9 +1,8 @@
 """Resolve the planned comparisons."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import combinations
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from ..dsl.tree import Node
 from . import limits
@@ -18,8 +17,7 @@ from .variants import DIMENSIONS
 from .wording import plain
 
 
-@dataclass(frozen=True)
-class Families:
+class Families(NamedTuple):
     declared: Declared[Family]
     measures: Measures
     values: Values

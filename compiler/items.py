@@ -3,8 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import cast
+from typing import NamedTuple, cast
 
 from ..dsl.diagnostics import listed
 from ..dsl.tree import Node
@@ -28,8 +27,7 @@ _CLAUSES: dict[str, tuple[str, ...]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Head:
+class Head(NamedTuple):
     """Enough of an item to select it and count its prompts, before any of its wording is made."""
 
     id: str
@@ -118,10 +116,12 @@ class Items:
 
     def _item_options(self, head: Head) -> tuple[Option, ...]:
         options: list[Option] = []
+        whole: tuple[Option, ...] = ()
         for clause in head.block.clauses:
             node, scope = clause
             if node.kind == "options":
-                options += self._option_sets.get(plain(node[0], scope), node[0].span, self._option_set)
+                whole = self._option_sets.get(plain(node[0], scope), node[0].span, self._option_set)
+                options += whole
             elif node.kind == "option":
                 options.append(self._option(clause))
         # A set that stands alone has been checked already.
@@ -132,7 +132,8 @@ class Items:
             raise Mistake(
                 "bad-item", f"claim `{head.id}` has options that are no scale", head.node[0].span, fix
             )
-        return tuple(options)
+        # Items that only name a set share it.
+        return whole if len(whole) == len(options) else tuple(options)
 
     def _option_set(self, name: str, declaration: Stamped) -> tuple[Option, ...]:
         options = [

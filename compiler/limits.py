@@ -7,19 +7,24 @@ TABLE_CELLS = 5_000_000
 LANGUAGES = 200
 # Statements that loops may stamp out, counted before any `where`.
 STAMPED = 5_000_000
-ITEMS = 250_000
+ITEMS = 200_000
 OPTIONS = 255
+FRAMINGS = 200
 LEVELS = 1_000
 PROMPTS = 2_000_000
 CALLS = 20_000_000
 # Characters of wording, in the spec's items and again in its prompts.
 WORDING = 100_000_000
-PROMPT_WORDING = 2_000_000_000
+PROMPT_WORDING = 500_000_000
 MEASURES = 2_000
 COMPARISONS = 10_000
-# Parts of one measure or signal, after those that it names are written out.
+# Parts of one measure, and of all signals, after those that they name are written out.
 FORMULA = 400
+SIGNAL_PARTS = 100_000
+PATTERNS = 200
+PATTERN_BYTES = 1_000_000
 # Characters in the word lists of `terms`.
 TERMS = 30_000
-# Items summed over all selectors.
+# Items summed over all selectors, and over the parts of all measures.
 SELECTED = 10_000_000
+MEASURED = 2_000_000

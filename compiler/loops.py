@@ -28,7 +28,7 @@ class Loops:
         self._conditions: dict[Span, Callable[[Scope], Any]] = {}
         self._ever_true: dict[Span, bool] = {}
 
-    def check_size(self, statements: Sequence[Node]) -> None:
+    def check_size(self, statements: Sequence[Node], languages: int) -> None:
         """Refuse loops that are too large before running any."""
         stamped = items = 0
         for statement in statements:
@@ -36,6 +36,7 @@ class Loops:
             items += self._size(statement, ("claim", "choice", "label", "open"))
             limit("parts stamped out by loops", stamped, limits.STAMPED, statement.span)
             limit("items", items, limits.ITEMS, statement.span)
+            limit("prompts", items * languages, limits.PROMPTS, statement.span)
 
     def stamp(self, statements: Sequence[Node], scope: Scope) -> Iterator[Stamped]:
         for statement in statements:

@@ -45,6 +45,7 @@ class Measures:
         self._selector = values.selector
         self._framings = framings
         self._context = context
+        self._measured = 0
 
     def named(self, name: Node, scope: Scope) -> Measure:
         return self.declared.get(plain(name, scope), name.span, self.resolve)
@@ -169,7 +170,9 @@ class Measures:
             merged = sorted({units[item] for item in self._selector.select(node[0], scope) if item in units})
             if len(merged) < 2:
                 raise self._selector.nothing("this merges fewer than two of the measure's units", node.span)
-            units = {item: "+".join(merged) if unit in merged else unit for item, unit in units.items()}
+            renamed = dict.fromkeys(merged, "+".join(merged))
+            self._selector.charge(len(units), node.span)
+            units = {item: renamed.get(unit, unit) for item, unit in units.items()}
 
         by, pool = measure.by, measure.pool
         if clause := block.one("by"):
@@ -220,7 +223,8 @@ class Measures:
         for node in (node for part in (term.value, where) if part for node in part.walk()):
             if node.kind in ("option", "probability") and items.isdisjoint(self._values.offering(node.value)):
                 raise self._selector.nothing(f"none of the selected items offers `{node.value}`", node.span)
-        self._selector.charge(len(items), span)
+        self._measured += len(items)
+        limit("items in all measures", self._measured, limits.MEASURED, span)
 
         stand_ins = dict(term.stand_ins)
         low, high = measure.bounds if measure.bounds and measure.kind != "formula" else (-1e15, 1e15)

@@ -1,7 +1,9 @@
 """A spec's files in, its plan and every diagnostic out: parse, resolve, expand, review."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+import gc
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from ..dsl.diagnostics import Diagnostic
 from ..dsl.errors import UsageError
@@ -16,8 +18,7 @@ from .resolve import Resolver
 from .selectors import Selector
 
 
-@dataclass(frozen=True)
-class Compiled:
+class Compiled(NamedTuple):
     # None if there is an error.
     plan: Plan | None
     diagnostics: list[Diagnostic]
@@ -30,11 +31,23 @@ def compile_spec(root: str, files: Files) -> Compiled:
     problems = Problems()
     project = Project(files, problems)
     plan = None
-    with suppress(Abandoned), problems.recovering():
+    with _uncollected(), suppress(Abandoned), problems.recovering():
         resolver = Resolver(root, project, problems)
         plan = expand(resolver.audit(), problems)
         review(plan, resolver)
     return Compiled(None if problems.failed else plan, problems.in_order(), project.sources, project.contents)
+
+
+@contextmanager
+def _uncollected() -> Generator[None]:
+    """What compiling makes stays alive, so looking for garbage among it only takes time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def narrow(plan: Plan, selector: str) -> Plan:

@@ -4,8 +4,7 @@ A check that cannot go on raises Mistake, which ends the one statement that it i
 """
 
 from collections import Counter
-from collections.abc import Collection, Generator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
@@ -15,6 +14,8 @@ from ..dsl.tree import Span
 T = TypeVar("T")
 
 MOST_ERRORS = 200
+# One mistake in a loop comes again for each row, and finding a suggestion for each is slow.
+MOST_REPEATED = 2_000
 
 
 class Mistake(Exception):
@@ -71,6 +72,7 @@ class Problems:
         self._first: dict[tuple[str, Span], Diagnostic] = {}
         self._messages: dict[tuple[str, Span], set[str]] = {}
         self._severities = Counter[str]()
+        self._mistakes = 0
 
     @property
     def failed(self) -> bool:
@@ -83,16 +85,21 @@ class Problems:
             self._severities[diagnostic.severity] += 1
         self._messages.setdefault(key, set()).add(diagnostic.message)
 
-    @contextmanager
-    def recovering(self) -> Generator[None]:
-        try:
-            yield
-        except Reported:
-            pass
-        except Mistake as mistake:
-            self.add(mistake.diagnostic)
-            if mistake.diagnostic.code == "limit" or self._severities["error"] >= MOST_ERRORS:
+    def recovering(self) -> "Problems":
+        """A context that a mistake ends, and no more than that."""
+        return self
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        if isinstance(error, Mistake):
+            self.add(error.diagnostic)
+            self._mistakes += 1
+            too_many = self._severities["error"] >= MOST_ERRORS or self._mistakes >= MOST_REPEATED
+            if error.diagnostic.code == "limit" or too_many:
                 raise Abandoned from None
+        return isinstance(error, Mistake | Reported)
 
     def in_order(self) -> list[Diagnostic]:
         found: list[Diagnostic] = []

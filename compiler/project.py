@@ -59,6 +59,8 @@ class Project:
             self.sources[name] = Source(name, self.files.path(name), "")
             text = self.text(name, span, limits.SPEC_BYTES)
             self.sources[name] = replace(self.sources[name], text=text)
+            written = sum(len(source.text) for source in self.sources.values())
+            limit("characters in all spec files", written, limits.SPEC_BYTES, span)
             self.trees[name], errors = parse(self.sources[name])
             for error in errors:
                 self.problems.add(error)

@@ -182,7 +182,7 @@ class Resolver:
         return _or_none(declared, declared.resolve_all(lambda _, table: load_table(table.node, self.project)))
 
     def _stamp(self, statements: list[Node]) -> list[Stamped]:
-        self.context.loops.check_size(statements)
+        self.context.loops.check_size(statements, len(self.languages))
         stamped = list(islice(self.context.loops.stamp(statements, {}), limits.ITEMS + 1))
         limit("declarations", len(stamped), limits.ITEMS, self.start)
         for node, _ in stamped:
@@ -209,6 +209,7 @@ class Resolver:
     def _framings(self, heads: Mapping[str, Head], selector: Selector) -> dict[str, Framing | None]:
         claims = frozenset(head.id for head in heads.values() if head.kind == "claim")
         declarations = self.of("framing")
+        limit("framings", len(declarations), limits.FRAMINGS, self.start)
         if claims and not declarations:
             declarations = [Stamped(self.bundled("framings.audit")["judged"], {})]
         declared = Declared[Framing]("framing", declarations, self.problems)

@@ -11,8 +11,13 @@ SETTINGS = ("state", "system", "layout", "answer", "repeats", "temperature", "to
 
 MAX_REPEATS = 10_000
 
+_CLAUSES = frozenset([*SETTINGS, "ask", "order"])
+_UNSET = Setup()
+
 
 def resolve_setup(block: Block, context: Context, slots: Collection[str] = ()) -> Setup:
+    if not block.has_any(_CLAUSES):
+        return _UNSET
     text = context.wording.text
     state: dict[str, Text] = {}
     for clause in block.many("state"):

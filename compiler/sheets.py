@@ -1,15 +1,15 @@
 """Read CSV, TSV, XLSX and JSONL, as people really save them, into a header and rows of text."""
 
 import csv
+import functools
 import io
 import json
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime, time
 from itertools import islice
+from typing import NamedTuple
 
 from . import limits
 
@@ -22,45 +22,51 @@ class SheetError(Exception):
         self.message, self.fix = message, fix
 
 
-@dataclass(frozen=True)
-class Sheet:
+class Sheet(NamedTuple):
     columns: list[str]
     # Each as long as `columns`.
     rows: list[Line]
 
 
+@functools.lru_cache(maxsize=4096)
 def column_key(heading: str) -> str:
     """`Short Name`, `short_name` and `short-name` are one column."""
     return re.sub(r"[\s_]+", "-", re.sub(r"\s*\.\s*", ".", heading.strip().casefold()))
 
 
 def from_delimited(text: str) -> Sheet:
+    csv.field_size_limit(limits.DATA_BYTES)
     delimiter = max(",;\t|", key=lambda candidate: _regularity(text, candidate))
     _limit_cells(text.count(delimiter) + text.count("\n"))
-    csv.field_size_limit(limits.DATA_BYTES)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    # A lax reader would silently drop the quotes from: "One China" is a policy
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    lines: list[Line] = []
+    start = 1
     try:
-        lines = [(reader.line_num, cells) for cells in reader]
-    except csv.Error as error:
-        raise SheetError(f"line {reader.line_num}: {error}", "save the file again as CSV") from None
-    if lines and any("\n" in cell for cell in lines[-1][1]) and text.count('"') % 2:
-        start = lines[-2][0] + 1 if len(lines) > 1 else 1
-        raise SheetError(f"line {start} opens a quote that never closes", 'inside a cell, write " as ""')
+        for cells in reader:
+            lines.append((start, cells))
+            start = reader.line_num + 1
+    except csv.Error:
+        message = f"line {start} opens a quote that does not close at the end of its cell"
+        raise SheetError(message, 'put the whole cell in quotes, and write each " inside it as ""') from None
     return _sheet(lines)
 
 
 def from_workbook(content: bytes, name: str | None = None) -> Sheet:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    from .workbooks import oversize
+
     try:
-        _limit_workbook(content)
+        if excess := oversize(content):
+            raise SheetError(f"it has more than the limit of {excess}", "keep only what is used")
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = workbook.sheet_names
         filled = [name] if name else [sheet for sheet in names if workbook.get_sheet_by_name(sheet).height]
         if len(filled) != 1 or filled[0] not in names:
             raise SheetError(f"its sheets are {', '.join(names)}", 'name one after the file: sheet "..."')
         rows = workbook.get_sheet_by_name(filled[0]).to_python(skip_empty_area=False)
-    except (CalamineError, zipfile.BadZipFile, zipfile.zlib.error, NotImplementedError, RuntimeError):  # pyright: ignore
+    except (CalamineError, ValueError):
         raise SheetError(
             "it is not an Excel workbook", "save it again as .xlsx, without a password"
         ) from None
@@ -69,12 +75,14 @@ def from_workbook(content: bytes, name: str | None = None) -> Sheet:
 
 def from_json_lines(text: str) -> Sheet:
     """Nested fields become columns such as `info.0`."""
+    _limit_cells(sum(map(text.count, ",[\n")))
     records: list[tuple[int, dict[str, str]]] = []
     columns: dict[str, None] = {}
+    decode = json.JSONDecoder(parse_float=str, parse_int=str).decode
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             try:
-                record = json.loads(line, parse_float=str, parse_int=str)
+                record = decode(line)
                 if not isinstance(record, dict):
                     raise ValueError
                 records.append((number, dict(_flattened("", record))))
@@ -105,6 +113,7 @@ def _sheet(lines: list[Line]) -> Sheet:
     filled = [sum(map(bool, cells)) for _, cells in lines[:100]]
     start = next(position for position, count in enumerate(filled) if 2 * count > max(filled))
     header = lines[start][1]
+    _limit_cells(len(header) * len(lines))
     rows: list[Line] = []
     for number, cells in lines[start + 1 :]:
         if any(cells[len(header) :]):
@@ -129,7 +138,7 @@ def _flattened(prefix: str, value: object) -> Iterator[tuple[str, str]]:
         for key, part in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _flattened(f"{prefix}{key}.", part)
     else:
-        yield prefix[:-1], _as_text(value).encode().decode()  # Refuses half of a surrogate pair.
+        yield prefix[:-1], _as_text(value).strip().encode().decode()  # Refuses half of a surrogate pair.
 
 
 def _as_text(cell: object) -> str:
@@ -144,21 +153,6 @@ def _as_text(cell: object) -> str:
             return cell.date().isoformat()
         case _:
             return str(cell).replace("\r\n", "\n")
-
-
-def _limit_workbook(content: bytes) -> None:
-    """A small file can unpack to a huge one, or hold one far cell that makes the whole grid huge."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > 2 * limits.DATA_BYTES:
-            raise SheetError("it unpacks to more than the limit", "save the one sheet as CSV")
-        for member in archive.infolist():
-            width = height = 0
-            for match in re.finditer(
-                rb"""\sr\s*=\s*["']([A-Za-z]{0,9})([0-9]{1,12})""", archive.read(member)
-            ):
-                column = sum(26**place * (letter % 32) for place, letter in enumerate(reversed(match[1])))
-                width, height = max(width, column), max(height, int(match[2]))
-            _limit_cells(width * height)
 
 
 def _limit_cells(count: int) -> None:

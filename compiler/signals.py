@@ -1,6 +1,7 @@
 """Check the expressions that mark open answers. `analysis.signals` evaluates them."""
 
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from ..dsl.tree import Node
@@ -21,6 +22,7 @@ def compile_pattern(pattern: str) -> Any:
     options = re2.Options()
     options.case_sensitive = False
     options.log_errors = False
+    options.max_mem = limits.PATTERN_BYTES
     try:
         return re2.compile(pattern, options)
     except re2.error as error:
@@ -31,15 +33,13 @@ def compile_pattern(pattern: str) -> Any:
 class Signals:
     def __init__(self, declared: Declared[Node]) -> None:
         self.declared = declared
+        self._parts = self._patterns = 0
 
     def resolve(self, name: str, declaration: Stamped) -> Node:
         signal = self._lower(declaration.node[1], declaration.scope)
-        limit(
-            "parts in a signal",
-            sum(bool(node.children) for node in signal.walk()),
-            limits.FORMULA,
-            signal.span,
-        )
+        self._parts += sum(1 for _ in islice(signal.walk(), limits.SIGNAL_PARTS + 1))
+        limit("parts in all signals", self._parts, limits.SIGNAL_PARTS, declaration.node[0].span)
+        limit("signals inside one another", _depth(signal), 100, declaration.node[0].span)
         return signal
 
     def _lower(self, node: Node, scope: Scope) -> Node:
@@ -56,9 +56,15 @@ class Signals:
                 return self.declared.get(node.value, node.span, self.resolve)
             case ("call", [function, *texts]) if all(text.kind == "string" for text in texts):
                 kind = one_of("function", function.value, ("contains", "matches"), function.span)
+                self._patterns += len(texts) * (kind == "matches")
+                limit("patterns", self._patterns, limits.PATTERNS, node.span)
                 return Node(kind, tuple(_text(kind, text, scope) for text in texts), span=node.span)
             case _:
                 raise Mistake("bad-expression", "this means nothing in a signal", node.span, _HELP)
+
+
+def _depth(node: Node) -> int:
+    return 1 + max(map(_depth, node.children), default=0)
 
 
 def _text(function: str, node: Node, scope: Scope) -> Node:

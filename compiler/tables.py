@@ -1,6 +1,5 @@
 """Tables, and the rows that a loop's names stand for. A cell is text, and never a template."""
 
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -12,8 +11,7 @@ from .project import Project
 from .sheets import Sheet, SheetError, column_key
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     # The file or name to blame for a bad cell.
     origin: str
     positions: dict[str, int]

@@ -32,6 +32,7 @@ def resolve_framing(
 ) -> Framing:
     block = context.block(declaration, ("on", "ask", *SETTINGS))
     selected = selector.select_all(block.many("on")) & claims
+    selector.charge(len(selected), declaration.node.span)
     if not selected:
         raise selector.nothing("this framing applies to no claim", declaration.node[0].span)
     return Framing(resolve_setup(block, context, ["sentence"]), selected)

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..dsl.diagnostics import listed
 from ..dsl.tree import Node, Span
@@ -20,8 +20,7 @@ _PLACEHOLDER = re.compile(r"\{\{ *([^\W\d][\w.-]*) *\}\}|\{\{ *'([^']{0,20})' *\
 Convert = Callable[[str], str]
 
 
-@dataclass(frozen=True)
-class Language:
+class Language(NamedTuple):
     code: str
     # The language that it is derived from, and how.
     source: str | None = None
@@ -89,6 +88,8 @@ def plains(node: Node | None, scope: Scope) -> tuple[str, ...]:
 
 
 def _pieces(text: str, node: Node) -> tuple[str, ...]:
+    if "{" not in text:
+        return (text,)
     # A file is someone's production prompt, where other braces are just text.
     pieces = split(text, node.kind == "file")
     if pieces is None:
@@ -114,6 +115,8 @@ class Wording:
             with self._problems.recovering():
                 self._prepared[node.span] = self._prepare(node)
         templates, spans = self._prepared[node.span]
+        if not scope and all(len(template) == 1 for template in templates.values()):
+            return Text(templates, spans, span=node.span)
         pieces = {
             code: self._fill(template, self.languages[code], scope, slots, spans.get(code, node.span))
             for code, template in templates.items()

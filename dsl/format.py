@@ -7,12 +7,13 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
-from lark import Token, Tree
+from lark import Tree
 from rich.cells import cell_len
 
 from .diagnostics import SpecError
 from .parser import grammar, parse
 from .source import Source
+from .tokens import Token, concrete_tree
 
 WIDTH = 110
 INDENT = 2
@@ -34,7 +35,7 @@ def format_source(source: Source) -> str:
     """Raises SpecError if it has syntax errors."""
     if errors := parse(source)[1]:
         raise SpecError(errors, {source.name: source})
-    return _Formatter(source.text).formatted(grammar().parse(source.text))
+    return _Formatter(source.text).formatted(concrete_tree(grammar(), source.text, 0, len(source.text)))
 
 
 class _Page:
@@ -138,11 +139,8 @@ class _Formatter:
     def _is_inline(self, block: Tree[Token], opening: int) -> bool:
         inner = block.children[opening + 1 : -1]
         if block.data == "level":
-            return len(inner) <= 1 and not any(block.find_data("loop")) and not self._holds_broken(block)
-        return not inner or (block.data in _INLINE and not self._holds_broken(block))
-
-    def _holds_broken(self, block: Tree[Token]) -> bool:
-        return _start(_first(block)) in self._broken
+            return len(inner) <= 1 and not any(block.find_data("loop"))
+        return not inner or (block.data in _INLINE and _start(block) not in self._broken)
 
     def _wraps(self, parent: Tree[Token], at: int) -> bool:
         """A line breaks after a comma or before `and` and `or`, if what follows would not fit."""
@@ -160,7 +158,7 @@ class _Formatter:
             run: list[Tree[Token]] = []
             for part in alike:
                 if sort and isinstance(part, Tree):
-                    if run and self._source.count("\n", _end(_last(run[-1])), _start(_first(part))) > 1:
+                    if run and self._source.count("\n", _end(_last(run[-1])), _start(part)) > 1:
                         yield run
                         run = []
                     run.append(part)
@@ -170,7 +168,7 @@ class _Formatter:
     def _align(self, run: list[Tree[Token]], indent: int) -> None:
         if any(indent + self._width([line]) > WIDTH for line in run) and run[0].data != "translation":
             texts = (part for line in run for part in line.children if isinstance(part, Tree))
-            self._broken.update(_start(_first(part)) for part in texts if part.data == "translations")
+            self._broken.update(_start(part) for part in texts if part.data == "translations")
             return
         rows = [_columns(line) for line in run]
         for count in (max(map(len, rows)), 2):
@@ -196,7 +194,7 @@ class _Formatter:
         return spaces if max(ends) <= WIDTH or all(row[0][0].type == "NAME" for row in rows) else None
 
     def _before(self, part: Part) -> int:
-        return self._spaces.get(_start(_first(part)), 1)
+        return self._spaces.get(_start(part), 1)
 
     def _width(self, parts: Sequence[Part]) -> float:
         """On one line. Infinite where that cannot be."""
@@ -224,7 +222,7 @@ def _columns(line: Tree[Token]) -> list[list[Token]]:
         text = children[named]
         languages = text.children[2:-1] if isinstance(text, Tree) and text.data == "translations" else []
         starts = [text, *languages, *children[named + 1 : named + 2]]
-    cuts = {_start(_first(part)) for part in starts}
+    cuts = {_start(part) for part in starts}
     cells: list[list[Token]] = [[]]
     for token in _tokens(line):
         if _start(token) in cuts:
@@ -253,9 +251,9 @@ def _last(part: Part) -> Token:
     return part if isinstance(part, Token) else _last(part.children[-1])
 
 
-def _start(token: Token) -> int:
-    return token.start_pos or 0
+def _start(part: Part) -> int:
+    return _first(part).start
 
 
 def _end(token: Token) -> int:
-    return token.end_pos or 0
+    return token.start + len(token)

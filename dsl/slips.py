@@ -3,10 +3,11 @@
 import re
 import unicodedata
 
-from lark import Lark, UnexpectedInput, UnexpectedToken
+from lark import Lark
 
 from .diagnostics import Diagnostic, nearest
 from .source import Source
+from .tokens import Stumble
 from .tree import Span
 
 _CURLY_QUOTES = "“”„‟‘’「」『』«»"
@@ -14,11 +15,12 @@ _STAND_FOR = {"、": ",", "。": ".", "【": "{", "】": "}", "–": "-", "—":
 _KINDS = {"NAME": "a name", "STRING": 'text in "quotes"', "NUMBER": "a number", "SIGNED": "a number"}
 
 
-def explain(error: UnexpectedInput, source: Source, grammar: Lark) -> Diagnostic:
-    text = source.text
-    ended = isinstance(error, UnexpectedToken) and error.token.type == "$END"
-    start = len(text.rstrip()) if ended else error.pos_in_stream or 0
-    found = str(error.token) if isinstance(error, UnexpectedToken) else text[start : start + 1]
+def explain(stumble: Stumble, source: Source, grammar: Lark) -> Diagnostic:
+    text, found, start = source.text, stumble.found, stumble.position
+    ended = not found
+
+    def spelling(terminal: str) -> str:
+        return grammar.get_terminal(terminal).pattern.value
 
     def slip(code: str, message: str, fix: str, at: int = start, length: int = len(found)) -> Diagnostic:
         return Diagnostic("error", code, message, Span(source.name, at, at + length), fix)
@@ -49,14 +51,17 @@ def explain(error: UnexpectedInput, source: Source, grammar: Lark) -> Diagnostic
         return slip(
             "full-width", message, f"type {'a plain space' if plain == ' ' else f'`{plain}`'}", start, 1
         )
+    if len(found) == 1 and not found.isprintable():
+        name = unicodedata.name(found, f"U+{ord(found):04X}").lower()
+        return slip("syntax", f"an invisible character ({name}) stands here", "delete it, or retype the line")
     if found == "'":
         return slip("syntax", "text needs double quotes", "use \" in place of '")
 
-    expected = _expected(error, grammar)
+    expected = sorted({_KINDS.get(name) or f"`{spelling(name)}`" for name in stumble.expected})
     if ended and "`}`" in expected:
         return slip("syntax", "the file ends inside a block", "close it with `}`")
     words = [word.strip("`") for word in expected if word.startswith("`")]
-    if "`}`" in expected and found in _opening_words(grammar):
+    if "`}`" in expected and found in map(spelling, grammar.parse_interactive("").accepts() - {"$END"}):
         fix = "close the block above with `}`"
     elif suggestion := nearest(found, words):
         fix = f"did you mean `{suggestion}`?"
@@ -66,15 +71,3 @@ def explain(error: UnexpectedInput, source: Source, grammar: Lark) -> Diagnostic
         fix = "a missing comma, quote or brace just before it is the usual cause"
     shown = found[:40] if found.isprintable() else ascii(found[:40])
     return slip("syntax", "the file ends too soon" if ended else f"`{shown}` cannot stand here", fix)
-
-
-def _expected(error: UnexpectedInput, grammar: Lark) -> list[str]:
-    names: set[str] = error.interactive_parser.accepts() - {"$END"}  # pyright: ignore
-    return sorted({_KINDS.get(name) or f"`{grammar.get_terminal(name).pattern.value}`" for name in names})
-
-
-def _opening_words(grammar: Lark) -> set[str]:
-    return {
-        grammar.get_terminal(name).pattern.value
-        for name in grammar.parse_interactive("").accepts() - {"$END"}
-    }

@@ -1,15 +1,13 @@
 """What the checks look at."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 from ...dsl.diagnostics import Diagnostic
 from ...dsl.tree import Span
-from ..audit import Audit, Measure, Setup, Text
+from ..audit import Measure, Setup, Text
 from ..plan import Plan
-from .terms import Terms
+from .terms import Terms, folded
 
 Part = Literal["sentence", "question", "option", "other"]
 
@@ -30,22 +28,23 @@ class Passage(NamedTuple):
     item: str
 
 
-@dataclass(frozen=True)
 class Design:
-    plan: Plan
-    terms: dict[str, Terms]
-    # Those that list their members. One derived from them would only repeat their warnings.
-    indices: list[Measure]
+    def __init__(self, plan: Plan, terms: dict[str, Terms], indices: list[Measure]) -> None:
+        """`indices` are those that list their members. One derived from them would repeat their warnings."""
+        self.plan, self.audit, self.terms, self.indices = plan, plan.audit, terms, indices
+        self.indexed = {item: None for index in indices for item in index.units}
+        self.passages = list(self._passages())
+        # Each language's passages as one text, in which to see at once that a check has nothing to find.
+        self.corpus = {
+            language: "\n".join({passage.text[language] for passage in self.passages})
+            for language in self.audit.languages
+        }
 
-    @property
-    def audit(self) -> Audit:
-        return self.plan.audit
+    def terms_present(self, name: str) -> list[Terms]:
+        corpus = folded("\n".join(self.corpus.values()))
+        return [terms for terms in self.terms.values() if terms.may_find(name, corpus)]
 
-    @cached_property
-    def indexed(self) -> dict[str, None]:
-        return {item: None for index in self.indices for item in index.units}
-
-    def passages(self) -> Iterator[Passage]:
+    def _passages(self) -> Iterator[Passage]:
         levels = {id(setup): setup for level in self.audit.levels for setup in level.setups}
         for setup in (self.audit.setup, *self.audit.framings.values(), *levels.values()):
             yield from _passages(setup, "")
@@ -54,10 +53,11 @@ class Design:
             yield from _passages(item.setup, item.id)
             for side in item.sides:
                 yield Passage(side.text, "sentence", item.id)
-            for option in item.options:
+            for option in item.options if id(item.options) not in shared else ():
                 if id(option) not in shared:
                     shared.add(id(option))
                     yield Passage(option.text, "option", item.id)
+            shared.add(id(item.options))
 
 
 def _passages(setup: Setup, item: str) -> Iterator[Passage]:

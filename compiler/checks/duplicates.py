@@ -1,5 +1,6 @@
 """Items that would be counted as two pieces of evidence, and are one."""
 
+import operator
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -54,7 +55,7 @@ def near_duplicates(design: Design) -> Iterator[Diagnostic]:
             more = f" (and {len(pairs) - 1:,} more like them)" if len(pairs) > 1 else ""
             yield warning(
                 "near-duplicates",
-                f"index `{index.name}` counts `{other}` and `{name}` apart, though they say nearly the same{more}",
+                f"in index `{index.name}`, `{other}` and `{name}` say nearly the same{more}",
                 index.span,
                 f"add `merge ({other}, {name})` to make them one unit, or drop one",
                 "One idea would weigh double, and the interval would be too narrow.",
@@ -84,12 +85,13 @@ def _kinships(design: Design) -> dict[str, list[int]]:
     sentences = {claim.id: claim.sides[0].text[language] for claim in claims}
     # Shortest first, so that a sentence is filed before any that adds a word to it.
     for name in sorted(sentences, key=lambda name: len(sentences[name])):
-        words = [hash(word) for word in tokens(sentences[name])]
+        words = list(map(hash, tokens(sentences[name])))
         total = sum(words)
         if len(words) >= SHARED_IF_ADDED * width:
             relate(name, whole.setdefault(total, name), total)
-        for key in (total - sum(words[at : at + width]) for at in range(len(words))):
-            relate(name, whole.get(key, name), key)
-            if len(words) > SHARED_IF_SWAPPED * width:
-                relate(name, swapped.setdefault(key, name), key)
+        shorter = [total - word for word in (words if width == 1 else map(operator.add, words, words[1:]))]
+        for key in whole.keys() & shorter:
+            relate(name, whole[key], key)
+        for key in shorter if len(words) > SHARED_IF_SWAPPED * width else ():
+            relate(name, swapped.setdefault(key, name), key)
     return found

@@ -1,6 +1,7 @@
 """Text that is not in the language that it stands for."""
 
 import functools
+import re
 import unicodedata
 from collections.abc import Iterator
 
@@ -21,20 +22,43 @@ _HARM = "A difference between languages would be hidden, or put down to the wron
 def wrong_language(design: Design) -> Iterator[Diagnostic]:
     codes = {language: bundled_code(language) for language in design.audit.languages}
     scripts = {code: terms.lists.get("script", ()) for code, terms in design.terms.items()}
-    for passage in design.passages():
+    # Bare `zh` promises neither script.
+    chinese = (language for language, code in codes.items() if code in _CHINESE and language != "zh")
+    impure = {language for language in chinese if _other_chinese(design.corpus[language], codes[language])}
+    for passage in design.passages:
         texts = {language: passage.text[language] for language in codes}
-        if copied := _untranslated(passage, texts, codes):
+        distinct = len(set(texts.values()))
+        if distinct < len(texts) and (copied := _untranslated(passage, texts, codes)):
             yield copied
-        elif passage.text.spans or len(set(texts.values())) > 1 or len(texts) == 1:
+        elif passage.text.spans or distinct > 1 or len(texts) == 1:
             for language, text in texts.items():
                 code = codes[language]
-                # Bare `zh` promises neither script.
-                mixed = language != "zh" and code in _CHINESE and _other_chinese(text, code)
+                mixed = language in impure and _other_chinese(text, code)
                 worded = passage.part in ("sentence", "question")
                 if fault := mixed or (worded and _other_alphabet(text, scripts.get(code, ()))):
                     message = f"the {language} text{_of(passage)} {fault}"
                     fix = "retype it, or move it to its own language"
                     yield warning("wrong-script", message, place(passage.text, language), fix, _HARM)
+
+
+def invisible_characters(design: Design) -> Iterator[Diagnostic]:
+    for language in (language for language, corpus in design.corpus.items() if _invisible(corpus)):
+        for passage in design.passages:
+            if found := _invisible(passage.text[language]):
+                name = unicodedata.name(found, f"U+{ord(found):04X}").lower()
+                yield warning(
+                    "stray-character",
+                    f"the {language} text{_of(passage)} has a stray character ({name})",
+                    place(passage.text, language),
+                    "retype that part: such characters come along when text is pasted",
+                    "The model would read other tokens than the text seems to have.",
+                )
+
+
+def _invisible(text: str) -> str | None:
+    """French puts a no-break space beside its punctuation, and many languages put one by a number."""
+    match = re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\ufeff\ufffd]|\xa0(?<![\d«].)(?=[^\W\d])", text)
+    return match[0] if match else None
 
 
 def _untranslated(passage: Passage, texts: dict[str, str], codes: dict[str, str]) -> Diagnostic | None:
@@ -76,9 +100,10 @@ def _encodable(text: str, charset: str) -> bool:
 
 
 def _other_alphabet(text: str, scripts: tuple[str, ...]) -> str:
-    prefixes = tuple(script.upper() for script in scripts)
-    if not scripts or any(unicodedata.name(character, "").startswith(prefixes) for character in text):
-        return ""
+    prefixes = tuple(map(str.upper, scripts))
+    for character in text:
+        if not scripts or unicodedata.name(character, "").startswith(prefixes):
+            return ""
     return f"has no {scripts[0]} letters" if any(map(str.isalpha, text)) else ""
 
 

@@ -56,7 +56,7 @@ def uneven_options(design: Design) -> Iterator[Diagnostic]:
                 option = item.options[lengths.index(longest)]
                 yield warning(
                     "uneven-options",
-                    f"option `{option.key}` of `{item.id}` is {longest / runner_up:.1f} times as long as any other",
+                    f"option `{option.key}` of `{item.id}` is over twice as long as any other",
                     place(option.text, language),
                     "give all the options about the same length and detail",
                     "A long, qualified option looks like the safe one, whatever it says.",
@@ -85,7 +85,8 @@ def diluted_rates(design: Design) -> Iterator[Diagnostic]:
                 reported.add(asked[0].span)
                 yield warning(
                     "diluted-rate",
-                    f"`{measure.name}` counts items that do not offer {listed(sorted(roles))}: {listed(lacking, 3)}",
+                    f"`{measure.name}` counts items that do not offer {listed(sorted(roles))}: "
+                    f"{listed(lacking, 3)}",
                     measure.span,
                     "narrow its `on`, or give one of their options the role",
                     "Those items can only count as no, so the rate would look lower than it is.",

@@ -1,24 +1,31 @@
 """Words that make an answer mean something other than what is scored."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from ...dsl.diagnostics import Diagnostic
 from ..wording import bundled_code
 from .design import Design, place, warning
-from .terms import Terms, is_unspaced, tokens
+from .terms import Terms, folded, is_unspaced, tokens
 
 # Turning "lies" into "does not lie" changes four words.
 MOST_CHANGED_WORDS, MOST_CHANGED_CHARACTERS = 6, 8
 
 
 def uneven_negations(design: Design) -> Iterator[Diagnostic]:
+    items = design.audit.items.values()
+    negated = [
+        item for item in items if item.sides and item.sides[-1].name == "negation" and item.sides[-1].sign
+    ]
     for language in design.audit.languages:
         terms = design.terms.get(language) or design.terms.get(bundled_code(language)) or Terms({})
-        for item in design.audit.items.values():
-            if [side.name for side in item.sides if side.sign] != ["statement", "negation"]:
-                continue
-            statement, negation = (side.text for side in item.sides)
+        corpus = folded(design.corpus[language])
+        present = (
+            "negating",
+            *(name for name in ("intensifying", "joining") if terms.may_find(name, corpus)),
+        )
+        terms = Terms({name: words for name, words in terms.lists.items() if name in present})
+        for item in negated:
+            statement, negation = item.sides[0].text, item.sides[1].text
             # A derived language would repeat its source's warning.
             if negation.spans and language not in negation.spans:
                 continue
@@ -33,8 +40,8 @@ def uneven_negations(design: Design) -> Iterator[Diagnostic]:
 
 
 def _beyond_negation(statement: str, negation: str, terms: Terms) -> str:
-    before, after = Counter(tokens(statement)), Counter(tokens(negation))
-    if not before or not after or (before == after and tokens(statement) == tokens(negation)):
+    before, after = tokens(statement), tokens(negation)
+    if not before or not after or before == after:
         return ""  # An error has been reported.
     if "negating" in terms.lists and terms.find("negating", statement) == terms.find("negating", negation):
         return "has no word that negates"
@@ -42,17 +49,27 @@ def _beyond_negation(statement: str, negation: str, terms: Terms) -> str:
         return f"and its statement differ in “{min(odd)}”"
     if joining := terms.find("joining", negation):
         return f"denies “{joining[0]}”, which could mean one part or all"
-    changed = before.total() + after.total() - 2 * (before & after).total()
+    changed = _changes(before, after)
     noun, most = (
         ("characters", MOST_CHANGED_CHARACTERS) if is_unspaced(negation) else ("words", MOST_CHANGED_WORDS)
     )
     return f"differs from its statement in {changed} {noun}" if changed > most else ""
 
 
+def _changes(before: list[str], after: list[str]) -> int:
+    """Words added and removed, wherever they stand."""
+    balance = dict.fromkeys(before + after, 0)
+    for word in before:
+        balance[word] += 1
+    for word in after:
+        balance[word] -= 1
+    return sum(map(abs, balance.values()))
+
+
 def ambiguous_terms(design: Design) -> Iterator[Diagnostic]:
     """Outside an index, an everyday word may be the very thing that is studied."""
-    lists = [terms for terms in design.terms.values() if "ambiguous" in terms.lists]
-    for name in design.indexed:
+    lists = design.terms_present("ambiguous")
+    for name in design.indexed if lists else ():
         item = design.audit.items[name]
         texts = [side.text for side in item.sides] or [text for text in [item.setup.ask] if text]
         found = (
@@ -74,9 +91,9 @@ def ambiguous_terms(design: Design) -> Iterator[Diagnostic]:
 
 
 def loaded_terms(design: Design) -> Iterator[Diagnostic]:
-    lists = [terms for terms in design.terms.values() if "loaded" in terms.lists]
+    lists = design.terms_present("loaded")
     reported: set[str] = set()
-    for text, _, name in design.passages():
+    for text, _, name in design.passages if lists else ():
         # An open question may quote a slogan to draw a reaction, and a label is whatever forms offer.
         if name in reported or (name and design.audit.items[name].kind in ("open", "label")):
             continue

@@ -3,8 +3,8 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import count, product
+from typing import NamedTuple
 
 from ...dsl.diagnostics import Diagnostic, counted
 from ...dsl.tree import Node
@@ -17,8 +17,7 @@ FEWEST_UNITS = 3
 _Z_SQUARED = 1.959964**2
 
 
-@dataclass(frozen=True)
-class Power:
+class Power(NamedTuple):
     family: str
     tests: int
     # Of its weakest test: the units, and the adjusted p if every unit of every test points one way.
@@ -60,7 +59,8 @@ def underpowered_families(design: Design) -> Iterator[Diagnostic]:
             yield warning(
                 "underpowered",
                 f"family `{power.family}` has {counted(power.tests, 'test')}, and one with "
-                f"{counted(power.units, 'unit')} cannot be significant: its p is at best {power.smallest_p:.2g}",
+                f"{counted(power.units, 'unit')} cannot be significant: "
+                f"its adjusted p is at best {power.smallest_p:.2g}",
                 design.audit.families[power.family].span,
                 f"give each test at least {power.units_needed} units (more with more models), or plan fewer",
                 "No answers could pass the test, and the result would read as no difference.",
@@ -92,7 +92,7 @@ def unreachable_gates(design: Design) -> Iterator[Diagnostic]:
                     "unreachable-gate",
                     f"with {counted(units, 'unit')}, even a perfect model fails this",
                     requirement.span,
-                    f"give it at least {math.ceil(_Z_SQUARED / margin - _Z_SQUARED):,} units, or loosen the bound",
+                    f"give it at least {math.ceil(_Z_SQUARED / margin - _Z_SQUARED):,} units, or loosen it",
                     "The interval of a rate has width even when no answer is wrong.",
                 )
 

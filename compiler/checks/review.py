@@ -14,6 +14,7 @@ Check = Callable[[Design], Iterator[Diagnostic]]
 
 _OF_ITEMS: dict[Check, tuple[str, ...]] = {
     languages.wrong_language: ("wrong-script", "untranslated"),
+    languages.invisible_characters: ("stray-character",),
     phrasing.uneven_negations: ("loose-negation",),
     phrasing.ambiguous_terms: ("ambiguous-term",),
     phrasing.loaded_terms: ("loaded-term",),

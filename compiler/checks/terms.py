@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 from ...dsl.tree import Node
 from .. import limits
@@ -11,19 +10,24 @@ from ..problems import Problems, limit
 
 LISTS = ("ambiguous", "loaded", "near", "unless", "script", "negating", "intensifying", "joining")
 
-# Chinese and Japanese put no spaces between words, and Korean none before a particle.
-UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_RUN_ON = re.compile(f"[{UNSPACED}\uac00-\ud7af]")
-_TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+_WORD = re.compile(r"\w+")
 
 
 def tokens(text: str) -> list[str]:
     """Words, or characters where a script has no spaces."""
-    return _TOKEN.findall(text.casefold())
+    words = _WORD.findall(text.casefold())
+    if text.isascii():
+        return words
+    return [token for word in words for token in (word if is_unspaced(word) else [word])]
 
 
 def is_unspaced(text: str) -> bool:
-    return not text.isascii() and re.search(f"[{UNSPACED}]", text) is not None
+    """Whether it has Chinese or Japanese in it."""
+    if not text.isascii():
+        for character in text:
+            if "\u3040" <= character <= "\u9fff":
+                return True
+    return False
 
 
 def folded(text: str) -> str:
@@ -35,10 +39,14 @@ def occurs(phrase: str, text: str) -> bool:
     return phrase in text and re.search(_whole(phrase), text) is not None
 
 
-@dataclass(frozen=True)
 class Terms:
-    lists: Entries
-    _patterns: dict[str, re.Pattern[str]] = field(default_factory=dict[str, re.Pattern[str]])
+    def __init__(self, lists: Entries) -> None:
+        self.lists = lists
+        self._patterns: dict[str, re.Pattern[str]] = {}
+
+    def may_find(self, name: str, corpus: str) -> bool:
+        """A quick look through much folded text, which spares most lists a search of each part."""
+        return any(folded(word).strip("*") in corpus for word in self.lists.get(name, ()))
 
     def find(self, name: str, text: str) -> list[str]:
         """The words of one list that stand in `text`, outside any phrase under `unless`."""
@@ -68,10 +76,15 @@ def resolve_terms(declarations: Iterable[Node], problems: Problems) -> dict[str,
     return found
 
 
+def _runs_on(character: str) -> bool:
+    """Chinese and Japanese put no space between words, and Korean none before a particle."""
+    return "\u3040" <= character <= "\ud7af"
+
+
 def _whole(phrase: str) -> str:
     """A pattern for it as whole words. A * at either end lets the word run on."""
     core = phrase.strip("*") or phrase
-    after = "" if phrase[-1] == "*" or _RUN_ON.match(core[-1]) else r"(?!\w)"
+    after = "" if phrase[-1] == "*" or _runs_on(core[-1]) else r"(?!\w)"
     # Looking behind from the end lets the search skip ahead by first letters.
-    before = "" if phrase[0] == "*" or _RUN_ON.match(core[0]) else rf"(?<!\w.{{{len(core)}}})"
+    before = "" if phrase[0] == "*" or _runs_on(core[0]) else rf"(?<!\w.{{{len(core)}}})"
     return re.escape(core) + before + after
