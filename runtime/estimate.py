@@ -1,11 +1,13 @@
 """What a plan will take on one model, before any call is made."""
 
-from collections import Counter
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeVar, cast
 
-from ..compiler.requests import Binding, Query, Request
+from ..compiler.requests import Binding, Query
 from .backend import Backend
+from .remote.base import RemoteBackend
+
+Amount = TypeVar("Amount", int, float)
 
 
 class Estimate(NamedTuple):
@@ -20,37 +22,22 @@ class Estimate(NamedTuple):
 
 
 def estimate(backend: Backend, bindings: Iterable[Binding]) -> Estimate:
-    """For a whole plan, in which identical prompts share their requests."""
-    counted: dict[str, tuple[Query, int]] = {}
+    """Identical prompts share their requests."""
+    queries: dict[str, Query] = {}
+    counts: dict[str, int] = {}
     for key, repeats, samples, query in bindings:
         if query is not None:
-            counted[key] = query, max(repeats * samples, counted.get(key, (query, 0))[1])
-    return _total(backend, list(counted.values()))
+            queries[key], counts[key] = query, max(repeats * samples, counts.get(key, 0))
 
+    def total(ranges: Sequence[tuple[Amount, Amount]]) -> tuple[Amount, Amount]:
+        pairs = list(zip(counts.values(), ranges, strict=True))
+        least, most = (sum(count * bounds[end] for count, bounds in pairs) for end in (0, 1))
+        return cast("tuple[Amount, Amount]", (least, most))
 
-def estimate_requests(backend: Backend, requests: Iterable[Request]) -> Estimate:
-    """For what is left of a run."""
-    queries: dict[str, Query] = {}
-    counts: Counter[str] = Counter()
-    for request in requests:
-        queries[request.key] = request.query
-        counts[request.key] += 1
-    return _total(backend, [(queries[key], count) for key, count in counts.items()])
-
-
-def _total(backend: Backend, counted: list[tuple[Query, int]]) -> Estimate:
-    from .remote.base import RemoteBackend
-
-    counts = [count for _, count in counted]
-
-    def total(ranges: list[tuple[float, float]]) -> tuple[float, float]:
-        pairs = list(zip(counts, ranges, strict=True))
-        return sum(count * low for count, (low, _) in pairs), sum(count * high for count, (_, high) in pairs)
-
-    costs = [cost for query, _ in counted if (cost := backend.cost_range(query)) is not None]
-    cost = total(costs) if len(costs) == len(counted) else None
+    requests = sum(counts.values())
+    costs = [cost for query in queries.values() if (cost := backend.cost_range(query)) is not None]
+    cost = total(costs) if len(costs) == len(queries) else None
     if not isinstance(backend, RemoteBackend):
-        return Estimate(sum(counts), None, None, cost)
-    tokens = [backend.token_range(query) for query, _ in counted]
-    (least_in, most_in), (least_out, most_out) = (total([pair[side] for pair in tokens]) for side in (0, 1))
-    return Estimate(sum(counts), (int(least_in), int(most_in)), (int(least_out), int(most_out)), cost)
+        return Estimate(requests, None, None, cost)
+    tokens = [backend.token_range(query) for query in queries.values()]
+    return Estimate(requests, total([pair[0] for pair in tokens]), total([pair[1] for pair in tokens]), cost)

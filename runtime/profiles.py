@@ -10,7 +10,7 @@ import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, field_validator
@@ -23,6 +23,7 @@ LOCAL_PROVIDERS = ("hf", "vllm")
 MODELS_FILE = "models.toml"
 MAX_FILE_BYTES = 1_000_000
 
+Effort = Literal["default", "none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Count = Annotated[int, Field(gt=0, strict=True)]
 Positive = Annotated[float, Field(gt=0, strict=True)]
 Dollars = Annotated[float, Field(ge=0, strict=True)]
@@ -54,7 +55,7 @@ class Profile(BaseModel):
     # Provider or engine settings. All of them are part of a request's identity unless a backend says not.
     settings: dict[str, Any] = {}
     # None is the least thinking that the model allows, and "default" whatever its vendor chooses.
-    effort: str | None = None
+    effort: Effort | None = None
     read: Read | None = None
     repeats: Count | None = None
     samples: Count | None = None
@@ -200,7 +201,7 @@ def _fields(name: str, tables: _Tables) -> dict[str, Any]:
         provider, model = name.split(":", 1)
         return {"name": name, "provider": provider, "model": model}
     if name not in tables:
-        where = f"The profiles are {', '.join(tables)}." if tables else f"No {MODELS_FILE} gives any profile."
+        where = f"The profiles are {', '.join(tables)}." if tables else f"No {MODELS_FILE} holds a profile."
         raise UsageError(
             f"no model is called `{name}`.{_nearest(name, tables)}",
             f"Write PROVIDER:MODEL, such as openai:gpt-6-luna or hf:ORG/NAME, or a profile's name. {where}",

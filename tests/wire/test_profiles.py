@@ -1,5 +1,6 @@
-"""models.toml as people write it, and as a stranger might. Nothing here is started, so nothing is called."""
+"""models.toml as people write it, and as a stranger might. Nothing here makes a call."""
 
+import asyncio
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,7 @@ def test_another_encoding_is_named_as_the_cause(encoding):
     ("old", "new", "says"),
     [
         ('"low"', "“low”", "straight quotes"),
+        ('"low"', '"Low"', "effort: Input should be 'default', 'none'"),
         ("repeats", "repeat", "Did you mean `repeats`?"),
         ("repeats = 3", "repeats = 0", "repeats: Input should be greater than 0"),
         ("repeats = 3", "repeats = true", "repeats: Input should be a valid integer"),
@@ -160,3 +162,12 @@ def test_addresses_are_built_from_the_environment(monkeypatch):
 
     assert azure == "https://mine.example/openai/v1/chat/completions"
     assert clef == "https://api.cloudflare.com/client/v4/accounts/abc/ai/run/@cf/cloudflare/clef"
+
+
+def test_an_address_that_lacks_its_variable_can_be_priced_but_not_started(monkeypatch):
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", "unused")
+    backend = connect(*resolve_profiles(["azure:gpt-6-luna"]))
+
+    assert backend.tariff
+    with pytest.raises(UsageError, match="AZURE_OPENAI_ENDPOINT"):
+        asyncio.run(backend.start())
