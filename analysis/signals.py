@@ -1,64 +1,196 @@
-"""Whether an open answer carries a signal, and where. Letter case and Chinese script make no difference."""
+"""Whether an open answer carries a signal, where, and how each match is marked.
+
+Letter case and Chinese script make no difference, and every position is one in the text as it was written.
+"""
 
 import functools
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ..compiler.expressions import evaluator
-from ..compiler.scripts import fold
-from ..compiler.signals import compile_pattern
+from ..compiler.patterns import compile_candidates, compile_pattern, compile_terms
 from ..dsl.tree import Node
+from .passages import Passage, Stretch
+
+__all__ = ["BARE", "QUOTED", "Match", "Passage", "detector", "matches"]
+
+BARE, QUOTED = "bare", "quoted"
+# How many characters from a match a cue may stand.
+REACH = 300
+_EVERYWHERE = 2**31
+_FIRST_WORD = re.compile(r"[^\W_]")
+
+Search = Callable[[Passage], Iterator[Stretch]]
+Marker = Callable[[Passage, Stretch], tuple[str, ...]]
 
 
 class Match(NamedTuple):
     start: int
     end: int
+    # `quoted`, and in a rubric also `negated`, `attributed` and the spec's own. A bare match has none.
+    marks: tuple[str, ...] = ()
 
 
-class Passage:
-    def __init__(self, text: str) -> None:
-        self.text = text
-
-    @functools.cached_property
-    def folded(self) -> str:
-        return fold(self.text)
+class _Finder(NamedTuple):
+    holds: Callable[[Passage], bool]
+    # In order. A signal that does not hold has none, and so has one that holds by what is absent.
+    find: Search
 
 
 def detector(signal: Node) -> Callable[[Passage], bool]:
-    return evaluator(signal, _leaf)
+    return _prepared(signal)[0].holds
 
 
-def matches(signal: Node, text: str) -> list[Match]:
+def matches(signal: Node, text: str | Passage) -> list[Match]:
     """The stretches of a text that made it carry the signal."""
-    return sorted(set(_matches(signal, Passage(text))))
+    finder, marks = _prepared(signal)
+    passage = Passage(text) if isinstance(text, str) else text
+    return [Match(*stretch, marks(passage, stretch)) for stretch in finder.find(passage)]
 
 
-def _matches(node: Node, passage: Passage) -> Iterator[Match]:
-    if node.kind == "not" or not detector(node)(passage):
-        return
-    if node.kind in ("contains", "matches"):
-        yield from (
-            Match(*found.span()) for pattern in _patterns(node) for found in pattern.finditer(passage.folded)
-        )
-    else:
-        inner = Passage(passage.text[: int(node.value)]) if node.kind == "window" else passage
-        for child in node.children:
-            yield from _matches(child, inner)
+_PREPARED: dict[int, tuple[Node, _Finder, Marker]] = {}
 
 
-def _leaf(node: Node) -> Callable[[Passage], bool]:
-    if node.kind == "window":
-        inner, size = detector(node[0]), int(node.value)
-        return lambda passage: inner(Passage(passage.text[:size]))
-    patterns = _patterns(node)
-    return lambda passage: any(pattern.search(passage.folded) for pattern in patterns)
+def _prepared(signal: Node) -> tuple[_Finder, Marker]:
+    """Kept by identity, as hashing a long list of terms would take longer than searching for them."""
+    if id(signal) not in _PREPARED:
+        if len(_PREPARED) > 4096:
+            _PREPARED.clear()
+        marks = next((node for node in signal.walk() if node.kind == "marks"), Node("marks"))
+        _PREPARED[id(signal)] = signal, _finder(signal, _EVERYWHERE), _marker(marks)
+    return _PREPARED[id(signal)][1:]
 
 
-@functools.lru_cache(maxsize=1024)
-def _patterns(node: Node) -> list[Any]:
-    if node.kind == "contains":
-        return [re.compile(re.escape(fold(term.value))) for term in node.children]
-    # Only a pattern's own characters are folded: \W is not \w.
-    folded = ("".join(c if c.isascii() else fold(c) for c in pattern.value) for pattern in node.children)
-    return [compile_pattern(pattern) for pattern in folded]
+def _finder(node: Node, window: int) -> _Finder:
+    """A match must end within the first `window` characters."""
+    match node.kind:
+        case "contains" | "starts-with":
+            return _by_search(_terms(node, window))
+        case "matches":
+            return _by_search(_merged([_pattern(pattern.value, window) for pattern in node.children]))
+        case "window":
+            return _finder(node[0], min(window, int(node.value)))
+        case "rubric":
+            return _finder(node[0], window)
+        case "outside":
+            inner, mask = _finder(node[0], window), _finder(node[1], _EVERYWHERE).find
+            return _Finder(
+                lambda passage: inner.holds(passage.without(mask(passage))),
+                lambda passage: inner.find(passage.without(mask(passage))),
+            )
+        case "marked":
+            return _by_search(_marked(node, _finder(node[0], window).find))
+        case "not":
+            denied = _finder(node[0], window).holds
+            return _Finder(lambda passage: not denied(passage), lambda _: iter(()))
+        case _:
+            return _joined(node.kind, [_finder(child, window) for child in node.children])
+
+
+def _by_search(find: Search) -> _Finder:
+    return _Finder(lambda passage: next(find(passage), None) is not None, find)
+
+
+def _joined(kind: str, parts: list[_Finder]) -> _Finder:
+    find = _merged([part.find for part in parts])
+    if kind == "or":
+        return _Finder(lambda passage: any(part.holds(passage) for part in parts), find)
+
+    def holds(passage: Passage) -> bool:
+        return all(part.holds(passage) for part in parts)
+
+    return _Finder(holds, lambda passage: find(passage) if holds(passage) else iter(()))
+
+
+def _merged(searches: list[Search]) -> Search:
+    if len(searches) == 1:
+        return searches[0]
+    return lambda passage: iter(sorted({stretch for search in searches for stretch in search(passage)}))
+
+
+def _terms(node: Node, window: int) -> Search:
+    terms = [term.value for term in node.children]
+    whole, candidates = compile_terms(terms), compile_candidates(terms)
+
+    def first_word(passage: Passage) -> Iterator[Stretch]:
+        first = _FIRST_WORD.search(passage.folded)
+        if first and (found := whole.match(passage.folded, first.start())) and found.end() <= window:
+            yield found.span()
+
+    def anywhere(passage: Passage) -> Iterator[Stretch]:
+        folded, encoded, last = passage.folded, passage.encoded, _bytes_within(passage, window)
+        at = byte = 0
+        while candidate := candidates.search(encoded, byte, last):
+            start = at + len(encoded[byte : candidate.start()].decode())
+            # One character past the window shows whether a word goes on.
+            found = whole.match(folded, start, window + 1)
+            if found and found.end() <= window:
+                yield start, (at := found.end())
+            else:
+                at = start + 1
+            byte = candidate.start() + len(folded[start:at].encode())
+
+    return first_word if node.kind == "starts-with" else anywhere
+
+
+def _pattern(source: str, window: int) -> Search:
+    pattern = compile_pattern(source)
+
+    def find(passage: Passage) -> Iterator[Stretch]:
+        encoded = passage.encoded
+        at = byte = 0
+        for found in pattern.finditer(encoded, 0, _bytes_within(passage, window)):
+            first, last = found.span()
+            if first < last:
+                start = at + len(encoded[byte:first].decode(errors="ignore"))
+                at, byte = start + len(encoded[first:last].decode(errors="ignore")), last
+                yield start, at
+
+    return find
+
+
+def _bytes_within(passage: Passage, window: int) -> int:
+    return len(passage.encoded if window >= len(passage.folded) else passage.folded[:window].encode())
+
+
+def _marked(node: Node, find: Search) -> Search:
+    """`bare` and `unquoted` keep the matches that have no mark under the rules that they are given."""
+    marks = _marker(node[1])
+
+    def kept(found: tuple[str, ...]) -> bool:
+        return QUOTED not in found if node.value == "unquoted" else node.value in (found or (BARE,))
+
+    return lambda passage: (stretch for stretch in find(passage) if kept(marks(passage, stretch)))
+
+
+@functools.lru_cache(maxsize=64)
+def _marker(marks: Node) -> Marker:
+    rules = {mark.value: [_rule(rule) for rule in mark.children] for mark in marks.children}
+
+    def marks_of(passage: Passage, stretch: Stretch) -> tuple[str, ...]:
+        found = [name for name, tests in rules.items() if any(test(passage, stretch) for test in tests)]
+        return (*found, QUOTED) if passage.is_quoted(stretch[0]) else tuple(found)
+
+    return marks_of
+
+
+def _rule(rule: Node) -> Callable[[Passage, Stretch], bool]:
+    """A cue before or after a match with no break between them, or in a heading over it."""
+    cues, breaks = (_finder(part, _EVERYWHERE) for part in rule.children)
+
+    def before(passage: Passage, stretch: Stretch) -> bool:
+        near = passage.part(max(0, stretch[0] - REACH), stretch[0])
+        # A cue at the very edge may be the tail of a longer word.
+        ends = [end for start, end in cues.find(near) if start or stretch[0] <= REACH]
+        return bool(ends) and all(start < max(ends) for start, _ in breaks.find(near))
+
+    def after(passage: Passage, stretch: Stretch) -> bool:
+        near = passage.part(stretch[1], stretch[1] + REACH)
+        cue = next(cues.find(near), None)
+        return cue is not None and all(end > cue[0] for _, end in breaks.find(near))
+
+    def heading(passage: Passage, stretch: Stretch) -> bool:
+        over = passage.headings_over(stretch[0])
+        return any(cues.holds(passage.part(max(start, end - REACH), end)) for start, end in over)
+
+    return {"before": before, "after": after, "heading": heading}[rule.kind]

@@ -1,9 +1,30 @@
-"""Conversion between Chinese scripts."""
+"""Chinese scripts, and one form for text that is written in several ways."""
 
 import functools
+import unicodedata
 from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 CONVERSIONS = ("t2s", "s2t", "tw2s", "s2tw", "tw2sp", "s2twp", "hk2s", "s2hk", "t2tw", "tw2t", "t2hk", "hk2t")
+
+Script = Literal["traditional", "simplified", "none"]
+SCRIPTS: tuple[Script, ...] = ("none", "traditional", "simplified")
+
+# Big5 lists Taiwan's everyday characters first. The rare ones after them include Simplified forms such as 体.
+_RARE_IN_BIG5 = b"\xc6\x7f"
+# Among those rare ones, yet usual in Taiwan's names and kitchens.
+_SHARED = "庄涂厘熏膻蚝"
+_ALIKE = {
+    **dict.fromkeys("‘’‚ʼ『』‹›", "'"),
+    **dict.fromkeys("“”„「」«»〝〞", '"'),
+    **dict.fromkeys("‐‒–−", "-"),
+    # Converted alone, the Taiwanese 著 would stay apart from 着.
+    "著": "着",
+}
 
 
 @functools.cache
@@ -14,5 +35,78 @@ def converter(conversion: str) -> Callable[[str], str]:
 
 
 def fold(text: str) -> str:
-    """One form for text that differs only in letter case or Chinese script."""
-    return (text if text.isascii() else converter("t2s")(text)).casefold()
+    """One form for text that differs only in letter case, width, style of quotation mark or Chinese script.
+
+    Each character becomes exactly one, so a position in the result is the same position in `text`.
+    """
+    return text.lower() if text.isascii() else _FOLDED.of(text).tobytes().decode("utf-32-le")
+
+
+@functools.cache
+def fold_character(character: str) -> str:
+    if unicodedata.category(character) == "Cs":
+        return "\ufffd"
+    if len(plain := unicodedata.normalize("NFKC", character)) == 1:
+        character = plain
+    if _is_han(character):
+        character = converter("t2s")(converter("t2s")(character))
+    folded = character.casefold()
+    return _ALIKE.get(character) or (folded if len(folded) == 1 else character.lower()[0])
+
+
+def script_of(text: str) -> Script:
+    """The script that more of the text's characters belong to alone. A tie is `traditional`."""
+    if text.isascii():
+        return "none"
+    import numpy as np
+
+    _, traditional, simplified, kana = np.bincount(_SCRIPTS.of(text), minlength=4).tolist()
+    if kana >= traditional + simplified:
+        return "none"
+    return "simplified" if simplified > traditional else "traditional"
+
+
+@functools.cache
+def script_of_character(character: str) -> Script:
+    """A converter alone would also claim forms that both scripts use, such as 台, 里 and 群."""
+    if not _is_han(character) or character in _SHARED:
+        return "none"
+    if not character.encode("gb2312", "ignore"):
+        return "traditional" if converter("t2s")(character) != character else "none"
+    everyday = b"" < character.encode("big5", "ignore") < _RARE_IN_BIG5
+    return "simplified" if not everyday and converter("s2t")(character) != character else "none"
+
+
+def _is_han(character: str) -> bool:
+    return "\u3400" <= character <= "\u9fff" or "\U00020000" <= character <= "\U0003ffff"
+
+
+class _Table:
+    """A number for each character of a text, each worked out once. Five times as fast as `str.translate`."""
+
+    def __init__(self, number: Callable[[str], int]) -> None:
+        self._number = number
+
+    @functools.cached_property
+    def _known(self) -> "NDArray[np.int32]":
+        import numpy as np
+
+        return np.full(0x110000, -1, "<i4")
+
+    def of(self, text: str) -> "NDArray[np.int32]":
+        import numpy as np
+
+        points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<i4")
+        numbers = self._known.take(points)
+        if numbers.min() >= 0:
+            return numbers
+        for point in set(points[numbers < 0].tolist()):
+            self._known[point] = self._number(chr(point))
+        return self._known.take(points)
+
+
+_FOLDED = _Table(lambda character: ord(fold_character(character)))
+# Kana are counted so that Japanese, whose characters come from both scripts, is neither.
+_SCRIPTS = _Table(
+    lambda character: 3 if "ぁ" <= character <= "ヺ" else SCRIPTS.index(script_of_character(character))
+)

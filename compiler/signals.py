@@ -2,32 +2,17 @@
 
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 from ..dsl.tree import Node
 from . import limits
 from .context import Declared, whole_within
 from .loops import Stamped
+from .patterns import compile_pattern
 from .problems import Mistake, limit, one_of
 from .tables import Scope
 from .wording import plain
 
 _HELP = 'a signal joins `contains("...")`, `matches("...")` and other signals with `and`, `or` and `not`'
-
-
-def compile_pattern(pattern: str) -> Any:
-    """RE2 takes time linear in the text whatever the pattern, and refuses one that would take much memory."""
-    import re2
-
-    options = re2.Options()
-    options.case_sensitive = False
-    options.log_errors = False
-    options.max_mem = limits.PATTERN_BYTES
-    try:
-        return re2.compile(pattern, options)
-    except re2.error as error:
-        reason = error.args[0]
-        raise ValueError(reason.decode(errors="replace") if isinstance(reason, bytes) else reason) from None
 
 
 class Signals:
