@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 DEFAULT_TIMEOUT = 300
 WIRES: dict[str, Wire] = {"chat": chat, "messages": messages, "decisions": decisions, "systemone": systemone}
 
-_AT_FIRST: dict[str, Any] = {"key": "stop", "rejected": "stop", "unreachable": "stop"}
+_AT_FIRST = {"key": "stop", "rejected": "stop", "unreachable": "stop"}
 _ONCE_ANSWERED = _AT_FIRST | {"rejected": "final", "unreachable": "retry"}
 
 
@@ -117,7 +117,7 @@ class RemoteBackend(Backend):
     def fault(self, request: Request, failure: Failure) -> Fault:
         hint = self._key_hint() if failure.kind == "key" else failure.hint
         settled = _ONCE_ANSWERED if self.has_answered else _AT_FIRST
-        kind = settled.get(failure.kind, failure.kind)
+        kind: Any = settled.get(failure.kind, failure.kind)
         wait, free = failure.wait_seconds, not failure.billable
         return Fault(request.id, kind, failure.message, hint, wait, failure.limits, free)
 

@@ -61,18 +61,18 @@ def decode(model: Model, query: Query, body: Json) -> Decoded:
     )
     if decoded.status in ("refused", "blocked"):
         return decoded
-    unnamed_llama_cpp = "timings" in body and not model.provider.scores_spellings
-    if query.read == "sampled" and unnamed_llama_cpp:
-        raise _llama_cpp(model, "whose defaults keep unlikely answers out of samples")
+    engine = _unnamed_engine(model, body)
+    if engine and query.read == "sampled" and query.temperature and "top_k" not in model.fixed:
+        raise _misnamed(model, engine, "its defaults keep unlikely answers out of samples")
     if query.read != "logprob":
         return decoded
     thought = message.get("reasoning") or message.get("reasoning_content")
     if thought or (decoded.usage and decoded.usage.reasoning_tokens) or _opens_thinking(decoded.text):
         raise thinks_first(model)
-    tokens = tuple(_tokens(choice, unnamed_llama_cpp))
+    tokens = tuple(_tokens(choice, engine == "llamacpp"))
     if decoded.text and not tokens:
-        if unnamed_llama_cpp:
-            raise _llama_cpp(model, "whose chat logprobs are wrong for a character split into tokens")
+        if engine == "llamacpp":
+            raise _misnamed(model, engine, "its chat logprobs are wrong for a character split into tokens")
         raise Failure("stop", "the server returned no logprobs", _OTHER_READS)
     return decoded._replace(tokens=tokens)
 
@@ -82,8 +82,18 @@ def thinks_first(model: Model) -> Failure:
     return Failure("stop", f"{model.name} thinks first, so its logprobs are not those of an answer", hint)
 
 
-def _llama_cpp(model: Model, flaw: str) -> Failure:
-    return Failure("stop", f"the server is llama.cpp, {flaw}", f"Name the model llamacpp:{model.name}.")
+def _unnamed_engine(model: Model, body: Json) -> str | None:
+    """The provider that `compat` should have been, where a reply gives the server away."""
+    if model.identity["provider"] != "compat":
+        return None
+    if "timings" in body:
+        return "llamacpp"
+    return "vllm-server" if str(body.get("system_fingerprint")).startswith("vllm-") else None
+
+
+def _misnamed(model: Model, engine: str, flaw: str) -> Failure:
+    hint = f"Name the model {engine}:{model.name}, which allows for that."
+    return Failure("stop", f"this server would skew the result: {flaw}", hint)
 
 
 def _opens_thinking(said: str) -> bool:

@@ -249,6 +249,7 @@ def test_tokens_are_bytes_without_sentinels_or_made_up_places(server):
             "llamacpp:m",
         ),
         ("sampled", completion(timings={}), "defaults", "llamacpp:m"),
+        ("sampled", completion(system_fingerprint="vllm-0.36.0-1a2b"), "defaults", "vllm-server:m"),
     ],
 )
 def test_a_read_that_the_server_did_not_honour_stops_the_model(server, query, reply, says, hint):
