@@ -1,5 +1,6 @@
 """OpenAI's Chat Completions, as OpenAI and the many servers that copy it speak it."""
 
+import math
 from collections.abc import Iterator
 
 from ...compiler.requests import Query, Request
@@ -11,6 +12,8 @@ from .wire import Decoded, Failure, Status, charge, count, served_model, text
 # OpenAI and vLLM write -9999 for a token that is too unlikely to report.
 _SENTINEL = -9999
 _ROUNDING = 1e-3
+_REPLACEMENT = "\ufffd".encode()
+_MOST_ILLEGIBLE = 0.02
 _STATUS: dict[str | None, Status] = {"length": "truncated", "content_filter": "blocked"}
 THINKING_MARKS = ("<think", "<|channel", "[THINK]")
 _OTHER_READS = "Use --read sampled, or --read stated."
@@ -74,7 +77,7 @@ def decode(model: Model, query: Query, body: Json) -> Decoded:
         if engine == "llamacpp":
             raise _misnamed(model, engine, "its chat logprobs are wrong for a character split into tokens")
         raise Failure("stop", "the server returned no logprobs", _OTHER_READS)
-    return decoded._replace(tokens=tokens)
+    return decoded._replace(tokens=tokens if tokens and _legible(tokens[0]) else ())
 
 
 def thinks_first(model: Model) -> Failure:
@@ -118,6 +121,12 @@ def _tokens(choice: Json, merges_fragments: bool) -> Iterator[Token]:
             hint = "Start vLLM with --logprobs-mode raw_logprobs, or use --read sampled."
             raise Failure("stop", "the server's logprobs are above 0, so they must be logits", hint)
         yield Token(written, top)
+
+
+def _legible(token: Token) -> bool:
+    """vLLM lists half a character without its bytes. Counting the rest would favour whole-token answers."""
+    lost = (logprob for listed, logprob in token.top if not listed or _REPLACEMENT in listed)
+    return sum(map(math.exp, lost)) <= _MOST_ILLEGIBLE
 
 
 def _bytes(entry: Json) -> bytes:

@@ -260,6 +260,15 @@ def test_a_read_that_the_server_did_not_honour_stops_the_model(server, query, re
     assert says in fault.message and hint in fault.hint
 
 
+@pytest.mark.parametrize(("logprob", "read"), [(-1.0, False), (-6.0, True)])
+@pytest.mark.parametrize("lost", [b"", "\ufffd".encode()])
+def test_logprobs_are_not_read_where_a_likely_token_lost_its_bytes(server, lost, logprob, read):
+    yes = "是".encode()
+    server.script = [completion("是", [entry(yes, (yes, -0.5), (lost, logprob))])]
+
+    assert bool(ask(server, "vllm-server:m", "logprob").tokens) == read
+
+
 def test_half_a_surrogate_pair_can_be_stored(server):
     server.script = [completion("Yes \ud83d")]
 
