@@ -40,6 +40,10 @@ class HfSettings(Settings):
     device_map: str | dict[str, int | str] | None = None
     chunk_tokens: PositiveInt | None = None
     gpus_per_replica: PositiveInt = 1
+    # A steering vector's file, what to multiply it by, and which of its layers to use.
+    vector: str | None = None
+    vector_scale: float = Field(1.0, gt=-1e6, lt=1e6)
+    vector_layers: list[int] | None = None
 
     @property
     def gpus(self) -> int:

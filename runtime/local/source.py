@@ -11,6 +11,7 @@ from .settings import HfSettings, Settings, VllmSettings, read_settings
 
 if TYPE_CHECKING:
     from .engine import Engine
+    from .steering import Steering
     from .weights import Weights
 
 
@@ -20,10 +21,11 @@ class Source:
     settings: Settings
     weights: "Weights"
     adapter: "Weights | None" = None
+    steering: "Steering | None" = None
 
     @property
     def identity(self) -> dict[str, Any]:
-        pinned = {"revision", "lora", "lora_revision"}
+        pinned = {"revision", "lora", "lora_revision", "vector", "vector_scale", "vector_layers"}
         # Defaults are left out, so that adding a setting changes no existing id.
         chosen = self.settings.model_dump(exclude={*pinned, *self.settings.placement}, exclude_defaults=True)
         adapter = {"lora": self.adapter.identity} if self.adapter else {}
@@ -31,6 +33,7 @@ class Source:
             "engine": self.provider,
             **self.weights.identity,
             **adapter,
+            **({"steering": self.steering.identity} if self.steering else {}),
             **chosen,
             "dtype": self.settings.dtype,
         }
@@ -55,7 +58,10 @@ class Source:
         from .hf import load_hf
 
         assert isinstance(self.settings, HfSettings)
-        return load_hf(self.weights, self.settings)
+        engine = load_hf(self.weights, self.settings)
+        if self.steering:
+            self.steering.attach(engine.network)
+        return engine
 
 
 def pin(profile: Profile) -> Source:
@@ -68,6 +74,10 @@ def pin(profile: Profile) -> Source:
         return Source(
             profile.provider, settings, weights, find_weights(settings.lora, settings.lora_revision)
         )
+    if isinstance(settings, HfSettings) and any(name.startswith("vector") for name in profile.settings):
+        from .steering import read_vector
+
+        return Source(profile.provider, settings, weights, steering=read_vector(settings))
     return Source(profile.provider, settings, weights)
 
 
