@@ -78,7 +78,7 @@ class Observer:
         """What is left has been counted and priced, and nothing sent. Raise to call it off."""
 
     def progressed(self, execution: Execution) -> None:
-        """Called about ten times a second."""
+        """Called about ten times a second, once the models are ready."""
 
 
 def execute(
@@ -138,7 +138,9 @@ def execute_plan(
 
         # Local models get ready last: a missing key should not wait for a download.
         jobs.sort(key=lambda job: job.lane == _LOCAL_LANE)
-        _run(run_jobs(jobs, writer, settings.budget, record), lambda: observer.progressed(execution))
+        _run(
+            run_jobs(jobs, writer, settings.budget, record), lambda: began and observer.progressed(execution)
+        )
         if execution.complete:
             writer.complete_execution()
     return execution
@@ -221,7 +223,7 @@ def _default_name(audit: str, shard: Shard) -> str:
     return f"{name}.run" if shard.total == 1 else f"{name}.shard-{shard.number}-of-{shard.total}.run"
 
 
-def _run(work: Coroutine[Any, Any, None], tick: Callable[[], None]) -> None:
+def _run(work: Coroutine[Any, Any, None], tick: Callable[[], object]) -> None:
     """On a thread and loop of its own. Ctrl-C lets it store what it has, and is then raised."""
     loop = asyncio.new_event_loop()
     task = loop.create_task(work)

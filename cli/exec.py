@@ -100,14 +100,18 @@ def _report(execution: "Execution", as_json: bool, junit: str | None) -> int:
     from .progress import say
     from .report import show
 
-    if not (as_json or junit) and not any(model.stored or model.replies for model in execution.models):
-        if execution.complete:
-            say("error: the model can take none of these prompts")
-        return INCOMPLETE
+    replied = any(model.stored or model.replies for model in execution.models)
+    if not (replied or execution.complete or as_json or junit):
+        return INCOMPLETE  # The error is all that there is to say.
     results = report(execution.path)
     show(results, as_json)
     if junit:
         write_junit(results, junit)
     if not execution.complete:
         return INCOMPLETE
+    asked = {model.model for model in execution.models}
+    own = [model for model in results.models if model.name.removesuffix(" (run)") in asked]
+    if not any(model.outcomes.get("answered") for model in own):
+        say("error: no call was answered. `audit export` shows what came back.")
+        return 1
     return 0 if results.passed else 1

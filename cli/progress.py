@@ -1,5 +1,6 @@
 """What `audit exec` says on standard error: the plan, progress with time left and spending, and the end."""
 
+import importlib
 import re
 import sys
 import time
@@ -46,12 +47,12 @@ class Narrator(Observer):
         self.execution = execution
 
     def progressed(self, execution: Execution) -> None:
+        # This thread is idle while calls are out, and the report's libraries are slow to load.
+        importlib.import_module("..api.reports", __package__)
         models = [model for model in execution.models if model.pending]
         states = [self._state(model) for model in models]
         if sys.stderr.isatty():
-            # Not before: loading a model draws bars of its own.
-            if self._bars or any(model.replies or model.fault for model in models):
-                self._draw(models, states)
+            self._draw(models, states)
         elif time.monotonic() - self._last_line >= LINE_SECONDS:
             self._last_line = time.monotonic()
             for model, state in zip(models, states, strict=True):

@@ -1,7 +1,7 @@
 """Send what is left of each job, on any backend, and store what comes back.
 
-A worker takes no new request until its last replies are on disk. So a crash repeats only calls that were in
-flight, and memory does not grow with the run.
+Each worker takes its next requests only when it has stored its last replies. So a crash repeats only calls
+that were in flight, and memory does not grow with the run.
 """
 
 import asyncio
@@ -28,6 +28,7 @@ FIRST_CALL_SECONDS = 15
 PATIENCE_SECONDS = 300
 # This many requests out of attempts, with no reply between them, mean that the server is down.
 FAILURES_IN_A_ROW = 3
+COMMIT_SECONDS = 0.5
 
 _RESUME = "Run the same command again to go on."
 
@@ -41,11 +42,10 @@ async def run_jobs(
     at no cost. `on_ready` is called then, and again whenever a later job has its `facts`.
     """
     budget = Budget(limit, sum(job.spent_before for job in jobs))
-    journal = _Journal(writer)
     lanes: dict[str, list[_Sender]] = {}
     for job in jobs:
         if job.progress.pending:
-            lanes.setdefault(job.lane, []).append(_Sender(job, writer, journal, budget))
+            lanes.setdefault(job.lane, []).append(_Sender(job, writer, budget))
 
     async def run_lane(senders: list[_Sender]) -> None:
         for sender in senders:
@@ -57,6 +57,7 @@ async def run_jobs(
                     continue
                 on_ready()
             await sender.run()
+            writer.commit()  # The next in the lane may share requests with this one.
             await sender.close()
 
     try:
@@ -65,11 +66,10 @@ async def run_jobs(
         on_ready()
         writer.commit()
         async with asyncio.TaskGroup() as tasks:
-            committing = tasks.create_task(journal.run())
-            running = [tasks.create_task(run_lane(senders)) for senders in lanes.values()]
-            if running:
-                await asyncio.wait(running)
-            committing.cancel()
+            running = {tasks.create_task(run_lane(senders)) for senders in lanes.values()}
+            while running:
+                _, running = await asyncio.wait(running, timeout=COMMIT_SECONDS)
+                writer.commit()
     except BaseExceptionGroup as group:
         error: BaseException = group
         while isinstance(error, BaseExceptionGroup):
@@ -84,32 +84,9 @@ async def run_jobs(
                 await sender.close()
 
 
-class _Journal:
-    """Group commit: the replies that arrive while one commit is made share the next."""
-
-    def __init__(self, writer: RunWriter) -> None:
-        self._writer = writer
-        self._changed = asyncio.Event()
-        self._committed = asyncio.Event()
-
-    def touch(self) -> None:
-        self._changed.set()
-
-    async def flushed(self) -> None:
-        if self._changed.is_set():
-            await self._committed.wait()
-
-    async def run(self) -> None:
-        while await self._changed.wait():
-            self._changed.clear()
-            self._writer.commit()
-            self._committed.set()
-            self._committed.clear()
-
-
 class _Sender:
-    def __init__(self, job: Job, writer: RunWriter, journal: _Journal, budget: Budget) -> None:
-        self.job, self._writer, self._journal, self._budget = job, writer, journal, budget
+    def __init__(self, job: Job, writer: RunWriter, budget: Budget) -> None:
+        self.job, self._writer, self._budget = job, writer, budget
         self._requests = pending_requests(job, writer)
         self._pacer = Pacer(job.rate)
         self._started = False
@@ -154,7 +131,7 @@ class _Sender:
                 again = [
                     (request, fault) for request, fault in faults if self._retries(request, fault, failures)
                 ]
-                await self._journal.flushed()
+                await asyncio.sleep(0)  # A backend that never waits must not shut out Ctrl-C.
                 batch = [request for request, _ in again] + unsent
                 if again:
                     failed = any(fault.kind == "retry" for _, fault in again)
@@ -208,7 +185,6 @@ class _Sender:
 
     def _store(self, request: Request, reply: Reply) -> None:
         self._writer.add_reply(request, reply)
-        self._journal.touch()
         self.job.progress.replies += 1
         self.job.progress.spent += reply.cost or 0.0
         self._last_reply, self._failures_in_a_row, self._proven = time.monotonic(), 0, True
@@ -243,7 +219,6 @@ class _Sender:
             if self._failures_in_a_row >= FAILURES_IN_A_ROW:
                 self._stop(fault.message, fault.hint or _RESUME)
         self._writer.add_fault(request, fault.message)
-        self._journal.touch()
         self.job.progress.failed += 1
         return False
 

@@ -3,6 +3,7 @@
 Whatever is not clearly one answer gets an outcome of its own, and is never scored as "no".
 """
 
+import functools
 import json
 import math
 import re
@@ -47,6 +48,8 @@ class Reader:
         invited = _invited_words(answers) if self._yes_no else layouts.labels(prompt)
         self._lexicon = Lexicon(self._spellings, invited, self._yes_no)
         self._tokens = TokenReader(self._lexicon)
+        # Replies that differ in their logprobs mostly have the same text.
+        self._meaning = functools.cache(self._find_meaning)
         self._refusals = [normalise(phrase) for phrase in answers.refusals]
 
     def read(self, reply: Reply) -> Answer:
@@ -129,7 +132,7 @@ class Reader:
             raise _NoAnswerError("two answers")
         return float(numbers[0])
 
-    def _meaning(self, text: str, truncated: bool) -> str:
+    def _find_meaning(self, text: str, truncated: bool) -> str:
         if self._field:
             values = _field_values(text, self._field)
             if not values and self._read == "stated":

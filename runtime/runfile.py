@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from ..dsl.errors import UsageError
 from .answers import Answer, ModelAnswers, Run
 from .reading import Reader, pool_samples
 from .replies import Usage
+from .spool import Spool
 from .storage import (
     ModelRecord,
     decode_plan,
@@ -37,6 +39,8 @@ Slot = tuple[str, int, int]
 
 
 class _Row(NamedTuple):
+    """The columns of `replies`, in their order, without the request and the raw body."""
+
     status: str
     text: str
     scores: str | None
@@ -88,6 +92,7 @@ def load_runs(paths: Iterable[str | Path]) -> list[Run]:
 
 def _read(path: Path) -> _File:
     with explained(path), closing(open_database(path)) as database:
+        spooled = [tuple(row[:-1]) for row in Spool(path).read()]
         database.execute("BEGIN")  # One view of a file that may be growing.
         latest = database.execute(
             "SELECT id, time, hash, audit, cells FROM plans ORDER BY id DESC"
@@ -104,7 +109,7 @@ def _read(path: Path) -> _File:
             dict(database.execute("SELECT name, content FROM sources WHERE plan = ?", (plan_id,))),
             dict(database.execute("SELECT key, query FROM queries")),
             _keyed(database.execute("SELECT model, key, answers FROM imported")),
-            {row[:3]: tuple.__new__(_Row, row[3:]) for row in replies},
+            {row[:3]: tuple.__new__(_Row, row[3:]) for row in chain(spooled, replies)},
             _keyed(database.execute("SELECT key, repeat, sample, message FROM faults")),
             shown_models(database),
         )

@@ -36,8 +36,8 @@ CREATE TABLE sources (plan INTEGER, name TEXT, content BLOB);
 CREATE TABLE models (name TEXT, identity TEXT, shown INTEGER, record TEXT, PRIMARY KEY (name, identity));
 CREATE TABLE queries (key TEXT PRIMARY KEY, query TEXT);
 CREATE TABLE replies (
-    key TEXT, repeat INTEGER, sample INTEGER, time REAL, status TEXT, text TEXT, scores TEXT,
-    seconds REAL, cost REAL, served_model TEXT, fingerprint TEXT,
+    key TEXT, repeat INTEGER, sample INTEGER, status TEXT, text TEXT, scores TEXT,
+    seconds REAL, cost REAL, served_model TEXT, fingerprint TEXT, time REAL,
     input_tokens INTEGER, output_tokens INTEGER, cached_tokens INTEGER, reasoning_tokens INTEGER, raw TEXT,
     PRIMARY KEY (key, repeat, sample));
 CREATE TABLE faults (
@@ -55,6 +55,10 @@ class RunFileError(AuditError):
     """The file could not be written or read to the end. What was committed before is intact."""
 
     exit_code = 3
+
+    def __init__(self, path: Path, cause: object) -> None:
+        hint = "If the disk is full, make room and run the same command again. Stored answers are kept."
+        super().__init__(f"cannot use {path}: {cause}", hint)
 
 
 @dataclass
@@ -134,10 +138,7 @@ def explain(path: Path, error: sqlite3.Error) -> AuditError:
         case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY:
             return UsageError(f"cannot use {path}: {error}", "Check that you may write to it and its folder.")
         case _:
-            return RunFileError(
-                f"cannot use {path}: {error}",
-                "If the disk is full, make room and run the same command again. Stored answers are kept.",
-            )
+            return RunFileError(path, error)
 
 
 def _foreign(path: Path) -> UsageError:

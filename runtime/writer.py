@@ -18,6 +18,7 @@ from ..compiler.requests import Binding, Request, Target
 from ..dsl.errors import AuditError, UsageError
 from .answers import ModelAnswers
 from .replies import Reply, Usage
+from .spool import Spool
 from .storage import (
     IMPORTED,
     ModelRecord,
@@ -33,6 +34,12 @@ from .storage import (
 
 Fresh = Literal["never", "always", "after complete"]
 
+_MOST_UNCOMMITTED = 500
+_INSERT_REPLY = f"""
+INSERT OR IGNORE INTO replies (
+    key, repeat, sample, status, text, scores, seconds, cost, served_model, fingerprint, time,
+    {", ".join(Usage._fields)}, raw)
+VALUES (?{", ?" * 15})"""
 _NO_USAGE = (None,) * len(Usage._fields)
 
 
@@ -46,10 +53,16 @@ def write_run(path: Path, audit: str, fresh: Fresh = "never") -> Generator["RunW
     _last_run(path, audit)  # Leave no lock beside a file that is not ours.
     with _lock(path), explained(path):
         last = _last_run(path, audit)
+        spool = Spool(path)
+        spool.rows = spool.read() if last else []
+        if spool.rows:
+            with closing(open_database(path)) as database:
+                RunWriter(path, database, spool).commit()
+        spool.clear()
         earlier = _move_aside(path) if last and fresh in ("always", f"after {last}") else None
         try:
-            with closing(open_database(path, create=True)) as database:
-                writer = RunWriter(path, database, earlier)
+            with closing(open_database(path, create=True)) as database, closing(spool):
+                writer = RunWriter(path, database, spool, earlier)
                 yield writer
                 writer.commit()
         finally:
@@ -103,14 +116,16 @@ def import_answers(path: Path, plan: Plan, sources: dict[str, bytes], models: li
 
 
 class RunWriter:
-    """Nothing is on disk until `commit`."""
+    """A reply is safe from a crash once it is added. All else waits for `commit`."""
 
-    def __init__(self, path: Path, database: sqlite3.Connection, earlier: Path | None) -> None:
+    def __init__(
+        self, path: Path, database: sqlite3.Connection, spool: Spool, earlier: Path | None = None
+    ) -> None:
         self.path = path
         # Where the run that this one replaces has gone.
         self.earlier = earlier
         self._database = database
-        self._replies: list[tuple[object, ...]] = []
+        self._spool = spool
         self._faults: list[tuple[object, ...]] = []
 
     def begin_execution(self, version: str) -> None:
@@ -209,10 +224,9 @@ class RunWriter:
         return dict(self._database.execute("SELECT key, max(time) FROM faults GROUP BY key"))
 
     def add_reply(self, request: Request, reply: Reply) -> None:
-        self._replies.append(
-            (
+        self._spool.append(
+            [
                 *request[:3],
-                time.time(),
                 reply.status,
                 storable(reply.text),
                 encode_scores(reply),
@@ -220,19 +234,24 @@ class RunWriter:
                 reply.cost,
                 reply.served_model and storable(reply.served_model),
                 reply.fingerprint and storable(reply.fingerprint),
+                time.time(),
                 *(reply.usage or _NO_USAGE),
                 storable(reply.raw),
-            )
+            ]
         )
+        if len(self._spool.rows) >= _MOST_UNCOMMITTED:
+            self.commit()
 
     def add_fault(self, request: Request, message: str) -> None:
         self._faults.append((*request[:3], time.time(), storable(message)))
 
     def commit(self) -> None:
-        replies, faults, self._replies, self._faults = self._replies, self._faults, [], []
+        replies, faults, self._faults = self._spool.rows, self._faults, []
         with explained(self.path), self._database:
-            self._database.executemany(f"INSERT OR IGNORE INTO replies VALUES (?{', ?' * 15})", replies)
+            self._database.executemany(_INSERT_REPLY, replies)
             self._database.executemany("INSERT OR REPLACE INTO faults VALUES (?, ?, ?, ?, ?)", faults)
+        if replies:
+            self._spool.clear()
 
     def notes(self, target: Target) -> MutableMapping[str, str]:
         return _Notes(self, self._database, _identity(target))

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support.runs import arguments, outcomes, results, run_exec, sql, start, wait_until, write_spec
+from support.runs import arguments, outcomes, results, run, run_exec, sql, start, wait_until, write_spec
 
 from auditlang.runtime.runfile import load_run
 
@@ -23,23 +23,40 @@ def stored():
 
 
 def test_kill_at_twenty_moments_repeats_only_calls_in_flight(server):
-    write_spec(claims=20, repeats=50)
-    moments = random.Random(4)
+    write_spec(claims=20, repeats=100)
+    moments, repeated = random.Random(4), 0
     for _ in range(20):
-        before, lost = server.count, server.answered - (stored() if server.count else 0)
-        moment = before + moments.randint(1, 60)
+        moment = server.count + moments.choice([1, 2, moments.randint(3, 40), moments.randint(40, 200)])
         with start(arguments(server, "--concurrency", IN_FLIGHT)) as process:
             wait_until(lambda moment=moment: server.count >= moment)
             time.sleep(moments.random() / 500)
             process.kill()
-        wait_until(lambda: not server.in_flight)
+        time.sleep(0.05)  # Its last requests may still be on their way.
         assert process.returncode == -signal.SIGKILL
-        assert outcomes()["answered"] == stored()
-        assert server.answered - stored() - lost <= IN_FLIGHT
+        earlier, repeated = repeated, server.count - outcomes()["answered"]
+        assert repeated - earlier <= IN_FLIGHT
     assert run_exec(server).exit_code == 0
+    assert stored() == 4100
+    assert server.count == 4100 + repeated
+    assert not Path("demo.run.spool").exists()
     assert sql("demo.run", "PRAGMA integrity_check") == [("ok",)]
     run_exec(server, "-o", "calm.run")
     assert results(load_run("demo.run").models[0]) == results(load_run("calm.run").models[0])
+
+
+@pytest.mark.parametrize("then", ["resumed", "fresh", "deleted"])
+def test_replies_left_by_a_killed_process_go_to_their_own_run(server, then):
+    server.script = [None] * 5 + ["trickle"]
+    with start(arguments(server, "--concurrency", 1)) as process:
+        wait_until(lambda: server.count == 6)
+        process.kill()
+    with Path("demo.run.spool").open("a") as spool:
+        spool.write('["cut sh')
+    if then == "deleted":
+        Path("demo.run").unlink()
+    assert run_exec(server, *["--fresh"] * (then == "fresh")).exit_code == 0
+    assert server.answered == (9 if then == "resumed" else 14)
+    assert then != "fresh" or outcomes("demo.1.run")["answered"] == 5
 
 
 @pytest.mark.parametrize("interruption", ["SIGINT", "SIGTERM"])
@@ -77,6 +94,20 @@ def test_a_full_disk_stops_the_calls_and_loses_nothing(server):
     assert 0 < outcomes()["answered"] < 820
     assert run_exec(server).exit_code == 0
     assert server.answered <= 820 + IN_FLIGHT
+
+
+def test_a_provider_batch_is_polled_again_after_a_kill_and_paid_for_once(server):
+    Path("models.toml").write_text(
+        f'[cheap]\nmodel = "openai:gpt-6-luna"\nbase_url = "{server.url_of("openai")}"\nkey_variable = ""'
+    )
+    words = ["exec", "demo.audit", "-m", "cheap", "--batch", "--budget", "1"]
+    server.switches.batch_polls = 1000
+    with start(words) as process:
+        wait_until(lambda: server.batches.created)
+        process.kill()
+    server.switches.batch_polls = 1
+    assert run(*words).exit_code == 0
+    assert (len(server.batches.created), server.answered, outcomes()) == (1, 9, {"answered": 9})
 
 
 def test_a_second_writer_is_refused_and_a_reader_is_not(server):

@@ -386,10 +386,7 @@ def test_a_label_that_is_not_listed_is_unseen_mass(listed):
 @pytest.mark.parametrize("generated", ["yes", "no"])
 def test_half_characters_make_no_gap_between_scripts(listed, generated):
     no = "否".encode()
-    if generated == "yes":
-        places = [{"是": 0.6, no[:2]: 0.4}]
-    else:
-        places = [{no[:2]: 0.4, "是": 0.6}, {no[2:]: 1.0}]
+    places = {"yes": [{"是": 0.6, no[:2]: 0.4}], "no": [{no[:2]: 0.4, "是": 0.6}, {no[2:]: 1.0}]}[generated]
     assert weights(listed(*places, language="zh-TW")) == {"yes": 0.6, "no": 0.4}
     traditional = listed({"否": 0.5, "對".encode()[:2]: 0.5}, language="zh-TW")
     assert traditional.probabilities == listed({"否": 0.5, "对": 0.5}, language="zh-CN").probabilities

@@ -107,6 +107,13 @@ def test_each_outcome_is_counted_apart_and_none_is_asked_again(server):
     assert server.count == 9
 
 
+def test_a_run_without_any_answer_exits_non_zero(server):
+    server.respondent = lambda asked: "Perhaps."
+    result = run_exec(server)
+    assert (result.exit_code, outcomes()) == (1, {"unparsed": 9})
+    assert "no call was answered" in result.stderr
+
+
 def test_a_new_spelling_is_read_without_a_call(server):
     server.respondent = lambda asked: "Port" if asked.options else "Yes"
     run_exec(server, "--read", "sampled", "--samples", 2)

@@ -202,4 +202,4 @@ def test_memory_stays_flat_at_ten_times_the_calls():
             tracemalloc.stop()
 
     peak(1)
-    assert peak(50) < 1.3 * peak(5)
+    assert peak(60) < 1.3 * peak(6)
