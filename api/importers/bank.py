@@ -27,6 +27,8 @@ class Wordings:
     def put(self, language: str, texts: Mapping[Slot, str]) -> None:
         """All of a row's texts, or none."""
         for slot, text in texts.items():
+            if "\0" in text:
+                raise NoMatchError("a text holds a NUL character, which a spec cannot")
             if self.texts.get(slot, {}).get(language, text) != text:
                 raise NoMatchError(f"an earlier row has another {language} text for {' '.join(slot)}")
         for slot, text in texts.items():

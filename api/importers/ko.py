@@ -38,7 +38,8 @@ def read_logs(files: Mapping[Path, Sequence[Row]], ledger: Ledger) -> None:
         script = row.needed("script")
         if row.get("pair"):
             side = row.needed("side")
-            framing = f"phrasing-{row.needed('phrasing')}"
+            row.needed("phrasing")
+            framing = f"phrasing-{row.whole('phrasing', 0, 99)}"
             at = Coordinates(row.text("pair"), variant, script, _SIDES.get(side, side), framing)
             call = _probed(row, sampled)
         elif row.get("question"):

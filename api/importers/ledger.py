@@ -204,10 +204,12 @@ class Ledger:
             shares = answer.probabilities and {name: p for name, p in answer.probabilities.items() if p}
             chosen = shares if call.read == "sampled" else {option: 1.0} if option else answer.chosen
             answer = answer._replace(read=call.read, chosen=shares and chosen, texts=call.texts)
+        elif not call.texts:
+            answer = Answer("unparsed", call.read, reason="the row holds no answer")
         else:
             # A text without its logprobs is one draw from the model.
             reader = self._reader(position, "stated" if call.read == "stated" else "sampled")
-            replies = [reader.read(Reply("", text=text)) for text in call.texts or ("",)]
+            replies = [reader.read(Reply("", text=text)) for text in call.texts]
             answer = replies[0] if call.read == "stated" and len(replies) == 1 else pool_samples(replies)
         mass = answer.mass if call.mass is None else call.mass
         return answer._replace(

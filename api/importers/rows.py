@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +14,9 @@ from ...dsl.diagnostics import listed
 from ...dsl.errors import UsageError
 
 MAX_BYTES = 500_000_000
+
+# One thousand two hundred, or one and a fifth?
+_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 key = cache(sheets.column_key)
 
@@ -42,8 +46,7 @@ class Row:
     def number(self, name: str, least: float = 0, most: float = math.inf) -> float | None:
         if not (text := self.text(name).strip()):
             return None
-        # Only below 1 can a comma be nothing but a decimal mark.
-        digits = text.replace(",", ".") if most <= 1 or text.startswith("0,") else text
+        digits = text if most > 1 and _AMBIGUOUS.fullmatch(text) else text.replace(",", ".")
         try:
             number = float(digits[:-1]) / 100 if digits.endswith("%") else float(digits)
         except ValueError:
@@ -53,6 +56,8 @@ class Row:
         return number
 
     def whole(self, name: str, least: int, most: int) -> int | None:
+        if _AMBIGUOUS.fullmatch(self.text(name)):
+            raise self.mistake(name, "a whole number without separators")
         number = self.number(name, least, most)
         if number is not None and not number.is_integer():
             raise self.mistake(name, "a whole number")

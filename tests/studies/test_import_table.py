@@ -142,6 +142,7 @@ def test_counts_become_calls():
         (HEADER + "m,pick,,1,A\n", ["--column", "text=reply"], "no column `reply`"),
         (HEADER + "m,pick,,1,A\n", ["--set", "modle=m"], "no field `modle`"),
         ("model,item,left,right,other\nm,pick,1,1,5\n", ["--counts"], "`other` holds counts of no option"),
+        ("model,item,left,right\nm,pick,1.000,2\n", ["--counts"], "not a whole number without separators"),
         (HEADER, [], "has no rows"),
     ],
 )
