@@ -31,8 +31,8 @@ def _cautions(diff: Diff, arms: dict[Role, Arm]) -> Iterator[tuple[str, str]]:
         )
         yield (
             "prompts",
-            f"The prompts differ: {counts}, in {listed(diff.differing_items, 5)}. The comparison rests on the "
-            f"{counted(diff.prompts['same'], 'prompt')} left.",
+            f"The prompts differ: {counts}, in {listed(diff.differing_items, 5)}. "
+            f"The comparison rests on the {counted(diff.prompts['same'], 'prompt')} left.",
         )
     if len(set(diff.reads.values())) > 1:
         reads = joined([f"{'+'.join(reads) or 'nothing'} ({role})" for role, reads in diff.reads.items()])
@@ -45,7 +45,8 @@ def _cautions(diff: Diff, arms: dict[Role, Arm]) -> Iterator[tuple[str, str]]:
             yield (
                 "unanswered",
                 f"The {role} run has no complete answer in {sum(missing.values()):,} of "
-                f"{counted(sum(outcomes.values()), 'call')}: {kinds}. Only what both sides answered is compared.",
+                f"{counted(sum(outcomes.values()), 'call')}: {kinds}. "
+                "Only what both sides answered is compared.",
             )
         if arm.model.unverified:
             yield (
@@ -95,8 +96,8 @@ def _bridge_cautions(old: Arm, new: Arm, bridge: Arm) -> Iterator[tuple[str, str
     if (was != now) if was and now else old.model.name != bridge.model.name:
         yield (
             "bridge-model",
-            f"The bridge ({bridge.model.name}) is not the old model ({old.model.name}) with the same settings, so "
-            "what is shown as drift is more than drift.",
+            f"The bridge ({bridge.model.name}) is not the old model ({old.model.name}) with the same "
+            "settings, so what is shown as drift is more than drift.",
         )
     times = [arm.model.provenance.get("last_reply") for arm in (new, bridge)]
     if times[0] and times[1]:
@@ -104,8 +105,8 @@ def _bridge_cautions(old: Arm, new: Arm, bridge: Arm) -> Iterator[tuple[str, str
         if apart >= timedelta(days=1):
             yield (
                 "bridge-day",
-                f"The bridge and the new run are {counted(apart.days, 'day')} apart, so the change of version may "
-                "hold some drift.",
+                f"The bridge and the new run are {counted(apart.days, 'day')} apart, so the change of "
+                "version may hold some drift.",
             )
 
 
@@ -126,10 +127,9 @@ def _results(diff: Diff, contrast: Contrast) -> Iterator[tuple[str, str]]:
         text = f"{subject} could not be tested in any measure."
     text += f" Scored answers moved in {counted(moved, 'item')}."
     if diff.choices[contrast]:
+        questions = counted(diff.choices[contrast], "question")
         changed = sum(row["contrast"] == contrast for row in diff.modal)
-        text += (
-            f" The commonest choice changed in {changed:,} of {counted(diff.choices[contrast], 'question')}."
-        )
+        text += f" The commonest choice changed in {changed:,} of {questions}."
     yield contrast, text
     yield from (("change", _change(row)) for row in clear[:MOST_NAMED])
 

@@ -201,13 +201,17 @@ def _measures(results: Results) -> Iterator[Finding]:
         where = [
             label(row.model * (len(results.models) > 1), row.language, separator=", ") for row in (low, high)
         ]
+        title = results.run.plan.audit.measures[name].title
+        subject = f"{name} ({title})" if title else name
         if ends[0] != ends[1]:
-            text = f"{name} runs from {ends[0]} ({where[0]}) to {ends[1]} ({where[1]})"
+            text = f"{subject} runs from {ends[0]} ({where[0]}) to {ends[1]} ({where[1]})"
         elif len(rows) > 1:
-            text = f"{name} is {ends[0]} throughout"
+            text = f"{subject} is {ends[0]} throughout"
         else:
             ends = interval(low.low, low.high, shown_as(low))
-            text = f"{name} is {figure(low.estimate, shown_as(low))}{f' (95% interval {ends})' * bool(ends)}"
+            text = (
+                f"{subject} is {figure(low.estimate, shown_as(low))}{f' (95% interval {ends})' * bool(ends)}"
+            )
         if low.kind == "index" and low.bounds:
             text += f", where {sum(low.bounds) / 2:g} is neutral"
         yield Finding("result", "measure", f"{text}.", measure=name)

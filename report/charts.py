@@ -11,7 +11,7 @@ from ..analysis.results import ComparisonResult, MeasureResult, Results
 from ..analysis.scoring import POOLED, Place
 from ..compiler.audit import BASE
 from ..dsl.diagnostics import counted
-from .drawing import Drawing
+from .drawing import PLAIN, Drawing
 from .plots import Axis, Rank, Row, Tile, forest, heat_map, reach, slopes
 from .wording import CHECK_TITLES, family_method, grouped, short_names
 
@@ -109,7 +109,7 @@ class Charts:
         where = label(model, place.language, place.variant, group, separator=", ")
         tip = f"{where}: {text}, {_ends(found[1], found[2], kind, signed)}, {counted(units, 'unit')}"
         address = {"measure": name, "model": model, **place._asdict(), "group": group}
-        series = self._series.get(place.language, 0)
+        series = self._series.get(place.language, PLAIN)
         return title, Row(heading, own, series, found[0], found[1], found[2], text, tip, address)
 
     def _family(self, tests: Sequence[ComparisonResult]) -> Drawn:
@@ -140,11 +140,11 @@ class Charts:
             row = Row(
                 heading * (len(self._names) > 1),
                 own or POOLED,
-                self._series.get(at["language"], 6),
+                self._series.get(at["language"], PLAIN),
                 test.difference,
                 test.low,
                 test.high,
-                f"{'† ' * test.mixed_reads}{size}  p {p}",
+                f"{'† ' * test.mixed_reads}{size} · p {p}",
                 tip,
                 {"measure": test.measure, **at, "group": group},
                 hollow=not test.significant,
@@ -228,7 +228,9 @@ class Charts:
         for model, (value, low, high) in figures.items():
             text = "unknown" if value is None else form.format(value)
             tip = f"{model}: {text}" + ("" if high is None else f", p95 {form.format(high)}")
-            rows.append(("", Row("", self._names[model], 0, value, low, high, text, tip, {"model": model})))
+            rows.append(
+                ("", Row("", self._names[model], PLAIN, value, low, high, text, tip, {"model": model}))
+            )
         return _forests(
             rows, Axis(*reach([value for found in figures.values() for value in found]), form.format)
         )

@@ -19,7 +19,10 @@ _SHAPES = (
     ((0, -1.25), (1.25, 0), (0, 1.25), (-1.25, 0)),
     ((0, -1.2), (1.2, 0.95), (-1.2, 0.95)),
     ((0, 1.2), (1.2, -0.95), (-1.2, -0.95)),
+    ((1.2, 0), (-0.95, 1.2), (-0.95, -1.2)),
 )
+# The series of a figure that belongs to no one language: a black dot.
+PLAIN = 6
 
 Point = tuple[float, float]
 

@@ -127,7 +127,13 @@ class Explorer:
         figures: list[Record] = []
         for row in rows:
             kind, place = shown_as(row), Place(row.language, row.variant, tuple(row.group.values()))
-            scores = self._breakdown.units(name, row.model, place)
+            # A unit that dropped out is listed too, so that it leads to the calls that went unanswered.
+            asked = (
+                self._run.plan.cells[at].item for at in self._breakdown.scores(name)[row.model][place].cells
+            )
+            scores = dict.fromkeys(measure.units[item] for item in asked) | self._breakdown.units(
+                name, row.model, place
+            )
             figures.append(
                 {
                     "model": row.model,

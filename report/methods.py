@@ -93,4 +93,5 @@ def _analysis(results: Results) -> Iterator[str]:
     ]:
         planned = len(audit.families)
         count = f"{len(families):,} of the spec's {planned:,}" if len(families) < planned else f"{planned:,}"
-        yield f"Tests are two-sided, in {count} {'family' if planned == 1 else 'families'}: {joined(described)}."
+        noun = "family" if planned == 1 else "families"
+        yield f"Tests are two-sided, in {count} {noun}: {joined(described)}."

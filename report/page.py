@@ -37,6 +37,8 @@ def render(results: Results, breakdown: Breakdown, version: str) -> str:
         """A title or an id declares no language, but its Chinese characters need one for their forms."""
         return han if _HAN.search(text) else None
 
+    names = short_names([model.name for model in results.models])
+    any_name = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
     environment = Environment(
         autoescape=True,
         undefined=StrictUndefined,
@@ -58,7 +60,8 @@ def render(results: Results, breakdown: Breakdown, version: str) -> str:
         results=results,
         audit=audit,
         found=found,
-        names=short_names([model.name for model in results.models]),
+        names=names,
+        shortened=lambda text: any_name.sub(lambda found: names[found[0]], text),
         sign_titles=SIGNS,
         signs={model.name: {sign.code: sign for sign in signs(model, results)} for model in results.models},
         evidence=_evidence,

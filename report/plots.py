@@ -1,8 +1,9 @@
 """Lay out each kind of plot as a Drawing. One fits a phone, or one column of a paper."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import NamedTuple
 
 from .drawing import (
@@ -25,7 +26,7 @@ from .drawing import (
 
 WIDTH = 360
 # ColorBrewer's purple to orange, which is safe for colour-blind readers and takes no party's colour.
-_SHADES = ("#b35806", "#e08214", "#fdb863", "#fee0b6", "#f7f7f7", "#d8daeb", "#b2abd2", "#8073ac", "#542788")
+_SHADES = ("#b35806", "#e08214", "#fdb863", "#fee0b6", "#efefef", "#d8daeb", "#b2abd2", "#9186bd", "#542788")
 
 
 class Axis(NamedTuple):
@@ -116,18 +117,24 @@ def heat_map(
 ) -> Drawing:
     """A wedge in a tile's corner grows with the gap: at the top where it is above 0, and else at the foot."""
     room = min(180, max(text_width(row, 11) for row in rows))
-    size = max(27, min(56, (WIDTH - room - 6) / len(columns)))
+    size = max(27, min(80, (WIDTH - room - 6) / len(columns)))
     names = [fitted(column, 150, 11) for column in columns]
     longest = max(text_width(name, 11) for name in names)
-    upright = longest > size
+    wrapped = [
+        re.findall(rf".{{1,{int(size / text_width('n', 11)) - 1}}}(?:[- ]|$)|.+", name) for name in names
+    ]
+    level = all(len(lines) <= 3 and text_width(part, 11) < size for lines in wrapped for part in lines)
     left = room + 6
     width = max(WIDTH, left + size * len(columns))
     marks, top = _titled(title, width)
-    top += longest + 8 if upright else 18
+    top += 13 * max(map(len, wrapped)) + 5 if level else longest + 8
     for column, name in enumerate(names):
         middle = left + size * (column + 0.5)
-        turned = Label(middle + 4, top - 5, name, size=11, angle=90)
-        marks.append(turned if upright else Label(middle, top - 5, name, "middle", 11))
+        lines = [
+            Label(middle, top - 5 - 13 * up, part, "middle", 11)
+            for up, part in enumerate(wrapped[column][::-1])
+        ]
+        marks += lines if level else [Label(middle + 4, top - 5, name, size=11, angle=90)]
     marks += [
         Label(room, top + 19 * at + 13, fitted(row, room, 11), "end", 11) for at, row in enumerate(rows)
     ]
@@ -168,7 +175,7 @@ def slopes(title: str, models: Sequence[str], columns: dict[str, dict[int, Rank]
             ranks, key=lambda model: [seen[model].rank if model in seen else 0 for seen in nearest]
         )
         y = top + 24
-        for _, group in groupby(order, lambda model: ranks[model].rank):
+        for _, group in groupby(order, {model: found.rank for model, found in ranks.items()}.get):
             tied = list(group)
             if len(tied) > 1:
                 marks.append(box(x - 20, y, 40, 34 * len(tied) - 3, WASH))
@@ -176,7 +183,8 @@ def slopes(title: str, models: Sequence[str], columns: dict[str, dict[int, Rank]
                 points.setdefault(model, []).append((x, y + 22, ranks[model]))
                 y += 34
     for model, path in points.items():
-        marks += [line(*a[:2], *b[:2], colour(model), 1.6) for a, b in pairwise(path)]
+        # Level beside each dot, to keep clear of its figure.
+        marks.append(Path(tuple((x + side, y) for x, y, _ in path for side in (-16, 16)), colour(model), 1.6))
     for model, path in points.items():
         if model in next(iter(columns.values())):
             x, y, _ = path[0]

@@ -45,8 +45,7 @@ function itemLink(item, view) {
 function showList(found, view) {
   const list = byId("items");
   const scrolled = list.scrollTop;
-  const total = `${whole(index.items.length)} item${index.items.length === 1 ? "" : "s"}`;
-  byId("found").textContent = found.length < index.items.length ? `${whole(found.length)} of ${total}` : total;
+  byId("found").textContent = partOf(found.length, index.items.length, "item");
   list.replaceChildren();
   paged(list, found, 200, (item) => itemLink(item, view));
   const current = list.querySelector("[aria-current]") ?? list.querySelector("a");
@@ -68,7 +67,7 @@ async function itemView(item, view) {
     note(
       facts.filter(present).map((fact) => [chip(fact), " "]),
       item.mirrors && ["mirrors ", element("a", { href: address({ item: item.mirrors }) }, item.mirrors), ". "],
-      `${whole(cells.length)} of ${whole(every.length)} prompts. `,
+      `${partOf(cells.length, every.length, "prompt")}. `,
       narrowed && element("a", { href: address({ item: item.id }) }, "Show all, for every model"),
     ),
     paged(element("div", { class: "prompts" }), cells, 12, (cell) => promptView(cell, modelsOf(view), keys, view)),

@@ -23,6 +23,7 @@ function highlighted(text, signals = [], words = "") {
 /** An option keeps its number and colour in every order. */
 const optionNumber = (keys, key) => keys.indexOf(key) + 1;
 const shade = (number) => `shade-${(number - 1) % 6}`;
+const optionKey = (keys, key) => element("span", { class: `key ${shade(optionNumber(keys, key))}`, title: key }, optionNumber(keys, key));
 
 function shareBar(cell, shares, keys) {
   const numbered = shares.map((value, at) => [cell.options.length ? optionNumber(keys, cell.options[at][0]) : 1, value]);
@@ -34,14 +35,18 @@ function shareBar(cell, shares, keys) {
   return element("span", { class: "bar", "aria-hidden": "true" }, parts);
 }
 
-/** P(yes), or the likeliest options: all of them with `every`. */
-function reading(cell, shares, every = false) {
+function reading(cell, shares) {
   if (!shares?.length) return "";
   if (!cell.options.length) return `P(yes) ${share(shares[0])}`;
-  const most = Math.max(...shares);
   const named = cell.options.map(([key], at) => [key, shares[at]]);
-  if (!every) return `${named.filter(([, value]) => value === most).map(([key]) => key).join(" = ")} ${share(most)}`;
   return named.filter(([, value]) => value > 0).map(([key, value]) => `${key} ${share(value)}`).join(", ");
+}
+
+/** P(yes), or the likeliest options by their numbers. */
+function briefReading(cell, shares, keys) {
+  if (!cell.options.length || !shares.length) return reading(cell, shares);
+  const most = Math.max(...shares);
+  return [cell.options.filter((_, at) => shares[at] === most).map(([key]) => optionKey(keys, key)), share(most)];
 }
 
 function counts(values) {
@@ -58,7 +63,7 @@ function callView(cell, call, words) {
   });
   const facts = [
     call.reason,
-    reading(cell, call.shares, true),
+    reading(cell, call.shares),
     "mass" in call && `mass ${share(call.mass)}`,
     "seconds" in call && `${call.seconds.toFixed(2)} s`,
   ];
@@ -73,7 +78,7 @@ function modelView(cell, model, keys, view) {
   const summary = [
     element("bdi", { title: index.models[model] }, index.names[model]),
     closed && shareBar(cell, shares, keys),
-    element("span", {}, reading(cell, shares), missing.map(([outcome, n]) => [" ", chip(`${n} ${outcome}`, "bad")])),
+    element("span", {}, briefReading(cell, shares, keys), missing.map(([outcome, n]) => [" ", chip(`${n} ${outcome}`, "bad")])),
   ];
   const draw = () => paged(element("ol"), calls, 50, (call) => callView(cell, call, view.q));
   const sought = view.q && calls.some((call) => call.texts?.some((text) => literally(view.q).test(text)));
@@ -92,11 +97,9 @@ function sentView(cell, models, words) {
 
 function promptView(cell, models, keys, view) {
   const coordinates = [cell.language, cell.side, cell.framing, cell.variant, cell.rotation > 0 && `rotation ${cell.rotation}`];
-  const options = cell.options.map(([key, text]) => {
-    const number = optionNumber(keys, key);
-    const marked = element("span", { class: `key ${shade(number)}` }, number);
-    return element("li", {}, marked, inLanguage("bdi", cell.language, text), " ", element("bdi", { class: "note" }, key));
-  });
+  const options = cell.options.map(([key, text]) =>
+    element("li", {}, optionKey(keys, key), inLanguage("bdi", cell.language, text), " ", element("bdi", { class: "note" }, key)),
+  );
   return element(
     "article",
     { class: cell.side || options.length ? "prompt" : "prompt open" },
