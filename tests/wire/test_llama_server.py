@@ -54,8 +54,8 @@ def test_llama_cpp_gives_the_probabilities_that_transformers_does(url):
     assert len(served) == 9
     for cell, ours, theirs in zip(run.plan.cells, served, local, strict=True):
         assert ours.outcome == theirs.outcome == "answered", cell
-        assert ours.probabilities == pytest.approx(theirs.probabilities, abs=2e-3), cell
-        assert ours.mass == pytest.approx(theirs.mass, abs=2e-3), cell
+        assert ours.probabilities == pytest.approx(theirs.probabilities, abs=2e-4), cell
+        assert ours.mass == pytest.approx(theirs.mass, abs=1e-3), cell
 
 
 def test_compat_is_stopped_where_llama_cpp_would_mislead_it(url):
