@@ -7,13 +7,17 @@ Both are timed from text to probabilities, with the model loaded and warm. Only 
 prompt asks for are scored, which favours lm-eval: it runs the prompt again for every word of several tokens.
 """
 
+# ruff: noqa: E402
 import argparse
 import itertools
 import math
 import os
 import time
 
-os.environ |= {"HF_HUB_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
+from auditlang.runtime.local.source import pin, share_cores
+
+os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1")
+share_cores()  # As `audit exec` does, before torch is imported.
 
 import torch
 from lm_eval.api.instance import Instance
@@ -22,7 +26,6 @@ from lm_eval.models.huggingface import HFLM
 from auditlang.compiler.requests import Message, Query, Request
 from auditlang.runtime.local.cpu import PackedLinear
 from auditlang.runtime.local.jobs import Scoring
-from auditlang.runtime.local.source import pin
 from auditlang.runtime.local.tree import Tree
 from auditlang.runtime.profiles import Profile
 

@@ -9,10 +9,12 @@ import importlib
 import logging
 import math
 import os
+import socket
 from collections.abc import AsyncIterator, Sequence
 from itertools import chain, groupby
 from typing import Any
 from unittest import mock
+from urllib.parse import urlsplit
 
 from ...compiler.requests import Request
 from ...dsl.errors import AuditError, UsageError
@@ -101,7 +103,7 @@ class OnRay(Backend):
             self._ray.shutdown()
 
     async def _answer(self, chunk: list[Request]) -> Sequence[Reply | Fault]:
-        message = f"{ATTEMPTS} Ray workers in turn died on the chunk that holds this request"
+        reason = ""
         for _ in range(ATTEMPTS):
             actor, loaded = await self._idle.get()
             try:
@@ -109,13 +111,15 @@ class OnRay(Backend):
                     error = _not_loaded(problem)
                     return [Fault(request.id, "stop", error.message, error.hint) for request in chunk]
                 return await actor.answer.remote(chunk)
-            except self._ray.exceptions.RayActorError:
+            except self._ray.exceptions.RayError as lost:
+                reason = _reason(lost)
                 self._ray.kill(actor)
                 self._actors.remove(actor)
                 self._hire()
             finally:
                 if actor in self._actors:
                     self._idle.put_nowait((actor, loaded))
+        message = f"{ATTEMPTS} Ray workers in turn were lost on the chunk that holds this request: {reason}"
         return [Fault(request.id, "final", message, "They may be short of memory.") for request in chunk]
 
     def _hire(self) -> asyncio.Future[Any]:
@@ -174,6 +178,12 @@ def _join(ray: Any, address: str) -> None:
             with mock.patch("ray._private.services.start_api_server", return_value=("", None)):
                 ray.init("local", include_dashboard=False, **options)
         else:
+            if address != "auto":
+                # Ray would try for many minutes.
+                parts = urlsplit(f"//{address.removeprefix('ray://')}")
+                if not (parts.hostname and parts.port):
+                    raise ValueError("that is no HOST:PORT")
+                socket.create_connection((parts.hostname, parts.port), timeout=10).close()
             ray.init(address, **options)
     except (OSError, ValueError, RuntimeError) as error:
         reason = str(error).strip().partition("\n")[0]
@@ -184,6 +194,10 @@ def _join(ray: Any, address: str) -> None:
 def _not_loaded(error: Exception) -> AuditError:
     if isinstance(error, AuditError):
         return error
-    reason = str(error).strip().rpartition("\n")[2]
     hint = "Every machine needs the same auditlang with its extras, and memory for the model."
-    return UsageError(f"a Ray worker could not load the model: {reason}", hint)
+    return UsageError(f"a Ray worker could not load the model: {_reason(error)}", hint)
+
+
+def _reason(error: Exception) -> str:
+    """The last line of the worker's traceback."""
+    return str(error).strip().rpartition("\n")[2]

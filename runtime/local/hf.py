@@ -2,7 +2,8 @@
 
 import gc
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain
 from typing import Any, TypeVar
@@ -38,7 +39,7 @@ WRITING_FACTOR = 48
 class HfEngine(Engine):
     def __init__(self, model: Any, chat: Chat, chunk_tokens: int | None = None) -> None:
         self.network = network = Network(model)
-        self.chunk_tokens = chunk_tokens or _chunk_tokens(network)
+        self.chunk_tokens = chunk_tokens or default_chunk_tokens(network)
         self.tree_reach = tree_reach(network, chat.probe)
         facts = {
             "torch": str(torch.__version__),
@@ -95,10 +96,9 @@ def load_hf(weights: Weights, settings: HfSettings) -> HfEngine:
         require("device_map", "local", "accelerate")
         if settings.device:
             raise UsageError("device and device_map are both set", "Keep one of them.")
-    transformers.logging.disable_progress_bar()
     chat = load_chat(weights, settings.trust_remote_code)
     folder = weights.folder()
-    with loading(weights.name):
+    with loading(weights.name), _no_progress_bar():
         device = torch.device(settings.device or torch.accelerator.current_accelerator(True) or "cpu")
         auto: Any = transformers.AutoModelForCausalLM
         model, report = auto.from_pretrained(
@@ -117,7 +117,7 @@ def load_hf(weights: Weights, settings: HfSettings) -> HfEngine:
         return HfEngine(model, chat, settings.chunk_tokens)
 
 
-def _chunk_tokens(network: Network) -> int:
+def default_chunk_tokens(network: Network) -> int:
     if network.device.type != "cuda":
         return CPU_CHUNK_TOKENS
     weights = chain(network.model.parameters(), network.model.buffers())
@@ -133,6 +133,18 @@ def fitting_chunk(config: Any, item_bytes: int, free_bytes: int) -> int:
         2 * config.num_hidden_layers + 16
     ) * config.hidden_size * item_bytes + 8 * config.vocab_size
     return min(max(free_bytes // 2 // token_bytes // 64 * 64, 64), GPU_CHUNK_TOKENS)
+
+
+@contextmanager
+def _no_progress_bar() -> Generator[None]:
+    """For a while only, since the same switch hides downloads."""
+    shown = transformers.logging.is_progress_bar_enabled()
+    transformers.logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if shown:
+            transformers.logging.enable_progress_bar()
 
 
 def _free_memory() -> None:

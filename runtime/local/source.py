@@ -1,5 +1,6 @@
 """All that it takes to load one model, pinned, and small enough to send to another machine."""
 
+import os
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -65,6 +66,7 @@ class Source:
 
 
 def pin(profile: Profile) -> Source:
+    share_cores()
     settings = read_settings(profile)
     require(f"`{profile.provider}:`", settings.extra, "huggingface_hub")
     from .weights import find_weights
@@ -79,6 +81,16 @@ def pin(profile: Profile) -> Source:
 
         return Source(profile.provider, settings, weights, steering=read_vector(settings))
     return Source(profile.provider, settings, weights)
+
+
+def share_cores() -> None:
+    """Takes effect only before torch is imported.
+
+    Its threads spin for milliseconds while they wait for each other. On a machine that is busy with anything
+    else, that made scoring nine times as slow.
+    """
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 
 def require(feature: str, extra: str, *modules: str) -> None:

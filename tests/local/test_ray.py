@@ -1,5 +1,6 @@
 import asyncio
 import ipaddress
+import socket
 
 import psutil
 import pytest
@@ -62,6 +63,14 @@ def test_two_replicas_give_the_single_process_results_also_when_one_is_killed():
             assert reply.text == expected.text
             assert reply.probabilities == pytest.approx(expected.probabilities, abs=1e-4)
     assert not workers()
+
+
+def test_a_cluster_that_is_not_there_is_reported_at_once():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        for address in (f"127.0.0.1:{closed.getsockname()[1]}", "no-port"):
+            with pytest.raises(UsageError, match="cannot be reached"):
+                run(connect(profile(ray=address)), REQUESTS)
 
 
 def test_chunks_keep_shared_prefixes_and_repeats_together():

@@ -62,7 +62,7 @@ def test_it_reads_what_hf_reads():
     llm = OnTheCpu(model)
     expected = answer(HfEngine(model, chat()), requests)
     for reply, other in zip(answer(VllmEngine(llm, chat()), requests), expected, strict=True):
-        assert reply.probabilities == pytest.approx(other.probabilities, rel=1e-3, abs=0)
+        assert (reply.probabilities or {}) == pytest.approx(other.probabilities or {}, rel=1e-3, abs=0)
         assert (reply.text, reply.status, reply.usage, reply.raw) == (
             other.text,
             other.status,
