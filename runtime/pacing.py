@@ -43,12 +43,14 @@ class Pacer:
             while not self._released and (delay := self._delay()) > 0:
                 await asyncio.sleep(min(delay, 0.05))  # A reply may bring a new allowance meanwhile.
         now = time.monotonic()
-        self._next_send = max(self._next_send, now - _SLACK) + requests / min(self._most, self._learnt(now))
+        # A batch is one call to the server, however many requests it holds.
+        gap = max(requests / self._most, 1 / self._learnt(now))
+        self._next_send = max(self._next_send, now - _SLACK) + gap
         if self._rate == math.inf:
             self._last_second.append(now)
             while self._last_second[0] < now - 1:
                 self._last_second.popleft()
-        self._sent += requests
+        self._sent += 1
         return self._sent
 
     def release(self) -> None:
@@ -63,7 +65,7 @@ class Pacer:
         # Requests can overtake each other, so keep a little in hand.
         self._allowed = number + limits.remaining - limits.limit // 50
         self._reset_at = now + limits.reset_seconds
-        self._probe_at = now + max(1.0, limits.reset_seconds / limits.limit)
+        self._probe_at = now + min(max(limits.reset_seconds / limits.limit, 1.0), 60.0)
 
     def refused(self, number: int, wait: float | None) -> None:
         now, accepted = time.monotonic(), number - self._set_after - 1

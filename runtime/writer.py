@@ -50,6 +50,7 @@ def write_run(path: Path, audit: str, fresh: Fresh = "never") -> Generator["RunW
     For a fresh run the last one moves aside, from NAME.run to NAME.1.run and so on, so that the name which
     scripts know always holds the newest. If nothing gets written, all is put back as it was.
     """
+    path = path.resolve() if path.is_symlink() else path
     _last_run(path, audit)  # Leave no lock beside a file that is not ours.
     with _lock(path), explained(path):
         last = _last_run(path, audit)
