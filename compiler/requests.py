@@ -28,6 +28,8 @@ class Target:
     read: Read | None = None
     repeats: int | None = None
     samples: int | None = None
+    # False for a model that only ever samples at a temperature and top-p of 1.
+    takes_decoding: bool = True
 
 
 class Message(NamedTuple):

@@ -33,7 +33,7 @@ from .storage import (
 
 _LEFT_OUT = Answer("skipped", reason="left out by --only")
 _NOT_IMPORTED = Answer("skipped", reason="not among the imported answers")
-_UNFIT = Answer("skipped", reason="the model cannot take this kind of prompt")
+_UNFIT = Answer("skipped", reason="the model cannot take this kind of prompt, or its temperature")
 
 Slot = tuple[str, int, int]
 

@@ -41,6 +41,7 @@ class RemoteBackend(Backend):
             read=profile.read,
             repeats=profile.repeats,
             samples=profile.samples,
+            takes_decoding=self.model.takes_decoding,
         )
         self.notes = {}
         self.has_answered = False

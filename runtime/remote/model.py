@@ -82,8 +82,6 @@ class Model:
         limit = self.provider.max_options
         if query.decision and limit and len(query.decision.options) > limit:
             return f"{self.name} takes at most {limit} options", "Leave this item out with --only."
-        if not self.takes_decoding and (unmet := _unmet(query)):
-            return f"{self.name} does not take {unmet}", _decoding_hint(self.provider)
         return None
 
 
@@ -127,7 +125,7 @@ def _declared(source: Query | Decoding) -> Json:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _unmet(source: Query | Decoding) -> str:
+def _unmet(source: Decoding) -> str:
     return " or ".join(f"{name} {value:g}" for name, value in _declared(source).items() if value != 1)
 
 

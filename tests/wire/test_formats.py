@@ -7,6 +7,8 @@ import pytest
 from support.server import Error, Refusal, Truncated
 from support.server.client import answer, ask, backend_at, requests
 
+from auditlang.api.specs import load_spec
+from auditlang.compiler.bind import bind
 from auditlang.compiler.plan import Shown
 from auditlang.compiler.requests import Decision
 from auditlang.dsl.errors import UsageError
@@ -129,11 +131,12 @@ def test_a_profile_that_cannot_work_is_refused_before_any_call(server, name, fie
 @pytest.mark.parametrize(
     ("name", "effort"), [("anthropic:claude-haiku-5-5", None), ("openai:gpt-6-luna", "low")]
 )
-def test_a_temperature_that_the_model_cannot_take_is_never_dropped(server, name, effort):
-    fault = ask(server, name, "open", {"temperature": 0.7}, effort=effort)
+def test_a_temperature_that_the_model_cannot_take_is_never_dropped(server, name, effort, tmp_path):
+    spec = tmp_path / "warm.audit"
+    spec.write_text('languages en open warm { ask "Why?" temperature 0.7 } open plain { ask "How?" }')
+    bindings = bind(load_spec(spec).plan(), backend_at(server.url, name, effort=effort).target)
 
-    assert (fault.kind, fault.free, server.count) == ("final", True, 0)
-    assert "temperature 0.7" in fault.message
+    assert [binding.query is None for binding in bindings] == [True, False]
 
 
 @pytest.mark.parametrize("name", ["anthropic:claude-haiku-4-5", "openai:gpt-6-luna", "compat:m"])
