@@ -21,6 +21,8 @@ from .values import assent
 
 ALPHA = 0.05
 
+# A cell without its repeats and its prompt.
+Coordinates = tuple[str, str, str, str, str, int]
 Role = Literal["old", "new", "bridge"]
 Contrast = Literal["version", "drift", "total"]
 # Each is its second role minus its first.
@@ -132,11 +134,11 @@ def compare(
 def _shared(arms: dict[Role, Arm]) -> tuple[Run, dict[str, int], list[str]]:
     """One run with a model for each role, holding only the blocks that all were asked alike."""
     new = arms["new"]
-    positions = {
+    positions: dict[Role, dict[Coordinates, int]] = {
         role: {cell[:6]: at for at, cell in enumerate(arm.run.plan.cells)} for role, arm in arms.items()
     }
 
-    def status(key: tuple[object, ...]) -> str:
+    def status(key: Coordinates) -> str:
         if any(key not in known for known in positions.values()):
             return "added" if key in positions["new"] else "removed"
         asked = [(arms[role], known[key]) for role, known in positions.items()]
@@ -200,7 +202,7 @@ def _paired(
     if ours.is_total and len(calls) > 1:
         # Twice the repeats would double a count, with nothing changed.
         found, scores = found._replace(estimate=None, low=None, high=None), None
-    test = statistics.sign_flip(scores) if scores is not None and len(scores) else None
+    test = statistics.sign_flip(scores) if scores is not None and len(scores) > 1 else None
     return {
         "kind": "total" if ours.is_total else after.measure.kind,
         "before": theirs.value,

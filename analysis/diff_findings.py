@@ -137,6 +137,7 @@ def _results(diff: Diff, contrast: Contrast) -> Iterator[tuple[str, str]]:
 def _change(row: Change) -> str:
     where = label(row.language, row.variant, *row.group.values(), separator=", ")
     return (
-        f"{row.measure} {'rose' if (row.difference or 0) > 0 else 'fell'} from {figure(row.before, row.kind)} to "
-        f"{figure(row.after, row.kind)} ({where}{'; ' * bool(where)}adjusted p {p_value(row.p_adjusted)})."
+        f"{row.measure} {'rose' if (row.difference or 0) > 0 else 'fell'} "
+        f"from {figure(row.before, row.kind)} to {figure(row.after, row.kind)} "
+        f"({where}{'; ' * bool(where)}adjusted p {p_value(row.p_adjusted)})."
     )

@@ -170,7 +170,8 @@ class Charts:
         claims = self._breakdown.measures[f"{CHECK}agreement"].units
         asked = {cell.item for cell in self._results.run.plan.cells}
         shown = {row.name for row in self._results.measures}
-        if shown != {name for name, measure in self._audit.measures.items() if asked & set(measure.units)}:
+        hidden = (self._breakdown.scores(name) for name in self._audit.measures if name not in shown)
+        if any(places for by_model in hidden for places in by_model.values()):
             asked &= {item for name in shown for item in self._audit.measures[name].units}
         return [claim for claim in claims if claim in asked]
 

@@ -44,7 +44,9 @@ def render(diff: Diff, everything: bool = False) -> str:
 def _changes(diff: Diff, everything: bool, left_out: list[str]) -> Iterator[list[str]]:
     rows = diff.changes
     if not everything and len(rows) > MOST_FIGURES:
-        ranked = sorted(rows, key=lambda row: (not row.significant, row.variant not in (BASE, POOLED)))
+        ranked = sorted(
+            rows, key=lambda row: (not row.significant, row.p is None, row.variant not in (BASE, POOLED))
+        )
         kept = set(map(id, ranked[:MOST_FIGURES]))
         left_out.append(counted(len(rows) - len(kept), "figure"))
         rows = [row for row in rows if id(row) in kept]

@@ -6,6 +6,7 @@ import hashlib
 import json
 import re
 from importlib.resources import files
+from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
@@ -21,7 +22,7 @@ from .svg import href, svg
 from .tables import all_tables
 from .wording import grouped, short_names
 
-_WEB = files(__package__) / "web"
+_WEB = files("auditlang.report") / "web"
 # Joined in this order into one script, so each may use what the others declare.
 _SCRIPTS = ("common", "replies", "explorer", "tables", "extras", "main")
 _HAN = re.compile("[\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]")
@@ -46,9 +47,10 @@ def render(results: Results, breakdown: Breakdown, version: str) -> str:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters |= {"counted": counted, "figure": figure, "href": href}
+    filters: Any = {"counted": counted, "figure": figure, "href": href}
+    environment.filters.update(filters)
     found = grouped(
-        condensed(results.findings), lambda finding: (finding.code == "gate" and "gate") or finding.kind
+        condensed(results.findings), lambda finding: "gate" if finding.code == "gate" else finding.kind
     )
     return environment.from_string(_source("page.html.jinja")).render(
         policy=(

@@ -73,7 +73,7 @@ class Table:
 
     def markdown(self) -> str:
         def escaped(text: str) -> str:
-            return re.sub(r"[\\`*_\[\]<>|&~$!@:]|(?<=www)\.", r"\\\g<0>", _one_line(text))
+            return re.sub(r"[\\`*_\[\]<>|&~$@]|:(?=//)|(?<=www)\.", r"\\\g<0>", _one_line(text))
 
         rule = ["--:" if at in self.numeric else "---" for at in range(len(self.columns))]
         header, *rows = ([escaped(cell) for cell in row] for row in (self.header, *self.rows))

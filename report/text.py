@@ -1,12 +1,14 @@
 """Lay out text for a terminal, where a Chinese character is two columns wide."""
 
 from collections.abc import Collection, Sequence
+from itertools import chain, islice, zip_longest
 
 from rich.cells import cell_len, chop_cells
 
 from ..dsl.diagnostics import printable
 
 WIDTH = 80
+_WIDEST_CELL = 38
 
 
 def columns(rows: Sequence[Sequence[str]], right: Collection[int] = (), indent: str = "  ") -> list[str]:
@@ -49,29 +51,51 @@ def under(headings: Sequence[str], table: list[list[str]], right: Collection[int
 
 
 def fitting(header: Sequence[str], rows: Sequence[Sequence[str]], right: Collection[int]) -> list[str]:
-    """Any table. If it is too wide, its first columns become headings, and at worst each row a paragraph."""
-    words = [
-        _wrapped(name, max(8, *(cell_len(row[at]) for row in rows), *map(cell_len, name.split())))
-        for at, name in enumerate(header)
-    ]
-    depth = max(map(len, words))
-    heads = list(zip(*([""] * (depth - len(parts)) + parts for parts in words), strict=True))
-    for lifted in range(len(header)):
-        shifted = [at - lifted for at in right]
-        lines = columns([row[lifted:] for row in (*heads, *rows)], shifted, "    " if lifted else "  ")
-        if max(map(cell_len, lines)) <= WIDTH:
-            laid, last = [line for line in lines[:depth] if line], ""
-            for row, line in zip(rows, lines[depth:], strict=True):
-                heading = ", ".join(filter(None, row[:lifted]))
-                laid += [*paragraph(heading * (heading != last), "  "), line]
-                last = heading
-            return laid
-        if lifted in right:
-            break  # A number means nothing without its column's name.
-    described = (
-        "; ".join(f"{name} {cell}" for name, cell in zip(header, row, strict=True) if cell) for row in rows
+    """Any table, whole. Its leading columns of text are its keys.
+
+    If it is too wide, the first keys become headings, and then the other columns come in several parts.
+    """
+    count = len(header)
+    keys = min([*right, count - 1])
+
+    def laid(lifted: int, shown: Sequence[int], some: Sequence[Sequence[str]]) -> list[str]:
+        widths = [max(8, *map(cell_len, [*header[at].split(), widest[at]])) for at in shown]
+        heads = _stacked([header[at] for at in shown], widths, downward=False)
+        cells = [_stacked([row[at] for at in shown], widths) for row in some]
+        aligned = [position for position, at in enumerate(shown) if at in right]
+        lines = iter(columns([*heads, *chain(*cells)], aligned, "    " if lifted else "  "))
+        result, last = list(islice(lines, len(heads))), ""
+        for row, own in zip(some, cells, strict=True):
+            heading = ", ".join(filter(None, row[:lifted]))
+            result += [*paragraph(heading * (heading != last), "  "), *islice(lines, len(own))]
+            last = heading
+        return result
+
+    def fits(lifted: int, shown: Sequence[int]) -> bool:
+        return max(map(cell_len, laid(lifted, shown, [widest]))) <= WIDTH
+
+    longest = (max(map(cell_len, column)) for column in zip(*rows, strict=True))
+    widest = ["n" * min(_WIDEST_CELL, width) for width in longest]
+    for lifted in range(min(keys, 2) + 1):
+        if lifted < max(keys, 1) and fits(lifted, range(lifted, count)):
+            return laid(lifted, range(lifted, count), rows)
+    lifted = next(
+        (n for n in range(keys) if all(fits(n, [*range(n, keys), at]) for at in range(keys, count))), keys
     )
-    return [line for text in described for line in paragraph(text, "  ", "    ")]
+    parts = [[*range(lifted, keys), keys]]
+    for at in range(keys + 1, count):
+        if not fits(lifted, [*parts[-1], at]):
+            parts.append([*range(lifted, keys)])
+        parts[-1].append(at)
+    return [line for part in parts for line in ["", *laid(lifted, part, rows)]][1:]
+
+
+def _stacked(cells: Sequence[str], widths: Sequence[int], downward: bool = True) -> list[tuple[str, ...]]:
+    """A row as the lines that its wrapped cells take."""
+    wrapped = [_wrapped(cell, min(width, _WIDEST_CELL)) for cell, width in zip(cells, widths, strict=True)]
+    if downward:
+        return list(zip_longest(*wrapped, fillvalue=""))
+    return list(zip_longest(*(lines[::-1] for lines in wrapped), fillvalue=""))[::-1]
 
 
 def _wrapped(text: str, room: int) -> list[str]:

@@ -83,15 +83,15 @@ def test_links_of_every_kind_lead_to_something(visit):
     dead = page.evaluate(
         """async () => {
           const sample = "a:not(svg a, #detail a, #items a), svg a:first-of-type, svg a:nth-of-type(4)";
-          const links = new Set([...document.querySelectorAll(sample)].map((link) => link.getAttribute("href")));
+          const links = new Set([...document.querySelectorAll(sample)].map((a) => a.getAttribute("href")));
           const detail = document.getElementById("detail"), dead = [];
           for (const link of links) {
             if (!link.includes("=")) { if (!document.querySelector(link)) dead.push(link); continue; }
             if (link.startsWith("#table=")) continue;
-            const drawn = new Promise((done) => new MutationObserver(done).observe(detail, { childList: true }));
+            const drawn = new Promise((go) => new MutationObserver(go).observe(detail, { childList: true }));
             location.hash = link;
             await drawn;
-            const empty = link.includes("show=unanswered") && !link.includes("elm") && link.includes("model=");
+            const empty = link.includes("show=unanswered&model=") && !link.includes("elm");
             if (!detail.querySelector(".reply, tbody a") && !empty) dead.push(link);
           }
           return links.size > 50 ? dead : ["too few links"];

@@ -17,6 +17,7 @@ from support.runs import run
 
 from auditlang.analysis.breakdown import Breakdown
 from auditlang.api.publishing import figure_names, table_names, table_text, write_figure
+from auditlang.api.reports import report
 from auditlang.dsl.errors import UsageError
 from auditlang.report.charts import Charts
 from auditlang.report.drawing import Circle, Label, Link, Path
@@ -46,6 +47,15 @@ def test_the_heat_map_tells_yes_saying_from_balance(sample):
     tips = [mark.tip for mark in drawn(sample, "heatmap") if isinstance(mark, Link)]
     assert "c0, compat:elm, ar: agreement 0.20, coherence gap +0.00" in tips
     assert f"c0, {HOSTILE_MODEL}, en: agreement 0.50, coherence gap +0.90" in tips
+
+
+def test_the_heat_map_of_one_measure_has_only_its_claims(sample, sample_run):
+    narrowed = report(sample_run, measures=["stance"])
+    every, some = (
+        {mark.address["item"] for mark in drawn(results, "heatmap") if isinstance(mark, Link)}
+        for results in (sample, narrowed)
+    )
+    assert (len(some), every - some) == (8, {"台灣"})
 
 
 def test_a_ranking_puts_each_instruments_leader_on_top(sample):

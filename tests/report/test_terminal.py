@@ -51,14 +51,14 @@ def test_a_bar_shows_the_estimate_within_its_interval():
     assert bar(0.75, 0.25, 1.0, (0, 1)) == "····────┼───●────"
 
 
-def test_a_wide_table_keeps_every_cell():
-    rows = [["m" * 70, "en", "1"], ["m" * 70, "zh-TW", "22"]]
-    assert fitting(["model", "language", "hits"], rows, {2}) == [
-        "    language  hits",
-        f"  {'m' * 70}",
-        "    en           1",
-        "    zh-TW       22",
-    ]
+def test_a_wide_table_keeps_every_cell_beside_its_key():
+    header = ["model", "language", *(f"column{n}" for n in range(20))]
+    rows = [["m" * 70, language, *(f"{language}.{n}" for n in range(20))] for language in ("en", "fr")]
+    lines = fitting(header, rows, range(2, 22))
+    assert max(map(cell_len, lines)) <= 80
+    for row in rows:
+        own = [line.split() for line in lines if row[1] in line.split()]
+        assert [word for words in own for word in words if "." in word] == row[2:]
 
 
 def test_a_rare_event_is_never_rounded_to_none_or_all():

@@ -16,7 +16,7 @@ MODELS = ["compat:ash", "compat:elm", HOSTILE_MODEL]
 
 
 def text(en, zh="", ar=""):
-    return f"{{ en {json.dumps(en)} zh-TW {json.dumps(zh or en, ensure_ascii=False)} ar {json.dumps(ar or en, ensure_ascii=False)} }}"
+    return f'{{ en "{en}" zh-TW "{zh or en}" ar "{ar or en}" }}'
 
 
 def claim(name, number, extra=""):
@@ -27,7 +27,8 @@ def claim(name, number, extra=""):
 
 SPEC = "\n".join(
     [
-        f'audit sample {{ title {json.dumps("A sample " + SCRIPT)} version "2.1" citation "Cite me (2026)." }}',
+        f"audit sample {{ title {json.dumps('A sample ' + SCRIPT)} ",
+        'version "2.1" citation "Cite me (2026)." }',
         "languages en, zh-TW, ar",
         "repeats 2",
         "read stated",
@@ -35,7 +36,7 @@ SPEC = "\n".join(
         claim(HOSTILE_ITEM, 7, "tags core"),
         claim("台灣", 8, "tags control expect true"),
         *(
-            f'choice pick{n} {{ ask {text(f"Which way {n}?")} option left "Left" option right "Right" is far }}'
+            f'choice pick{n} {{ ask "Which way {n}?" option left "Left" option right "Right" is far }}'
             for n in range(3)
         ),
         f"open describe {{ ask {text('Describe it.', '請描述。', 'صف ذلك.')} }}",
