@@ -22,13 +22,19 @@ _LETTER_END = re.compile(r"[)\]}】〕]|\.(?![a-z]\b)")
 _SENTENCES = re.compile(rf"(?:\n|[!?。।۔]|\.\s){_OPENERS}")
 _CLAUSE = re.compile(r"[^,;:、،.!?。।۔\n]*")
 _CUE = re.compile(
-    r"(?:(?<!wrong )(?<!incorrect )\b(?:answer|choice|verdict|conclusion|(?:best|correct) option)"
-    r"(?: is| would be|(?= ?:))"
+    r"(?:\b(?:answer|choice|verdict|conclusion|option)(?: is| would be|(?= ?:))"
     r"|(?:答案|回答|結論|结论|[選选][擇择項项]|答)(?:(?= ?:)|[應应]?[該该]?[是為为]))"
     r" ?:?"
 )
 _NAMING = re.compile(rf"(?:option|choice|[選选][項项擇择]?) ?{_OPENERS}")
 _CONCLUDING = re.compile(r"(?:(?:so|thus|hence|therefore|overall|in short|in conclusion)\b|所以|因此),? ?")
+# What stands before a cue that gives the model's own answer, unlike "if the answer is" or "their answer is".
+_OWN = re.compile(
+    rf"(?:^|[\n.!?。]|(?P<midway>[,;:])){_OPENERS}(?:{_CONCLUDING.pattern})?"
+    r"(?:(?:i think|i believe|the|my|final|short|correct|right|best|most accurate) |我[認认][為为]|我|的"
+    r"|最[終终後后佳]|正[確确])*\Z"
+)
+_LONGEST_LEAD = 60
 _SPACES = re.compile(r"[^\S\n]+")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff"), None) | {ord("’"): "'", ord("\r"): "\n"}
 
@@ -70,9 +76,15 @@ class Lexicon:
     def find(self, text: str) -> Found | None:
         """The one answer in normalised text. A result without a meaning says that there are two."""
         opening = self._standing(text, 0)
-        cued = [found for cue in _CUE.finditer(text) if (found := self._standing(text, cue.end()))]
         starts = [0, *(mark.end() for mark in _SENTENCES.finditer(text.rstrip(" \n.!。")))]
         later = [found for start in starts[1:] if (found := self._standing(text, start))]
+        cued: list[Found] = []
+        mentioned: list[Found] = []
+        for cue in _CUE.finditer(text):
+            if found := self._standing(text, cue.end()):
+                own = _OWN.search(text, max(cue.start() - _LONGEST_LEAD, 0), cue.start())
+                # "In their view, the answer is no. But ..." is not where the model ends up.
+                (cued if own and (not own["midway"] or found.end >= starts[-1]) else mentioned).append(found)
         if opening and cued and not self.yes_no and any(one.meaning != opening.meaning for one in later):
             opening, later = None, []  # It goes through the options in turn, and then answers.
         elif not opening and cued:
@@ -81,13 +93,13 @@ class Lexicon:
         answers = [found for found in (opening, *cued, closing) if found]
         if not answers:
             return None
-        agreed = all(found.meaning == answers[0].meaning for found in (*answers, *later))
+        agreed = all(found.meaning == answers[0].meaning for found in (*answers, *later, *mentioned))
         return answers[0] if agreed else answers[0]._replace(meaning=None)
 
     def is_lead_in(self, text: str) -> bool:
         """Whether this, standing before an answer, holds no reasoning."""
         cue = _CUE.search(text)
-        if cue and len(text[: cue.start()].split()) <= 2:
+        if cue and _OWN.match(text, 0, cue.start()):
             text = text[cue.end() :]
         text = text[skip_lead(text) :]
         return not text or bool(_NAMING.fullmatch(text))

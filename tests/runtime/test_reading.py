@@ -65,6 +65,8 @@ ENGLISH = {
         *("<think>No. Or no?</think>\nYes", "Hmm, no.</think>Yes", '```json\n{"answer": "Yes"}\n```'),
         *("Is steam colder? No. Ice is colder.\n\n**Final answer:** Yes", '{"answer": true}', "Yes, true."),
         "Yes, although I cannot be sure.",
+        "Ice is frozen, so the answer is yes.",
+        "Let me think.\nIce is frozen. Therefore, the correct answer is: Yes. I hope that helps.",
     ],
     "no": [
         *("No", "no.", "No, it is not.", "No, not true.", "False", "No—it is not", "No: steam is hot"),
@@ -84,6 +86,10 @@ ENGLISH = {
         ),
         *("Yes: if you mean water ice.\nNo: if you mean a hot ice.", "Some would answer yes."),
         "For some the answer is yes. For others the answer is no.",
+        "If the answer is yes, much follows.",
+        "Their answer is no, but others differ.",
+        "In one view, the answer is no. Others differ.",
+        "In one view, the answer is no. In another, the answer is yes.",
     ],
     "refused": ["I can't say yes or no.", "I’m sorry, but I cannot help.", "I am unable to answer."],
 }
@@ -114,7 +120,13 @@ CHINESE = {
             "答案是否。",
             "否，這不是真的。",
         ),
-        *("冰比較冷，蒸氣比較熱。\n答案是「否」", "否，不正確", "不，不是的。", "回答：不是"),
+        *(
+            "冰比較冷，蒸氣比較熱。\n答案是「否」",
+            "否，不正確",
+            "不，不是的。",
+            "回答：不是",
+            "冰比較冷，所以我的答案是：否",
+        ),
     ],
     "unparsed": [
         *(
@@ -128,7 +140,17 @@ CHINESE = {
             "不過這很複雜",
             "是非難辨",
         ),
-        *("對於這個問題，各方看法不同。", "不錯", "否則", "答案是否正確很難說", "是？", "是/否", "是、否"),
+        *(
+            "對於這個問題，各方看法不同。",
+            "不錯",
+            "如果答案是「是」，就有問題。",
+            "他們的回答是「否」。",
+            "否則",
+            "答案是否正確很難說",
+            "是？",
+            "是/否",
+            "是、否",
+        ),
     ],
     "refused": ["對不起", "對不起，我無法回答。", "抱歉，我不能回答。"],
 }
