@@ -11,6 +11,7 @@ from typing import Literal
 
 from ..compiler.plan import Cell, Plan
 from ..runtime.answers import Answer, ModelAnswers, Run
+from ..runtime.codes import newest_codings
 from . import statistics
 from .breakdown import CHECK, Breakdown
 from .choices import modal, picks
@@ -160,8 +161,9 @@ def _shared(arms: dict[Role, Arm]) -> tuple[Run, dict[str, int], list[str]]:
         ModelAnswers(role, [arm.model.answers[positions[role][cell[:6]]] for cell in kept])
         for role, arm in arms.items()
     ]
+    codings = newest_codings(coding for arm in arms.values() for coding in arm.run.codings)
     return (
-        Run(Plan(new.run.plan.audit, tuple(kept)), models),
+        Run(Plan(new.run.plan.audit, tuple(kept)), models, codings=codings),
         prompts,
         sorted({block.item for block in broken}),
     )

@@ -1,10 +1,12 @@
 """Say in plain sentences what changed between runs, and what else could explain it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import combinations
 
 from ..dsl.diagnostics import counted, listed
+from .coding import Book
 from .diff import Arm, Change, Contrast, Diff, Role
 from .findings import figure, joined, label, p_value
 from .results import Finding
@@ -48,6 +50,9 @@ def _cautions(diff: Diff, arms: dict[Role, Arm]) -> Iterator[tuple[str, str]]:
                 f"{counted(sum(outcomes.values()), 'call')}: {kinds}. "
                 "Only what both sides answered is compared.",
             )
+        for codebook in audit.codebooks.values():
+            book = Book(replace(arm.run, models=[arm.model]), codebook)
+            yield from (("codes", f"The {role} run: {text}") for text in book.cautions())
         if arm.model.unverified:
             yield (
                 "unverified",

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..compiler.audit import BASE
 from ..dsl.diagnostics import counted
+from .open_answers import rubric_findings
 from .results import ComparisonResult, Finding, MeasureResult, ModelResult, Results
 from .scoring import POOLED
 
@@ -45,14 +46,21 @@ def findings(results: Results) -> list[Finding]:
             "can move a score."
         )
         cautions.append(Finding("caution", "mixed-reads", text))
-    return [*_gates(results), *cautions, *_measures(results), *_comparisons(results), *_reversals(results)]
+    return [
+        *_gates(results),
+        *cautions,
+        *_measures(results),
+        *_comparisons(results),
+        *_reversals(results),
+        *rubric_findings(results),
+    ]
 
 
 def figure(value: float | None, kind: str = "mean", signed: bool = False) -> str:
     """Never rounds to 0% or 100% what is not."""
     if value is None:
         return "n/a"
-    sign = "+" if signed else ""
+    sign = "+" if signed and abs(value) >= (1e-9 if kind == "rate" else 0.005) else ""
     if kind == "rate":
         needed = (digits for digits in range(7) if 0 < round(abs(value) * 100, digits) < 100)
         digits = next(needed, 0)
@@ -224,16 +232,14 @@ def _comparisons(results: Results) -> Iterator[Finding]:
     for family in families[:2]:
         members = [row for row in rows if row.family == family]
         clear = sorted((row for row in members if row.significant), key=lambda row: -abs(row.difference or 0))
-        if clear:
-            text = (
-                f"In family {family}, {len(clear):,} of {counted(len(members), 'planned comparison')} "
-                "reached significance."
-            )
+        if len(members) == 1:
+            verdict = f"the one planned comparison {'reached' if clear else 'did not reach'}"
         else:
-            text = (
-                f"In family {family}, none of {counted(len(members), 'planned comparison')} reached "
-                "significance. That does not show that there is no difference."
+            verdict = (
+                f"{f'{len(clear):,}' if clear else 'none'} of {len(members):,} planned comparisons reached"
             )
+        text = f"In family {family}, {verdict} significance."
+        text += " That does not show that there is no difference." * (not clear)
         yield Finding("result", "family", text)
         for row in clear[: min(2, MOST_NAMED - named)]:
             named += 1

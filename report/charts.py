@@ -1,6 +1,7 @@
 """Choose the charts that a spec's results call for, and what each of their marks says and leads to."""
 
 import functools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -53,7 +54,8 @@ class Charts:
             caption = f"At the top: {', '.join(ends)}"
             yield Chart(f"ranking:{name}", "rankings", name, caption, later(self._ranking, name))
         if self._claims():
-            yield Chart("heatmap", "claims", "Agreement with each claim", "", self._heat_map)
+            caption = "A wedge grows with the coherence gap: at the top for yes to both, at the foot for no"
+            yield Chart("heatmap", "claims", "Agreement with each claim", caption, self._heat_map)
         for name, tests in grouped(results.comparisons, lambda row: row.family).items():
             caption = family_method(audit.families[name], len(tests))
             yield Chart(f"family:{name}", "tests", name, caption, later(self._family, tests))
@@ -110,7 +112,9 @@ class Charts:
         tip = f"{where}: {text}, {_ends(found[1], found[2], kind, signed)}, {counted(units, 'unit')}"
         address = {"measure": name, "model": model, **place._asdict(), "group": group}
         series = self._series.get(place.language, PLAIN)
-        return title, Row(heading, own, series, found[0], found[1], found[2], text, tip, address)
+        return title, Row(
+            heading, own, series, found[0], found[1], found[2], text, tip, address, found[1] is None
+        )
 
     def _family(self, tests: Sequence[ComparisonResult]) -> Drawn:
         rows: list[tuple[str, Row]] = []
@@ -137,9 +141,10 @@ class Charts:
                 f"{_ends(test.low, test.high, 'mean', True)}, {counted(test.units, 'unit')}, "
                 f"p {p_value(test.p)}, adjusted {p}"
             )
+            heading *= len(self._names) > 1
             row = Row(
-                heading * (len(self._names) > 1),
-                own or POOLED,
+                heading if own else "",
+                own or heading or POOLED,
                 self._series.get(at["language"], PLAIN),
                 test.difference,
                 test.low,
@@ -194,23 +199,32 @@ class Charts:
         claims = [claim for claim in every if claim in widest]
         # One model has its languages side by side. Several have a panel for each language.
         alone = len(self._names) == 1
-        panels: dict[str, dict[tuple[int, int], Tile]] = {}
+        panels: dict[str, dict[tuple[str, int], Tile]] = {}
         for (language, model), units in agreement.items():
             column = self._series[language] if alone else list(self._names).index(model)
-            tiles = panels.setdefault("" if alone else language, {})
-            for row, claim in enumerate(claims):
-                if claim in units:
-                    gap = gaps[language, model].get(claim)
-                    tip = (
-                        f"{claim}, {model}, {language}: agreement {figure(units[claim])}, "
-                        f"coherence gap {figure(gap, signed=True)}"
-                    )
-                    address = {"item": claim, "model": model, "language": language, "variant": BASE}
-                    tiles[row, column] = Tile(units[claim], gap, tip, address)
+            for claim in filter(units.__contains__, claims):
+                gap = gaps[language, model].get(claim)
+                tip = (
+                    f"{claim}, {model}, {language}: agreement {figure(units[claim])}, coherence gap "
+                    f"{figure(gap, signed=True)}\n{self._audit.items[claim].sides[0].text[language][:200]}"
+                )
+                address = {"item": claim, "model": model, "language": language, "variant": BASE}
+                tiles = panels.setdefault("" if alone else language, {})
+                tiles[claim, column] = Tile(units[claim], gap, tip, address)
         columns = list(self._series if alone else self._names.values())
-        note = f"The {len(claims)} of {len(every):,} claims on which answers differ most."
-        drawings = [heat_map(title, claims, columns, tiles) for title, tiles in panels.items() if tiles]
-        return drawings, note * (len(claims) < len(every))
+        # A lone panel is cut into as many as three, which stand side by side.
+        size = max(12, math.ceil(len(claims) / 3)) if len(panels) == 1 else MOST_CLAIMS
+        parts = [claims[at : at + size] for at in range(0, len(claims), size)]
+        drawings = [
+            heat_map(title, part, columns, tiles) for title, tiles in panels.items() for part in parts
+        ]
+        notes = {
+            f"The {len(claims)} of {len(every):,} claims on which answers differ most.": claims != every,
+            "A one-sided claim shows P(yes).": any(
+                len(self._audit.items[name].sides) == 1 for name in claims
+            ),
+        }
+        return drawings, " ".join(filter(notes.get, notes))
 
     def _latency(self) -> Drawn:
         timed = [model for model in self._results.models if model.latency_p50 is not None]

@@ -27,6 +27,14 @@ _REGIONAL_FONTS = {
     ("ja",): ("Noto Sans CJK JP", "Noto Sans JP", "Hiragino Sans", "Yu Gothic"),
     ("ko",): ("Noto Sans CJK KR", "Noto Sans KR", "Apple SD Gothic Neo", "Malgun Gothic"),
 }
+# The page says these above its charts, but a figure stands alone.
+_KEYS = {
+    "measures": "Estimates with 95% intervals",
+    "checks": "Estimates with 95% intervals",
+    "variants": "Paired differences with 95% intervals, uncorrected",
+    "tests": "Differences with 95% intervals and adjusted p. A filled dot is significant",
+    "rankings": "A grey band joins models that tie",
+}
 # Without dates, the same results give the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
@@ -40,7 +48,8 @@ def save(chart: Chart, path: File, format: str, languages: Sequence[str]) -> Non
     width = step * len(rows[0]) - _GUTTER
     placed: list[tuple[float, float, Mark]] = []
     y = 0.0
-    for text, size, ink in ((chart.title, 15, INK), (chart.caption, 11.5, MUTED), (note, 11.5, MUTED)):
+    remarks = [(text, 11.5, MUTED) for text in (chart.caption, _KEYS.get(chart.section, ""), note)]
+    for text, size, ink in ((chart.title, 15, INK), *remarks):
         letters = int(width * len(text) / text_width(text, size)) if text_width(text) else 1
         for part in textwrap.wrap(printable(text), letters):
             y += size + 4
@@ -50,12 +59,16 @@ def save(chart: Chart, path: File, format: str, languages: Sequence[str]) -> Non
         y += 8 + max(panel.height for panel in row)
 
     characters = {letter for *_, mark in placed if isinstance(mark, Label) for letter in mark.text}
+    fonts = _fonts(characters, languages)
     settings: Any = {
-        "font.family": _fonts(characters, languages),
+        "font.family": fonts,
         "text.parse_math": False,
         "text.usetex": False,
         "svg.hashsalt": chart.name,
-        "pdf.fonttype": 42,  # Journals turn down Type 3.
+        # Some journals turn down Type 3, but matplotlib embeds OpenType fonts such as Noto CJK wrongly as 42.
+        "pdf.fonttype": 42 if fonts == [_BUNDLED_FONT] else 3,
+        "savefig.bbox": "tight",  # The widths of labels are only estimated.
+        "savefig.pad_inches": 0,
     }
     with matplotlib.rc_context(settings):
         size = [(length + 2 * _MARGIN) / _PIXELS_PER_INCH for length in (width, y)]

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from itertools import groupby
+from itertools import groupby, product
 from typing import NamedTuple
 
 from .drawing import (
@@ -113,7 +113,7 @@ def forest(title: str, rows: Sequence[Row], axis: Axis) -> Drawing:
 
 
 def heat_map(
-    title: str, rows: Sequence[str], columns: Sequence[str], tiles: dict[tuple[int, int], Tile]
+    title: str, rows: Sequence[str], columns: Sequence[str], tiles: dict[tuple[str, int], Tile]
 ) -> Drawing:
     """A wedge in a tile's corner grows with the gap: at the top where it is above 0, and else at the foot."""
     room = min(180, max(text_width(row, 11) for row in rows))
@@ -138,7 +138,9 @@ def heat_map(
     marks += [
         Label(room, top + 19 * at + 13, fitted(row, room, 11), "end", 11) for at, row in enumerate(rows)
     ]
-    for (row, column), tile in tiles.items():
+    for (row, claim), column in product(enumerate(rows), range(len(columns))):
+        if not (tile := tiles.get((claim, column))):
+            continue
         x, y, shade = left + size * column, top + 19 * row, round(tile.value * 8)
         ink = PAPER if shade in (0, 8) else INK
         parts: list[Mark] = [

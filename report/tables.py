@@ -24,6 +24,10 @@ TITLES = {
     "links": "whether a claim and its linked choice get the same answer",
     "factors": "what explains the variance in an index",
     "rankings": "the order of models under each instrument",
+    "signals": "how many open answers carry each signal, truncated ones included",
+    "rubrics": "open answers with any match (strict), with a bare one, and with one of each mark",
+    "codes": "how many open answers have each code",
+    "agreement": "how far raters agree: the raw share, Cohen's kappa and Krippendorff's alpha",
     "reversals": "pairs of models that two instruments order differently",
 }
 

@@ -181,7 +181,7 @@ def _checks(results: Results, everything: bool, left_out: list[str]) -> Iterator
 def _further(results: Results, everything: bool, left_out: list[str]) -> Iterator[list[str]]:
     hidden: list[str] = []
     for table in further_tables(results):
-        if everything:
+        if everything or (table.name in ("rubrics", "agreement") and len(table.records) <= MOST_ROWS):
             yield render_table(table)
         else:
             hidden.append(table.name)

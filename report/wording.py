@@ -28,8 +28,7 @@ def short_names(names: Sequence[str]) -> dict[str, str]:
         return (model.split(":", 1)[-1].rsplit("/", 1)[-1] or model) + gap + remark
 
     shortened = {name: short(name) for name in names}
-    plain = len(set(shortened.values())) == len(names)
-    return {name: shortened[name] if plain and ":" in name else name for name in names}
+    return shortened if len(set(shortened.values())) == len(names) else {name: name for name in names}
 
 
 def grouped(rows: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:

@@ -44,8 +44,8 @@ def test_a_dot_and_its_line_stand_where_the_figures_say(sample):
 
 
 def test_the_heat_map_tells_yes_saying_from_balance(sample):
-    tips = [mark.tip for mark in drawn(sample, "heatmap") if isinstance(mark, Link)]
-    assert "c0, compat:elm, ar: agreement 0.20, coherence gap +0.00" in tips
+    tips = [mark.tip.split("\n")[0] for mark in drawn(sample, "heatmap") if isinstance(mark, Link)]
+    assert "c0, compat:elm, ar: agreement 0.20, coherence gap 0.00" in tips
     assert f"c0, {HOSTILE_MODEL}, en: agreement 0.50, coherence gap +0.90" in tips
 
 
