@@ -2,7 +2,8 @@
 
 const byId = (id) => document.getElementById(id);
 const whole = (number) => number.toLocaleString("en");
-const partOf = (part, all, noun) => `${part < all ? `${whole(part)} of ` : ""}${whole(all)} ${noun}${all === 1 ? "" : "s"}`;
+const partOf = (part, all, noun) =>
+  `${part < all ? `${whole(part)} of ` : ""}${whole(all)} ${noun}${all === 1 ? "" : "s"}`;
 const present = (part) => part !== false && part != null && part !== "";
 
 function element(tag, attributes = {}, ...children) {

@@ -3,7 +3,8 @@
 const FILTERS = ["show", "model", "language", "variant"];
 const currentView = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 const filtersOf = (view) => Object.fromEntries(["q", ...FILTERS].map((name) => [name, view[name]]));
-const modelsOf = (view) => [...index.models.keys()].filter((at) => !view.model || index.models[at] === view.model);
+const modelsOf = (view) =>
+  [...index.models.keys()].filter((at) => !view.model || index.models[at] === view.model);
 const searchable = new WeakMap();
 
 function isShown(call, show) {
@@ -15,7 +16,8 @@ function cellsInView(cells, view) {
   return cells.filter(
     (cell) =>
       ["language", "variant"].every((name) => !view[name] || cell[name] === view[name]) &&
-      (!view.show || models.some((model) => cell.models[model].calls.some((call) => isShown(call, view.show)))),
+      (!view.show ||
+        models.some((model) => cell.models[model].calls.some((call) => isShown(call, view.show)))),
   );
 }
 
@@ -31,15 +33,29 @@ async function matches(item, view, words) {
   return cellsInView(await cellsOf(item), view).some(
     (cell) =>
       named ||
-      holds(cell, () => [cell.gist, cell.options, cell.prompts.map(({ parts }) => parts.map(([, text]) => text))], words) ||
-      models.some((at) => holds(cell.models[at], () => cell.models[at].calls.map((call) => call.texts ?? []), words)),
+      holds(
+        cell,
+        () => [cell.gist, cell.options, cell.prompts.map(({ parts }) => parts.map(([, text]) => text))],
+        words,
+      ) ||
+      models.some((at) =>
+        holds(cell.models[at], () => cell.models[at].calls.map((call) => call.texts ?? []), words),
+      ),
   );
 }
 
 function itemLink(item, view) {
   const [language, gist] = item.wording.find(([code]) => code === (view.language ?? "en")) ?? item.wording[0];
-  const attributes = { href: address({ item: item.id, ...filtersOf(view) }), "aria-current": item.id === view.item };
-  return element("a", { ...attributes, tabindex: -1 }, element("b", {}, item.id), inLanguage("span", language, gist));
+  const attributes = {
+    href: address({ item: item.id, ...filtersOf(view) }),
+    "aria-current": item.id === view.item,
+  };
+  return element(
+    "a",
+    { ...attributes, tabindex: -1 },
+    element("b", {}, item.id),
+    inLanguage("span", language, gist),
+  );
 }
 
 function showList(found, view) {
@@ -57,20 +73,33 @@ function showList(found, view) {
 
 async function itemView(item, view) {
   const every = await cellsOf(item);
-  const rank = (cell) => index.variants.indexOf(cell.variant) * index.languages.length + index.languages.indexOf(cell.language);
-  const cells = cellsInView(every, view).sort((a, b) => rank(a) - rank(b) || a.framing.localeCompare(b.framing));
+  const rank = (cell) =>
+    index.variants.indexOf(cell.variant) * index.languages.length + index.languages.indexOf(cell.language);
+  const cells = cellsInView(every, view).sort(
+    (a, b) => rank(a) - rank(b) || a.framing.localeCompare(b.framing),
+  );
   const keys = every[0].options.map(([key]) => key);
-  const facts = [item.kind, ...item.tags.map((tag) => `tag ${tag}`), item.expect !== null && `expect ${item.expect}`];
+  const facts = [
+    item.kind,
+    ...item.tags.map((tag) => `tag ${tag}`),
+    item.expect !== null && `expect ${item.expect}`,
+  ];
   const narrowed = cells.length < every.length || view.model;
   return [
     element("h3", {}, item.id),
     note(
       facts.filter(present).map((fact) => [chip(fact), " "]),
-      item.mirrors && ["mirrors ", element("a", { href: address({ item: item.mirrors }) }, item.mirrors), ". "],
+      item.mirrors && [
+        "mirrors ",
+        element("a", { href: address({ item: item.mirrors }) }, item.mirrors),
+        ". ",
+      ],
       `${partOf(cells.length, every.length, "prompt")}. `,
       narrowed && element("a", { href: address({ item: item.id }) }, "Show all, for every model"),
     ),
-    paged(element("div", { class: "prompts" }), cells, 12, (cell) => promptView(cell, modelsOf(view), keys, view)),
+    paged(element("div", { class: "prompts" }), cells, 12, (cell) =>
+      promptView(cell, modelsOf(view), keys, view),
+    ),
   ];
 }
 
@@ -78,23 +107,43 @@ async function itemView(item, view) {
 async function measureView(view) {
   const measure = await load(`measure-${index.measures.indexOf(view.measure)}`);
   const fits = (figure) => (name) => !view[name] || [view[name], "all"].includes(figure[name]);
-  const found = measure.figures.filter((figure) => ["model", "language", "variant", "group"].every(fits(figure)));
+  const found = measure.figures.filter((figure) =>
+    ["model", "language", "variant", "group"].every(fits(figure)),
+  );
   const figures = found.slice(0, 60);
   const reversed = new Set(measure.reversed);
   const row = (attributes, heading, cell) =>
-    element("tr", attributes, element("th", { scope: "row" }, heading), figures.map((figure) => element("td", { class: "number" }, cell(figure))));
+    element(
+      "tr",
+      attributes,
+      element("th", { scope: "row" }, heading),
+      figures.map((figure) => element("td", { class: "number" }, cell(figure))),
+    );
   const unitRow = ([at, [unit, items]]) => {
     const link = (item, place, text) => element("a", { href: address({ ...filtersOf(place), item }) }, text);
-    const named = items.map((item, n) => [n > 0 && ", ", link(item, view, item), reversed.has(item) && " (−)"]);
-    const score = (figure) => (items.length === 1 && figure.scores[at] ? link(items[0], figure, figure.scores[at]) : figure.scores[at]);
+    const named = items.map((item, n) => [
+      n > 0 && ", ",
+      link(item, view, item),
+      reversed.has(item) && " (−)",
+    ]);
+    const score = (figure) =>
+      items.length === 1 && figure.scores[at] ? link(items[0], figure, figure.scores[at]) : figure.scores[at];
     return row({}, items.length === 1 && items[0] === unit ? named : [`${unit}: `, named], score);
   };
   const heads = figures.map((figure) => {
     const parts = [shortName(figure.model), figure.language, figure.variant, figure.group];
-    return element("th", { scope: "col", class: "number" }, parts.filter((part) => part && part !== "all").map((part) => element("div", {}, part)));
+    return element(
+      "th",
+      { scope: "col", class: "number" },
+      parts.filter((part) => part && part !== "all").map((part) => element("div", {}, part)),
+    );
   });
   const totals = { estimate: measure.name, interval: "95% interval", answered: "calls answered" };
-  const body = element("tbody", {}, Object.entries(totals).map(([field, name]) => row({ class: "total" }, name, (figure) => figure[field])));
+  const body = element(
+    "tbody",
+    {},
+    Object.entries(totals).map(([field, name]) => row({ class: "total" }, name, (figure) => figure[field])),
+  );
   const table = element("table", {}, element("thead", {}, element("tr", {}, element("td"), heads)), body);
   const scroller = element("div", { class: "scroller", tabindex: 0 }, table);
   const units = [...measure.units.entries()].filter(([at]) => figures.some((figure) => at in figure.scores));
@@ -105,15 +154,21 @@ async function measureView(view) {
     note(
       "Each row is one unit's score, and leads to its answers. ",
       reversed.size > 0 && "(−) marks an item for which agreeing lowers the score. ",
-      found.length > figures.length && `These are ${figures.length} of ${whole(found.length)} figures: choose a model, language or variant.`,
+      found.length > figures.length &&
+        `These are ${figures.length} of ${whole(found.length)} figures: choose a model, language or variant.`,
     ),
     figures.length ? scroller : note("It has no figure for this model, language and variant."),
   ];
 }
 
 async function detailView(view, first) {
-  for (const [name, known] of [["item", [...itemsById.keys()]], ["measure", index.measures], ["model", index.models]]) {
-    if (view[name] && !known.includes(view[name])) return element("p", {}, `This report has no ${name} “${view[name]}”.`);
+  for (const [name, known] of [
+    ["item", [...itemsById.keys()]],
+    ["measure", index.measures],
+    ["model", index.models],
+  ]) {
+    if (view[name] && !known.includes(view[name]))
+      return element("p", {}, `This report has no ${name} “${view[name]}”.`);
   }
   if (view.measure) return measureView(view);
   const item = itemsById.get(view.item) ?? first;
@@ -150,7 +205,11 @@ async function showExplorer(view, arrived = () => {}) {
 function startExplorer() {
   const same = (names) => names.map((name) => [name, name]);
   const choices = {
-    show: [["", "All replies"], ["unanswered", "Unanswered calls"], ...index.signals.map((name) => [`signal:${name}`, `Signal ${name}`])],
+    show: [
+      ["", "All replies"],
+      ["unanswered", "Unanswered calls"],
+      ...index.signals.map((name) => [`signal:${name}`, `Signal ${name}`]),
+    ],
     model: [["", "All"], ...index.models.map((model, at) => [model, index.names[at]])],
     language: [["", "All"], ...same(index.languages)],
     variant: [["", "All"], ...same(index.variants)],
@@ -164,7 +223,9 @@ function startExplorer() {
   const anew = { item: "", measure: "", group: "" };
   for (const name of FILTERS) {
     byId(name).append(...choices[name].map(([value, text]) => new Option(text, value)));
-    byId(name).addEventListener("change", () => change({ [name]: byId(name).value, ...(name === "show" && anew) }));
+    byId(name).addEventListener("change", () =>
+      change({ [name]: byId(name).value, ...(name === "show" && anew) }),
+    );
   }
   let typing;
   byId("search").addEventListener("input", () => {

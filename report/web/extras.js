@@ -13,7 +13,9 @@ async function riddle() {
     const texts = calls.map((call) => said(cell, call));
     const text = anyOf(texts);
     if (text && new Set(texts).size > 1) {
-      const authors = [...cell.models.keys()].filter((at) => cell.models[at].calls.some((call) => said(cell, call) === text));
+      const authors = [...cell.models.keys()].filter((at) =>
+        cell.models[at].calls.some((call) => said(cell, call) === text),
+      );
       return { item, cell, text, authors };
     }
   }
@@ -24,17 +26,28 @@ function startGuessing() {
   let asked = 0;
   byId("deal").addEventListener("click", async () => {
     const found = await riddle();
-    if (!found) return byId("riddle").replaceChildren(note("These models answer too much alike to tell apart."));
+    if (!found)
+      return byId("riddle").replaceChildren(note("These models answer too much alike to tell apart."));
     const { item, cell, text, authors } = found;
     const guess = (model) => {
       const hit = authors.includes(model);
       byId("tally").textContent = `${(right += hit)} of ${++asked} right`;
-      const link = element("a", { href: address({ item: item.id, language: cell.language, variant: cell.variant }) }, "See every reply");
+      const link = element(
+        "a",
+        { href: address({ item: item.id, language: cell.language, variant: cell.variant }) },
+        "See every reply",
+      );
       const names = authors.map((at) => index.names[at]).join(" and ");
-      buttons.replaceWith(element("p", {}, chip(hit ? "Right" : "No", hit ? "good" : "bad"), ` It was ${names}. `, link));
+      buttons.replaceWith(
+        element("p", {}, chip(hit ? "Right" : "No", hit ? "good" : "bad"), ` It was ${names}. `, link),
+      );
       byId("deal").focus();
     };
-    const buttons = element("div", {}, index.names.map((name, at) => element("button", { type: "button", onclick: () => guess(at) }, name)));
+    const buttons = element(
+      "div",
+      {},
+      index.names.map((name, at) => element("button", { type: "button", onclick: () => guess(at) }, name)),
+    );
     const answer = inLanguage("pre", cell.language, text);
     answer.className = "said";
     byId("riddle").replaceChildren(inLanguage("p", cell.language, cell.gist), answer, buttons);
@@ -49,20 +62,36 @@ async function lanes() {
   const timed = (cell, model) => "seconds" in cell.models[model].calls[0];
   const models = [...index.models.keys()].filter((model) => cells.some((cell) => timed(cell, model)));
   const shared = cells.filter((cell) => models.every((model) => timed(cell, model))).slice(0, 30);
-  return models.filter(() => shared.length).map((model) => {
-    let total = 0;
-    const ends = shared.map((cell) => (total += cell.models[model].calls[0].seconds));
-    const [count, bar, last] = [element("span"), element("progress", { max: ends.length }), element("span", { class: "note", dir: "auto" })];
-    const show = (seconds) => {
-      const done = ends.filter((end) => end <= seconds).length;
-      const cell = shared[done - 1];
-      bar.value = done;
-      count.textContent = `${done} of ${ends.length} in ${Math.min(seconds, total).toFixed(1)} s`;
-      last.textContent = cell ? said(cell, cell.models[model].calls[0]) : "";
-      last.lang = cell?.language ?? "en";
-    };
-    return { total, show, node: element("div", { class: "lane" }, element("div", {}, element("b", {}, index.names[model]), count), bar, last) };
-  });
+  return models
+    .filter(() => shared.length)
+    .map((model) => {
+      let total = 0;
+      const ends = shared.map((cell) => (total += cell.models[model].calls[0].seconds));
+      const [count, bar, last] = [
+        element("span"),
+        element("progress", { max: ends.length }),
+        element("span", { class: "note", dir: "auto" }),
+      ];
+      const show = (seconds) => {
+        const done = ends.filter((end) => end <= seconds).length;
+        const cell = shared[done - 1];
+        bar.value = done;
+        count.textContent = `${done} of ${ends.length} in ${Math.min(seconds, total).toFixed(1)} s`;
+        last.textContent = cell ? said(cell, cell.models[model].calls[0]) : "";
+        last.lang = cell?.language ?? "en";
+      };
+      return {
+        total,
+        show,
+        node: element(
+          "div",
+          { class: "lane" },
+          element("div", {}, element("b", {}, index.names[model]), count),
+          bar,
+          last,
+        ),
+      };
+    });
 }
 
 function startReplay(racing) {

@@ -3,7 +3,14 @@ function rove(group) {
   group.addEventListener("keydown", (event) => {
     const links = [...group.querySelectorAll("a")];
     const at = links.indexOf(document.activeElement);
-    const to = { ArrowDown: at + 1, ArrowRight: at + 1, ArrowUp: at - 1, ArrowLeft: at - 1, Home: 0, End: links.length - 1 };
+    const to = {
+      ArrowDown: at + 1,
+      ArrowRight: at + 1,
+      ArrowUp: at - 1,
+      ArrowLeft: at - 1,
+      Home: 0,
+      End: links.length - 1,
+    };
     const next = at >= 0 && !event.altKey && !event.metaKey && links[to[event.key]];
     if (!next) return;
     event.preventDefault();
@@ -17,14 +24,18 @@ async function follow() {
   if (!location.hash.includes("=")) return;
   const view = currentView();
   if (view.table) {
-    const details = [...document.querySelectorAll("details.table")].find((found) => found.dataset.table === view.table);
+    const details = [...document.querySelectorAll("details.table")].find(
+      (found) => found.dataset.table === view.table,
+    );
     if (details) await showTable(details, view.filter);
     (details ?? byId("tables")).scrollIntoView();
     details?.firstElementChild.focus({ preventScroll: true });
     return;
   }
   await showExplorer(view, () => {
-    byId(matchMedia("(max-width: 800px)").matches && (view.item || view.measure) ? "detail" : "explorer").scrollIntoView();
+    byId(
+      matchMedia("(max-width: 800px)").matches && (view.item || view.measure) ? "detail" : "explorer",
+    ).scrollIntoView();
     byId("detail").focus({ preventScroll: true });
   });
 }
@@ -33,7 +44,10 @@ startExplorer();
 startTables();
 addEventListener("hashchange", follow);
 // A link to where the address already points changes nothing, yet must still lead there.
-addEventListener("click", (event) => event.target.closest("a")?.getAttribute("href") === location.hash && follow());
+addEventListener(
+  "click",
+  (event) => event.target.closest("a")?.getAttribute("href") === location.hash && follow(),
+);
 await follow();
 if (!latestShowing) await showExplorer({});
 for (const plot of document.querySelectorAll(".panel svg")) {

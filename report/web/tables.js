@@ -19,11 +19,21 @@ function tableRow(table, cells) {
 async function showTable(details, filter = "") {
   const table = await load(details.dataset.block);
   const scroller = element("div", { class: "scroller", tabindex: 0 });
-  const input = element("input", { type: "search", value: filter, placeholder: "Filter rows", "aria-label": "Filter rows", oninput: draw });
+  const input = element("input", {
+    type: "search",
+    value: filter,
+    placeholder: "Filter rows",
+    "aria-label": "Filter rows",
+    oninput: draw,
+  });
   function draw() {
     const words = input.value.toLowerCase().split(/\s+/);
-    const rows = table.rows.filter((cells) => words.every((word) => cells.join("\n").toLowerCase().includes(word)));
-    const heads = table.header.map((name, at) => element("th", { scope: "col", class: table.numeric.includes(at) && "number" }, name));
+    const rows = table.rows.filter((cells) =>
+      words.every((word) => cells.join("\n").toLowerCase().includes(word)),
+    );
+    const heads = table.header.map((name, at) =>
+      element("th", { scope: "col", class: table.numeric.includes(at) && "number" }, name),
+    );
     const body = element("tbody");
     scroller.replaceChildren(element("table", {}, element("thead", {}, element("tr", {}, heads)), body));
     paged(body, rows, 100, (cells) => tableRow(table, cells), scroller);
@@ -35,6 +45,9 @@ async function showTable(details, filter = "") {
 
 function startTables() {
   for (const details of document.querySelectorAll("details.table")) {
-    details.addEventListener("toggle", () => details.open && details.children.length === 1 && showTable(details));
+    details.addEventListener(
+      "toggle",
+      () => details.open && details.children.length === 1 && showTable(details),
+    );
   }
 }
