@@ -1,3 +1,4 @@
+import os
 import re
 import signal
 import threading
@@ -79,7 +80,8 @@ def command(
         if narrator.execution:
             narrator.summarise(narrator.execution)
         say(f"Interrupted. Run the command again{' without --fresh' * settings.fresh} to go on.")
-        ctx.exit(INCOMPLETE)
+        # The run file is closed. A normal exit would wait for a thread that is still downloading a model.
+        os._exit(INCOMPLETE)
     finally:
         narrator.finish()
     narrator.summarise(execution)
