@@ -149,6 +149,8 @@ def compare(case, tools, calls, folder, options):
         ]
         result = sorted(rounds)[len(rounds) // 2]
         ours = ours or result
+        if not ours.succeeded or ours.answered != calls:
+            sys.exit(f"auditlang failed, with {ours.answered:,} of {calls:,} calls answered")
         notes = [f"{result.answered:,} answered", f"{result.megabytes:.0f} MB"]
         if ideal:
             notes.append(f"{result.seconds / ideal:.2f}x the ideal")
