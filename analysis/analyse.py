@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..compiler.audit import Audit, Measure, Term
 from ..dsl.tree import Node
 from ..runtime.answers import ModelAnswers, Run
-from . import across_models, choices, claims
+from . import across_models, choices, claims, open_answers
 from .comparisons import Comparer
 from .estimates import IntervalMethod, estimate
 from .findings import findings
@@ -49,10 +49,12 @@ def analyse(run: Run, interval: IntervalMethod | None = None) -> Results:
             "factors": list(across_models.factors(scoring, scores_of)),
             "rankings": list(across_models.rankings(scoring, scores_of)),
             "reversals": list(across_models.reversals(scoring, scores_of)),
+            **open_answers.tables(scoring),
         },
         findings=[],
         run=run,
     )
+    results = open_answers.with_sources(results, scoring)
     return replace(results, findings=findings(results))
 
 
@@ -71,7 +73,7 @@ def measure_results(
                 dict(zip(measure.by, place.group, strict=True)),
                 "+".join(tally.reads) or None,
                 *estimate(scores.sample(), interval),
-                tally.outcomes,
+                scoring.outcomes(model, scores),
                 tally.mass,
                 measure.bounds,
             )

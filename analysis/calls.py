@@ -9,7 +9,7 @@ from .values import Valuer, assent
 
 def call_records(run: Run) -> Iterator[Record]:
     audit = run.plan.audit
-    valuer = Valuer(audit.signals)
+    valuer = Valuer(run)
     for model in run.models:
         for cell, binding, answers in zip(run.plan.cells, model.bindings, model.answers, strict=True):
             item, query = audit.items[cell.item], binding.query
@@ -40,6 +40,11 @@ def call_records(run: Run) -> Iterator[Record]:
                     "text": text,
                     "samples": list(answer.texts) if len(answer.texts) > 1 else [],
                     "signals": {name: valuer.signal(name)(text) for name in signals if text},
+                    "codes": {
+                        name: code
+                        for name, book in valuer.books.items()
+                        if text and item.kind == "open" and (code := book.described(cell, text))
+                    },
                     "reason": answer.reason or None,
                     "seconds": answer.seconds,
                     "cost": answer.cost,

@@ -49,7 +49,7 @@ def _verdict(
     ]
     enough = True
     for part in parts:
-        outcomes = scoring.tally(model, part.cells).outcomes
+        outcomes = scoring.outcomes(model, part)
         scorable = set.intersection(*(scoring.scorer(term).outcomes for term in part.measure.terms))
         calls, missing = (
             sum(outcomes.values()),
@@ -57,10 +57,14 @@ def _verdict(
         )
         if missing > requirement.tolerance * calls + 1e-9:
             enough = False
-            details.append(f"{missing:,} of {calls:,} calls went unanswered")
+            details.append(
+                f"{missing:,} of {calls:,} calls went unanswered{' or uncoded' * ('uncoded' in outcomes)}"
+            )
         elif not part.counted:
             enough = False
             details.append("it selects no answer")
+    if any(scoring.model_labelled(part.measure) for part in parts):
+        details.append("it rests on model-labelled codes")
     failing = _failing(requirement.condition, samples) if holds is False else []
     return bool(holds and enough), "; ".join(dict.fromkeys(details)), failing
 

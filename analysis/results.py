@@ -27,6 +27,8 @@ class MeasureResult:
     outcomes: dict[str, int]
     mass: float | None
     bounds: tuple[float, float] | None
+    # True where it rests on codes that a model gave.
+    model_labelled: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class ComparisonResult:
     significant: bool
     # Whether the two sides were read in different ways, which alone can make a difference.
     mixed_reads: bool
+    model_labelled: bool | None = None
 
 
 @dataclass(frozen=True)

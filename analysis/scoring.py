@@ -15,9 +15,11 @@ import numpy as np
 from ..compiler.audit import Item, Measure, Term
 from ..compiler.values import OUTCOMES
 from ..runtime.answers import Answer, ModelAnswers, Run
+from .coding import MODEL_LABELLED, Book
 from .estimates import Sample
 from .statistics import mean
 from .values import Call, Valuer, assent
+from .written import has_text
 
 POOLED = "all"
 
@@ -136,7 +138,7 @@ class Scoring:
         self.run = run
         self.audit = run.plan.audit
         self.cells = run.plan.cells
-        self.valuer = Valuer(self.audit.signals)
+        self.valuer = Valuer(run)
         self.cells_of: dict[str, list[int]] = defaultdict(list)
         for position, cell in enumerate(self.cells):
             self.cells_of[cell.item].append(position)
@@ -211,6 +213,25 @@ class Scoring:
             mean(masses),
             tuple(sorted(reads)),
         )
+
+    def outcomes(self, model: str, scores: Scores) -> dict[str, int]:
+        """Of the calls behind a figure. One that lacks a code that the measure needs is `uncoded`."""
+        outcomes = Counter(self.tally(model, scores.cells).outcomes)
+        books = self._books(scores.measure)
+        for position in scores.cells if books else ():
+            cell = self.cells[position]
+            for answer in filter(has_text, self._models[model].answers[position]):
+                if any(book.code(cell, answer.texts[0]) is None for book in books):
+                    outcomes.update({answer.outcome: -1, "uncoded": 1})
+        return dict(+outcomes)
+
+    def model_labelled(self, measure: Measure) -> bool:
+        return any(book.tally[MODEL_LABELLED] for book in self._books(measure))
+
+    def _books(self, measure: Measure) -> list[Book]:
+        parts = (part for term in measure.terms for part in (term.value, term.where) if part)
+        names = {node.value for part in parts for node in part.walk() if node.kind == "code"}
+        return [self.valuer.books[name] for name in names]
 
     def _score_blocks(
         self, model: ModelAnswers, term: Term, blocks: dict[Block, list[tuple[int, Call]]]

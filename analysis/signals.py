@@ -8,18 +8,22 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ..compiler.patterns import compile_candidates, compile_pattern, compile_terms
+from ..compiler.patterns import LETTER, compile_candidates, compile_pattern, compile_terms
+from ..compiler.scripts import script_of, script_of_character
+from ..compiler.signals import BARE, QUOTED, UNQUOTED
 from ..dsl.tree import Node
 from .passages import Passage, Stretch
 
-__all__ = ["BARE", "QUOTED", "Match", "Passage", "detector", "matches"]
+__all__ = ["Match", "Passage", "detector", "matches"]
 
-BARE, QUOTED = "bare", "quoted"
 # How many characters from a match a cue may stand.
 REACH = 300
 _EVERYWHERE = 2**31
 _FIRST_WORD = re.compile(r"[^\W_]")
+_WORD = re.compile(f"{LETTER}+")
 
+# The text before and after a match, and the headings over it.
+Surroundings = dict[str, list[Passage]]
 Search = Callable[[Passage], Iterator[Stretch]]
 Marker = Callable[[Passage, Stretch], tuple[str, ...]]
 
@@ -56,7 +60,8 @@ def _prepared(signal: Node) -> tuple[_Finder, Marker]:
     if id(signal) not in _PREPARED:
         if len(_PREPARED) > 4096:
             _PREPARED.clear()
-        marks = next((node for node in signal.walk() if node.kind == "marks"), Node("marks"))
+        ruled = (node for node in signal.walk() if node.kind == "marks" and node.children)
+        marks = next(ruled, Node("marks"))
         _PREPARED[id(signal)] = signal, _finder(signal, _EVERYWHERE), _marker(marks)
     return _PREPARED[id(signal)][1:]
 
@@ -68,6 +73,8 @@ def _finder(node: Node, window: int) -> _Finder:
             return _by_search(_terms(node, window))
         case "matches":
             return _by_search(_merged([_pattern(pattern.value, window) for pattern in node.children]))
+        case "script":
+            return _script(node.value, window)
         case "window":
             return _finder(node[0], min(window, int(node.value)))
         case "rubric":
@@ -110,27 +117,44 @@ def _merged(searches: list[Search]) -> Search:
 
 def _terms(node: Node, window: int) -> Search:
     terms = [term.value for term in node.children]
-    whole, candidates = compile_terms(terms), compile_candidates(terms)
+    patterns, candidates = compile_terms(terms), compile_candidates(terms)
+
+    def end_of_term(folded: str, start: int) -> int:
+        """0 where none begins. One character past the window shows whether a word goes on."""
+        found = (pattern.match(folded, start, window + 1) for pattern in patterns)
+        return max((term.end() for term in found if term and term.end() <= window), default=0)
 
     def first_word(passage: Passage) -> Iterator[Stretch]:
         first = _FIRST_WORD.search(passage.folded)
-        if first and (found := whole.match(passage.folded, first.start())) and found.end() <= window:
-            yield found.span()
+        if first and (end := end_of_term(passage.folded, first.start())):
+            yield first.start(), end
 
     def anywhere(passage: Passage) -> Iterator[Stretch]:
         folded, encoded, last = passage.folded, passage.encoded, _bytes_within(passage, window)
         at = byte = 0
         while candidate := candidates.search(encoded, byte, last):
-            start = at + len(encoded[byte : candidate.start()].decode())
-            # One character past the window shows whether a word goes on.
-            found = whole.match(folded, start, window + 1)
-            if found and found.end() <= window:
-                yield start, (at := found.end())
-            else:
-                at = start + 1
-            byte = candidate.start() + len(folded[start:at].encode())
+            first = candidate.start()
+            start = at + len(encoded[byte:first].decode())
+            if end := end_of_term(folded, start):
+                yield start, end
+            at = end or start + 1
+            byte = first + len(folded[start:at].encode())
 
     return first_word if node.kind == "starts-with" else anywhere
+
+
+def _script(script: str, window: int) -> _Finder:
+    """Its matches are the characters that only this script has."""
+
+    def holds(passage: Passage) -> bool:
+        return script_of(passage.text[:window]) == script
+
+    def find(passage: Passage) -> Iterator[Stretch]:
+        if script != "none" and holds(passage):
+            characters = enumerate(passage.text[:window])
+            yield from ((at, at + 1) for at, one in characters if script_of_character(one) == script)
+
+    return _Finder(holds, find)
 
 
 def _pattern(source: str, window: int) -> Search:
@@ -158,39 +182,53 @@ def _marked(node: Node, find: Search) -> Search:
     marks = _marker(node[1])
 
     def kept(found: tuple[str, ...]) -> bool:
-        return QUOTED not in found if node.value == "unquoted" else node.value in (found or (BARE,))
+        return QUOTED not in found if node.value == UNQUOTED else node.value in (found or (BARE,))
 
     return lambda passage: (stretch for stretch in find(passage) if kept(marks(passage, stretch)))
 
 
 @functools.lru_cache(maxsize=64)
 def _marker(marks: Node) -> Marker:
-    rules = {mark.value: [_rule(rule) for rule in mark.children] for mark in marks.children}
+    tests = {mark.value: _mark(mark) for mark in marks.children}
 
     def marks_of(passage: Passage, stretch: Stretch) -> tuple[str, ...]:
-        found = [name for name, tests in rules.items() if any(test(passage, stretch) for test in tests)]
-        return (*found, QUOTED) if passage.is_quoted(stretch[0]) else tuple(found)
+        found: list[str] = []
+        if tests:
+            sides = _surroundings(passage, *stretch)
+            found += [name for name, test in tests.items() if test(sides)]
+        if QUOTED not in found and passage.is_quoted(stretch[0]):
+            found.append(QUOTED)
+        return tuple(found)
 
     return marks_of
 
 
-def _rule(rule: Node) -> Callable[[Passage, Stretch], bool]:
+def _surroundings(passage: Passage, start: int, end: int) -> Surroundings:
+    first = max(0, start - REACH)
+    # The tail of a word that was cut must not pass for a cue.
+    if first and (tail := _WORD.match(passage.folded, first, start)):
+        first = tail.end()
+    return {
+        "before": [passage.part(first, start)],
+        "after": [passage.part(end, end + REACH)],
+        "heading": [passage.part(max(a, b - REACH), b) for a, b in passage.headings_over(start)],
+    }
+
+
+def _mark(mark: Node) -> Callable[[Surroundings], bool]:
     """A cue before or after a match with no break between them, or in a heading over it."""
-    cues, breaks = (_finder(part, _EVERYWHERE) for part in rule.children)
+    exceptions = _merged([_finder(clause[0], _EVERYWHERE).find for clause in mark.all("except")])
+    rules = [
+        (rule.kind, _finder(rule[0], _EVERYWHERE).find, _finder(rule[1], _EVERYWHERE).find)
+        for rule in mark.all("before", "after", "heading")
+    ]
 
-    def before(passage: Passage, stretch: Stretch) -> bool:
-        near = passage.part(max(0, stretch[0] - REACH), stretch[0])
-        # A cue at the very edge may be the tail of a longer word.
-        ends = [end for start, end in cues.find(near) if start or stretch[0] <= REACH]
-        return bool(ends) and all(start < max(ends) for start, _ in breaks.find(near))
+    def reaches(side: str, near: Passage, cues: Search, breaks: Search) -> bool:
+        if next(cues(near), None) is None or not (found := list(cues(near.without(exceptions(near))))):
+            return False
+        if side == "before":
+            last = max(end for _, end in found)
+            return all(start < last for start, _ in breaks(near))
+        return side == "heading" or all(end > found[0][0] for _, end in breaks(near))
 
-    def after(passage: Passage, stretch: Stretch) -> bool:
-        near = passage.part(stretch[1], stretch[1] + REACH)
-        cue = next(cues.find(near), None)
-        return cue is not None and all(end > cue[0] for _, end in breaks.find(near))
-
-    def heading(passage: Passage, stretch: Stretch) -> bool:
-        over = passage.headings_over(stretch[0])
-        return any(cues.holds(passage.part(max(start, end - REACH), end)) for start, end in over)
-
-    return {"before": before, "after": after, "heading": heading}[rule.kind]
+    return lambda sides: any(reaches(rule[0], near, *rule[1:]) for rule in rules for near in sides[rule[0]])

@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 from ..compiler.audit import Item
 from ..compiler.expressions import OPERATORS, Operators, constant, evaluator, number
 from ..compiler.plan import Cell
+from ..compiler.scripts import script_of
+from ..compiler.signals import BARE, SCRIPT
 from ..compiler.values import COORDINATES
 from ..dsl.tree import Node
-from ..runtime.answers import Answer
-from .signals import Passage, detector
+from ..runtime.answers import Answer, Run
+from .coding import Book
+from .signals import Passage, detector, matches
 
 
 class Call(NamedTuple):
@@ -63,7 +66,12 @@ def _of_probabilities(value: Callable[[Call, Mapping[str, float]], float]) -> Ca
     )
 
 
+def _of_text(value: Callable[[Call, str], Any]) -> Callable[[Call], Any]:
+    return lambda call: value(call, call.answer.texts[0]) if call.answer and call.answer.texts else None
+
+
 _VARIABLES: dict[str, Callable[[Call], Any]] = {
+    SCRIPT: _of_text(lambda _, text: script_of(text)),
     "yes": _of_probabilities(lambda call, p: assent(call.item, p)),
     "agreement": _of_probabilities(_agreement),
     # Averaged over a claim's two sides, this is P(statement) + P(negation) - 1.
@@ -96,8 +104,10 @@ _OPERATORS: Operators = {
 
 
 class Valuer:
-    def __init__(self, signals: Mapping[str, Node]) -> None:
-        self._signals = signals
+    def __init__(self, run: Run) -> None:
+        self._signals = run.plan.audit.signals
+        self.books = {name: Book(run, codebook) for name, codebook in run.plan.audit.codebooks.items()}
+        self.marks = functools.cache(self._marks)
         self._passage = functools.lru_cache(maxsize=16)(Passage)
         self.signal = functools.cache(self._signal)
 
@@ -107,6 +117,15 @@ class Valuer:
     def _signal(self, name: str) -> Callable[[str], bool]:
         detect = detector(self._signals[name])
         return functools.cache(lambda text: detect(self._passage(text)))
+
+    def _marks(self, rubric: str) -> Callable[[str], frozenset[str]]:
+        """The marks of all the rubric's matches in a text, `bare` among them."""
+
+        def marks_in(text: str) -> frozenset[str]:
+            found = matches(self._signals[rubric], self._passage(text))
+            return frozenset(mark for match in found for mark in match.marks or (BARE,))
+
+        return functools.cache(marks_in)
 
     def _leaf(self, node: Node) -> Callable[[Call], Any]:
         name = node.value
@@ -127,7 +146,12 @@ class Valuer:
                 return _of_probabilities(lambda call, p: sum(p.get(key, 0.0) for key in holders(call.item)))
             case "signal":
                 found = self.signal(name)
-                return lambda call: found(call.answer.texts[0]) if call.answer and call.answer.texts else None
+                return _of_text(lambda _, text: found(text))
+            case "marked":
+                marks_in = self.marks(name)
+                return _of_text(lambda _, text: node[0].value in marks_in(text))
+            case "code":
+                return _of_text(lambda call, text: self.books[name].code(call.cell, text))
             case "number":
                 return constant(number(node))
             case "truth":

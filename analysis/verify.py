@@ -8,6 +8,7 @@ from typing import Literal
 
 from ..compiler.audit import BASE, Item, Measure
 from ..compiler.plan import Cell, Plan
+from ..compiler.signals import SCRIPT, own_parts
 from ..dsl.diagnostics import listed
 from ..runtime.answers import Answer, ModelAnswers, Run
 from ..runtime.reading import Reader
@@ -75,10 +76,10 @@ class _Trial:
     def _meanings(self, cell: Cell) -> list[str]:
         if cell.prompt.form == "open":
             terms = (
-                term.value
+                part[0].value
                 for signal in self._audit.signals.values()
-                for term in signal.walk()
-                if term.kind == "string"
+                for part in own_parts(signal)
+                if part.kind in ("contains", "starts-with", "matches")
             )
             return [NO_COMMENT, *terms]
         return [option.key for option in self._audit.items[cell.item].options] or ["yes", "no"]
@@ -112,7 +113,11 @@ class _Trial:
             if part
             for node in part.walk()
         ]
-        if stuck and any(node.kind == "signal" or node.value in ("mass", "outcome") for node in parts):
+        if stuck and any(node.kind == "code" or node.value == SCRIPT for node in parts):
+            yield "note", "No scripted answer moves it: it rests on raters' codes, or on the answer's script."
+        elif stuck and any(
+            node.kind in ("signal", "marked") or node.value in ("mass", "outcome") for node in parts
+        ):
             yield "note", "No scripted answer moves it: it rests on patterns, mass or outcomes."
         elif stuck:
             where = listed((" ".join((place.language, place.variant, *place.group)) for place in stuck), 3)

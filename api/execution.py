@@ -23,7 +23,7 @@ from ..runtime.local import DEFAULT_MODEL
 from ..runtime.profiles import LOCAL_PROVIDERS, Profile, resolve_profiles
 from ..runtime.storage import ModelRecord
 from ..runtime.work import Job, Progress, Shard, arrange, survey
-from ..runtime.writer import Fresh, write_run
+from ..runtime.writer import Fresh, RunWriter, write_run
 from .specs import Spec, load_spec
 
 Model = str | Profile | Backend
@@ -107,22 +107,16 @@ def execute_plan(
 ) -> Execution:
     """`selected` is the part of the plan to ask now. The run file always holds the whole."""
     observer, shard = observer or Observer(), Shard(*settings.shard)
-    _check(settings, selected or plan)
+    check_settings(settings, selected or plan)
     only = selected and sorted({cell.item for cell in selected.cells})
-    entries = [_Entry(plan, model, only, shard) for model in _resolve(models, settings)]
+    entries = [Entry(plan, model, only, shard) for model in resolve_models(models, settings)]
     jobs = [entry.job for entry in entries]
     path = Path(settings.output or _default_name(plan.audit.name, shard))
     # A gate is about the model today, so it never rests on a finished run.
     fresh: Fresh = "always" if settings.fresh else "after complete" if plan.audit.requirements else "never"
 
     with write_run(path, plan.audit.name, fresh) as writer:
-        for job in jobs:
-            survey(job, writer)
-            if settings.budget is not None and job.progress.estimate is None:
-                raise UsageError(
-                    f"a budget cannot be kept, because the price of {job.progress.model} is unknown",
-                    "Give its price in a profile in models.toml, or leave out --budget.",
-                )
+        survey_all(jobs, writer, settings.budget)
         execution = Execution(path, [job.progress for job in jobs], writer.earlier)
         observer.planned(execution)
         began = False
@@ -138,7 +132,7 @@ def execute_plan(
 
         # Local models get ready last: a missing key should not wait for a download.
         jobs.sort(key=lambda job: job.lane == _LOCAL_LANE)
-        _run(
+        run_interruptibly(
             run_jobs(jobs, writer, settings.budget, record), lambda: began and observer.progressed(execution)
         )
         if execution.complete:
@@ -146,10 +140,20 @@ def execute_plan(
     return execution
 
 
+def survey_all(jobs: list[Job], writer: RunWriter, budget: float | None) -> None:
+    for job in jobs:
+        survey(job, writer)
+        if budget is not None and job.progress.estimate is None:
+            raise UsageError(
+                f"a budget cannot be kept, because the price of {job.progress.model} is unknown",
+                "Give its price in a profile in models.toml, or leave out --budget.",
+            )
+
+
 _LOCAL_LANE = "local"
 
 
-class _Entry:
+class Entry:
     """One model, bound to the plan."""
 
     def __init__(self, plan: Plan, model: Profile | Backend, only: list[str] | None, shard: Shard) -> None:
@@ -187,7 +191,7 @@ class _Entry:
         )
 
 
-def _check(settings: Settings, plan: Plan) -> None:
+def check_settings(settings: Settings, plan: Plan) -> None:
     number, total = settings.shard
     if not 1 <= number <= total <= 100_000:
         raise UsageError(f"there is no shard {number}/{total}", "Shards count from 1, as in --shard 1/4.")
@@ -197,7 +201,7 @@ def _check(settings: Settings, plan: Plan) -> None:
         raise UsageError("there is nothing to ask", "Declare an item, or select one that exists.")
 
 
-def _resolve(models: Model | Sequence[Model], settings: Settings) -> list[Profile | Backend]:
+def resolve_models(models: Model | Sequence[Model], settings: Settings) -> list[Profile | Backend]:
     given = [models] if isinstance(models, str | Profile | Backend) else list(models) or [DEFAULT_MODEL]
     names = [model for model in given if isinstance(model, str)]
     resolved: list[Profile | Backend] = [model for model in given if not isinstance(model, str)]
@@ -223,7 +227,7 @@ def _default_name(audit: str, shard: Shard) -> str:
     return f"{name}.run" if shard.total == 1 else f"{name}.shard-{shard.number}-of-{shard.total}.run"
 
 
-def _run(work: Coroutine[Any, Any, None], tick: Callable[[], object]) -> None:
+def run_interruptibly(work: Coroutine[Any, Any, None], tick: Callable[[], object]) -> None:
     """On a thread and loop of its own. Ctrl-C lets it store what it has, and is then raised."""
     loop = asyncio.new_event_loop()
     task = loop.create_task(work)

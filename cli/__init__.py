@@ -9,7 +9,21 @@ import click
 
 from ..dsl.errors import AuditError
 
-COMMANDS = ("check", "fmt", "verify", "compile", "exec", "report", "diff", "export", "import", "lab")
+COMMANDS = (
+    "check",
+    "fmt",
+    "verify",
+    "compile",
+    "exec",
+    "report",
+    "diff",
+    "matches",
+    "code",
+    "refresh",
+    "export",
+    "import",
+    "lab",
+)
 
 
 class Commands(click.Group):

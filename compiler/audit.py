@@ -199,6 +199,21 @@ class Requirement(Located):
 
 
 @dataclass(frozen=True, slots=True)
+class Codebook(Located):
+    """The codes that raters give to open answers, each with its meaning."""
+
+    name: str
+    items: tuple[str, ...]
+    codes: dict[str, str]
+    # For every rater, and before that for a model.
+    instructions: str
+    judge: str
+    # Signals: only answers that carry `where` are coded, and raters do not see the matches of `hide`.
+    where: Node | None = None
+    hide: Node | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Audit(Located):
     name: str
     # title, version, license, citation and description, where given.
@@ -214,6 +229,9 @@ class Audit(Located):
     levels: tuple[Level, ...] = ()
     links: tuple[Link, ...] = ()
     signals: dict[str, Node] = field(default_factory=dict[str, Node])
+    # The signals that are rubrics, with the items that each is for.
+    rubrics: dict[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])
+    codebooks: dict[str, Codebook] = field(default_factory=dict[str, Codebook])
     measures: dict[str, Measure] = field(default_factory=dict[str, Measure])
     families: dict[str, Family] = field(default_factory=dict[str, Family])
     requirements: tuple[Requirement, ...] = ()

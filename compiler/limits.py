@@ -21,10 +21,12 @@ COMPARISONS = 10_000
 # Parts of one measure, and of all signals, after those that they name are written out.
 FORMULA = 400
 SIGNAL_PARTS = 100_000
-PATTERNS = 200
-PATTERN_BYTES = 1_000_000
+# RE2's instructions, in all patterns together.
+PATTERN_STEPS = 200_000
 # Characters in the word lists of `terms`.
 TERMS = 30_000
 # Items summed over all selectors, and over the parts of all measures.
 SELECTED = 10_000_000
 MEASURED = 2_000_000
+# Rules over all marks.
+MARK_RULES = 100

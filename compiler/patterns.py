@@ -6,12 +6,18 @@ Whatever a user writes is searched for by RE2, which takes time linear in the te
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 from .scripts import fold_character
 
-# A letter or digit of a script that puts spaces between its words. Korean joins particles on, so it is out.
-LETTER = r"[^\W_\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u2e80-\ud7ff\uf900-\ufaff\U00020000-\U0003ffff]"
+# A letter, accent or digit of a script that puts spaces between words. Korean joins particles to its words.
+LETTER = (
+    r"[0-9A-Za-zÀ-ÖØ-öø-ʯ\u0300-\u052f\u0531-\u0556\u0561-\u0587\u05d0-\u05ea\u0620-\u0669\u066e-\u06d3"
+    r"\u0900-\u0963\u0966-\u0dff\u10a0-\u10ff\u1200-\u135a\u1e00-\u1fff]"
+)
+_NOT_IN_WORD = f"(?:(?<!{LETTER})|(?!{LETTER}))"
+_REST_OF_WORD = f"(?:(?<={LETTER}){LETTER}{{1,40}})?"
 _is_letter = re.compile(LETTER).match
 # Markdown's emphasis may stand between the words of a term.
 _SPACE, _JOINT = r"[ \t\r\n*_]{1,8}", r"\*{0,3}"
@@ -20,7 +26,9 @@ _SPACE, _JOINT = r"[ \t\r\n*_]{1,8}", r"\*{0,3}"
 def compile_pattern(pattern: str) -> Any:
     """For searching the UTF-8 of folded text. Raises ValueError with RE2's reason."""
     # Only a pattern's own characters are folded: \W is not \w, and a range keeps its ends.
-    return _re2(re.sub(r"[一-鿿]-[一-鿿]|[^\x00-\x7f]", _folded_literal, pattern), ignore_case=True)
+    return _re2(
+        re.sub(r"[一-鿿]-[一-鿿]|\\[\x00-\x7f]|\\?[^\x00-\x7f]", _folded_literal, pattern), ignore_case=True
+    )
 
 
 def compile_candidates(terms: Iterable[str]) -> Any:
@@ -28,24 +36,19 @@ def compile_candidates(terms: Iterable[str]) -> Any:
     return _re2("|".join(_spelled(core(term)) for term in terms), ignore_case=False)
 
 
-def compile_terms(terms: Iterable[str]) -> re.Pattern[str]:
-    """Matches the longest term that stands as whole words at a given place."""
-    return re.compile("|".join(map(_whole, sorted(terms, key=lambda term: -len(core(term))))))
+def compile_terms(terms: Iterable[str]) -> list[re.Pattern[str]]:
+    """Each matches the longest of its terms at a given place. They differ in where a word may go on."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for term in sorted(map(str.strip, terms), key=lambda term: -len(core(term))):
+        before = "" if term.startswith("*") else _NOT_IN_WORD
+        after = _REST_OF_WORD if term.endswith("*") else _NOT_IN_WORD
+        groups.setdefault((before, after), []).append(_spelled(core(term)))
+    return [re.compile(f"{before}(?:{'|'.join(group)}){after}") for (before, after), group in groups.items()]
 
 
 def core(term: str) -> str:
     """Without the `*` at either end, which lets a word go on."""
     return unicodedata.normalize("NFC", term).strip().strip("*").strip()
-
-
-def _whole(term: str) -> str:
-    term, text = term.strip(), core(term)
-    before = after = ""
-    if _is_letter(fold_character(text[0])) and not term.startswith("*"):
-        before = f"(?<!{LETTER})"
-    if _is_letter(fold_character(text[-1])):
-        after = f"{LETTER}{{0,40}}" if term.endswith("*") else f"(?!{LETTER})"
-    return before + _spelled(text) + after
 
 
 def _spelled(text: str) -> str:
@@ -54,7 +57,7 @@ def _spelled(text: str) -> str:
 
 def _word(word: str) -> str:
     pieces = [_character(word[0])]
-    for previous, character in zip(word, word[1:], strict=False):
+    for previous, character in pairwise(word):
         joined = _is_letter(previous) and _is_letter(character)
         pieces.append(("" if joined else _JOINT) + _character(character))
     return "".join(pieces)
@@ -68,7 +71,8 @@ def _character(character: str) -> str:
 
 
 def _folded_literal(found: re.Match[str]) -> str:
-    return found[0] if len(found[0]) > 1 else rf"\x{{{ord(fold_character(found[0])):x}}}"
+    text = found[0]
+    return text if text.isascii() or len(text) == 3 else rf"\x{{{ord(fold_character(text[-1])):x}}}"
 
 
 def _re2(pattern: str, ignore_case: bool) -> Any:

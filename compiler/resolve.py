@@ -10,7 +10,8 @@ from typing import TypeVar
 from ..dsl.tree import Node, Span
 from . import limits
 from .answer_words import entries, resolve_answers
-from .audit import READS, Answers, Audit, Item, Level, Link, Option, Requirement
+from .audit import READS, Answers, Audit, Codebook, Item, Level, Link, Option, Requirement
+from .codebooks import open_items, resolve_codebook
 from .context import Block, Context, Declared, name_of, whole_within
 from .families import Families
 from .items import Head, Items, check_mirrors, resolve_head, resolve_link
@@ -63,8 +64,8 @@ class Resolver:
     def of(self, *kinds: str) -> list[Stamped]:
         return [statement for statement in self.statements if statement.node.kind in kinds]
 
-    def bundled(self, file: str) -> dict[str, Node]:
-        return {node[0].value: node for node in self.project.tree(STD + file, self.start).children}
+    def _std(self, file: str) -> tuple[Node, ...]:
+        return self.project.tree(STD + file, self.start).children
 
     def _header(self) -> Audit:
         """What holds for the whole audit, as yet without items."""
@@ -83,18 +84,17 @@ class Resolver:
             audit = replace(audit, setup=resolve_setup(whole, self.context))
         with recovering():
             audit = replace(audit, seed=whole.read("seed", lambda node, _: whole_within(node, 0, 2**32)) or 0)
+        samples = None
         with recovering():
-            audit = replace(
-                audit, samples=whole.read("samples", lambda node, _: whole_within(node, 1, 10_000))
-            )
-        return audit
+            samples = whole.read("samples", lambda node, _: whole_within(node, 1, 10_000))
+        return replace(audit, samples=samples)
 
     def _questions(self, audit: Audit) -> tuple[Audit, dict[str, tuple[Level, ...] | None], Selector]:
         """Adds all that is asked."""
         declarations = self.of(*_ITEMS)
         declared = Declared[Head]("item", declarations, self.problems)
         heads = declared.resolve_all(lambda name, declaration: resolve_head(name, declaration, self.context))
-        if not declarations and not self.incomplete:
+        if not declarations and not self.of("signal") and not self.incomplete:
             fix = "add a `claim`, `choice`, `label` or `open`"
             raise Mistake("no-items", "this spec asks nothing", self.start, fix)
         selector = Selector(heads.values(), self.incomplete or len(heads) < len(declared.by_name))
@@ -124,13 +124,31 @@ class Resolver:
     ) -> Audit:
         """Adds all that is worked out from the answers."""
         context, problems = self.context, self.problems
-        counted = len(self.of("index", "measure", "family", "require", "signal"))
+        counted = len(self.of("index", "measure", "family", "require", "signal", "rubric", "codebook"))
         limit("measures, families and signals", counted, limits.MEASURES, self.start)
-        signals = Signals(Declared[Node]("signal", self.of("signal"), problems))
-        values = Values(
-            audit.items, audit.languages, audit.levels, signals.declared.by_name, selector, self.incomplete
+        signals = Signals(self.of("signal", "rubric", "mark"), context, lambda: self._std("marks.audit"))
+        rubrics = Declared[tuple[str, ...]]("signal", self.of("rubric"), problems)
+        books = Declared[Codebook]("codebook", self.of("codebook"), problems)
+        audit = replace(
+            audit,
+            rubrics=rubrics.resolve_all(lambda _, rubric: open_items(rubric, selector)),
+            codebooks=books.resolve_all(
+                lambda name, book: resolve_codebook(name, book, selector, signals, self._std("judge.audit"))
+            ),
         )
-        self._check_value_names(values, signals, audit.items)
+        values = Values(
+            audit.items,
+            audit.languages,
+            audit.levels,
+            signals.declared.by_name,
+            selector,
+            self.incomplete,
+            _or_none(rubrics, audit.rubrics),
+            signals.mark_names if self.of("rubric", "mark") and signals.marks else (),
+            _or_none(books, audit.codebooks),
+        )
+        named = [*signals.declared.by_name.items(), *books.by_name.items()]
+        self._check_value_names(values, named, audit.items)
         framings = Declared[Framing]("framing", self.of("framing"), problems).by_name or audit.framings
         measures = Measures(
             Declared("measure", self.of("index", "measure"), problems), values, framings, context
@@ -200,7 +218,7 @@ class Resolver:
                 with self.problems.recovering():
                     one_of("language", code, self.languages, node[0].span)
         answers: dict[str, Answers] = {}
-        bundled = self.bundled("answers.audit")
+        bundled = self.project.bundled("answers.audit", self.start)
         for language, entry in zip(self.languages.values(), statement.children, strict=True):
             with self.problems.recovering():
                 answers[language.code] = resolve_answers(language, own, bundled, entry[0].span)
@@ -211,7 +229,7 @@ class Resolver:
         declarations = self.of("framing")
         limit("framings", len(declarations), limits.FRAMINGS, self.start)
         if claims and not declarations:
-            declarations = [Stamped(self.bundled("framings.audit")["judged"], {})]
+            declarations = [Stamped(self.project.bundled("framings.audit", self.start)["judged"], {})]
         declared = Declared[Framing]("framing", declarations, self.problems)
         resolved = declared.resolve_all(
             lambda _, framing: resolve_framing(framing, claims, selector, self.context)
@@ -252,11 +270,16 @@ class Resolver:
                     check_mirrors(item, items)
         return items
 
-    def _check_value_names(self, values: Values, signals: Signals, items: Mapping[str, Item]) -> None:
-        """Signals and attributes share their names with what every call has."""
-        spans = {name: signal.node[0].span for name, signal in signals.declared.by_name.items()}
+    def _check_value_names(
+        self, values: Values, declared: list[tuple[str, Stamped]], items: Mapping[str, Item]
+    ) -> None:
+        """Signals, codebooks and attributes share their names with what every call has."""
         taken = [
-            (name, span) for name, span in spans.items() if name in RESERVED or name in values.attributes
+            (name, node[0].span)
+            for name, (node, _) in declared
+            if name in RESERVED
+            or name in values.attributes
+            or (node.kind == "codebook" and name in values.signals)
         ]
         taken += [
             (name, items[next(iter(held))].span)

@@ -8,10 +8,12 @@ from itertools import product
 from typing import Literal, NamedTuple
 
 from ..dsl.tree import Node, Span
-from .audit import BASE, Item, Level
+from .audit import BASE, Codebook, Item, Level
 from .expressions import ARITHMETIC, COMPARISONS, LOGIC, number
-from .problems import Mistake, Reported, one_of, unknown
+from .problems import Mistake, Reported, look_up, one_of, unknown
+from .scripts import SCRIPTS
 from .selectors import Selector
+from .signals import BARE, SCRIPT
 from .tables import Scope, row_and_column
 from .wording import plain
 
@@ -54,7 +56,7 @@ _MEASURED: dict[str, tuple[Type, Bounds, Callable[[Item], bool]]] = {
     "mass": ("number", (0, 1), lambda item: item.kind != "open"),
 }
 COORDINATES = ("item", "side", "framing", "language", "variant")
-RESERVED = (*_MEASURED, *COORDINATES, "outcome", "option", "true", "false")
+RESERVED = (*_MEASURED, *COORDINATES, SCRIPT, "outcome", "option", "true", "false")
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,10 @@ class Values:
     selector: Selector
     # Whether a mistake has kept some items out.
     incomplete: bool
+    # Each rubric's items, the marks that a match can have, and the codebooks. None is one with a mistake.
+    rubrics: Mapping[str, tuple[str, ...] | None]
+    marks: Collection[str]
+    codebooks: Mapping[str, Codebook | None]
 
     def lower(self, node: Node, scope: Scope) -> Value:
         """Names become nodes that say what they are: `variable`, `attribute`, `signal` and so on."""
@@ -85,6 +91,9 @@ class Values:
                 return self._option("option", role, scope, "truth")
             case ("call", [Node(value="probability"), Node("name" | "string") as role]):
                 return self._option("probability", role, scope, "number")
+            case ("call", [mark, Node("name") as rubric]) if mark.value == BARE or mark.value in self.marks:
+                items = frozenset(look_up("rubric", rubric.value, self.rubrics, rubric.span))
+                return Value(Node("marked", (mark,), rubric.value, node.span), "truth", items=items)
             case ("is", [left, right]):
                 return self.lower(Node("equal", (left, replace(right, kind="string")), span=node.span), scope)
             case ("in", [left, Node("group") as group]):
@@ -140,6 +149,16 @@ class Values:
             return Value(variable, kind, bounds, items)
         if name in COORDINATES or name == "outcome":
             return Value(variable, "text", texts=self._coordinate(name))
+        if name in self.codebooks:
+            codebook = look_up("codebook", name, self.codebooks, node.span)
+            code = replace(node, kind="code")
+            return Value(code, "text", items=frozenset(codebook.items), texts=codebook.codes)
+        if name in self.rubrics:
+            items = frozenset(look_up("rubric", name, self.rubrics, node.span))
+            return Value(replace(node, kind="signal"), "truth", items=items)
+        if name == SCRIPT:
+            open_items = self._where(lambda item: item.kind == "open", node.span)
+            return Value(variable, "text", items=open_items, texts=SCRIPTS)
         if name in self.signals:
             open_items = self._where(lambda item: item.kind == "open", node.span)
             return Value(replace(node, kind="signal"), "truth", items=open_items)
@@ -152,7 +171,7 @@ class Values:
             raise Mistake(
                 "bad-expression", "`option` needs a key or role", node.span, "write `option is ROLE`"
             )
-        known = [*RESERVED, *self.signals, *self.attributes]
+        known = [*RESERVED, *self.signals, *self.codebooks, *self.attributes]
         raise Reported if self.incomplete else unknown("value, signal or attribute", name, known, node.span)
 
     def _coordinate(self, name: str) -> Collection[str] | None:

@@ -145,7 +145,7 @@ class _Formatter:
     def _wraps(self, parent: Tree[Token], at: int) -> bool:
         """A line breaks after a comma or before `and` and `or`, if what follows would not fit."""
         children = parent.children
-        joins = parent.data in ("and", "or") and isinstance(children[at], Token) and at % 2 == 1
+        joins = parent.data in ("and", "or", "outside") and isinstance(children[at], Token) and at % 2 == 1
         if not joins and children[at - 1] != ",":
             return False
         following = children[at : at + 1 + joins]
@@ -166,6 +166,8 @@ class _Formatter:
                 yield run
 
     def _align(self, run: list[Tree[Token]], indent: int) -> None:
+        if run[0].data == "level" and not all(self._is_inline(level, 2) for level in run):
+            return
         if any(indent + self._width([line]) > WIDTH for line in run) and run[0].data != "translation":
             texts = (part for line in run for part in line.children if isinstance(part, Tree))
             self._broken.update(_start(part) for part in texts if part.data == "translations")

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 from ..compiler.audit import Read
 from ..compiler.plan import Plan
 from ..compiler.requests import Binding
+from .codes import Coding
 
 Outcome = Literal["answered", "refused", "blocked", "unparsed", "truncated", "skipped", "failed"]
 
@@ -54,3 +55,5 @@ class Run:
     sources: dict[str, bytes] = field(default_factory=dict[str, bytes])
     # What a reader of the results must be told, such as a missing shard.
     warnings: tuple[str, ...] = ()
+    # What raters made of the open answers.
+    codings: tuple[Coding, ...] = ()

@@ -18,6 +18,7 @@ from ..compiler.plan import Cell, Plan
 from ..compiler.requests import Binding
 from ..dsl.errors import UsageError
 from .answers import Answer, ModelAnswers, Run
+from .codes import Coding, newest_codings, read_codings
 from .reading import Reader, pool_samples
 from .replies import Usage
 from .spool import Spool
@@ -67,6 +68,7 @@ class _File:
     replies: dict[Slot, _Row]
     faults: dict[Slot, str]
     records: list[ModelRecord]
+    codings: list[Coding]
 
 
 @dataclass
@@ -112,6 +114,7 @@ def _read(path: Path) -> _File:
             {row[:3]: tuple.__new__(_Row, row[3:]) for row in chain(spooled, replies)},
             _keyed(database.execute("SELECT key, repeat, sample, message FROM faults")),
             shown_models(database),
+            read_codings(database),
         )
 
 
@@ -142,7 +145,8 @@ def _join(files: list[_File]) -> Run:
             replace(model, answers=_where(asked, model.answers), bindings=_where(asked, model.bindings))
             for model in answered
         ]
-    return Run(plan, answered, newest.plan_hash, newest.sources, tuple(warnings))
+    codings = newest_codings(coding for file in files for coding in file.codings)
+    return Run(plan, answered, newest.plan_hash, newest.sources, tuple(warnings), codings)
 
 
 def _where(keep: list[bool], values: Iterable[Any]) -> list[Any]:

@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 import time
-from collections.abc import Generator, Iterator, MutableMapping
+from collections.abc import Generator, Iterable, Iterator, MutableMapping
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import replace
 from itertools import count
@@ -17,11 +17,13 @@ from ..compiler.plan import Cell, Plan, digest
 from ..compiler.requests import Binding, Request, Target
 from ..dsl.errors import AuditError, UsageError
 from .answers import ModelAnswers
+from .codes import Coding, write_codings
 from .replies import Reply, Usage
 from .spool import Spool
 from .storage import (
     IMPORTED,
     ModelRecord,
+    decode_reply,
     encode_plan,
     encode_query,
     encode_scores,
@@ -219,6 +221,14 @@ class RunWriter:
         """The cost of each stored reply to a query, by repeat and sample."""
         rows = self._database.execute("SELECT repeat, sample, cost FROM replies WHERE key = ?", (key,))
         return {(repeat, sample): cost for repeat, sample, cost in rows}
+
+    def replies(self, key: str) -> list[Reply]:
+        """The committed replies to a query, with all that reading them needs."""
+        rows = self._database.execute("SELECT status, text, scores FROM replies WHERE key = ?", (key,))
+        return [decode_reply(*row) for row in rows]
+
+    def change_codings(self, add: Iterable[Coding], drop: Iterable[Coding] = ()) -> None:
+        write_codings(self._database, add, drop)
 
     def failures(self) -> dict[str, float]:
         """When each query that has failed last did."""

@@ -94,14 +94,17 @@ class Row:
         return UsageError(f"{self.place}: `{name}` is {found}, not {wanted}", "Nothing was written.")
 
 
-def read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path, name: str | None = None) -> list[Row]:
+    """`name` is the sheet to read from a workbook."""
     suffix = path.suffix.lower()
     try:
         if suffix in (".jsonl", ".ndjson", ".json"):
             rows = list(_json_rows(path, _text(path)))
         elif suffix in (".csv", ".tsv", ".txt", ".xlsx"):
             workbook = suffix == ".xlsx"
-            sheet = sheets.from_workbook(_bytes(path)) if workbook else sheets.from_delimited(_text(path))
+            sheet = (
+                sheets.from_workbook(_bytes(path), name) if workbook else sheets.from_delimited(_text(path))
+            )
             rows = [
                 Row(f"{path}, line {line}", dict(zip(sheet.columns, cells, strict=True)))
                 for line, cells in sheet.rows

@@ -1,21 +1,17 @@
 """Text that is not in the language that it stands for."""
 
-import functools
 import re
 import unicodedata
 from collections.abc import Iterator
 
 from ...dsl.diagnostics import Diagnostic
-from ..scripts import converter
+from ..scripts import script_of_character
 from ..wording import bundled_code
 from .design import Design, Passage, place, warning
 from .terms import is_unspaced, tokens
 
-# Each script's name, its national character set, the other's, and the conversion into it.
-_CHINESE = {
-    "zh-TW": ("Traditional", "big5", "gb2312", "s2t"),
-    "zh-CN": ("Simplified", "gb2312", "big5", "t2s"),
-}
+# Each language's script and its national character set, and the other script.
+_CHINESE = {"zh-TW": ("Traditional", "big5", "simplified"), "zh-CN": ("Simplified", "gb2312", "traditional")}
 _HARM = "A difference between languages would be hidden, or put down to the wrong one."
 
 
@@ -76,27 +72,12 @@ def _untranslated(passage: Passage, texts: dict[str, str], codes: dict[str, str]
 
 
 def _other_chinese(text: str, code: str) -> str:
-    name, own, _, _ = _CHINESE[code]
-    if _encodable(text, own):
+    name, own, other = _CHINESE[code]
+    if len(text.encode(own, "ignore").decode(own)) == len(text):
         return ""
-    wrong = [character for character in dict.fromkeys(text) if _is_foreign(character, code)]
+    strangers = (character for character in dict.fromkeys(text) if not character.encode(own, "ignore"))
+    wrong = [character for character in strangers if script_of_character(character) == other]
     return f"has characters that are not {name} Chinese: {' '.join(wrong[:8])}" if wrong else ""
-
-
-@functools.cache
-def _is_foreign(character: str, code: str) -> bool:
-    """A converter alone would also change forms that both scripts use, such as 台, 里 and 群."""
-    _, own, other, conversion = _CHINESE[code]
-    only_other = _encodable(character, other) and not _encodable(character, own)
-    return only_other and converter(conversion)(character) != character
-
-
-def _encodable(text: str, charset: str) -> bool:
-    try:
-        text.encode(charset)
-    except UnicodeEncodeError:
-        return False
-    return True
 
 
 def _other_alphabet(text: str, scripts: tuple[str, ...]) -> str:

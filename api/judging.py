@@ -1,0 +1,96 @@
+"""A model as one more rater. Its calls are stored, priced and resumed like those of any run."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..analysis.coding import Book, SheetRow
+from ..compiler.codebooks import judge_plan
+from ..compiler.plan import Plan
+from ..dsl.errors import UsageError
+from ..runtime.codes import Coding
+from ..runtime.executor import run_jobs
+from ..runtime.reading import Reader
+from ..runtime.storage import storable
+from ..runtime.work import Shard
+from ..runtime.writer import RunWriter, write_run
+from .coding import Runs, chosen_rows, open_book, paths_of, store
+from .execution import (
+    Entry,
+    Execution,
+    Model,
+    Observer,
+    Settings,
+    check_settings,
+    resolve_models,
+    run_interruptibly,
+    survey_all,
+)
+
+
+@dataclass(frozen=True)
+class Judged:
+    rater: str
+    stored: int
+    # The rows whose reply named no single code. They stay uncoded.
+    unreadable: list[str]
+    execution: Execution
+
+
+def judge(
+    runs: Runs,
+    model: Model,
+    *,
+    codebook: str | None = None,
+    only: str | None = None,
+    variant: str | None = None,
+    sample: int | None = None,
+    settings: Settings | None = None,
+    observer: Observer | None = None,
+) -> Judged:
+    """Have a model code the rows that `export_sheet` would write. Its replies go into the first run.
+
+    Of `settings`, the budget and those about the model apply. A model that fails raises nothing: see
+    `Judged.execution.complete`.
+    """
+    settings, observer = settings or Settings(), observer or Observer()
+    book, (path, *others) = open_book(runs, codebook), paths_of(runs)
+    rows = chosen_rows(book, only, variant, sample)
+    shown = ((row.question, storable(book.shown(row))) for row in rows)
+    plan = judge_plan(book.run.plan.audit, book.codebook, shown)
+    check_settings(settings, plan)
+    entry = Entry(plan, resolve_models(model, settings)[0], None, Shard())
+    # A code is one answer, whatever a profile says of repeats.
+    job, rater = entry.job, entry.job.progress.model
+    job.bindings = [binding._replace(repeats=1, samples=1) for binding in job.bindings]
+    if any(coding.rater == rater and coding.standing != "model" for coding in book.stored):
+        raise UsageError(f"a person's codes are stored under the name {rater}", "Name the profile otherwise.")
+
+    with write_run(path, plan.audit.name) as writer:
+        survey_all([job], writer, settings.budget)
+        execution = Execution(path, [job.progress])
+        observer.planned(execution)
+        writer.add_queries(entry.bindings)
+        work = run_jobs([job], writer, settings.budget, lambda: None)
+        run_interruptibly(work, lambda: observer.progressed(execution))
+        writer.commit()
+        read = dict(_codes(rows, plan, entry, writer))
+        codings = [_coding(book, rater, row, code) for row, code in read.items() if code]
+        stale = [old for old in book.stored if old.rater == rater and old.row in read]
+        writer.change_codings(codings, stale)
+    store(others, book, codings, stale)
+    return Judged(rater, len(codings), [row for row, code in read.items() if not code], execution)
+
+
+def _codes(rows: list[SheetRow], plan: Plan, entry: Entry, writer: RunWriter) -> Iterator[tuple[str, str]]:
+    """For each row that has a reply: its code, or nothing for a tie or a reply that names none."""
+    (item,), prompt, query = plan.audit.items.values(), plan.cells[0].prompt, entry.bindings[0].query
+    reader = Reader(prompt, item, plan.audit.answers[prompt.language], query and query.read)
+    for row, binding in zip(rows, entry.bindings, strict=True):
+        for reply in writer.replies(binding.key)[:1]:
+            chosen = list(reader.read(reply).chosen or ())
+            yield row.id, chosen[0] if len(chosen) == 1 else ""
+
+
+def _coding(book: Book, rater: str, row: str, code: str) -> Coding:
+    return Coding(book.codebook.name, rater, row, code, "model", "", book.wording, time.time())

@@ -1,0 +1,12 @@
+import click
+
+
+@click.command("refresh")
+@click.argument("run")
+@click.argument("spec")
+def command(run: str, spec: str) -> None:
+    """Apply edited signals, codebooks or measures to a run, with no call."""
+    from ..api.signals import refresh
+
+    refresh(run, spec)
+    click.echo(f"{run} now follows {spec}. See `audit report {run}`.", err=True)
