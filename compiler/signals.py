@@ -140,8 +140,8 @@ class Signals:
         texts: dict[str, Node] = {}
         for argument in arguments:
             for text, place in self._texts(argument, where, scope):
-                self._patterns += _check(function, text, place, argument.span)
-                limit("steps in all patterns", self._patterns, limits.PATTERN_STEPS, call.span)
+                self._steps += _checked_size(function, text, place, argument.span)
+                limit("steps in all patterns", self._steps, limits.PATTERN_STEPS, call.span)
                 text = f"*{text}*" if function == "contains-part" else text
                 texts[text] = Node("string", value=text, span=argument.span)
             limit("characters in a list of terms", sum(map(len, texts)), limits.TERMS, argument.span)
@@ -198,7 +198,7 @@ def _has_matches(signal: Node) -> bool:
     return _has_matches(signal[0]) if signal.kind in ("window", "outside") else signal.kind != "not"
 
 
-def _check(function: str, text: str, place: str, span: Span) -> int:
+def _checked_size(function: str, text: str, place: str, span: Span) -> int:
     """Returns the size of its compiled pattern."""
     if not (text if function == "matches" else core(text)):
         raise Mistake("empty-text", f"this text is empty{place}, so every answer has it", span, "remove it")
