@@ -40,7 +40,7 @@ def resolve_codebook(
         codes[code] = meaning
     if len(codes) < 2:
         raise Mistake(
-            "no-options", "a codebook needs two codes or more", node[0].span, 'add `code NAME "..."`'
+            "bad-item", "a codebook needs two codes or more", node[0].span, 'add `code NAME "..."`'
         )
 
     def signal(kind: str) -> Node | None:

@@ -70,8 +70,8 @@ class Context(NamedTuple):
         for clause in self.loops.stamp(node.children[skip:], scope):
             kind, span = clause.node.kind, clause.node.span
             if kind not in allowed and kind != "allow":
-                fix = f"a {node.kind} takes {listed(map(_keyword, allowed), most=20)}"
-                message = f"`{_keyword(kind)}` does not belong in this {node.kind}"
+                fix = f"`{node.kind}` takes {listed(map(_keyword, allowed), most=20)}"
+                message = f"`{_keyword(kind)}` does not belong in `{node.kind}`"
                 self.problems.add(Mistake("misplaced", message, span, fix).diagnostic)
             elif kind in seen and kind not in _REPEATABLE:
                 self.problems.add(duplicate("the clause", _keyword(kind), span).diagnostic)

@@ -198,7 +198,7 @@ class Items:
         span = clause.node[0].span
         if head.kind != "claim":
             return keys_named(names, options, clause.node)
-        if sides[0].sign == 0 or len(names) > 1:
+        if not any(side.sign for side in sides) or len(names) > 1:
             raise Mistake("bad-item", "`expect` says whether one `statement` is true", span, "remove it")
         return one_of("truth value", names[0].lower(), ("true", "false"), span) == "true"
 

@@ -32,7 +32,8 @@ class Loops:
         """Refuse loops that are too large before running any."""
         stamped = items = 0
         for statement in statements:
-            stamped += self._size(statement, None)
+            if statement.kind == "loop" or statement.find("loop", "level"):
+                stamped += self._size(statement, None)
             items += self._size(statement, ("claim", "choice", "label", "open"))
             limit("parts stamped out by loops", stamped, limits.STAMPED, statement.span)
             limit("items", items, limits.ITEMS, statement.span)

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 MOST_ERRORS = 200
 # One mistake in a loop comes again for each row, and finding a suggestion for each is slow.
-MOST_REPEATED = 2_000
+MOST_REPEATED = 500
 
 
 class Mistake(Exception):

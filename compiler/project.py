@@ -4,7 +4,8 @@ A file's name is a path within the spec's folder, or within `std:` or `specs:` f
 """
 
 import posixpath
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Protocol
 
@@ -36,6 +37,25 @@ class Files(Protocol):
         ...
 
 
+class _Declarations(Mapping[str, Node]):
+    """The blocks of a formatted file by name. A spec needs few of them, so each is parsed when asked for."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._extents = {
+            block[1]: block.span() for block in re.finditer(r"(?m)^\w+ (\S+) \{\n(?: .*\n)*\}", source.text)
+        }
+
+    def __getitem__(self, name: str) -> Node:
+        return parse(self._source, *self._extents[name])[0][0]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._extents)
+
+    def __len__(self) -> int:
+        return len(self._extents)
+
+
 class Project:
     def __init__(self, files: Files, problems: Problems) -> None:
         self.files = files
@@ -65,6 +85,13 @@ class Project:
             for error in errors:
                 self.problems.add(error)
         return self.trees[name]
+
+    def bundled(self, file: str, span: Span) -> Mapping[str, Node]:
+        """The declarations in a file of the standard library that every spec has without a `use`."""
+        name = STD + file
+        if name not in self.sources:
+            self.sources[name] = Source(name, self.files.path(name), self.text(name, span))
+        return _Declarations(self.sources[name])
 
     def locate(self, path: str, span: Span) -> str:
         """The name of the file that `path` means when written at `span`."""

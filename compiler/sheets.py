@@ -62,15 +62,24 @@ def from_workbook(content: bytes, name: str | None = None) -> Sheet:
             raise SheetError(f"it has more than the limit of {excess}", "keep only what is used")
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = workbook.sheet_names
-        filled = [name] if name else [sheet for sheet in names if workbook.get_sheet_by_name(sheet).height]
-        if len(filled) != 1 or filled[0] not in names:
+        wanted = (one for one in names if name in (None, one))
+        sheets = [workbook.get_sheet_by_name(one, load_merged_cells=True) for one in wanted]
+        filled = [sheet for sheet in sheets if sheet.height] or sheets[:1]
+        if len(filled) != 1:
             raise SheetError(f"its sheets are {', '.join(names)}", 'name one after the file: sheet "..."')
-        rows = workbook.get_sheet_by_name(filled[0]).to_python(skip_empty_area=False)
+        rows = [[_as_text(cell) for cell in row] for row in filled[0].to_python(skip_empty_area=False)]
     except (CalamineError, ValueError):
         raise SheetError(
             "it is not an Excel workbook", "save it again as .xlsx, without a password"
         ) from None
-    return _sheet([(number, [_as_text(cell) for cell in row]) for number, row in enumerate(rows, 1)])
+    # A cell merged downwards stands in each of its rows.
+    merged = filled[0].merged_cell_ranges
+    _limit_cells(sum(abs(bottom - top) for (top, _), (bottom, _) in merged))
+    for (top, column), (bottom, _) in merged:
+        for row in rows[top + 1 : bottom + 1]:
+            if column < len(row) and any(row):
+                row[column] = rows[top][column]
+    return _sheet(list(enumerate(rows, 1)))
 
 
 def from_json_lines(text: str) -> Sheet:

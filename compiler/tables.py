@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ..dsl.diagnostics import counted
 from ..dsl.tree import Node, Span
-from . import sheets
-from .problems import Mistake, duplicate, unknown
+from . import limits, sheets
+from .problems import Mistake, duplicate, limit, unknown
 from .project import Project
 from .sheets import Sheet, SheetError, column_key
 
@@ -82,8 +82,9 @@ def _read(name: str, sheet: Node | None, project: Project, span: Span) -> Sheet:
 def _inline(declaration: Node, project: Project) -> Sheet:
     header = declaration[1].children
     columns = [column_key(column.value) for column in header]
+    positions: dict[str, int] = {}
     for position, column in enumerate(columns):
-        if column in columns[:position]:
+        if positions.setdefault(column, position) != position:
             raise duplicate("column", column, header[position].span)
     records: list[tuple[int, dict[str, str]]] = []
     for row in declaration.all("row"):
@@ -101,4 +102,5 @@ def _inline(declaration: Node, project: Project) -> Sheet:
                 record[key] = project.literal(text)
         records.append((project.sources[row.span.file].position(row.span.start)[0], record))
     keys = list({key: None for _, record in records for key in record})
+    limit("cells", len(keys) * len(records), limits.TABLE_CELLS, declaration[0].span)
     return Sheet(keys, [(line, [record.get(key, "") for key in keys]) for line, record in records])

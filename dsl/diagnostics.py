@@ -94,7 +94,7 @@ def listed(names: Iterable[str], most: int = 8) -> str:
 def nearest(name: str, known: Iterable[str]) -> str | None:
     # Comparing is slow, so a huge bank is searched only in part.
     folded = {other[:80].casefold(): other for other, _ in zip(known, range(2000), strict=False)}
-    matches = get_close_matches(name[:80].casefold(), folded, n=1, cutoff=0.7)
+    matches = get_close_matches(name[:80].casefold(), folded, n=1, cutoff=0.65)
     return folded[matches[0]] if matches else None
 
 

@@ -25,6 +25,8 @@ def explain(stumble: Stumble, source: Source, grammar: Lark) -> Diagnostic:
     def slip(code: str, message: str, fix: str, at: int = start, length: int = len(found)) -> Diagnostic:
         return Diagnostic("error", code, message, Span(source.name, at, at + length), fix)
 
+    if found == '"' and text.startswith('"""', start):
+        return slip("syntax", "this text has no closing quotes", 'end it with """', start, 3)
     line_start = text.rfind("\n", 0, start) + 1
     line = source.line_at(start)
     # A text that opens with " and closes with ” runs on, and the parser stumbles somewhere later.

@@ -7,7 +7,6 @@ checking a whole spec. One pattern does, since a keyword is only a name that the
 import functools
 import re
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any, NoReturn
 
 from lark import Lark, Tree, UnexpectedToken
@@ -51,11 +50,8 @@ class NoLexer(Lexer):
 def concrete_tree(grammar: Lark, text: str, start: int, end: int) -> Tree[Token]:
     """With every keyword and mark. Raises Stumble or TooLarge."""
     pattern, fixed = _terminals(grammar)
-    if end - start > MAX_TOKENS and (
-        last := next(islice(pattern.finditer(text, start, end), MAX_TOKENS, None), None)
-    ):
-        message = f"too many words and marks in one file: the limit is {MAX_TOKENS:,}"
-        raise TooLarge(last.end(), message, "put the items in a table file")
+    if end - start > MAX_TOKENS:
+        _check_length(pattern.finditer(text, start, end))
     parser: Any = grammar.parse_interactive("")
     feed, ready = parser.parser_state.feed_token, parser.choices
     depth, token = 0, Token()
@@ -77,6 +73,16 @@ def concrete_tree(grammar: Lark, text: str, start: int, end: int) -> Tree[Token]
         return feed(token, True)
     except UnexpectedToken:
         raise Stumble(str(token), token.start, parser.accepts() - {"$END"}) from None
+
+
+def _check_length(matches: Iterator[re.Match[str]]) -> None:
+    """Counting is ten times as fast as parsing."""
+    for count, match in enumerate(matches):
+        if match["MARK"] == '"':
+            return  # Parsing stops at a quote that never closes.
+        if count > MAX_TOKENS:
+            message = f"too many words and marks in one file: the limit is {MAX_TOKENS:,}"
+            raise TooLarge(match.end(), message, "put the items in a table file")
 
 
 def _token(kind: str, word: str, start: int) -> Token:

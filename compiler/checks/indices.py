@@ -31,5 +31,5 @@ def unbalanced_indices(design: Design) -> Iterator[Diagnostic]:
                 f"index `{index.name}` has {plus} claims with + and {minus} with -",
                 index.span,
                 "add claims that assert the other side's view, until each side has a fifth or more",
-                "One view would nearly always be the sentence with “not”, which models handle worse.",
+                "One view would mostly be the sentence with “not”, so misreading it would tilt the score.",
             )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from ...dsl.diagnostics import Diagnostic
 from ..plan import Plan
 from ..resolve import Resolver
+from ..wording import bundled_code
 from . import duplicates, indices, languages, options, phrasing, power
 from .design import Design
 from .terms import resolve_terms
@@ -39,7 +40,11 @@ def review(plan: Plan, resolver: Resolver) -> None:
     problems = resolver.problems
     waivers = Waivers(resolver.project, WARNINGS, problems)
     own = [node for node, _ in resolver.whole.many("terms")]
-    terms = resolve_terms([*resolver.bundled("terms.audit").values(), *own], problems)
+    bundled = resolver.project.bundled("terms.audit", resolver.start)
+    # A language's block is named by its code, and a topic's by a word.
+    codes = {bundled_code(language) for language in plan.audit.languages}
+    relevant = [bundled[name] for name in bundled if name in codes or len(name.partition("-")[0]) > 3]
+    terms = resolve_terms([*relevant, *own], problems)
     listing = {node[0].span for node, _ in resolver.of("index") if node.find("members")}
     design = Design(plan, terms, [index for index in plan.audit.measures.values() if index.span in listing])
     for check in _OF_ITEMS if resolver.incomplete else _OF_ITEMS | _OF_COUNTS:
