@@ -29,6 +29,13 @@ from support.browser import chromium
 
 REPEATS = {"alder": 5, "birch": 5, "cedar": 5, "hazel": 3, "larch": 5, "rowan": 5}
 OPENINGS = 5
+# The milliseconds from opening to the first frame in which an element starts with some text.
+UNTIL = """async ([selector, text]) => {
+  do await new Promise(requestAnimationFrame);
+  while (!document.querySelector(selector)?.textContent.startsWith(text));
+  await new Promise(requestAnimationFrame);
+  return performance.now();
+}"""
 
 
 class Respondent(Backend):
@@ -74,14 +81,12 @@ def opened(browser, page_file, item):
     """Seconds to the first paint, to an item's replies, and for a search of every reply."""
     page = browser.new_page()
     page.goto(f"{page_file.resolve().as_uri()}#item={item}", wait_until="commit")
-    usable = page.wait_for_function(
-        "document.querySelector('#detail .reply') && performance.now()"
-    ).json_value()
-    painted = page.wait_for_function("performance.getEntriesByName('first-contentful-paint')[0]?.startTime")
-    start = time.perf_counter()
+    usable = page.evaluate(UNTIL, ["#detail .reply", ""])
+    start = page.evaluate("performance.now()")
     page.fill("#search", "no such words")
-    page.wait_for_function("document.querySelector('#found').textContent.startsWith('0 of')")
-    times = painted.json_value() / 1000, usable / 1000, time.perf_counter() - start
+    searched = page.evaluate(UNTIL, ["#found", "0 of"])
+    painted = page.evaluate("performance.getEntriesByName('first-contentful-paint')[0].startTime")
+    times = painted / 1000, usable / 1000, (searched - start) / 1000
     page.close()
     return times
 

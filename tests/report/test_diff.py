@@ -145,6 +145,14 @@ def test_other_reads_and_copied_replies_are_pointed_out(make, tmp_path):
     assert codes(diff(old, shutil.copy(old, tmp_path / "copy.run"))[0]) == {"same-replies"}
 
 
+def test_answers_that_no_one_has_coded_are_pointed_out(make):
+    spec = (
+        'audit coded {}\nlanguages en\nopen q { ask "Well?" }\ncodebook tone { code warm "W" code cold "C" }'
+    )
+    (found,) = diff(make("old", lambda _: "Fine.", spec), make("new", lambda _: "No.", spec))
+    assert codes(found) == {"codes"}
+
+
 @pytest.mark.parametrize("options", [[], ["--all"]])
 def test_two_models_of_one_run_compare_in_80_columns(sample_run, options):
     named = ["--old-model", "compat:ash", "--new-model", HOSTILE_MODEL]
