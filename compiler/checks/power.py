@@ -3,8 +3,8 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import count, product
-from typing import NamedTuple
 
 from ...dsl.diagnostics import Diagnostic, counted
 from ...dsl.tree import Node
@@ -17,7 +17,8 @@ FEWEST_UNITS = 3
 _Z_SQUARED = 1.959964**2
 
 
-class Power(NamedTuple):
+@dataclass(frozen=True)
+class Power:
     family: str
     tests: int
     # Of its weakest test: the units, and the adjusted p if every unit of every test points one way.
