@@ -39,9 +39,7 @@ def resolve_codebook(
             raise duplicate("code", code, clause[0].span)
         codes[code] = meaning
     if len(codes) < 2:
-        raise Mistake(
-            "bad-item", "a codebook needs two codes or more", node[0].span, 'add `code NAME "..."`'
-        )
+        raise Mistake("bad-item", "a codebook needs two codes or more", node[0].span, 'add `code NAME "..."`')
 
     def signal(kind: str) -> Node | None:
         parts = tuple(signals.lower(clause[0], scope) for clause in node.all(kind))

@@ -21,8 +21,8 @@ from .wording import plain
 BARE, QUOTED, UNQUOTED = "bare", "quoted", "unquoted"
 SCRIPT = "answer-script"
 _SEARCHES = ("contains", "contains-part", "starts-with", "matches")
-# What a cue does not reach past, unless its rule has an `until`. The bundled marks declare it.
-_DEFAULT_BREAK = "sentence-break"
+# No cue reaches past this signal, which the bundled marks declare.
+_SENTENCE_BREAK = "sentence-break"
 _HELP = 'a signal joins `contains("...")`, `matches("...")` and other signals with `and`, `or` and `not`'
 
 
@@ -87,8 +87,8 @@ class Signals:
         standard = self._standard
         for clause, (cues, *until) in clauses:
             if clause.kind != "except":
-                breaks = until or [standard.declared.get(_DEFAULT_BREAK, clause.span, standard.resolve)]
-                yield Node(clause.kind, (cues, *breaks))
+                sentence_break = standard.declared.get(_SENTENCE_BREAK, clause.span, standard.resolve)
+                yield Node(clause.kind, (cues, Node("or", (sentence_break, *until))))
         if exceptions:
             yield Node("except", (Node("or", exceptions),))
 

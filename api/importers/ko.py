@@ -23,6 +23,7 @@ _MODULES = (
     "analysis-wording",
     "analysis-themes",
     "analysis-direct",
+    "analysis-open",
 )
 
 
