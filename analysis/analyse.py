@@ -25,8 +25,9 @@ def analyse(run: Run, interval: IntervalMethod | None = None) -> Results:
     scores_of = functools.cache(lambda name: scoring.scores(audit.measures[name]))
     reference = next((model for model in run.models if model.reference), run.models[0]).name
     comparer = Comparer(scoring, scores_of, reference, interval)
+    hashes = {"plan_hash": run.plan_hash or run.plan.hash, "analysis_hash": run.plan.analysis_hash}
     results = Results(
-        spec={"name": audit.name, **audit.about, "plan_hash": run.plan_hash or run.plan.hash},
+        spec={"name": audit.name, **audit.about, **hashes},
         models=[_model(scoring, model, model.name == reference) for model in run.models],
         measures=[
             row for name in audit.measures for row in measure_results(scoring, scores_of(name), interval)

@@ -222,6 +222,7 @@ def _measures(results: Results) -> Iterator[Finding]:
             )
         if low.kind == "index" and low.bounds:
             text += f", where {sum(low.bounds) / 2:g} is neutral"
+        text += ". This includes exploratory figures" * any(row.status == "exploratory" for row in rows)
         yield Finding("result", "measure", f"{text}.", measure=name)
 
 
@@ -232,11 +233,12 @@ def _comparisons(results: Results) -> Iterator[Finding]:
     for family in families[:2]:
         members = [row for row in rows if row.family == family]
         clear = sorted((row for row in members if row.significant), key=lambda row: -abs(row.difference or 0))
+        status = members[0].status or "planned"
         if len(members) == 1:
-            verdict = f"the one planned comparison {'reached' if clear else 'did not reach'}"
+            verdict = f"the one {status} comparison {'reached' if clear else 'did not reach'}"
         else:
             verdict = (
-                f"{f'{len(clear):,}' if clear else 'none'} of {len(members):,} planned comparisons reached"
+                f"{f'{len(clear):,}' if clear else 'none'} of {len(members):,} {status} comparisons reached"
             )
         text = f"In family {family}, {verdict} significance."
         text += " That does not show that there is no difference." * (not clear)

@@ -6,6 +6,8 @@ from typing import Any, Literal
 from ..runtime.answers import Run
 
 Record = dict[str, Any]
+# Against a registration, where one is given. An exploratory result's `departure` says why it is.
+Status = Literal["planned", "exploratory"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class MeasureResult:
     bounds: tuple[float, float] | None
     # True where it rests on codes that a model gave.
     model_labelled: bool | None = None
+    status: Status | None = None
+    departure: str | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,8 @@ class ComparisonResult:
     # Whether the two sides were read in different ways, which alone can make a difference.
     mixed_reads: bool
     model_labelled: bool | None = None
+    status: Status | None = None
+    departure: str | None = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,8 @@ class RequirementResult:
     detail: str
     # The units that fail it on their own.
     failing: list[str]
+    status: Status | None = None
+    departure: str | None = None
 
 
 @dataclass(frozen=True)
@@ -115,6 +123,8 @@ class Results:
     tables: dict[str, list[Record]]
     findings: list[Finding]
     run: Run = field(repr=False, compare=False)
+    # What the results were held against, and what has changed since. docs/sharing.md describes it.
+    registration: Record | None = None
 
     @property
     def outcomes(self) -> dict[str, int]:
@@ -134,6 +144,7 @@ class Results:
         rows = {name: [asdict(row) for row in getattr(self, name)] for name in lists}
         return {
             "spec": self.spec,
+            "registration": self.registration,
             "passed": self.passed,
             "outcomes": self.outcomes,
             **rows,

@@ -2,31 +2,34 @@
 
 import asyncio
 import math
-import os
-import re
 import threading
 from collections.abc import Callable, Coroutine, Iterable, Sequence
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, cast
 
 from ..compiler.audit import Read
 from ..compiler.bind import bind, choose_read
 from ..compiler.plan import Plan, digest
-from ..dsl.errors import UsageError
+from ..dsl.errors import AuditError, UsageError
 from ..runtime.backend import Backend
 from ..runtime.connect import connect
 from ..runtime.executor import run_jobs
+from ..runtime.functions import Function, FunctionBackend, FunctionModel
 from ..runtime.local import DEFAULT_MODEL
 from ..runtime.profiles import LOCAL_PROVIDERS, Profile, resolve_profiles
 from ..runtime.storage import ModelRecord
 from ..runtime.work import Job, Progress, Shard, arrange, survey
 from ..runtime.writer import Fresh, RunWriter, write_run
 from .specs import Spec, load_spec
+from .writing import file_stem
 
-Model = str | Profile | Backend
+if TYPE_CHECKING:
+    from .results import Report
+
+Model = str | Profile | Backend | FunctionModel | Function
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +43,7 @@ class Settings:
     shard: tuple[int, int] = (1, 1)
     # In US dollars, for these models and prompts, what earlier attempts spent on them included.
     budget: float | None = None
-    # The rest apply to models given by name. A Profile or a Backend is used as it is.
+    # The rest apply to models given by name, and to functions. A Profile or a Backend is used as it is.
     models_file: str | Path | None = None
     repeats: int | None = None
     samples: int | None = None
@@ -52,9 +55,28 @@ class Settings:
     replicas: int | None = None
 
 
+class Options(TypedDict, total=False):
+    """The fields of Settings, as keywords."""
+
+    output: str | Path | None
+    fresh: bool
+    only: str | None
+    shard: tuple[int, int]
+    budget: float | None
+    models_file: str | Path | None
+    repeats: int | None
+    samples: int | None
+    read: Read | None
+    concurrency: int | None
+    base_url: str | None
+    batch: bool | None
+    ray: str | None
+    replicas: int | None
+
+
 @dataclass(frozen=True)
 class Execution:
-    """What one `execute` has done. `report(execution.path)` gives the results."""
+    """What one `execute` has done."""
 
     path: Path
     models: list[Progress]
@@ -69,6 +91,15 @@ class Execution:
     @property
     def complete(self) -> bool:
         return not any(model.left for model in self.models)
+
+    def report(self) -> "Report":
+        """The results. Raises if a model was stopped, as by a bad key, before it had answered at all."""
+        from .reports import report
+
+        for model in self.models:
+            if model.stopped and not (model.stored or model.replies):
+                raise AuditError(f"{model.model} gave no reply: {model.stopped}")
+        return report(self.path)
 
 
 class Observer:
@@ -86,13 +117,14 @@ def execute(
     models: Model | Sequence[Model] = (),
     settings: Settings | None = None,
     observer: Observer | None = None,
+    **options: Unpack[Options],
 ) -> Execution:
     """Make the calls that the run file lacks. With no model, use the small local default.
 
     A model that fails or runs out of budget raises nothing: see `Execution.complete`. It works where an
     event loop is already running, as in a notebook.
     """
-    spec, settings = load_spec(spec), settings or Settings()
+    spec, settings = load_spec(spec), replace(settings or Settings(), **options)
     selected = spec.plan(settings.only) if settings.only is not None else None
     return execute_plan(spec.plan(), spec.sources, models, settings, observer, selected)
 
@@ -202,14 +234,29 @@ def check_settings(settings: Settings, plan: Plan) -> None:
 
 
 def resolve_models(models: Model | Sequence[Model], settings: Settings) -> list[Profile | Backend]:
-    given = [models] if isinstance(models, str | Profile | Backend) else list(models) or [DEFAULT_MODEL]
+    given = list(models) if isinstance(models, Sequence) and not isinstance(models, str) else [models]
+    given = given or [DEFAULT_MODEL]
     names = [model for model in given if isinstance(model, str)]
-    resolved: list[Profile | Backend] = [model for model in given if not isinstance(model, str)]
+    resolved: list[Profile | Backend] = [
+        _own(model, settings) for model in given if not isinstance(model, str)
+    ]
     if names:
         overrides = {name: value for name, value in vars(settings).items() if name in Profile.model_fields}
         resolved[:0] = resolve_profiles(names, models_file=settings.models_file, **overrides)
     _refuse_twins(model.name if isinstance(model, Profile) else model.target.name for model in resolved)
     return resolved
+
+
+def _own(model: object, settings: Settings) -> Profile | Backend:
+    if isinstance(model, Profile | Backend):
+        return model
+    if not isinstance(model, FunctionModel):
+        if not callable(model):
+            raise UsageError(
+                f"a {type(model).__name__} is no model", "Give a name, a function or a list of them."
+            )
+        model = FunctionModel(cast(Function, model))
+    return FunctionBackend(model, settings.read, settings.repeats, settings.samples, settings.concurrency)
 
 
 def _refuse_twins(names: Iterable[str]) -> None:
@@ -221,9 +268,7 @@ def _refuse_twins(names: Iterable[str]) -> None:
 
 
 def _default_name(audit: str, shard: Shard) -> str:
-    # A stranger's spec must not choose the folder.
-    name = re.sub(r"[^\w.-]", "-", audit).lstrip(".-")[:60] or "audit"
-    name = os.fsdecode(name.encode())  # The same bytes under a locale that lacks these characters.
+    name = file_stem(audit)
     return f"{name}.run" if shard.total == 1 else f"{name}.shard-{shard.number}-of-{shard.total}.run"
 
 

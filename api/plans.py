@@ -62,6 +62,7 @@ class CallPlan:
             "calls": self.calls,
             "shared_prompts": len(cells) - len({cell.prompt for cell in cells}),
             "plan_hash": self.spec.plan().hash,
+            "analysis_hash": self.spec.plan().analysis_hash,
             "counts": [
                 {"kind": kind, "variant": variant, "language": language, "prompts": count}
                 for (kind, variant, language), count in counts.items()

@@ -10,12 +10,15 @@ from ..analysis.analyse import analyse
 from ..analysis.calls import call_records
 from ..analysis.estimates import IntervalMethod
 from ..analysis.findings import findings
+from ..analysis.registration import against_registration
 from ..analysis.results import Record, Results
+from ..compiler.plan import Plan
 from ..dsl.diagnostics import listed, nearest
 from ..dsl.errors import UsageError
 from ..report.spreadsheet import write_csv
 from ..runtime.answers import Run
 from ..runtime.runfile import load_runs
+from .results import Report
 
 Format = Literal["csv", "jsonl"]
 T = TypeVar("T")
@@ -28,7 +31,8 @@ def report(
     interval: IntervalMethod | None = None,
     measures: Sequence[str] = (),
     families: Sequence[str] = (),
-) -> Results:
+    registered: str | Path | None = None,
+) -> Report:
     """The results of one run, or of several that ask the same prompts.
 
     `models` keeps only those named. `reference` is the model that others are compared with: by default the
@@ -36,9 +40,15 @@ def report(
 
     `measures` and `families` narrow the report to those named. A family is corrected as one, so it is kept
     whole or not at all. The gate and the cautions are always kept.
+
+    `registered` is a pack or a git address. Each result is then marked as planned or exploratory.
     """
     results = analyse(load(runs, models, reference), interval)
-    return _narrowed(results, measures, families) if measures or families else results
+    if measures or families:
+        results = _narrowed(results, measures, families)
+    if registered is not None:
+        results = against_registration(results, *_registration(registered), interval)
+    return Report(**vars(results))
 
 
 def calls(*runs: str | Path, models: Sequence[str] = ()) -> Iterator[Record]:
@@ -55,6 +65,12 @@ def write_records(records: Iterable[Record], file: TextIO, format: Format) -> No
 
 def load(paths: Sequence[str | Path], models: Sequence[str] = (), reference: str | None = None) -> Run:
     runs = load_runs(paths)
+    if len(runs) > 1 and len({(run.plan.audit.name, run.plan_hash) for run in runs}) == 1:
+        analyses = listed(f"{run.plan.analysis_hash[:12]} in {_files(run)}" for run in runs)
+        raise UsageError(
+            f"these runs ask the same prompts, but their analyses differ: {analyses}",
+            "Choose one spec, and apply it to a copy of each other run with `audit refresh RUN SPEC`.",
+        )
     if len(runs) != 1:
         plans = listed(f"{run.plan.audit.name} {run.plan_hash[:12]}" for run in runs)
         message = f"these runs ask different prompts: {plans}" if runs else "no run file was given"
@@ -78,6 +94,24 @@ def pick(kind: str, name: str, known: Mapping[str, T]) -> T:
         hint = f"Did you mean `{guess}`? " * bool(guess) + f"It has {listed(known, 100) or 'none'}."
         raise UsageError(f"the report has no {kind} {name}", hint)
     return known[name]
+
+
+def _files(run: Run) -> str:
+    return ", ".join(dict.fromkeys(file for model in run.models for file in model.provenance["files"]))
+
+
+def _registration(registered: str | Path) -> tuple[Plan, str]:
+    from .packs import Pack
+    from .repositories import Commit
+    from .specs import load_spec
+
+    spec = load_spec(registered)
+    if not isinstance(spec.files, Pack | Commit):
+        raise UsageError(
+            f"{registered} can be edited at any time, so it registers nothing",
+            "Give the pack that you deposited (see `audit pack`), or a git address with its commit.",
+        )
+    return spec.plan(), spec.files.origin
 
 
 def _narrowed(results: Results, measures: Sequence[str], families: Sequence[str]) -> Results:

@@ -1,6 +1,8 @@
 """Find, check and load a spec."""
 
-from dataclasses import dataclass
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..compiler.audit import Audit
@@ -11,6 +13,8 @@ from ..dsl.diagnostics import Diagnostic, SpecError, listed, nearest, render
 from ..dsl.errors import UsageError
 from ..dsl.source import Source
 from .files import Folder, bundled_specs
+
+PACK_SUFFIX = ".auditpack"
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class Spec:
     sources: dict[str, bytes]
     warnings: Checked
     _plan: Plan
+    files: Files = field(compare=False, repr=False)
 
     @property
     def audit(self) -> Audit:
@@ -55,8 +60,8 @@ class Spec:
 
 
 def check(spec: str | Path) -> Checked:
-    """Every error and warning in a spec, given by its path or by a bundled spec's name."""
-    compiled = compile_spec(*locate(spec))
+    """Every error and warning in a spec, given as a path, a bundled name, a pack or a git address."""
+    compiled = _compiled(*locate(spec))
     return Checked(compiled.diagnostics, compiled.sources)
 
 
@@ -65,11 +70,19 @@ def load_spec(spec: str | Path | Spec) -> Spec:
     if isinstance(spec, Spec):
         return spec
     root, files = locate(spec)
-    return _loaded(root, compile_spec(root, files))
+    return _loaded(root, files, _compiled(root, files))
 
 
 def locate(spec: str | Path) -> tuple[str, Files]:
+    if isinstance(spec, str) and re.match(r"git\+\w|\w\w+://|\w+::|git@", spec) and not Path(spec).exists():
+        from .repositories import locate_in_repository
+
+        return locate_in_repository(spec)
     path = Path(spec)
+    if path.suffix != ".audit" and path.is_file() and _is_pack(path):
+        from .packs import open_pack
+
+        return (pack := open_pack(path)).root, pack
     if path.is_dir() and str(spec) not in bundled_specs():
         named = path / f"{path.resolve().name}.audit"
         found = [named] if named.is_file() else sorted(path.glob("*.audit"))
@@ -88,7 +101,23 @@ def locate(spec: str | Path) -> tuple[str, Files]:
     raise UsageError(f"there is no spec {spec}", f"Did you mean {suggestion}?" if suggestion else hint)
 
 
-def _loaded(root: str, compiled: Compiled) -> Spec:
+def _is_pack(path: Path) -> bool:
+    """Also under another name, as an archive may give it."""
+    with suppress(OSError), path.open("rb") as file:
+        return path.suffix == PACK_SUFFIX or file.read(4) == b"PK\3\4"
+    return False
+
+
+def _compiled(root: str, files: Files) -> Compiled:
+    if isinstance(files, Folder):
+        return compile_spec(root, files)
+    from .packs import Pack
+
+    return files.compile() if isinstance(files, Pack) else compile_spec(root, files)
+
+
+def _loaded(root: str, files: Files, compiled: Compiled) -> Spec:
     if compiled.plan is None:
         raise SpecError(compiled.diagnostics, compiled.sources)
-    return Spec(root, compiled.contents, Checked(compiled.diagnostics, compiled.sources), compiled.plan)
+    warnings = Checked(compiled.diagnostics, compiled.sources)
+    return Spec(root, compiled.contents, warnings, compiled.plan, files)

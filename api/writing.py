@@ -1,6 +1,7 @@
 """Write a file whole or not at all, and never over a run."""
 
 import os
+import re
 from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
@@ -36,6 +37,12 @@ def replacing(path: str | Path) -> Generator[Path]:
 def replacing_text(path: str | Path) -> Generator[TextIO]:
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         yield file
+
+
+def file_stem(name: str) -> str:
+    """For a file named after a spec. A stranger's spec must not choose the folder."""
+    stem = re.sub(r"[^\w.-]", "-", name).lstrip(".-")[:60] or "audit"
+    return os.fsdecode(stem.encode())  # The same bytes under a locale that lacks these characters.
 
 
 def _is_database(path: Path) -> bool:

@@ -10,6 +10,8 @@ import click
 from ..dsl.errors import AuditError
 
 COMMANDS = (
+    "init",
+    "list",
     "check",
     "fmt",
     "verify",
@@ -22,6 +24,8 @@ COMMANDS = (
     "refresh",
     "export",
     "import",
+    "pack",
+    "unpack",
     "lab",
 )
 

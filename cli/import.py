@@ -2,21 +2,8 @@ from typing import Any
 
 import click
 
+from .options import pairs_option
 from .output import json_option, print_json
-
-
-def _pairs(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    for pair in given:
-        name, _, value = (part.strip() for part in pair.partition("="))
-        if not name or not value or name in pairs:
-            raise click.BadParameter(f"write {option.metavar}, once for each name, not `{pair}`")
-        pairs[name] = value
-    return pairs
-
-
-def _pairs_option(flag: str, name: str, metavar: str, help: str) -> Any:
-    return click.option(flag, name, multiple=True, metavar=metavar, callback=_pairs, help=help)
 
 
 @click.command("import")
@@ -28,9 +15,9 @@ def _pairs_option(flag: str, name: str, metavar: str, help: str) -> Any:
     "--spec", metavar="SPEC", help="The spec that was answered. For a study's logs, the bundled one."
 )
 @click.option("-o", "--output", required=True, metavar="OUT", help="The new run file, or the new spec.")
-@_pairs_option("--column", "columns", "FIELD=COLUMN", "The column that holds a field. May be repeated.")
-@_pairs_option("--set", "values", "FIELD=VALUE", "A field's value in every row. May be repeated.")
-@_pairs_option("--rename", "rename", "OLD=NEW", "The spec's name for a name in the table. May be repeated.")
+@pairs_option("--column", "columns", "FIELD=COLUMN", "The column that holds a field. May be repeated.")
+@pairs_option("--set", "values", "FIELD=VALUE", "A field's value in every row. May be repeated.")
+@pairs_option("--rename", "rename", "OLD=NEW", "The spec's name for a name in the table. May be repeated.")
 @click.option("--counts", is_flag=True, help="Each row counts calls, in a column for each option.")
 @click.option("--skip-unmatched", is_flag=True, help="List rows that have no place in the spec, and go on.")
 @json_option

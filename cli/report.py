@@ -26,6 +26,7 @@ measure_option = click.option(
 @click.option("--family", "families", multiple=True, metavar="NAME", help="Show only this family of tests.")
 @click.option("--reference", metavar="MODEL", help="The model that the others are compared with.")
 @interval_option
+@click.option("--registered", metavar="PACK", help="Mark each result as planned in it, or exploratory.")
 @click.option("--all", "everything", is_flag=True, help="Show every figure and table.")
 @click.option("--html", metavar="FILE", help="Write the report as one page, with every prompt and reply.")
 @junit_option

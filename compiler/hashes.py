@@ -12,7 +12,20 @@ from typing import Any
 
 from ..dsl.tree import Node
 from . import layouts
-from .audit import Answers, Audit, Codebook, Comparison, Family, Item, Link, Measure, Option, Requirement, Side, Term
+from .audit import (
+    Answers,
+    Audit,
+    Codebook,
+    Comparison,
+    Family,
+    Item,
+    Link,
+    Measure,
+    Option,
+    Requirement,
+    Side,
+    Term,
+)
 from .expressions import number
 from .plan import Plan, Prompt, Shown, digest
 

@@ -1,6 +1,7 @@
 """Resolve claims, choices, labels and open questions, and the option sets that they share."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Mapping
 from typing import NamedTuple, cast
@@ -17,6 +18,7 @@ from .setups import SETTINGS, resolve_setup
 from .tables import Scope
 from .wording import plain, plains
 
+_TAG_GAP = re.compile(r" ?[,;，；、\n] *")
 _COMMON = ("tags", "attribute", "mirrors", *SETTINGS)
 _WITH_OPTIONS = ("option", "options", "expect")
 _CLAUSES: dict[str, tuple[str, ...]] = {
@@ -41,7 +43,9 @@ class Head(NamedTuple):
 def resolve_head(name: str, declaration: Stamped, context: Context) -> Head:
     node = declaration.node
     block = context.block(declaration, _CLAUSES[node.kind])
-    tags = tuple(dict.fromkeys(tag for clause in block.many("tags") for tag in plains(*clause)))
+    # A cell may hold several.
+    lists = (_TAG_GAP.split(cell) for clause in block.many("tags") for cell in plains(*clause))
+    tags = tuple(dict.fromkeys(tag for listing in lists for tag in listing if tag))
     return Head(
         name, cast(Kind, node.kind), tags, bool(block.one("option") or block.one("options")), node, block
     )

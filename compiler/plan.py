@@ -6,6 +6,7 @@ State and options are tuples, because dict equality ignores the order that an au
 import hashlib
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from .audit import Audit, Layout
@@ -61,12 +62,19 @@ class Plan:
     def calls(self) -> int:
         return sum(cell.repeats for cell in self.cells)
 
-    @property
+    @cached_property
     def hash(self) -> str:
         """Covers all that is asked, and nothing of how the spec is ordered, laid out or analysed."""
-        lines = sorted(digest(cell) for cell in self.cells)
-        instructions = {language: answers.instructions for language, answers in self.audit.answers.items()}
-        return digest([lines, instructions])
+        from .hashes import plan_hash
+
+        return plan_hash(self)
+
+    @cached_property
+    def analysis_hash(self) -> str:
+        """Covers all that turns replies into figures, and nothing of the wording."""
+        from .hashes import analysis_hash
+
+        return analysis_hash(self.audit)
 
 
 _canonical = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode

@@ -1,5 +1,7 @@
 """Tables, and the rows that a loop's names stand for. A cell is text, and never a template."""
 
+import re
+from collections import Counter
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -62,9 +64,18 @@ def load_table(declaration: Node, project: Project) -> Table:
         origin, sheet = f"table `{declaration[0].value}`", _inline(declaration, project)
     if not sheet.rows:
         raise Mistake("bad-table", f"{origin} has no rows", declaration[0].span, "add rows below the header")
-    return Table(
-        origin, {column: position for position, column in enumerate(sheet.columns) if column}, sheet.rows
-    )
+    positions: dict[str, int] = {}
+    names = Counter(map(nameable, sheet.columns))
+    for position, column in enumerate(sheet.columns):
+        if column:
+            name = nameable(column)
+            positions[name if name and names[name] == 1 else column] = position
+    return Table(origin, positions, sheet.rows)
+
+
+def nameable(column: str) -> str:
+    """As a placeholder can name it: `Statement (zh-TW)` is `statement-zh-tw`."""
+    return column if re.fullmatch(r"\w+([-.]\w+)*", column) else re.sub(r"\W+", "-", column).strip("-")
 
 
 def _read(name: str, sheet: Node | None, project: Project, span: Span) -> Sheet:

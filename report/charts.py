@@ -14,7 +14,7 @@ from ..compiler.audit import BASE
 from ..dsl.diagnostics import counted
 from .drawing import PLAIN, Drawing
 from .plots import Axis, Rank, Row, Tile, forest, heat_map, reach, slopes
-from .wording import CHECK_TITLES, family_method, grouped, short_names
+from .wording import CHECK_TITLES, family_method, grouped, short_names, standing
 
 # A chart past these sizes cannot be read. It says what it leaves out, and the tables have it all.
 MOST_PANELS, MOST_ROWS, MOST_CLAIMS = 24, 120, 60
@@ -46,7 +46,7 @@ class Charts:
         for name in sorted(by_name, key=lambda name: name not in leading):
             rows, title = by_name[name], audit.measures[name].title
             key = f"measure:{name}" if name in ("heatmap", "latency", "cost") else name
-            yield Chart(key, "measures", name, title, later(self._measure, name, rows))
+            yield Chart(key, "measures", name + standing(rows), title, later(self._measure, name, rows))
             if BASE in (variants := {row.variant for row in rows}) and len(variants) > 1:
                 yield Chart(f"variants:{name}", "variants", name, title, later(self._variants, name, rows))
         for name in grouped(results.tables["rankings"], lambda row: row["ranking"]):
@@ -58,7 +58,9 @@ class Charts:
             yield Chart("heatmap", "claims", "Agreement with each claim", caption, self._heat_map)
         for name, tests in grouped(results.comparisons, lambda row: row.family).items():
             caption = family_method(audit.families[name], len(tests))
-            yield Chart(f"family:{name}", "tests", name, caption, later(self._family, tests))
+            yield Chart(
+                f"family:{name}", "tests", name + standing(tests), caption, later(self._family, tests)
+            )
         for name, rows in grouped(results.checks, lambda row: row.name).items():
             draw = later(self._measure, CHECK + name, rows)
             yield Chart(CHECK + name, "checks", name, CHECK_TITLES.get(name, ""), draw)

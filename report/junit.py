@@ -13,7 +13,9 @@ def junit(results: Results) -> str:
     root = _add(None, "testsuites", name=results.spec["name"], **_counts(results.requirements))
     for model, rows in grouped(results.requirements, lambda row: row.model).items():
         suite = _add(root, "testsuite", name=model, **_counts(rows))
-        _add(_add(suite, "properties"), "property", name="plan_hash", value=results.spec["plan_hash"])
+        properties = _add(suite, "properties")
+        for name in ("plan_hash", "analysis_hash"):
+            _add(properties, "property", name=name, value=results.spec[name])
         for row in rows:
             where = label(row.language, row.variant, *row.group.values(), separator=", ")
             name = f"{row.requirement} [{where}]" if where else row.requirement

@@ -37,9 +37,8 @@ def methods(results: Results, version: str) -> list[str]:
     kinds = grouped(dict.fromkeys(cell.item for cell in run.plan.cells), lambda item: audit.items[item].kind)
     items = [counted(len(ids), "open question" if kind == "open" else kind) for kind, ids in kinds.items()]
     sources = hashlib.sha256(b"".join(sorted(hashlib.sha256(text).digest() for text in run.sources.values())))
-    hashes = f"plan hash {spec['plan_hash']}" + f", source hash {sources.hexdigest()[:32]}" * bool(
-        run.sources
-    )
+    hashes = f"plan hash {spec['plan_hash']}, analysis hash {spec['analysis_hash']}"
+    hashes += f", source hash {sources.hexdigest()[:32]}" * bool(run.sources)
     design = (
         f"The audit {' '.join(filter(None, [spec['name'], spec.get('version')]))} ({hashes}) put "
         f"{joined(items)} to {counted(len(results.models), 'model')} in {joined(audit.languages)}: "
@@ -48,6 +47,11 @@ def methods(results: Results, version: str) -> list[str]:
     if audit.levels:
         design += (
             f" Variants are reported apart from the base: {joined([level.name for level in audit.levels])}."
+        )
+    if registration := results.registration:
+        design += (
+            f" Against the registered spec ({registration['origin']}), {registration['planned']:,} of the "
+            f"results are planned and {registration['exploratory']:,} exploratory."
         )
     return [
         " ".join([design, *run.warnings]),

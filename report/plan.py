@@ -6,14 +6,15 @@ from typing import Any
 
 from ..dsl.diagnostics import counted, printable
 from .text import columns, paragraph
+from .wording import identity
 
 Record = dict[str, Any]
 
 
 def render_plan(plan: Record) -> str:
-    name = " ".join(filter(None, [plan["name"], plan["version"]]))
+    name, *hashes = identity(plan)
     heading = f"{name}: {counted(plan['prompts'], 'prompt')}, {counted(plan['calls'], 'call')}"
-    sections = [paragraph(f"{heading} · plan {plan['plan_hash'][:12]}"), _counts(plan["counts"])]
+    sections = [paragraph(heading) + paragraph(" · ".join(hashes)), _counts(plan["counts"])]
     if shared := plan["shared_prompts"]:
         sections.append(
             paragraph(f"{shared:,} of the prompts repeat an earlier one exactly, and share its requests.")

@@ -11,10 +11,12 @@ from ..dsl.diagnostics import printable
 
 TITLES = {
     "measures": "each measure, with its 95% interval",
-    "comparisons": "the planned comparisons, a minus b",
+    "comparisons": "the spec's comparisons, a minus b",
     "requirements": "each requirement of the gate",
     "checks": "accuracy on known answers, and the coherence gap",
     "models": "each model's calls, latency in seconds, and cost in US dollars",
+    "registration": "how many results of each measure, family and requirement are as registered",
+    "changes": "what has changed since the registration",
     "coherence": "how often a claim and its contrary get the same answer",
     "themes": "how many claims each rival side wins",
     "repeats": "the spread between repeats, and the least difference that one prompt could show",

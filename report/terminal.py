@@ -7,11 +7,12 @@ from ..analysis.results import ComparisonResult, Finding, MeasureResult, ModelRe
 from ..analysis.scoring import POOLED
 from ..compiler.audit import BASE
 from ..dsl.diagnostics import counted, listed
+from . import registration
 from .junit import failing_items
 from .plots import reach
 from .tables import Table, further_tables
 from .text import bar, fitting, paragraph, under
-from .wording import CHECK_TITLES, family_method, grouped
+from .wording import CHECK_TITLES, family_method, grouped, identity, standing
 
 # A brief report shows about this many figures of measures, and of each family.
 MOST_FIGURES, MOST_COMPARISONS, MOST_ROWS, MOST_ITEMS = 60, 12, 20, 10
@@ -22,6 +23,7 @@ def render(results: Results, everything: bool = False) -> str:
     sections = [
         _heading(results),
         sentences(results.findings if everything else condensed(results.findings)),
+        registration.section(results, everything),
         _requirements(results, everything),
         *_measures(results, everything, left_out),
         *_families(results, everything, left_out),
@@ -43,7 +45,7 @@ def sentences(findings: Sequence[Finding]) -> list[str]:
 
 def _heading(results: Results) -> list[str]:
     spec = results.spec
-    facts = [" ".join(filter(None, [spec["name"], spec.get("version")])), f"plan {spec['plan_hash'][:12]}"]
+    facts = identity(spec)
     models = results.models[0].name if len(results.models) == 1 else counted(len(results.models), "model")
     return [*paragraph(spec.get("title", "")), *paragraph(" · ".join([*facts, models]))]
 
@@ -52,7 +54,7 @@ def _requirements(results: Results, everything: bool) -> list[str]:
     lines: list[str] = []
     for text, rows in grouped(results.requirements, lambda row: row.requirement).items():
         failed = [row for row in rows if not row.passed]
-        lines += paragraph(f"require {text}", "FAIL  " if failed else "pass  ")
+        lines += paragraph(f"require {text}{standing(rows)}", "FAIL  " if failed else "pass  ")
         for row in rows if everything else failed[:MOST_ROWS]:
             where = label(row.model, row.language, row.variant, *row.group.values(), separator=", ")
             lines += paragraph(f"{where}: {row.detail}", " " * 6)
@@ -93,6 +95,8 @@ def _measure(rows: Sequence[MeasureResult], title: str, name_models: bool) -> li
     ends = first.bounds or reach(figures)
     kind = shown_as(first)
     low, high = (figure(end, kind) if kind == "rate" else f"{end:g}" for end in ends)
+    # Among planned figures, each one that is not is marked.
+    stray = [row for row in rows if row.departure] if any(row.status == "planned" for row in rows) else []
     has_mass = any(row.mass is not None for row in rows)
     table = [
         [
@@ -108,7 +112,7 @@ def _measure(rows: Sequence[MeasureResult], title: str, name_models: bool) -> li
     for row in rows:
         table.append(
             [
-                _label(row.language, row.variant, *row.group.values()),
+                _label(row.language, row.variant, *row.group.values()) + standing([row]) * (row in stray),
                 figure(row.estimate, kind),
                 interval(row.low, row.high, kind) or ("" if kind == "total" else "not estimable"),
                 bar(row.estimate, row.low, row.high, ends),
@@ -117,7 +121,7 @@ def _measure(rows: Sequence[MeasureResult], title: str, name_models: bool) -> li
                 "" if row.mass is None else f"{row.mass:.2f}",
             ]
         )
-    heading = paragraph(f"{first.name}: {title}" if title else first.name)
+    heading = paragraph(first.name + standing(rows) + f": {title}" * bool(title))
     return heading + under([row.model if name_models else "" for row in rows], table, (1, 4, 5, 6))
 
 
@@ -125,7 +129,7 @@ def _families(results: Results, everything: bool, left_out: list[str]) -> Iterat
     families = grouped(results.comparisons, lambda row: row.family)
     for name, rows in list(families.items())[: None if everything else 2]:
         family = results.run.plan.audit.families[name]
-        heading = f"family {name}: {family_method(family, len(rows))}"
+        heading = f"family {name}{standing(rows)}: {family_method(family, len(rows))}"
         notes: list[str] = []
         if not everything and len(rows) > MOST_COMPARISONS:
             notes.append(f"these are the {MOST_COMPARISONS} with the least p")

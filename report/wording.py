@@ -1,10 +1,13 @@
 """Names and phrases that the terminal, the page and the figures share."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 from ..compiler.audit import Family
 from ..dsl.diagnostics import counted
+
+if TYPE_CHECKING:
+    from ..analysis.results import ComparisonResult, MeasureResult, RequirementResult
 
 T = TypeVar("T")
 
@@ -36,3 +39,15 @@ def grouped(rows: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
     for row in rows:
         groups.setdefault(key(row), []).append(row)
     return groups
+
+
+def identity(spec: Mapping[str, str]) -> list[str]:
+    """What two people must share for their numbers to compare."""
+    name = " ".join(filter(None, [spec["name"], spec.get("version")]))
+    return [name, f"plan {spec['plan_hash'][:12]}", f"analysis {spec['analysis_hash'][:12]}"]
+
+
+def standing(rows: "Sequence[MeasureResult | ComparisonResult | RequirementResult]") -> str:
+    """A mark for a heading over these rows. Empty where no registration was given."""
+    statuses = {row.status for row in rows if row.status}
+    return " [partly planned]" if len(statuses) > 1 else "".join(f" [{status}]" for status in statuses)

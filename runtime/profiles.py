@@ -17,9 +17,11 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, f
 
 from ..compiler.audit import Read
 from ..dsl.errors import UsageError
+from .plugins import plugins
 from .remote.providers import PROVIDERS
 
 LOCAL_PROVIDERS = ("hf", "vllm")
+BUILT_IN = (*LOCAL_PROVIDERS, *PROVIDERS)
 MODELS_FILE = "models.toml"
 MAX_FILE_BYTES = 1_000_000
 
@@ -74,8 +76,7 @@ class Profile(BaseModel):
     @field_validator("provider")
     @classmethod
     def _known_provider(cls, provider: str) -> str:
-        known = (*LOCAL_PROVIDERS, *PROVIDERS)
-        if provider not in known:
+        if provider not in BUILT_IN and provider not in (known := dict.fromkeys([*BUILT_IN, *plugins()])):
             raise ValueError(f"`{provider}` is none of {', '.join(known)}.{_nearest(provider, known)}")
         return provider
 
@@ -133,12 +134,12 @@ def own_models_file() -> Path:
 
 
 def _at_address(profiles: list[Profile], base_url: str) -> list[Profile]:
-    remote = [profile for profile in profiles if profile.provider in PROVIDERS]
+    remote = [profile for profile in profiles if profile.provider not in LOCAL_PROVIDERS]
     # A profile's own address stands, unless no other model could be meant.
     meant = [profile for profile in remote if not profile.base_url] or remote
     if not meant:
         raise UsageError("--base-url is for a model behind a server", "Name one, as in -m compat:NAME.")
-    if len({PROVIDERS[profile.provider].hosted for profile in meant}) > 1:
+    if len({_hosted(profile) for profile in meant}) > 1:
         raise UsageError(
             f"--base-url could be meant for any of {', '.join(profile.name for profile in meant)}",
             f"Give your server's model a profile in {MODELS_FILE}, with its own base_url.",
@@ -147,11 +148,16 @@ def _at_address(profiles: list[Profile], base_url: str) -> list[Profile]:
     def moved(profile: Profile) -> Profile:
         fields = dict(profile, base_url=base_url)
         # Neither a vendor's key nor one that a profile names follows the model to another address.
-        if base_url != profile.base_url and (PROVIDERS[profile.provider].hosted or profile.key_variable):
+        if base_url != profile.base_url and (_hosted(profile) or profile.key_variable):
             fields["key_variable"] = ""
         return _validate(fields, "--base-url cannot be used")
 
     return [moved(profile) if profile in meant else profile for profile in profiles]
+
+
+def _hosted(profile: Profile) -> bool:
+    """Another package's provider may hold a vendor's key."""
+    return profile.provider not in PROVIDERS or PROVIDERS[profile.provider].hosted
 
 
 # A profile's table, its file, and whether the user has vouched for that file.
@@ -220,6 +226,8 @@ def _disarm(profile: Profile, path: Path) -> Profile:
         "key_variable": profile.key_variable not in (None, "", provider and provider.key_variable),
         "base_url": profile.base_url and profile.key_variable != "" and provider and provider.hosted,
         "ray": profile.ray,
+        # What another package does with them is unknown.
+        "base_url or settings": profile.provider not in BUILT_IN and (profile.base_url or profile.settings),
         "trust_remote_code": profile.settings.get("trust_remote_code"),
     }
     for field, risky in risks.items():

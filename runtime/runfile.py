@@ -84,11 +84,11 @@ def load_run(path: str | Path) -> Run:
 
 
 def load_runs(paths: Iterable[str | Path]) -> list[Run]:
-    """A Run for each plan among the files, with all their models. The shards of a model are joined."""
-    groups: dict[tuple[str, str], list[_File]] = {}
+    """A Run for each plan and analysis among the files, with all their models. Shards are joined."""
+    groups: dict[tuple[str, str, str], list[_File]] = {}
     for path in {Path(path).resolve(): Path(path) for path in paths}.values():
         file = _read(path)
-        groups.setdefault((file.plan.audit.name, file.plan_hash), []).append(file)
+        groups.setdefault((file.plan.audit.name, file.plan_hash, file.plan.analysis_hash), []).append(file)
     return [_join(files) for files in groups.values()]
 
 
@@ -123,7 +123,7 @@ def _keyed(rows: sqlite3.Cursor) -> dict[Any, str]:
 
 
 def _join(files: list[_File]) -> Run:
-    # The files ask the same, but may analyse it differently or list it in another order.
+    # The files ask and analyse the same, but may list it in another order.
     newest = max(files, key=lambda file: file.time)
     plan = newest.plan
     models = _join_shards(_aligned(file, record, plan) for file in files for record in file.records)

@@ -1,0 +1,34 @@
+from typing import Any
+
+import click
+
+from .options import pairs_option
+from .output import json_option, print_json
+
+
+@click.command("init")
+@click.argument("folder", default=".")
+@click.option("--from", "table", metavar="FILE", help="A spreadsheet of claims: XLSX, CSV or TSV.")
+@click.option("--sheet", metavar="NAME", help="Which sheet of a workbook.")
+@click.option("--language", metavar="CODE", help="The language of columns whose headings name none.")
+@pairs_option("--column", "columns", "FIELD=COLUMN", "Such as statement.de=Satz. May be repeated.")
+@json_option
+@click.pass_context
+def command(ctx: click.Context, folder: str, as_json: bool, **options: Any) -> None:
+    """Start a project: a small example, or the claims in a spreadsheet."""
+    import shlex
+
+    from ..api.projects import init
+    from ..dsl.diagnostics import printable
+
+    project = init(folder, **options)
+    if as_json:
+        print_json(project.to_json())
+    else:
+        spec = shlex.quote(str(project.spec))
+        lines = [*(f"Wrote {path}" for path in project.written), *project.notes]
+        steps = ("check", "compile", "exec") if project.checked.ok else ("check",)
+        heading = "Next:" if project.checked.ok else "Mend the errors above, and then:"
+        parts = [lines, str(project.checked).splitlines(), [heading, *(f"  audit {s} {spec}" for s in steps)]]
+        click.echo(printable("\n\n".join("\n".join(part) for part in parts if part)))
+    ctx.exit(0 if project.checked.ok else 1)

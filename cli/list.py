@@ -1,0 +1,17 @@
+import click
+
+from .output import json_option, print_json
+
+
+@click.command("list")
+@json_option
+def command(as_json: bool) -> None:
+    """Name the bundled specs, the standard library and the providers."""
+    from ..api.installed import catalogue
+    from ..report.catalogue import render
+
+    found = catalogue()
+    if as_json:
+        print_json(found)
+    else:
+        click.echo(render(found))

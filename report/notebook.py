@@ -1,0 +1,47 @@
+"""Results for a notebook: plain HTML with no script or style, so that the notebook's theme holds."""
+
+from collections.abc import Sequence
+from html import escape
+
+from ..analysis.findings import condensed
+from ..analysis.results import Results
+from ..dsl.diagnostics import printable
+from .tables import Table, all_tables
+from .wording import identity
+
+MOST_ROWS = 60
+_OPEN = ("measures", "requirements")
+# Jupyter would otherwise typeset any text between two dollar signs as mathematics.
+_NO_MATHS = "tex2jax_ignore mathjax_ignore"
+
+
+def render(results: Results) -> str:
+    spec = results.spec
+    findings = (
+        f"<li>{'<b>Caution:</b> ' * (finding.kind == 'caution')}{_text(finding.text)}</li>"
+        for finding in condensed(results.findings)
+    )
+    return (
+        f'<div class="{_NO_MATHS}"><p><b>{_text(spec.get("title", spec["name"]))}</b><br>'
+        f"{_text(' · '.join(identity(spec)))}</p><ul>{''.join(findings)}</ul>"
+        f"{''.join(map(_table, all_tables(results)))}</div>"
+    )
+
+
+def _table(table: Table) -> str:
+    shown = Table(table.name, table.records[:MOST_ROWS])
+    rows = _row("th", shown.header) + "".join(_row("td", row) for row in shown.rows)
+    rest = len(table.records) - MOST_ROWS
+    more = f"<p>And {rest:,} more: see <code>.records({_text(repr(table.name))})</code>.</p>" * (rest > 0)
+    return (
+        f"<details{' open' * (table.name in _OPEN)}><summary><b>{_text(table.name)}</b> "
+        f"{_text(table.title)}</summary><table>{rows}</table>{more}</details>"
+    )
+
+
+def _row(tag: str, cells: Sequence[str]) -> str:
+    return f"<tr>{''.join(f'<{tag}>{_text(cell)}</{tag}>' for cell in cells)}</tr>"
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))
