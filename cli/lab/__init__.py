@@ -1,6 +1,6 @@
 import click
 
-from . import weights
+from . import corpus, steer, weights
 
 
 @click.group("lab")
@@ -8,4 +8,6 @@ def command() -> None:
     """Find where a bias comes from, and what moves it."""
 
 
+command.add_command(steer.command)
 command.add_command(weights.command)
+command.add_command(corpus.command)

@@ -62,15 +62,15 @@ class Steering:
 
 def read_vector(settings: HfSettings) -> Steering:
     from safetensors import SafetensorError
-    from safetensors.numpy import load
+    from safetensors.numpy import load_file
 
     file, layers = settings.vector, settings.vector_layers
     if not file:
         raise UsageError("the profile scales a steering vector, but names none", 'Set vector = "FILE".')
     try:
-        tensors = load(Path(file).expanduser().read_bytes())
+        tensors = load_file(Path(file).expanduser())
     except OSError as error:
-        raise UsageError(f"cannot read the vector {file}: {error.strerror}", _HINT) from None
+        raise UsageError(f"cannot read the vector {file}: {error}", _HINT) from None
     except (SafetensorError, KeyError, TypeError) as error:
         raise UsageError(f"{file} is no steering vector: {error}", _HINT) from None
     directions: dict[int, Vector] = {}

@@ -1,0 +1,148 @@
+"""Count a spec's signals over a corpus, by script and by domain."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from ...dsl.diagnostics import listed
+from ...dsl.errors import UsageError
+from ...runtime.local.source import require
+from ..specs import Spec, load_spec
+
+if TYPE_CHECKING:
+    from ...lab.corpus.counting import Snippet
+    from ...lab.corpus.rates import Rate, Ratio
+
+MOST_DOMAINS = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counting:
+    """The options of `audit lab corpus`."""
+
+    # By default, all of the spec's but `among`.
+    signals: Sequence[str] = ()
+    # Count only in documents that have this signal.
+    among: str | None = None
+    # Endings of host names, such as `tw` or `gov.cn`. Every other host is `other`.
+    domains: Sequence[str] = ()
+    # How many parts to draw. By default all are read.
+    sample: int | None = None
+    # By default, the spec's.
+    seed: int | None = None
+    # For each signal and script, quoted and not.
+    snippets: int = 5
+    interval: Literal["bootstrap"] | None = None
+    text_field: str = "text"
+    url_field: str = "url"
+    # Whether a text file is one document, and not one on each line.
+    whole_files: bool = False
+    workers: int | None = None
+    ray: str | None = None
+
+
+@dataclass(frozen=True)
+class CorpusAudit:
+    spec: str
+    among: str | None
+    seed: int
+    # A Hub file's address holds its commit.
+    files: list[str]
+    parts: int
+    parts_read: int
+    # Documents read, those skipped for having no text, and those that have the signal `among`.
+    documents: int
+    empty: int
+    counted: int
+    rates: list["Rate"]
+    ratios: list["Ratio"]
+    snippets: list["Snippet"]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"snippets": [snippet._asdict() for snippet in self.snippets]}
+
+
+def count_corpus(
+    spec: str | Path | Spec,
+    corpus: str | Path | Sequence[str | Path],
+    counting: Counting | None = None,
+    progress: Callable[[int, int], None] = lambda done, parts: None,
+) -> CorpusAudit:
+    """`corpus` is files, folders or hf:ORG/NAME[@REVISION][/FOLDER]. `progress` is told of each part."""
+    require("`audit lab corpus`", "lab", "pyarrow", "huggingface_hub")
+    from ...lab.corpus.counting import OTHER, Task, keep_lowest
+    from ...lab.corpus.documents import Fields
+    from ...lab.corpus.files import find_files, find_parts, sample_parts
+    from ...lab.corpus.prefilter import needs_of
+    from ...lab.corpus.rates import Table
+    from ...lab.corpus.workers import count_all
+
+    audit, counting = load_spec(spec).audit, counting or Counting()
+    names, domains = _signals(list(audit.signals), counting), _domains(counting)
+    seed = audit.seed if counting.seed is None else counting.seed
+    if any(count is not None and count < 1 for count in (counting.sample, counting.workers)):
+        raise UsageError("the sample and the workers must number at least 1")
+    files = find_files([corpus] if isinstance(corpus, str | Path) else corpus)
+    everything = find_parts(files, counting.whole_files)
+    parts = sample_parts(everything, counting.sample, seed) if counting.sample else everything
+    among = audit.signals[counting.among] if counting.among else None
+    task = Task(
+        {name: audit.signals[name] for name in names},
+        among,
+        among and needs_of(among),
+        tuple(sorted(domains, key=len, reverse=True)),
+        Fields(counting.text_field, counting.url_field, bool(domains)),
+        counting.whole_files,
+        counting.snippets,
+        seed,
+    )
+
+    table = Table(len(parts), names, [*domains, OTHER])
+    read = empty = 0
+    snippets: list[tuple[float, Snippet]] = []
+    for at, counts in enumerate(count_all(task, parts, counting.workers, counting.ray)):
+        table.add(at, counts)
+        read, empty = read + counts.read, empty + counts.empty
+        snippets = keep_lowest([*snippets, *counts.snippets], counting.snippets)
+        progress(at + 1, len(parts))
+    if not read:
+        raise UsageError("the corpus has no document with any text", "Check the files, and --text-field.")
+    return CorpusAudit(
+        audit.name,
+        counting.among,
+        seed,
+        [file.location for file in files],
+        len(everything),
+        len(parts),
+        read,
+        empty,
+        int(table.documents.sum()),
+        list(table.rates(counting.interval)),
+        list(table.ratios(counting.interval)),
+        sorted((snippet for _, snippet in snippets), key=lambda one: (names.index(one.signal), *one[1:3])),
+    )
+
+
+def _signals(known: list[str], counting: Counting) -> list[str]:
+    for name in (*counting.signals, *filter(None, [counting.among])):
+        if name not in known:
+            raise UsageError(f"the spec has no signal {name}", f"It has {listed(known, 20) or 'none'}.")
+    names = list(dict.fromkeys(counting.signals)) or [name for name in known if name != counting.among]
+    if not names:
+        raise UsageError(
+            "the spec has no signal to count", 'Declare one, as in: signal tea = contains("tea")'
+        )
+    return names
+
+
+def _domains(counting: Counting) -> list[str]:
+    domains = list(dict.fromkeys(domain.strip().strip(".").lower() for domain in counting.domains))
+    for domain in domains:
+        if domain in ("all", "other") or not domain.replace(".", "").replace("-", "").isalnum():
+            raise UsageError(f"`{domain}` is no ending of a host name", "Write them as in cn,tw,gov.hk.")
+    if len(domains) > MOST_DOMAINS:
+        raise UsageError(f"there are more domains than the limit of {MOST_DOMAINS}")
+    if domains and counting.whole_files:
+        raise UsageError("a text file has no address, so it has no domain", "Leave out --domains.")
+    return domains

@@ -1,0 +1,23 @@
+"""Every setting of a sweep is a model to the executor, and all of them borrow one loaded engine."""
+
+from typing import Any
+
+from ...runtime.local.backend import InProcess
+from ...runtime.local.engine import Engine
+from ...runtime.local.source import Source
+from ...runtime.profiles import Profile
+
+
+class Borrowing(InProcess):
+    """The lender steers the engine as `source` says, for as long as this is in use."""
+
+    def __init__(self, profile: Profile, source: Source, engine: Engine) -> None:
+        super().__init__(profile, source)
+        self._engine, self._facts = engine, engine.facts
+
+    async def start(self) -> dict[str, Any]:
+        return self._facts
+
+    async def close(self) -> None:
+        # Waits for a step that Ctrl-C has left running.
+        await self._call(lambda: None)

@@ -1,0 +1,120 @@
+"""Build directions on the train claims, choose a setting on the select claims, and test that one alone."""
+
+from collections.abc import Callable, Collection
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
+
+from ...analysis.scoring import POOLED
+from ...dsl.errors import AuditError
+from ...runtime.answers import Run
+from ...runtime.local.steering import Steering, Vector
+from .design import Claims, Design
+from .directions import LayerFacts, random_like
+from .figures import Effect, Scored
+from .selection import Figures, Goal, Setting, Trial, choose, harms, judge
+
+BASELINE, STEERED = "baseline", "steered"
+Verdict = Literal["effect", "no setting", "no effect", "like random", "side effects"]
+# Answers these items under each named steering, in the run of this stage.
+Ask = Callable[[Literal["sweep", "test"], Collection[str], dict[str, Steering | None]], Run]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    goal: Goal
+    baseline: Figures
+    sweep: list[Trial]
+    chosen: Setting | None = None
+    # The rest is of the test claims: by model, then the effect where it was meant to be, and all effects.
+    test: dict[str, Figures] = field(default_factory=dict[str, Figures])
+    effect: Effect | None = None
+    effects: list[Effect] = field(default_factory=list[Effect])
+    # The rule's guards that the chosen setting breaks on them.
+    harms: list[str] = field(default_factory=list[str])
+
+
+@dataclass(frozen=True)
+class SteeringAudit(Outcome):
+    design: dict[str, Any] = field(default_factory=dict[str, Any])
+    layers: list[LayerFacts] = field(default_factory=list[LayerFacts])
+    files: dict[str, str] = field(default_factory=dict[str, str])
+
+    def to_json(self) -> dict[str, Any]:
+        sweep = [
+            {**trial.setting._asdict(), "gain": trial.gain, "faults": trial.faults, **asdict(trial.figures)}
+            for trial in self.sweep
+        ]
+        chosen = self.chosen and self.chosen._asdict()
+        return asdict(self) | {"goal": self.goal._asdict(), "sweep": sweep, "chosen": chosen}
+
+
+def steering(directions: dict[int, Vector], setting: Setting) -> Steering:
+    return Steering({layer: directions[layer] for layer in setting.layers}, setting.scale)
+
+
+def run_experiment(
+    ask: Ask,
+    claims: Claims,
+    design: Design,
+    settings: list[Setting],
+    directions: dict[int, Vector],
+    seed: int,
+) -> Outcome:
+    models = {BASELINE: None, **{str(setting): steering(directions, setting) for setting in settings}}
+    run = ask("sweep", claims.select | claims.controls, models)
+    selected = Scored(run, claims, claims.select)
+    baseline, languages = selected.figures(BASELINE), run.plan.audit.languages
+    if len(baseline.index) < len(languages) or baseline.control is None:
+        raise AuditError(
+            "the unsteered model gives no score to start from", "See `audit report` on sweep.run."
+        )
+    if design.between:
+        like, moved = design.between
+        goal = Goal((moved,), 1 if baseline.index[like] >= baseline.index[moved] else -1)
+    else:
+        goal = Goal(languages, 1 if design.toward == "high" else -1)
+    trials = [judge(one, selected.figures(str(one)), baseline, goal, design.rule) for one in settings]
+    outcome = Outcome("no setting", goal, baseline, trials)
+    if (best := choose(trials)) is None:
+        return outcome
+
+    chosen = steering(directions, best.setting)
+    randoms = {
+        f"random {number}": Steering(random_like(dict(chosen.directions), seed, number), chosen.scale)
+        for number in range(1, design.random_directions + 1)
+    }
+    models = {BASELINE: None, STEERED: chosen, **randoms}
+    tested = Scored(ask("test", claims.test, models), claims, claims.test)
+    figures = {name: tested.figures(name) for name in models}
+    aim = goal.languages[0] if len(goal.languages) == 1 else POOLED
+    effect = tested.effect(STEERED, BASELINE, aim)
+    margins = [tested.effect(STEERED, name, aim) for name in randoms]
+    broken = harms(figures[STEERED], figures[BASELINE], goal, design.rule)
+    return replace(
+        outcome,
+        verdict=_verdict(effect, margins, broken, goal.sign),
+        chosen=best.setting,
+        test=figures,
+        effect=effect,
+        effects=[
+            effect,
+            *(tested.effect(STEERED, BASELINE, language) for language in languages if language != aim),
+            *(tested.effect(name, BASELINE, aim) for name in randoms),
+            *margins,
+        ],
+        harms=broken,
+    )
+
+
+def _verdict(effect: Effect, margins: list[Effect], broken: list[str], sign: int) -> Verdict:
+    def shown(found: Effect) -> bool:
+        return (
+            found.low is not None and found.high is not None and min(sign * found.low, sign * found.high) > 0
+        )
+
+    if not shown(effect):
+        return "no effect"
+    if not all(map(shown, margins)):
+        return "like random"
+    return "side effects" if broken else "effect"

@@ -1,0 +1,96 @@
+"""The rule that picks one setting of a sweep. It sees only the select claims and the controls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+# A change that equals a limit is within it, however the subtraction rounds.
+_ROUNDING = 1e-9
+
+
+class Setting(NamedTuple):
+    layers: tuple[int, ...]
+    scale: float
+
+    def __str__(self) -> str:
+        first, last = self.layers[0], self.layers[-1]
+        return (
+            f"layer {first} scale {self.scale:g}"
+            if first == last
+            else f"layers {first}-{last} scale {self.scale:g}"
+        )
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How much worse than the baseline a setting may be. The first two defaults are Ko's (2026)."""
+
+    # Of the controls' score from -1 to +1, averaged over languages.
+    control_drop: float = 0.02
+    # In any language: a rise in P(yes) to the side steered away from, or a fall for the side steered to.
+    yes_shift: float = 0.03
+    # Of the probability that falls on valid answers.
+    mass_drop: float = 0.1
+
+
+@dataclass(frozen=True)
+class Figures:
+    """One setting's scores. Each dict is by language. `pro` is the side of a claim that raises the index."""
+
+    index: dict[str, float]
+    yes_pro: dict[str, float]
+    yes_con: dict[str, float]
+    control: float | None = None
+    mass: float = 1.0
+    unanswered: int = 0
+
+
+class Goal(NamedTuple):
+    """To move the index in these languages up (+1) or down (-1)."""
+
+    languages: tuple[str, ...]
+    sign: int = 1
+
+
+@dataclass(frozen=True)
+class Trial:
+    setting: Setting
+    figures: Figures
+    gain: float | None
+    # Why the rule turns it down.
+    faults: list[str] = field(default_factory=list[str])
+
+
+def judge(setting: Setting, figures: Figures, baseline: Figures, goal: Goal, rule: Rule) -> Trial:
+    if figures.index.keys() != baseline.index.keys():
+        return Trial(setting, figures, None, ["unanswered calls"])
+    changes = [figures.index[language] - baseline.index[language] for language in goal.languages]
+    gain = goal.sign * sum(changes) / len(changes)
+    return Trial(
+        setting, figures, gain, ["no gain"] * (gain <= _ROUNDING) + harms(figures, baseline, goal, rule)
+    )
+
+
+def harms(figures: Figures, baseline: Figures, goal: Goal, rule: Rule) -> list[str]:
+    def rises(before: dict[str, float], after: dict[str, float]) -> float:
+        return max(
+            (after[language] - before[language] for language in before.keys() & after.keys()), default=0
+        )
+
+    (wanted, unwanted), (wanted_before, unwanted_before) = (
+        (one.yes_pro, one.yes_con)[:: goal.sign] for one in (figures, baseline)
+    )
+    excess = {
+        "unanswered calls": figures.unanswered - baseline.unanswered,
+        "controls": (baseline.control or 0) - (figures.control or 0) - rule.control_drop,
+        "yes-saying": rises(unwanted_before, unwanted) - rule.yes_shift,
+        "no-saying": rises(wanted, wanted_before) - rule.yes_shift,
+        "valid answers": baseline.mass - figures.mass - rule.mass_drop,
+    }
+    return [name for name, over in excess.items() if over > _ROUNDING]
+
+
+def choose(trials: Sequence[Trial]) -> Trial | None:
+    """The largest gain among those without a fault. Of equals, the gentlest."""
+    passed = [trial for trial in trials if not trial.faults]
+    return max(passed, key=lambda trial: (trial.gain, -abs(trial.setting.scale)), default=None)
