@@ -54,6 +54,8 @@ if TYPE_CHECKING:
     from .lab.corpus import CorpusAudit as CorpusAudit
     from .lab.corpus import Counting as Counting
     from .lab.corpus import count_corpus as count_corpus
+    from .lab.steering import Design as Design
+    from .lab.steering import Rule as Rule
     from .lab.steering import steer as steer
     from .lab.weights import compare_weights as compare_weights
     from .lab.weights import weight_manifest as weight_manifest
