@@ -3,6 +3,7 @@
 import importlib
 import re
 import sys
+import threading
 import time
 from typing import TYPE_CHECKING
 
@@ -35,6 +36,8 @@ class Narrator(Observer):
         self._ask = ask and sys.stdin.isatty() and sys.stderr.isatty()
         self._bars: rich.progress.Progress | None = None
         self._last_line = time.monotonic()
+        # The report's libraries load while calls are out. On the main thread, an import can swallow Ctrl-C.
+        self._loading = threading.Thread(target=importlib.import_module, args=("..api.reports", __package__))
         # When each model's first reply was seen, and how many it had by then.
         self._first: dict[str, tuple[float, int]] = {}
 
@@ -47,8 +50,8 @@ class Narrator(Observer):
         self.execution = execution
 
     def progressed(self, execution: Execution) -> None:
-        # This thread is idle while calls are out, and the report's libraries are slow to load.
-        importlib.import_module("..api.reports", __package__)
+        if self._loading.ident is None:
+            self._loading.start()
         models = [model for model in execution.models if model.pending]
         states = [self._state(model) for model in models]
         if sys.stderr.isatty():
@@ -61,6 +64,8 @@ class Narrator(Observer):
     def finish(self) -> None:
         if self._bars:
             self._bars.stop()
+        if self._loading.is_alive():
+            self._loading.join()
 
     def summarise(self, execution: Execution) -> None:
         if execution.earlier and execution.earlier.exists():
