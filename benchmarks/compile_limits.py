@@ -169,7 +169,8 @@ def main():
         ]
         verdict = "ok" if errors and run.seconds <= 2 and run.megabytes <= 300 else "MISSED"
         message = errors[-1]["message"][-70:] if errors else "not refused"
-        print(f"{name:28}{run.seconds:5.2f} s {run.megabytes:5.0f} MB  {verdict:7}{message}", flush=True)
+        cost = f"{run.seconds:5.2f} s ({run.processor:.2f} of processor) {run.megabytes:4.0f} MB"
+        print(f"{name:28}{cost}  {verdict:7}{message}", flush=True)
 
 
 if __name__ == "__main__":

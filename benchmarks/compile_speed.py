@@ -12,6 +12,7 @@ from auditlang import api, cli, compiler, dsl
 
 AUDIT = str(Path(sys.executable).with_name("audit"))
 ROUNDS = 15
+FORMS = {"written out": (False, False), "from a table": (True, False), "a derived script": (True, True)}
 
 # A child inherits its parent's peak memory, so each command is started from a small process.
 LAUNCHER = """
@@ -20,7 +21,8 @@ resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
 resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], stderr=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss, file=sys.stderr)
 """
 LIBRARIES = """
 import sys
@@ -28,7 +30,7 @@ from auditlang.cli import audit
 audit(["check", sys.argv[1]], standalone_mode=False)
 print(*[name for name, module in sys.modules.items() if getattr(module, "__name__", "") == name])
 """
-HEAD = """languages en, zh-TW
+HEAD = """
 repeats 5
 index stance { +tag plus, -tag minus }
 family planned { compare stance against 0.5  compare stance across language }
@@ -43,17 +45,18 @@ CLAIM = """claim "c{n}" {{
 
 class Run(NamedTuple):
     seconds: float
+    processor: float
     megabytes: float
     output: str
 
 
 def measure(command):
     done = subprocess.run([sys.executable, "-c", LAUNCHER, *command], capture_output=True, encoding="utf-8")
-    seconds, kilobytes = map(float, done.stderr.split())
-    return Run(seconds, kilobytes / 1000, done.stdout)
+    seconds, processor, kilobytes = map(float, done.stderr.split())
+    return Run(seconds, processor, kilobytes / 1000, done.stdout)
 
 
-def write_spec(folder, prompts, tabled):
+def write_spec(folder, prompts, tabled, derived=False):
     """A claim has two sides in two languages."""
     rows = [{"n": n, "m": f"r{n}", "sign": ("plus", "minus")[n % 2]} for n in range(prompts // 4)]
     if tabled:
@@ -62,7 +65,8 @@ def write_spec(folder, prompts, tabled):
         claims = f'table rows from "rows.jsonl"\nfor r in rows {{\n{claim}}}\n'
     else:
         claims = "".join(CLAIM.format(**row) for row in rows)
-    (folder / "spec.audit").write_text(HEAD + claims, encoding="utf-8")
+    languages = 'zh-TW, zh-CN from zh-TW by opencc("t2s")' if derived else "en, zh-TW"
+    (folder / "spec.audit").write_text(f"languages {languages}{HEAD}{claims}", encoding="utf-8")
     return str(folder / "spec.audit")
 
 
@@ -90,15 +94,14 @@ def main():
         compileall.compile_dir(Path(package.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        for tabled in (False, True):
-            spec = write_spec(folder, 1000, tabled)
+        for name, form in FORMS.items():
+            spec = write_spec(folder, 1000, *form)
             baseline, libraries = imports_of(spec)
-            pairs = [(check(spec).seconds, measure(baseline).seconds) for _ in range(ROUNDS)]
-            ours, theirs = map(min, zip(*pairs, strict=True))
-            print(
-                f"1,000 prompts {'from a table' if tabled else 'written out':12}  check {ours:.3f} s, "
-                f"importing {', '.join(libraries)} {theirs:.3f} s: {ours / theirs:.2f}x (target 2x)"
-            )
+            ours, theirs = zip(*[(check(spec), measure(baseline)) for _ in range(ROUNDS)], strict=True)
+            print(f"1,000 prompts, {name}, against importing {', '.join(libraries)} (target 2x)")
+            for clock in ("seconds", "processor"):
+                a, b = (min(getattr(run, clock) for run in runs) for runs in (ours, theirs))
+                print(f"  {clock:10}{a:.3f} s against {b:.3f} s: {a / b:.2f}x")
         if "--small" in sys.argv:
             return
         floor = check(write_spec(folder, 48, True))
@@ -106,7 +109,7 @@ def main():
             run = check(write_spec(folder, calls // 5, True))
             print(
                 f"{calls:9,} calls  {run.seconds:6.2f} s {run.megabytes:5.0f} MB; beyond start-up, "
-                f"{(run.seconds - floor.seconds) / calls * 1e6:.1f} µs and "
+                f"{(run.processor - floor.processor) / calls * 1e6:.1f} µs of processor and "
                 f"{(run.megabytes - floor.megabytes) / calls * 1e6:.0f} bytes a call"
             )
 

@@ -204,7 +204,7 @@ class Items:
             return keys_named(names, options, clause.node)
         if not any(side.sign for side in sides) or len(names) > 1:
             raise Mistake("bad-item", "`expect` says whether one `statement` is true", span, "remove it")
-        return one_of("truth value", names[0].lower(), ("true", "false"), span) == "true"
+        return one_of("truth value", "".join(names).lower(), ("true", "false"), span) == "true"
 
     def _error(self, code: str, message: str, node: Node, fix: str, harm: str) -> None:
         self._context.problems.add(Mistake(code, message, node.span, fix, harm).diagnostic)

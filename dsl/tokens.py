@@ -56,7 +56,10 @@ def concrete_tree(grammar: Lark, text: str, start: int, end: int) -> Tree[Token]
     feed, ready = parser.parser_state.feed_token, parser.choices
     depth, token = 0, Token()
     try:
-        for kind, word, position in _words(pattern, text, start, end):
+        for match in pattern.finditer(text, start, end):
+            if (kind := match.lastgroup) is None:
+                break
+            word, position = match[kind], match.start(kind)
             if kind == "SIGNED" and "SIGNED" not in ready():
                 if word[0] in "+-":
                     token = _token(fixed[word[0]], word[0], position)
@@ -89,12 +92,6 @@ def _token(kind: str, word: str, start: int) -> Token:
     token = Token(word)
     token.type, token.start = kind, start
     return token
-
-
-def _words(pattern: re.Pattern[str], text: str, start: int, end: int) -> Iterator[tuple[str, str, int]]:
-    for match in pattern.finditer(text, start, end):
-        if kind := match.lastgroup:
-            yield kind, match[kind], match.start(kind)
 
 
 @functools.cache

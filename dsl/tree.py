@@ -22,7 +22,8 @@ NOWHERE = Span("", 0, 0)
 UNSTORED = {"exclude": True}
 
 
-@dataclass(frozen=True, slots=True)
+# Never changed, but not frozen: that would make each one three times as slow to build.
+@dataclass(slots=True, unsafe_hash=True)
 class Node:
     """Keywords and punctuation are gone. Only `name`, `string` and `number` nodes have a value."""
 

@@ -11,6 +11,7 @@ from ..problems import Problems, limit
 LISTS = ("ambiguous", "loaded", "near", "unless", "script", "negating", "intensifying", "joining")
 
 _WORD = re.compile(r"\w+")
+_CHARACTER = re.compile(r"[a-z0-9]+|\w")
 
 
 def tokens(text: str) -> list[str]:
@@ -18,7 +19,7 @@ def tokens(text: str) -> list[str]:
     words = _WORD.findall(text.casefold())
     if text.isascii():
         return words
-    return [token for word in words for token in (word if is_unspaced(word) else [word])]
+    return [token for word in words for token in (_CHARACTER.findall(word) if is_unspaced(word) else [word])]
 
 
 def is_unspaced(text: str) -> bool:

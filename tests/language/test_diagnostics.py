@@ -170,7 +170,8 @@ def test_every_code_has_a_case_and_is_documented():
     listed = (Path(__file__).parents[2] / "docs" / "checks.md").read_text(encoding="utf-8")
 
     assert raised == {name.split()[0] for name in CASES}
-    assert raised == set(re.findall(r"(?m)^\| `([a-z0-9-]+)` \|", listed))
+    tables = re.findall(r"(?m)^\| Code .*\n((?:\|.*\n)+)", listed)
+    assert raised == set(re.findall(r"(?m)^\| `(.+?)` \|", "".join(tables)))
 
 
 def test_errors_and_warnings_come_in_one_pass(codes):
