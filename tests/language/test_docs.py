@@ -47,6 +47,7 @@ def test_an_example_does_what_the_page_says(checked, spec, marks, files):
         for code in marks.get(mark, "").split(",")
         if code
     }
-    # A block that only sets the stage has no items yet.
-    raised = {(one.severity, one.code) for one in found.diagnostics if one.code != "no-items"}
+    # An example is short: it may only set the stage, or have too few items for a study.
+    excused = {("error", "no-items"), ("warning", "few-units")} - expected
+    raised = {(one.severity, one.code) for one in found.diagnostics} - excused
     assert raised == expected, str(found)
