@@ -11,7 +11,7 @@ from ...compiler.plan import Plan
 from ...dsl.errors import AuditError, UsageError
 from ...lab.steering.design import SPLITS, Design, base_plan, check, split_claims, sweep
 from ...lab.steering.selection import Rule
-from ...runtime.answers import Run
+from ...runtime.answers import Answer, ModelAnswers, Run
 from ...runtime.local import DEFAULT_MODEL
 from ...runtime.local.source import pin, require
 from ...runtime.profiles import Profile, resolve_profiles
@@ -92,7 +92,7 @@ def steer(
                 # A scale that breaks the model is a finding, which the rule turns down.
                 if done.left and not added:
                     raise AuditError(f"{profile.name} could not answer: {done.stopped or done.fault}")
-            return load_run(path)
+            return _with_silent(load_run(path), models)
 
         outcome = run_experiment(ask, claims, design, settings, directions, seed)
         architecture: str = engine.network.config.model_type
@@ -113,6 +113,13 @@ def steer(
     audit = SteeringAudit(**vars(outcome), design=fixed, layers=facts, files=names)
     _write_json(files["result"], audit.to_json())
     return audit
+
+
+def _with_silent(run: Run, names: Collection[str]) -> Run:
+    """A run file does not show a model that gave no reply at all."""
+    shown = {model.name: model for model in run.models}
+    failed = [[Answer("failed")]] * len(run.plan.cells)
+    return replace(run, models=[shown.get(name) or ModelAnswers(name, failed) for name in names])
 
 
 def _profile(model: str | Profile, models_file: str | Path | None) -> Profile:

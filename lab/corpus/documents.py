@@ -45,7 +45,8 @@ def documents(part: Part, fields: Fields) -> Iterator[Document]:
 def whole_text(part: Part) -> Iterator[Document]:
     with reading(part.file.location), part.file.open() as raw:
         stream: Any = pa.CompressedInputStream(raw, part.file.compression) if part.file.compression else raw
-        yield 0, _decoded(part, stream.read(MOST_DOCUMENT_BYTES + 1)), None
+        _check_size(part, content := stream.read(MOST_DOCUMENT_BYTES + 1))
+        yield 0, _decoded(content), None
 
 
 def _rows(part: Part, fields: Fields) -> Iterator[Document]:
@@ -72,15 +73,21 @@ def _lines(part: Part, stream: BinaryIO) -> Iterator[tuple[int, str]]:
         stream.seek(byte - 1)
         byte += len(stream.readline(BLOCK_BYTES + 1)) - 1
     while byte < end and (line := stream.readline(MOST_DOCUMENT_BYTES + 1)):
-        if text := _decoded(part, line).strip():
-            yield byte, text
-        byte += len(line)
+        _check_size(part, line)
+        # A carriage return alone also ends a line.
+        for piece in line.splitlines(keepends=True) if b"\r" in line else (line,):
+            if text := _decoded(piece).strip():
+                yield byte, text
+            byte += len(piece)
 
 
-def _decoded(part: Part, content: bytes) -> str:
+def _check_size(part: Part, content: bytes) -> None:
     if len(content) > MOST_DOCUMENT_BYTES:
         message = f"{part.file.location} has a document over the limit of {MOST_DOCUMENT_BYTES >> 20} MB"
         raise UsageError(message, "Put one document on each line.")
+
+
+def _decoded(content: bytes) -> str:
     return content.removeprefix(codecs.BOM_UTF8).decode()
 
 

@@ -34,7 +34,10 @@ def needs_of(signal: Node) -> Needs | None:
         for character in map(chr, points):
             if (folded := fold_character.__wrapped__(character)) in wanted:
                 spellings[folded] += character
-    return [[spellings[character] for character in alternative] for alternative in alternatives]
+    # The character with the fewest spellings is the quickest to find absent.
+    return [
+        sorted((spellings[character] for character in alternative), key=len) for alternative in alternatives
+    ]
 
 
 def may_hold(needs: Needs, text: str) -> bool:

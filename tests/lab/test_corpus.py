@@ -144,6 +144,8 @@ def test_a_line_is_read_once_wherever_a_block_ends():
         "".join("x" * (size - 1) + "\n" for size in (block, 2, block - 3, 3 * block, 5))
     )
     assert count("edges.txt")["documents"] == 5
+    Path("returns.txt").write_bytes(b"a\rb\r\nc")
+    assert count("returns.txt")["documents"] == 3
 
 
 def test_a_sample_depends_on_the_seed_alone(corpus):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.numpy import save_file
-from support.local_models import SMALL, profile
+from support.local_models import SMALL, profile, save, tiny
 from support.runs import run
 from support.server.llama import llama_server
 
@@ -140,6 +140,14 @@ def test_running_again_resumes_and_another_design_is_refused(spec, steered, engi
     assert "another design" in steer(spec, "--seed", 1).stderr
     assert "this model's 1 to 29" in steer(spec, "--layers", 30).stderr
     assert not any(layer._forward_hooks for layer in decoder_layers(engine.network))
+
+
+def test_a_scale_that_breaks_the_model_is_turned_down(spec):
+    Path("models.toml").write_text('[half]\nmodel = "hf:tiny"\nsettings = { dtype = "float16" }')
+    save(tiny(num_hidden_layers=3), "tiny")
+    shown = run("lab", "steer", spec, "-m", "half", "--band", "1-2", "--scales", 900_000).stdout
+    assert "unanswered calls" in shown and "No setting passes the rule" in shown
+    assert {file.suffix for file in Path("steering").glob("[tv]*")} == set()
 
 
 def planted(engine, layer, vector_for):
