@@ -78,15 +78,18 @@ def wide_spec(folder):
 
 
 def opened(browser, page_file, item):
-    """Seconds to the first paint, to an item's replies, and for a search of every reply."""
+    """Seconds to the first paint, to an item's replies, of CPU until then, and to search every reply."""
     page = browser.new_page()
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
     page.goto(f"{page_file.resolve().as_uri()}#item={item}", wait_until="commit")
     usable = page.evaluate(UNTIL, ["#detail .reply", ""])
+    metrics = {metric["name"]: metric["value"] for metric in tools.send("Performance.getMetrics")["metrics"]}
     start = page.evaluate("performance.now()")
     page.fill("#search", "no such words")
     searched = page.evaluate(UNTIL, ["#found", "0 of"])
     painted = page.evaluate("performance.getEntriesByName('first-contentful-paint')[0].startTime")
-    times = painted / 1000, usable / 1000, (searched - start) / 1000
+    times = painted / 1000, usable / 1000, metrics["TaskDuration"], (searched - start) / 1000
     page.close()
     return times
 
@@ -103,11 +106,11 @@ def measure(case, folder):
     written = time.perf_counter()
     with chromium() as browser:
         times = [opened(browser, page, results.run.plan.cells[-1].item) for _ in range(OPENINGS)]
-    paint, usable, search = map(statistics.median, zip(*times, strict=True))
+    paint, usable, busy, search = map(statistics.median, zip(*times, strict=True))
     print(
         f"{case:12} {sum(results.outcomes.values()):>8,} calls  {page.stat().st_size / 1e6:5.2f} MB  "
         f"analysed in {analysed - start:4.1f} s, written in {written - analysed:4.1f} s  "
-        f"painted {paint:.2f} s  usable {usable:.2f} s  first search {search:.2f} s",
+        f"painted {paint:.2f} s  usable {usable:.2f} s ({busy:.2f} s of CPU)  first search {search:.2f} s",
         flush=True,
     )
 
