@@ -62,7 +62,7 @@ class _Entry(NamedTuple):
 
 def export_sheet(
     runs: Runs,
-    path: str | Path,
+    output: str | Path,
     *,
     codebook: str | None = None,
     only: str | None = None,
@@ -75,22 +75,22 @@ def export_sheet(
     `only` is a selector of items. `sample` keeps that many rows, the same for every rater. `disputed` keeps
     the rows on which the raters are split. An existing file is never replaced: it may hold someone's work.
     """
-    path, book = Path(path), open_book(runs, codebook)
-    if (write := _FORMATS.get(path.suffix.lower())) is None:
-        raise UsageError(f"cannot write a sheet to {path}", "Name a .csv or .xlsx file.")
-    if path.exists():
+    output, book = Path(output), open_book(runs, codebook)
+    if (write := _FORMATS.get(output.suffix.lower())) is None:
+        raise UsageError(f"cannot write a sheet to {output}", "Name a .csv or .xlsx file.")
+    if output.exists():
         raise UsageError(
-            f"{path} exists, and may hold a rater's work", "Name a new file, or delete that one."
+            f"{output} exists, and may hold a rater's work", "Name a new file, or delete that one."
         )
     rows = chosen_rows(book, only, variant, sample, disputed)
-    with replacing(path) as draft:
+    with replacing(output) as draft:
         draft.write_bytes(write(book, rows))
     return len(rows)
 
 
 def import_sheet(
     runs: Runs,
-    path: str | Path,
+    file: str | Path,
     *,
     codebook: str | None = None,
     rater: str | None = None,
@@ -101,12 +101,12 @@ def import_sheet(
 
     `standing` is `model` for codes that a model gave, and `final` for those that settle disputes.
     """
-    path, lines = Path(path), read_rows(Path(path), SHEET)
-    rater = (rater or path.stem).strip()
+    file, lines = Path(file), read_rows(Path(file), SHEET)
+    rater = (rater or file.stem).strip()
     if not rater or not rater.isprintable():
         raise UsageError("the rater needs a name", "Give one with --rater.")
-    column = _code_column(lines[0], path)
-    book = _book_of(lines, open_books(runs, codebook), path)
+    column = _code_column(lines[0], file)
+    book = _book_of(lines, open_books(runs, codebook), file)
     known = [line for line in lines if _id(line) in book.rows]
     _refuse_strays(known, book)
     entries = _entries(known, column, book)
@@ -116,7 +116,7 @@ def import_sheet(
         for row, entry in entries.items()
     ]
     if not codings:
-        raise UsageError(f"{path} has no codes", f"Fill in its `{CODE}` column, and save it.")
+        raise UsageError(f"{file} has no codes", f"Fill in its `{CODE}` column, and save it.")
     if not overwrite:
         _refuse_changes(codings, book)
     store(runs, book, codings)

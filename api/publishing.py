@@ -31,8 +31,8 @@ def html(results: Results) -> str:
     return render(results, Breakdown(results.run), version("auditlang"))
 
 
-def write_html(results: Results, path: str | Path) -> None:
-    with replacing_text(path) as file:
+def write_html(results: Results, output: str | Path) -> None:
+    with replacing_text(output) as file:
         file.write(html(results))
 
 
@@ -40,15 +40,15 @@ def figure_names(results: Results) -> list[str]:
     return list(_charts(results))
 
 
-def write_figure(results: Results, name: str, path: str | Path) -> None:
-    """As SVG, PDF or PNG, by the ending of `path`."""
+def write_figure(results: Results, name: str, output: str | Path) -> None:
+    """As SVG, PDF or PNG, by the ending of `output`."""
     from ..report.figures import FORMATS, save
 
-    format = Path(path).suffix.lower().removeprefix(".")
+    format = Path(output).suffix.lower().removeprefix(".")
     if format not in FORMATS:
-        raise UsageError(f"{path} names no format of figure", "End it with .svg, .pdf or .png.")
+        raise UsageError(f"{output} names no format of figure", "End it with .svg, .pdf or .png.")
     chart = pick("figure", name, _charts(results))
-    with replacing(path) as draft:
+    with replacing(output) as draft:
         save(chart, draft, format, results.run.plan.audit.languages)
 
 
@@ -76,10 +76,10 @@ def methods_text(results: Results) -> str:
     return "\n\n".join(methods(results, version("auditlang")))
 
 
-def write_junit(results: Results, path: str | Path) -> None:
+def write_junit(results: Results, output: str | Path) -> None:
     """A test case for each `require`, in each model, language and variant."""
     need_gate(bool(results.requirements))
-    with replacing_text(path) as file:
+    with replacing_text(output) as file:
         file.write(junit(results))
 
 
