@@ -36,7 +36,7 @@ def analyse(run: Run, interval: IntervalMethod | None = None) -> Results:
         requirements=[row for requirement in audit.requirements for row in decide(requirement, scoring)],
         checks=[
             row
-            for check in _checks(audit)
+            for check in check_measures(audit)
             for row in measure_results(scoring, scoring.scores(check), interval)
         ],
         tables={
@@ -80,7 +80,7 @@ def measure_results(
             )
 
 
-def _checks(audit: Audit) -> Iterator[Measure]:
+def check_measures(audit: Audit) -> Iterator[Measure]:
     known = [item.id for item in audit.items.values() if item.expect is not None]
     paired = [item.id for item in audit.items.values() if claims.is_paired(item)]
     for name, variable, items in (("accuracy", "correct", known), ("coherence-gap", "gap", paired)):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..compiler.audit import BASE, Measure, Term
 from ..dsl.tree import Node
 from ..runtime.answers import Run
-from .analyse import _checks as check_measures  # pyright: ignore[reportPrivateUsage]
+from .analyse import check_measures
 from .estimates import Estimate, IntervalMethod, estimate_difference
 from .scoring import POOLED, Place, Scores, Scoring
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..compiler.audit import Measure
 from ..compiler.expressions import constant, evaluator, number
+from ..compiler.values import UNBOUNDED
 from ..dsl.tree import Node
 from . import statistics
 from .statistics import Array, Interval
@@ -116,11 +117,11 @@ def estimate_difference(a: Sample, b: Sample, method: IntervalMethod | None = No
         return _with(value, None, count, "")
     if (method or a.measure.interval) == "bootstrap":
         return _with(value, _bootstrap(a, b), count, "bootstrap")
-    if statistics.has_spread(scores):
-        margin = statistics.t_margin(scores)
-        return _with(value, (value - margin, value + margin), count, "paired t")
     widest = bounds and (bounds[0] - bounds[1], bounds[1] - bounds[0])
-    return _with(value, widest and statistics.unanimous(value, count, widest), count, "Wilson")
+    if not statistics.has_spread(scores):
+        return _with(value, widest and statistics.unanimous(value, count, widest), count, "Wilson")
+    margin, (least, most) = statistics.t_margin(scores), widest or UNBOUNDED
+    return _with(value, (max(least, value - margin), min(most, value + margin)), count, "paired t")
 
 
 def _with(value: float | None, interval: Interval | None, units: int, method: str) -> Estimate:

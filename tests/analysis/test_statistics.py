@@ -88,6 +88,11 @@ def test_t_intervals_and_tests_agree_with_scipy(seed):
     assert estimate(sample_of(2 * a - 1, bounds=(-1, 1)))[1:3] == pytest.approx(2 * expected - 1)
 
 
+def test_a_difference_of_rates_stays_within_what_is_possible():
+    found = estimate_difference(sample_of([0, 0, 0], "rate"), sample_of([1, 1, 0], "rate"))
+    assert (found.low, found.estimate) == pytest.approx((-1, -2 / 3))
+
+
 def test_the_bootstrap_agrees_with_scipy():
     scores = np.random.default_rng(0).random(15)
     expected = stats.bootstrap((scores,), np.mean, method="percentile", rng=1).confidence_interval
