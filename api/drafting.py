@@ -1,5 +1,6 @@
 """Write the spec that reads a spreadsheet of claims. It holds none of their wording."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -51,11 +52,18 @@ def _own_words(claims: ClaimSheet, unknown: list[str], english: Node) -> Iterato
 
 
 def _directions(claims: ClaimSheet) -> Iterator[str]:
-    if claims.signs:
+    if _numeric(claims):
+        yield 'table directions {\ncolumns value, tag\nrow "1", "raises"\nrow "-1", "lowers"\n}'
+    elif claims.signs:
         signs = _USUAL_SIGNS | claims.signs
         rows = (f'row {_quoted(written)}, "{_TAGS[sign]}"' for written, sign in signs.items() if sign)
         comment = "# A claim whose direction is written in no way listed here stays out of the index."
         yield "\n".join([comment, "table directions {", "columns written, tag", *rows, "}"])
+
+
+def _numeric(claims: ClaimSheet) -> bool:
+    """Then the spec reads each direction as a number, so that a later slip in one is an error."""
+    return bool(claims.signs) and all(re.fullmatch(r"[+-]?[01](\.0+)?", cell) for cell in claims.signs)
 
 
 def _loops(claims: ClaimSheet) -> Iterator[str]:
@@ -78,7 +86,8 @@ def _loops(claims: ClaimSheet) -> Iterator[str]:
         ]
         lines.append(", ".join(["tags own", *map(_cell, filter(None, [claims.column("tags")]))]))
         if claims.signs:
-            matching = f"sign.written == row.{claims.column('direction')}"
+            direction = f"row.{claims.column('direction')}"
+            matching = f"sign.value * {direction} > 0" if _numeric(claims) else f"sign.written == {direction}"
             lines.append(f'for sign in directions where {matching} {{ tags "{{{{ sign.tag }}}}" }}')
         for field in filter(None, ("statement", contrary)):
             texts = (f"{code} {_cell(claims.columns[field][code])}" for code in claims.languages)

@@ -75,7 +75,7 @@ class FunctionBackend(Backend):
             identity["code"] = digest(list(_fingerprint(function, getattr(inner, "__module__", None), set())))
         scores = "spellings" in self._wanted
         offered: dict[Read, bool] = {"logprob": scores, "stated": read == "stated", "sampled": True}
-        reads = tuple(way for way in offered if offered[way])
+        reads: tuple[Read, ...] = tuple(way for way in offered if offered[way])
         self.target = Target(
             name, identity, reads, scores, read, repeats, samples, "temperature" in self._wanted
         )
