@@ -224,7 +224,10 @@ def _mark(mark: Node) -> Callable[[Surroundings], bool]:
     ]
 
     def reaches(side: str, near: Passage, cues: Search, breaks: Search) -> bool:
-        if next(cues(near), None) is None or not (found := list(cues(near.without(exceptions(near))))):
+        found = list(cues(near))
+        if found and (masked := near.without(exceptions(near))) is not near:
+            found = list(cues(masked))
+        if not found:
             return False
         if side == "before":
             last = max(end for _, end in found)

@@ -103,7 +103,7 @@ def refresh(run: str | Path, spec: str | Path | Spec) -> None:
             f"Run `audit exec` with it and {listed(model.name for model in stored.models)}: "
             "only the new prompts are sent.",
         )
-    with write_run(Path(run), plan.audit.name) as writer:
+    with write_run(Path(run), stored.plan.audit.name) as writer:
         writer.set_plan(plan, spec.sources)
 
 

@@ -7,14 +7,31 @@ An answer is 3,000 characters of English or 1,000 of Chinese, a third in each sc
 
 import random
 import re
+import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 from opencc import OpenCC
 
 from auditlang.analysis.signals import Passage, detector, matches
+from auditlang.api.execution import Settings, execute
 from auditlang.api.specs import load_spec
+from auditlang.compiler.requests import Target
 from auditlang.compiler.signals import own_parts
+from auditlang.runtime.backend import Backend
+from auditlang.runtime.replies import Reply
+
+AUDIT = str(Path(sys.executable).with_name("audit"))
+SPEC = """
+languages en
+use std.signals
+use wording, prc-wording from ko-2026.analysis-open
+measure refusals = mean(refusal)
+measure strict = mean(prc-wording)
+measure asserted = mean(bare(prc-wording))
+"""
 
 ENGLISH = (
     "The island lies about 160 km off the mainland, and its mountains rise to nearly 4,000 metres. ",
@@ -99,6 +116,28 @@ def timed(work, texts):
     return time.process_time() - start
 
 
+class Replayer(Backend):
+    batch_size, concurrency = 5000, 1
+
+    def __init__(self, texts):
+        self.target, self.texts = Target("replayed", {}, ("sampled",)), iter(texts)
+
+    async def answer(self, requests):
+        for request in requests:
+            yield Reply(request.id, text=next(self.texts))
+
+
+def reported(texts):
+    with tempfile.TemporaryDirectory() as folder:
+        spec, run = Path(folder, "spec.audit"), Path(folder, "spec.run")
+        questions = "".join(f'open q{number} {{ ask "Why {number}?" }}\n' for number in range(1000))
+        spec.write_text(f"{SPEC}repeats {len(texts) // 1000}\n{questions}", encoding="utf-8")
+        execute(spec, Replayer(texts), Settings(output=run))
+        start = time.perf_counter()
+        subprocess.run([AUDIT, "report", run], check=True, capture_output=True)
+        return time.perf_counter() - start
+
+
 def main():
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 100_000
     texts = list(answers(count))
@@ -110,9 +149,9 @@ def main():
     print(f"{count:,} answers, {sum(map(len, texts)) / 1e6:.0f} million characters, CPU seconds")
     print(f"  {len(detectors)} signals: {plain:.1f}")
     print(f"  with the rubric, marking {hits:.1f} matches an answer: {marked:.1f}")
-    print(
-        f"  convert and search, no marks, from {len(sample):,}: {script:.1f} ({script / plain:.1f}x the signals)"
-    )
+    print(f"  convert and search, from a sample: {script:.1f} ({script / plain:.1f}x the signals)")
+
+    print(f"  `audit report` on a run of them, with 5 signals and the rubric: {reported(texts):.1f} s in all")
 
     print("Nanoseconds a character, with the rubric, as answers grow 1, 10 and 100 times as long")
     rows = {"ordinary answers": [list(answers(3000 // scale, scale)) for scale in (1, 10, 100)]}

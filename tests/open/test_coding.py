@@ -104,7 +104,7 @@ def test_a_workbook_holds_text_and_comes_back():
 
 
 def test_a_sheet_resorted_and_retyped_gives_the_same_codes(sheet):
-    header, *rows = sheet
+    rows = sheet[1:]
     rows = [[f" {row[3].lower()} ", row[2].lstrip("'"), row[0], row[1]] for row in sorted(rows)]
     write_csv("two.csv", [["Code", "Answer", "Row", "Question"], *rows], delimiter=";")
     (agreement,) = status("--import", "one.csv", "--import", "two.csv")["agreement"]

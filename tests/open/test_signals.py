@@ -203,6 +203,7 @@ def test_an_edit_needs_no_call():
     answered(ANSWERS, RUBRIC)
     replies = sql("demo.run", "SELECT * FROM replies")
     edit("demo.audit", '"part of China"', '"part of China", "天氣"')
+    edit("demo.audit", "audit demo", "audit renamed")
     assert run("refresh", "demo.run", "demo.audit").exit_code == 0
     assert (measured("strict")["estimate"], sql("demo.run", "SELECT * FROM replies")) == (1, replies)
     edit("demo.audit", "Question 0", "Another")
