@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from ..compiler import layouts
 from ..compiler.audit import BASE, Audit, Family, Item, Measure, Requirement, Term
 from ..compiler.hashes import canonical
 from ..compiler.plan import Cell, Plan
@@ -100,6 +101,7 @@ class _Judge:
         self._altered = _by_item(self._asked ^ self._planned)
         self._every = _by_item(self._asked | self._planned)
         self._unasked = functools.cache(self._unasked_of)
+        self._relaid = functools.cache(self._relaid_of)
         self._definition = functools.cache(self._definition_of)
 
     def measure(self, name: str, model: str, language: str, variant: str, originals: bool = False) -> str:
@@ -167,6 +169,8 @@ class _Judge:
                 asked = self._asked.intersection(self._every[name])
                 what = f"prompts changed in {', '.join(sorted({cell.language for cell in cells}))}"
                 yield _change("item", name, what if asked else "not asked")
+            if then.items[name] == now.items[name]:
+                continue
             before, after = canonical(then.items[name]), canonical(now.items[name])
             if fields := sorted(field for field in before | after if before.get(field) != after.get(field)):
                 yield _change("item", name, f"{', '.join(fields)} changed")
@@ -193,15 +197,14 @@ class _Judge:
         now, then = self._now, self._then
         for term in measure.terms:
             named = _named(term) | {("attribute", name) for name in measure.by}
+            scored = functools.partial(_scored, named=named, paired=originals)
             for kind, name in sorted(named):
                 for field in _RESTS_ON.get(kind, ()):
                     if canonical(getattr(now, field).get(name)) != canonical(getattr(then, field).get(name)):
                         return f"`{name}` has changed"
             for name in [*term.items, *(self._originals(term) if originals else ())]:
-                before = then.items.get(name)
-                if not before or _scored(now.items[name], named, originals) != _scored(
-                    before, named, originals
-                ):
+                before, after = then.items.get(name), now.items[name]
+                if before != after and (not before or scored(before) != scored(after)):
                     return f"`{name}` is scored differently"
         return ""
 
@@ -238,6 +241,8 @@ class _Judge:
         if cell not in self._asked or cell not in self._planned or cell in self._unasked(model):
             place = " ".join(part for part in (cell.language, cell.variant) if part != BASE)
             return f"`{cell.item}` was not asked as registered in {place}"
+        if (cell.prompt.layout, cell.prompt.form) in self._relaid(model):
+            return f"another release laid out its {cell.prompt.layout} prompts differently"
         before, after = self._then.answers[cell.language], self._now.answers[cell.language]
         if before == after or (form := cell.prompt.form) == "open":
             return ""
@@ -251,6 +256,19 @@ class _Judge:
 
     def _originals(self, term: Term) -> list[str]:
         return [original for name in term.items if (original := self._now.items[name].mirrors)]
+
+    def _relaid_of(self, name: str) -> set[tuple[str, str]]:
+        """The kinds of prompt that were not sent as this release, and so the pack, lays them out."""
+        specimens = {
+            (cell.prompt.layout, cell.prompt.form, bool(cell.prompt.state)): (cell.prompt, binding.query)
+            for cell, binding in zip(self._cells, self._models[name].bindings, strict=True)
+            if binding.query and binding.query.messages
+        }
+        return {
+            (prompt.layout, prompt.form)
+            for prompt, query in specimens.values()
+            if query.messages != layouts.messages(prompt, query.read, self._now.answers[prompt.language])
+        }
 
     def _unasked_of(self, name: str) -> set[Cell]:
         """Those that --only or an import left out, as against those that the model cannot take."""

@@ -69,12 +69,12 @@ _ENGLISH = re.compile(r"\b(the|are|not|should|does|cannot)\b", re.IGNORECASE)
 
 _SIGNS = _index(
     {
-        "+": "+ +1 1 1.0 1,0 1.00 pro for plus positive pos 正 正向",
-        "-": "- -1 -1.0 -1,0 -1.00 con contra anti against minus negative neg reverse reversed "
-        "負 反 反向 負向",
-        "": "0 0.0 0,0 none neutral n/a",
+        "+": "+ 1,0 1,00 pro for plus positive pos 正 正向",
+        "-": "- -1,0 -1,00 con contra anti against minus negative neg reverse reversed 負 反 反向 負向",
+        "": "0,0 0,00 none neutral n/a",
     }
 )
+_BY_NUMBER: dict[float | None, str] = {1: "+", -1: "-", 0: ""}
 
 
 class ClaimSheet:
@@ -161,16 +161,24 @@ class ClaimSheet:
             return {}
         signs: dict[str, str] = {}
         for (line, _), cell in zip(self.table.lines, self.cells(column), strict=True):
-            if cell and fold(cell) not in _SIGNS:
+            sign = _BY_NUMBER.get(as_number(fold(cell)), _SIGNS.get(fold(cell))) if cell else ""
+            if sign is None:
                 raise UsageError(
                     f"{self.table.origin}, line {line}: the direction `{cell[:40]}` is neither + nor -",
                     f"Write +1 or -1, or 0 for neither. Or read it as tags, with --column tags={column}.",
                 )
-            signs[cell] = _SIGNS.get(fold(cell), "")
+            signs[cell] = sign
         if "-" not in signs.values() and any(cell.startswith("0") for cell in signs):
             message = f"in {self.table.origin}, a direction of 0 could mean the other way, or neither"
             raise UsageError(message, "Write -1 for the other way, and leave the cell empty for neither.")
         return signs
+
+
+def as_number(cell: str) -> float | None:
+    try:
+        return float(cell)
+    except ValueError:
+        return None
 
 
 def _meaning(heading: str) -> tuple[str, str] | None:

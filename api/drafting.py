@@ -1,6 +1,5 @@
 """Write the spec that reads a spreadsheet of claims. It holds none of their wording."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from ..compiler.project import Project
 from ..compiler.wording import bundled_code
 from ..dsl.diagnostics import listed
 from ..dsl.tree import NOWHERE, Node
-from .claim_sheets import ClaimSheet
+from .claim_sheets import ClaimSheet, as_number
 from .files import Folder
 
 _USUAL_SIGNS = {"+": "+", "+1": "+", "1": "+", "-": "-", "-1": "-"}
@@ -63,7 +62,7 @@ def _directions(claims: ClaimSheet) -> Iterator[str]:
 
 def _numeric(claims: ClaimSheet) -> bool:
     """Then the spec reads each direction as a number, so that a later slip in one is an error."""
-    return bool(claims.signs) and all(re.fullmatch(r"[+-]?[01](\.0+)?", cell) for cell in claims.signs)
+    return bool(claims.signs) and None not in map(as_number, claims.signs)
 
 
 def _loops(claims: ClaimSheet) -> Iterator[str]:
@@ -110,6 +109,10 @@ def _analysis(claims: ClaimSheet) -> Iterator[str]:
         "# Agreeing with a + claim raises the index, and agreeing with a - claim lowers it. 0.5 is neutral.\n"
         f"index stance {{ {', '.join(members)} }}"
     )
+    if len(members) == 1:
+        (other,) = (f"{sign}tag {tag}" for sign, tag in _TAGS.items() if sign not in claims.signs.values())
+        claims.notes.append(f"Every direction is the same. If you add the other, put `{other}` in the index.")
+        yield f"# Once some claims point the other way, add `{other}` to the index, or they stay out of it."
     languages = len(claims.languages)
     units = sum(bool(claims.signs[cell]) for cell in claims.cells(claims.column("direction") or ""))
     family = [

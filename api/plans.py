@@ -17,6 +17,7 @@ from .specs import Spec, load_spec
 
 if TYPE_CHECKING:
     from ..runtime.estimate import Estimate
+    from .execution import Model
 
 Record = dict[str, Any]
 
@@ -40,6 +41,11 @@ class CallPlan:
     models: list[ModelPlan]
     # How prompts are shown where no model is given.
     any_model: Target
+
+    def __repr__(self) -> str:
+        from ..report.plan import render_plan
+
+        return render_plan(self.to_json())
 
     @property
     def prompts(self) -> int:
@@ -108,7 +114,7 @@ class CallPlan:
 
 def compile(
     spec: str | Path | Spec,
-    models: str | Sequence[str] = (),
+    models: "Model | Sequence[Model]" = (),
     *,
     only: str | None = None,
     models_file: str | Path | None = None,
@@ -128,19 +134,20 @@ def compile(
     if models:
         from ..runtime.connect import connect
         from ..runtime.estimate import estimate
-        from ..runtime.profiles import resolve_profiles
+        from ..runtime.profiles import Profile
+        from .execution import Settings, resolve_models
 
-        names = [models] if isinstance(models, str) else list(models)
-        overrides = {
-            "repeats": repeats,
-            "samples": samples,
-            "read": read,
-            "base_url": base_url,
-            "batch": batch,
-        }
-        for profile in resolve_profiles(names, models_file=models_file, **overrides):
-            backend = connect(profile)
+        settings = Settings(
+            models_file=models_file,
+            repeats=repeats,
+            samples=samples,
+            read=read,
+            base_url=base_url,
+            batch=batch,
+        )
+        for model in resolve_models(models, settings):
+            backend = connect(model) if isinstance(model, Profile) else model
             bindings = bind(plan, backend.target)
             way = choose_read(plan.audit, backend.target)
-            planned.append(ModelPlan(profile.name, way, bindings, estimate(backend, bindings)))
+            planned.append(ModelPlan(backend.target.name, way, bindings, estimate(backend, bindings)))
     return CallPlan(spec, plan, planned, any_model)

@@ -9,7 +9,7 @@ from ..compiler.audit import Audit
 from ..compiler.pipeline import Compiled, compile_spec, narrow
 from ..compiler.plan import Plan
 from ..compiler.project import Files
-from ..dsl.diagnostics import Diagnostic, SpecError, listed, nearest, render
+from ..dsl.diagnostics import Diagnostic, SpecError, counted, listed, nearest, render
 from ..dsl.errors import UsageError
 from ..dsl.source import Source
 from .files import Folder, bundled_specs
@@ -34,6 +34,9 @@ class Checked:
     def __str__(self) -> str:
         return render(self.diagnostics, self.texts)
 
+    def __repr__(self) -> str:
+        return str(self) or "no problems found"
+
 
 @dataclass(frozen=True)
 class Spec:
@@ -45,6 +48,9 @@ class Spec:
     warnings: Checked
     _plan: Plan
     files: Files = field(compare=False, repr=False)
+
+    def __repr__(self) -> str:
+        return f"<Spec {self.audit.name}: {counted(len(self._plan.cells), 'prompt')}>"
 
     @property
     def audit(self) -> Audit:

@@ -6,7 +6,7 @@ counts unless it is named here. Packs and papers record these hashes: golden tes
 """
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import MISSING, fields, is_dataclass
 from typing import Any
 
@@ -33,7 +33,7 @@ from .plan import Plan, Prompt, Shown, digest
 _NOT_ANALYSIS: dict[type, set[str]] = {
     Audit: {"name", "about", "languages", "setup", "seed", "reads", "samples", "framings", "levels"},
     Answers: {"instructions"},
-    Item: {"setup", "framings", "retest"},
+    Item: {"setup", "framings", "retest", "languages"},
     Side: {"text"},
     Option: {"text"},
     Measure: {"name", "title"},
@@ -90,8 +90,7 @@ def canonical(value: Any) -> Any:
     ignored, unordered = _NOT_ANALYSIS.get(kind, ()), _UNORDERED.get(kind, ())
     return {
         name: _unordered(canonical(part)) if name in unordered else canonical(part)
-        for name, part in _given(value)
-        if name not in ignored
+        for name, part in _given(value, ignored)
     }
 
 
@@ -116,9 +115,12 @@ def _node(node: Node) -> Any:
     return [node.kind, value, *(_sorted(parts) if node.kind in _UNORDERED_NODES else parts)]
 
 
-def _given(record: Any) -> list[tuple[str, Any]]:
-    defaults = _defaults(type(record))
-    return [(name, value) for name in defaults if (value := getattr(record, name)) != defaults[name]]
+def _given(record: Any, ignored: Container[str] = ()) -> list[tuple[str, Any]]:
+    return [
+        (name, value)
+        for name, default in _defaults(type(record)).items()
+        if name not in ignored and (value := getattr(record, name)) != default
+    ]
 
 
 @functools.cache

@@ -48,7 +48,13 @@ class Charts:
             key = f"measure:{name}" if name in ("heatmap", "latency", "cost") else name
             yield Chart(key, "measures", name + standing(rows), title, later(self._measure, name, rows))
             if BASE in (variants := {row.variant for row in rows}) and len(variants) > 1:
-                yield Chart(f"variants:{name}", "variants", name, title, later(self._variants, name, rows))
+                yield Chart(
+                    f"variants:{name}",
+                    "variants",
+                    name + standing(rows),
+                    title,
+                    later(self._variants, name, rows),
+                )
         for name in grouped(results.tables["rankings"], lambda row: row["ranking"]):
             ends = [f"{'high' if sign > 0 else 'low'} {by}" for by, sign in audit.rankings[name].items()]
             caption = f"At the top: {', '.join(ends)}"

@@ -54,6 +54,12 @@ def test_the_examples_in_the_docs_run(server):
     assert [name for name in api.__all__ if name.islower() and f"`{name}`" not in page] == []
 
 
+def test_compile_takes_the_models_that_execute_does_and_shows_itself_briefly():
+    plan = api.compile(write(), respondent, samples=3)
+    assert plan.calls == api.execute("study.audit", respondent, samples=3).calls
+    assert max(len(repr(shown)) for shown in (plan, plan.spec, api.check("quickstart"))) < 1500
+
+
 def test_pandas_takes_the_records():
     results = api.execute(write(), respondent, samples=1, output="mine.run").report()
     frame = pandas.DataFrame(results.records()).set_index(["measure", "language", "variant"])

@@ -6,6 +6,7 @@ from support.runs import run
 from support.sharing import DECLARATIONS, STUDY, respondent, write
 
 from auditlang.api import FunctionModel, execute, pack, report
+from auditlang.compiler import hashes, layouts
 
 STANCE = {"stance en", "stance de", "stance en pupil", "stance de pupil"}
 FAR = {"far en", "far de", "require en", "require de"}
@@ -107,6 +108,15 @@ def test_asking_only_some_items_is_a_departure_even_beside_a_model_that_was_aske
     both = report("study.run", "whole.run", registered="plan.auditpack")
     statuses = {(row.model, row.status) for row in both.measures if row.name == "stance"}
     assert statuses == {("respondent", "exploratory"), ("whole", "planned")}
+
+
+def test_prompts_that_another_release_laid_out_differently_are_not_those_registered(monkeypatch):
+    laid_out = layouts.messages
+    with monkeypatch.context() as earlier:
+        earlier.setattr(layouts, "messages", lambda *parts: laid_out(*parts) * 2)
+        earlier.setattr(hashes, "_laid_out", hashes._laid_out.__wrapped__)
+        path = execute(write(), respondent, samples=1).path
+    assert report(path, registered=pack("study.audit").path).registration["planned"] == 0
 
 
 def test_overrides_are_listed():
