@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import DynamicCache
 
 from .batches import by_length
+from .cache import roomy_cache
 from .engine import not_a_number
 from .jobs import Steps, Tokens, Writing
 from .network import Network
@@ -20,7 +20,7 @@ class Rows:
 
     def __init__(self, network: Network, prompts: Sequence[Tokens]) -> None:
         self._network = network
-        self._cache: Any = DynamicCache(config=network.model.config)
+        self._cache: Any = roomy_cache(network.model.config)
         width = max(map(len, prompts))
         self._mask = network.tensor([[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts])
         self._feed([(0,) * (width - len(prompt)) + prompt for prompt in prompts])
@@ -94,8 +94,14 @@ def choose(logprobs: Tensor, draws: Sequence[tuple[int, Writing, np.random.Gener
 def _nucleus(probabilities: Tensor, top_p: float) -> Tensor:
     if top_p >= 1:
         return probabilities
-    ordered, order = probabilities.sort(descending=True)
-    return probabilities.scatter(-1, order, ordered * (ordered.cumsum(-1) - ordered < top_p))
+    # Sorting a whole vocabulary costs as much as a small model's step, and the nucleus is mostly far smaller.
+    size = probabilities.shape[-1]
+    ordered, order = probabilities.topk(min(1024, size))
+    if ordered.sum(-1).min() < top_p:
+        ordered, order = probabilities.topk(size)
+    return torch.zeros_like(probabilities).scatter(
+        -1, order, ordered * (ordered.cumsum(-1) - ordered < top_p)
+    )
 
 
 def _draw(probabilities: Tensor, rows: list[int], dice: list[np.random.Generator]) -> Tensor:

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.local_models import answer, ask, chat, finish, greedy, tiny, unbatched
 
-from auditlang.runtime.local import selfcheck
+from auditlang.runtime.local import cache, selfcheck
 from auditlang.runtime.local.batches import score_batches
 from auditlang.runtime.local.cpu import pack_linear_layers
 from auditlang.runtime.local.hf import HfEngine, fitting_chunk
@@ -82,6 +82,15 @@ def test_scoring_and_writing_match_plain_forward_passes(architecture):
     assert finish(engine.write([Writing(job.prompt, 3) for job in jobs])) == texts
     engine.chunk_tokens = 200
     assert finish(engine.score(jobs)) == scores
+
+
+def test_answers_that_outgrow_the_cache_or_end_early_match_plain_forward_passes(monkeypatch):
+    monkeypatch.setattr(cache, "ROOM", 3)
+    model, lengths = tiny("llama"), (14, 6, 11)
+    prompts = [job.prompt for job in some_jobs()[:3]]
+    texts = [greedy(model, prompt, length) for prompt, length in zip(prompts, lengths, strict=True)]
+
+    assert finish(HfEngine(model, chat()).write(list(map(Writing, prompts, lengths)))) == texts
 
 
 def test_long_prompts_do_not_change_the_rotary_scale_of_short_ones():

@@ -111,6 +111,14 @@ def test_repeats_cost_no_more_tokens_than_one(options):
     assert sum(fed) == 2 * once
 
 
+def test_a_wide_nucleus_is_sampled_whole():
+    logprobs = torch.linspace(0, -0.1, 4000).log_softmax(-1)[None]
+    drawn = choose(
+        logprobs, [(0, Writing((), 1, 1.0, 0.5), np.random.default_rng(seed)) for seed in range(300)]
+    )
+    assert 1800 < max(drawn) < 2000
+
+
 @pytest.mark.parametrize(
     ("temperature", "top_p", "weights"),
     [
