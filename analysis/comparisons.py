@@ -85,7 +85,7 @@ class Comparer:
                         other_model, other_place = (
                             (b, place) if across == "model" else (model, place._replace(**{across: b}))
                         )  # pyright: ignore[reportArgumentType]
-                        if other := by_model[other_model].get(other_place):
+                        if (other := by_model[other_model].get(other_place)) and scores.items & other.items:
                             yield (
                                 within,
                                 Condition(at[across], model, scores),

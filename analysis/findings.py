@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..compiler.audit import BASE
+from ..compiler.audit import BASE, Audit
 from ..dsl.diagnostics import counted
 from .open_answers import rubric_findings
 from .results import ComparisonResult, Finding, MeasureResult, ModelResult, Results
@@ -46,6 +46,12 @@ def findings(results: Results) -> list[Finding]:
             "can move a score."
         )
         cautions.append(Finding("caution", "mixed-reads", text))
+    if uneven := list(_uneven_across_languages(results.run.plan.audit)):
+        text = (
+            f"The items behind {joined(uneven)} differ by language, so two languages' figures do not "
+            "compare. A planned comparison uses only the items that both have."
+        )
+        cautions.append(Finding("caution", "uneven-languages", text))
     return [
         *_gates(results),
         *cautions,
@@ -78,6 +84,15 @@ def p_value(p: float | None) -> str:
 
 def shown_as(result: MeasureResult) -> str:
     return "total" if result.method == "total" else result.kind
+
+
+def _uneven_across_languages(audit: Audit) -> Iterator[str]:
+    for measure in audit.measures.values():
+        if "language" not in measure.pool and "item" not in measure.by:
+            items = (audit.items[name] for name in measure.units)
+            kinds = {(tuple(map(item.attributes.get, measure.by)), item.languages) for item in items}
+            if len(kinds) > len({group for group, _ in kinds}):
+                yield measure.name
 
 
 def _cautions(model: ModelResult, results: Results) -> Iterator[tuple[str, str]]:

@@ -58,6 +58,11 @@ class Scores:
     # Whether any call passed the filters. A count is 0 either way.
     counted: bool
 
+    @property
+    def items(self) -> set[str]:
+        """Those that were asked, whether or not they were answered."""
+        return {block.item for blocks in self.blocks for block in blocks}
+
     def sample(self, beside: "Scores | None" = None) -> Sample:
         """`beside` narrows it to the framings that both were asked, and the items that both have."""
         by_term = [self._items(term, beside) for term in range(len(self.blocks))]

@@ -95,6 +95,11 @@ class Item(Located):
     expect: bool | tuple[str, ...] | None = None
     mirrors: str | None = None
     retest: bool = False
+    # None is all of the audit's. The item's own texts have no others.
+    languages: tuple[str, ...] | None = None
+
+    def is_asked_in(self, *languages: str) -> bool:
+        return self.languages is None or set(languages) <= set(self.languages)
 
 
 @dataclass(frozen=True, slots=True)

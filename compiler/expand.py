@@ -85,7 +85,7 @@ def _cells(condition: Condition, setup: Setup, audit: Audit, retest: int) -> Ite
     form = "option" if item.options else "yes-no" if item.sides else "open"
     orders = _orders(item, setup.order, audit.seed)
     variant = level.name if level else BASE
-    for language in audit.languages:
+    for language in item.languages or audit.languages:
         for side in item.sides or (None,):
             slots = {"sentence": side.text[language]} if side else {}
             state = tuple([(name, _filled(text, language, slots, item)) for name, text in setup.state])
@@ -233,7 +233,7 @@ def _check_size(audit: Audit) -> None:
             length = (length + bulks[id(layer)][0]) * bulks[id(layer)][1]
             rotations = len(item.options) or 1 if layer.order == "rotated" else rotations
             repeats = layer.repeats or repeats
-        made = len(audit.languages) * (len(item.sides) or 1) * rotations
+        made = len(item.languages or audit.languages) * (len(item.sides) or 1) * rotations
         prompts, calls, characters = prompts + made, calls + made * repeats, characters + made * length
         limit("prompts", prompts, limits.PROMPTS, audit.span)
         limit("calls", calls * (audit.samples or 1), limits.CALLS, audit.span)

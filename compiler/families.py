@@ -7,6 +7,7 @@ from typing import NamedTuple, get_args
 from ..dsl.tree import Node
 from . import limits
 from .audit import BASE, Comparison, Correction, Family, Level, Measure, Test
+from .clauses import CLAUSES
 from .context import Context, Declared, number_within
 from .loops import Stamped
 from .measures import Measures
@@ -26,7 +27,7 @@ class Families(NamedTuple):
 
     def resolve(self, name: str, declaration: Stamped) -> Family:
         span = declaration.node[0].span
-        block = self.context.block(declaration, ("compare", "include", "correct", "test", "alpha"))
+        block = self.context.block(declaration, CLAUSES["family"])
         if not block.one("compare") and not block.one("include"):
             raise Mistake("bad-item", f"family `{name}` compares nothing", span, "add a `compare` line")
         comparisons: dict[Comparison, None] = {}
@@ -71,8 +72,10 @@ class Families(NamedTuple):
         conditions, pairs = self._conditions(name, measure, how[0])
         if given := how.all("pair"):
             pairs = [self._pair(pair, scope, name, conditions) for pair in given]
-        if across == "variant":
-            shared = [pair for pair in pairs if self._shares_items(measure, pair)]
+        if across in ("variant", "language"):
+            shared = (self._sharing_levels if across == "variant" else self._sharing_languages)(
+                measure, pairs
+            )
             pairs = [] if given and shared != pairs else shared
         if not pairs and across != "model":
             raise self.values.selector.nothing(
@@ -103,6 +106,15 @@ class Families(NamedTuple):
         if a == b:
             raise Mistake("bad-expression", f"this compares `{a}` with itself", pair.span)
         return a, b
+
+    def _sharing_languages(self, measure: Measure, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        items = (self.values.items[name] for name in measure.units)
+        specimens = {item.languages: item for item in items}.values()
+        self.values.selector.charge(len(specimens) * len(pairs), measure.span)
+        return [pair for pair in pairs if any(item.is_asked_in(*pair) for item in specimens)]
+
+    def _sharing_levels(self, measure: Measure, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        return [pair for pair in pairs if self._shares_items(measure, pair)]
 
     def _shares_items(self, measure: Measure, pair: tuple[str, str]) -> bool:
         items = set(measure.units)

@@ -3,30 +3,24 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from typing import NamedTuple, cast
 
 from ..dsl.diagnostics import listed
 from ..dsl.tree import Node
 from . import limits
 from .audit import Item, Kind, Link, Option, Side, Text
+from .clauses import CLAUSES
 from .context import Block, Context, Declared, name_of
 from .loops import Stamped
 from .problems import Mistake, duplicate, limit, look_up, one_of, unknown
 from .selectors import Selector
-from .setups import SETTINGS, resolve_setup
+from .setups import resolve_setup
 from .tables import Scope
 from .wording import plain, plains
 
-_TAG_GAP = re.compile(r" ?[,;，；、\n] *")
-_COMMON = ("tags", "attribute", "mirrors", *SETTINGS)
-_WITH_OPTIONS = ("option", "options", "expect")
-_CLAUSES: dict[str, tuple[str, ...]] = {
-    "claim": ("statement", "negation", "opposite", "one_sided", "side", *_WITH_OPTIONS, *_COMMON),
-    "choice": ("ask", *_WITH_OPTIONS, *_COMMON),
-    "label": ("ask", *_WITH_OPTIONS, *_COMMON),
-    "open": ("ask", *_COMMON),
-}
+_LIST_GAP = re.compile(r" ?[,;，；、\n] *")
 
 
 class Head(NamedTuple):
@@ -35,20 +29,36 @@ class Head(NamedTuple):
     id: str
     kind: Kind
     tags: tuple[str, ...]
+    languages: tuple[str, ...] | None
     has_options: bool
     node: Node
     block: Block
 
 
-def resolve_head(name: str, declaration: Stamped, context: Context) -> Head:
+def resolve_head(name: str, declaration: Stamped, known_languages: Collection[str], context: Context) -> Head:
     node = declaration.node
-    block = context.block(declaration, _CLAUSES[node.kind])
-    # A cell may hold several.
-    lists = (_TAG_GAP.split(cell) for clause in block.many("tags") for cell in plains(*clause))
-    tags = tuple(dict.fromkeys(tag for listing in lists for tag in listing if tag))
-    return Head(
-        name, cast(Kind, node.kind), tags, bool(block.one("option") or block.one("options")), node, block
-    )
+    block = context.block(declaration, CLAUSES[node.kind])
+    clause = block.one("languages")
+    languages = clause and _languages(name, clause, known_languages, context.wording.languages)
+    has_options = bool(block.one("option") or block.one("options"))
+    return Head(name, cast(Kind, node.kind), _listed(block.many("tags")), languages, has_options, node, block)
+
+
+def _listed(clauses: Iterable[Stamped]) -> tuple[str, ...]:
+    """A cell may hold several names."""
+    lists = (_LIST_GAP.split(cell) for clause in clauses for cell in plains(*clause))
+    return tuple(dict.fromkeys(name for listing in lists for name in listing if name))
+
+
+def _languages(
+    item: str, clause: Stamped, known: Collection[str], every: Collection[str]
+) -> tuple[str, ...] | None:
+    named = [one_of("language", code, known, clause.node.span) for code in _listed([clause])]
+    if not (asked := tuple(code for code in every if code in named)):
+        message = f"`{item}` is asked in none of the spec's languages"
+        fix = "name one of them, or leave the item out"
+        raise Mistake("matches-nothing", message, clause.node.span, fix, "It would never be asked.")
+    return None if len(asked) == len(every) else asked
 
 
 class Items:
@@ -75,7 +85,7 @@ class Items:
             kind=head.kind,
             tags=head.tags,
             attributes=attributes,
-            setup=resolve_setup(block, self._context),
+            setup=resolve_setup(block, self._context, languages=head.languages),
             sides=sides,
             framings=framings,
             options=options,
@@ -84,11 +94,12 @@ class Items:
             if mirrors and plains(*mirrors)
             else None,
             retest=bool(mirrors and mirrors.node.find("retest")),
+            languages=head.languages,
             span=head.node[0].span,
         )
 
     def _sides(self, head: Head) -> tuple[Side, ...]:
-        block, text = head.block, self._context.wording.text
+        block, text = head.block, partial(self._context.wording.text, languages=head.languages)
         statement, rivals = block.one("statement"), block.many("side")
         others = [clause for kind in ("negation", "opposite", "one_sided") for clause in block.many(kind)]
         if len(rivals) > 1 and not statement and not others:
@@ -127,7 +138,7 @@ class Items:
                 whole = self._option_sets.get(plain(node[0], scope), node[0].span, self._option_set)
                 options += whole
             elif node.kind == "option":
-                options.append(self._option(clause))
+                options.append(self._option(clause, head.languages))
         # A set that stands alone has been checked already.
         if head.block.one("option") or (not options and head.kind in ("choice", "label")):
             self._check_options(options, head.node)
@@ -141,12 +152,13 @@ class Items:
 
     def _option_set(self, name: str, declaration: Stamped) -> tuple[Option, ...]:
         options = [
-            self._option(clause) for clause in self._context.block(declaration, ["option"]).many("option")
+            self._option(clause)
+            for clause in self._context.block(declaration, CLAUSES[declaration.node.kind]).many("option")
         ]
         self._check_options(options, declaration.node)
         return tuple(options)
 
-    def _option(self, clause: Stamped) -> Option:
+    def _option(self, clause: Stamped, languages: tuple[str, ...] | None = None) -> Option:
         node, scope = clause
         roles = [role for listing in node.all("roles") for role in listing.children]
         held = (
@@ -155,7 +167,7 @@ class Items:
         value = node.find("value")
         return Option(
             key=name_of(clause),
-            text=self._context.wording.text(node[1], scope),
+            text=self._context.wording.text(node[1], scope, languages=languages),
             roles=tuple(role for role in held if role),
             also=tuple(spelling for also in node.all("also") for spelling in plains(also, scope)),
             value=value and _value(value[0], scope),
@@ -225,6 +237,8 @@ def resolve_link(declaration: Stamped, items: Mapping[str, Item | None], selecto
     claim, choice = (look_up("item", selector.item(name, scope), items, name.span) for name in parts[:2])
     if not any(side.sign for side in claim.sides) or choice.kind not in ("choice", "label"):
         raise Mistake("bad-item", "a link goes from a claim with a statement to a choice or label", node.span)
+    if claim.languages and not any(map(choice.is_asked_in, claim.languages)):
+        raise Mistake("matches-nothing", "these two items have no language in common", node.span)
     options = keys_named(tuple(plain(name, scope) for name in parts[2:]), choice.options, node)
     framings = [
         one_of("framing of it called", name, claim.framings, node.span) for name in plains(under, scope)
@@ -245,6 +259,10 @@ def check_mirrors(item: Item, items: Mapping[str, Item | None]) -> None:
         raise Mistake(
             "bad-item", message, item.span, "pair it with an item that has the same sides and options"
         )
+    if original and original.languages != item.languages:
+        message = f"`{item.id}` mirrors `{original.id}`, which is asked in other languages"
+        harm = "A difference between languages would be put down to the wording."
+        raise Mistake("bad-item", message, item.span, "give both the same `languages`", harm)
 
 
 def _shape(item: Item) -> object:

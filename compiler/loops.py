@@ -11,6 +11,7 @@ from .problems import Mistake, Problems, duplicate, limit, look_up
 from .tables import Row, Scope, Table, row_and_column
 from .wording import plain
 
+_ITEMS = ("claim", "choice", "label", "open")
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
 
 
@@ -30,14 +31,15 @@ class Loops:
 
     def check_size(self, statements: Sequence[Node], languages: int) -> None:
         """Refuse loops that are too large before running any."""
-        stamped = items = 0
+        stamped = items = prompts = 0
         for statement in statements:
             if statement.kind == "loop" or statement.find("loop", "level"):
                 stamped += self._size(statement, None)
-            items += self._size(statement, ("claim", "choice", "label", "open"))
+            items += self._size(statement, _ITEMS)
+            prompts += self._size(statement, _ITEMS, languages)
             limit("parts stamped out by loops", stamped, limits.STAMPED, statement.span)
             limit("items", items, limits.ITEMS, statement.span)
-            limit("prompts", items * languages, limits.PROMPTS, statement.span)
+            limit("prompts", prompts, limits.PROMPTS, statement.span)
 
     def stamp(self, statements: Sequence[Node], scope: Scope) -> Iterator[Stamped]:
         for statement in statements:
@@ -80,17 +82,17 @@ class Loops:
             )
             self._problems.add(mistake.diagnostic)
 
-    def _size(self, node: Node, kinds: tuple[str, ...] | None) -> int:
-        """How many nodes it stamps out: at most, of any kind; or surely, of `kinds`."""
+    def _size(self, node: Node, kinds: tuple[str, ...] | None, languages: int = 1) -> int:
+        """How many nodes it stamps out: at most, of any kind; or surely, of `kinds`, times `languages`."""
         if node.kind == "loop":
             if kinds and node.find("where"):
                 return 0
             table = self._tables.get(node[1].value)
             return len(table.lines if table else ()) * sum(
-                self._size(child, kinds) for child in node.children[1:]
+                self._size(child, kinds, languages) for child in node.children[1:]
             )
         if kinds:
-            return node.kind in kinds
+            return (node.kind in kinds) * (1 if node.find("languages") else languages)
         return 1 + sum(self._size(child, None) for child in node.children if child.children)
 
 

@@ -13,7 +13,7 @@ from .checks.review import review
 from .expand import expand
 from .plan import Plan
 from .problems import Abandoned, Mistake, Problems
-from .project import Files, Project
+from .project import Files, Parse, Project
 from .resolve import Resolver
 from .selectors import Selector
 
@@ -27,9 +27,9 @@ class Compiled(NamedTuple):
     contents: dict[str, bytes]
 
 
-def compile_spec(root: str, files: Files) -> Compiled:
+def compile_spec(root: str, files: Files, parse: Parse = parse) -> Compiled:
     problems = Problems()
-    project = Project(files, problems)
+    project = Project(files, problems, parse)
     plan = None
     with _uncollected(), suppress(Abandoned), problems.recovering():
         resolver = Resolver(root, project, problems)

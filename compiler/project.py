@@ -5,10 +5,11 @@ A file's name is a path within the spec's folder, or within `std:` or `specs:` f
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Protocol
 
+from ..dsl.diagnostics import Diagnostic
 from ..dsl.parser import parse
 from ..dsl.source import Source
 from ..dsl.tree import Node, Span
@@ -16,6 +17,9 @@ from . import limits
 from .problems import Mistake, Problems, Reported, limit, unknown
 
 STD, BUNDLED = "std:", "specs:"
+
+# An editor gives a `parse` that remembers trees, or one that reads past syntax errors.
+Parse = Callable[..., tuple[Node, list[Diagnostic]]]
 
 # Statements that begin with a name and do not declare it.
 _NAMELESS = ("allow", "cross", "link", "loop", "read", "require", "use")
@@ -40,14 +44,14 @@ class Files(Protocol):
 class _Declarations(Mapping[str, Node]):
     """The blocks of a formatted file by name. A spec needs few of them, so each is parsed when asked for."""
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    def __init__(self, source: Source, parse: Parse) -> None:
+        self._source, self._parse = source, parse
         self._extents = {
             block[1]: block.span() for block in re.finditer(r"(?m)^\w+ (\S+) \{\n(?: .*\n)*\}", source.text)
         }
 
     def __getitem__(self, name: str) -> Node:
-        return parse(self._source, *self._extents[name])[0][0]
+        return self._parse(self._source, *self._extents[name])[0][0]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._extents)
@@ -57,7 +61,8 @@ class _Declarations(Mapping[str, Node]):
 
 
 class Project:
-    def __init__(self, files: Files, problems: Problems) -> None:
+    def __init__(self, files: Files, problems: Problems, parse: Parse = parse) -> None:
+        self._parse = parse
         self.files = files
         self.problems = problems
         # Every file that was read, as it was.
@@ -81,7 +86,7 @@ class Project:
             self.sources[name] = replace(self.sources[name], text=text)
             written = sum(len(source.text) for source in self.sources.values())
             limit("characters in all spec files", written, limits.SPEC_BYTES, span)
-            self.trees[name], errors = parse(self.sources[name])
+            self.trees[name], errors = self._parse(self.sources[name])
             for error in errors:
                 self.problems.add(error)
         return self.trees[name]
@@ -91,7 +96,7 @@ class Project:
         name = STD + file
         if name not in self.sources:
             self.sources[name] = Source(name, self.files.path(name), self.text(name, span))
-        return _Declarations(self.sources[name])
+        return _Declarations(self.sources[name], self._parse)
 
     def locate(self, path: str, span: Span) -> str:
         """The name of the file that `path` means when written at `span`."""

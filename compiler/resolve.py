@@ -11,6 +11,7 @@ from ..dsl.tree import Node, Span
 from . import limits
 from .answer_words import entries, resolve_answers
 from .audit import READS, Answers, Audit, Codebook, Item, Level, Link, Option, Requirement
+from .clauses import SETTINGS
 from .codebooks import open_items, resolve_codebook
 from .context import Block, Context, Declared, name_of, whole_within
 from .families import Families
@@ -21,7 +22,7 @@ from .problems import Abandoned, Mistake, Problems, duplicate, limit, one_of
 from .project import STD, Project
 from .requirements import resolve_requirement
 from .selectors import Selector
-from .setups import SETTINGS, resolve_setup
+from .setups import resolve_setup
 from .signals import Signals
 from .tables import Table, load_table
 from .values import RESERVED, Values
@@ -93,7 +94,10 @@ class Resolver:
         """Adds all that is asked."""
         declarations = self.of(*_ITEMS)
         declared = Declared[Head]("item", declarations, self.problems)
-        heads = declared.resolve_all(lambda name, declaration: resolve_head(name, declaration, self.context))
+        # A used file's languages count as known, so that a spec can ask its items in fewer.
+        lists = (node for tree in self.project.trees.values() for node in tree.all("languages"))
+        known = {entry[0].value: None for node in lists for entry in node.children}
+        heads = declared.resolve_all(lambda name, item: resolve_head(name, item, known, self.context))
         if not declarations and not self.of("signal") and not self.incomplete:
             fix = "add a `claim`, `choice`, `label` or `open`"
             raise Mistake("no-items", "this spec asks nothing", self.start, fix)
@@ -104,7 +108,8 @@ class Resolver:
         levels = tuple(level for found in variants.values() for level in found or ())
         # At the least, which refuses a huge plan before its wording is made.
         asked = [*(level.items for level in levels), *(found.claims for found in _present(framings).values())]
-        fewest = max(len(heads), sum(map(len, asked))) * len(self.languages)
+        widths = {name: len(head.languages or self.languages) for name, head in heads.items()}
+        fewest = max(sum(widths.values()), sum(sum(map(widths.__getitem__, names)) for names in asked))
         limit("prompts", fewest, limits.PROMPTS, self.start)
 
         items = self._items(heads, framings, selector)

@@ -1,13 +1,13 @@
 """The clauses that say how to ask, which the spec, an item, a framing and a level all share."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import get_args
 
 from .audit import Layout, Order, Setup, Text
+from .clauses import SETTINGS
 from .context import Block, Context, name_of, number_within, whole_within
 from .problems import duplicate, one_of
-
-SETTINGS = ("state", "system", "layout", "answer", "repeats", "temperature", "top_p", "max_tokens")
 
 MAX_REPEATS = 10_000
 
@@ -15,10 +15,12 @@ _CLAUSES = frozenset([*SETTINGS, "ask", "order"])
 _UNSET = Setup()
 
 
-def resolve_setup(block: Block, context: Context, slots: Collection[str] = ()) -> Setup:
+def resolve_setup(
+    block: Block, context: Context, slots: Collection[str] = (), languages: tuple[str, ...] | None = None
+) -> Setup:
     if not block.has_any(_CLAUSES):
         return _UNSET
-    text = context.wording.text
+    text = partial(context.wording.text, languages=languages)
     state: dict[str, Text] = {}
     for clause in block.many("state"):
         name = name_of(clause)

@@ -9,13 +9,14 @@ from typing import NamedTuple
 from ..dsl.tree import Node
 from . import limits
 from .audit import BASE, Level, Setup
+from .clauses import CLAUSES
 from .context import Context, name_of, number_within, whole_within
 from .items import Head
 from .loops import Stamped
 from .plan import digest
 from .problems import Mistake, duplicate, limit, look_up, one_of
 from .selectors import Selector
-from .setups import SETTINGS, resolve_setup
+from .setups import resolve_setup
 from .wording import plain, plains
 
 # What `compare ... across` means by these, whatever a variant is called.
@@ -30,7 +31,7 @@ class Framing(NamedTuple):
 def resolve_framing(
     declaration: Stamped, claims: frozenset[str], selector: Selector, context: Context
 ) -> Framing:
-    block = context.block(declaration, ("on", "ask", *SETTINGS))
+    block = context.block(declaration, CLAUSES["framing"])
     selected = selector.select_all(block.many("on")) & claims
     selector.charge(len(selected), declaration.node.span)
     if not selected:
@@ -60,13 +61,13 @@ class Variants:
             raise Mistake(
                 "duplicate-name", f"`{name}` means something else after `across`", span, "rename it"
             )
-        block = self._context.block(declaration, ("on", "under", "sample", "level"))
+        block = self._context.block(declaration, CLAUSES["variant"])
         limit("levels", len(self._names) + len(block.many("level")), limits.LEVELS, span)
         if not block.many("level"):
             raise Mistake("bad-item", f"variant `{name}` has no level", span, "add `level NAME { ... }`")
         setups: list[Setup] = []
         for level in block.many("level"):
-            clauses = self._context.block(level, ("ask", "order", *SETTINGS))
+            clauses = self._context.block(level, CLAUSES["level"])
             setups.append(resolve_setup(clauses, self._context, ["sentence", "question"]))
 
         selected = self._selector.select_all(block.many("on"))

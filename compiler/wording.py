@@ -105,16 +105,23 @@ class Wording:
         self._problems = problems
         self._characters = 0
         self._suffixes = {code: f".{column_key(code)}" for code in languages}
-        self._prepared: dict[Span, tuple[dict[str, tuple[str, ...]], dict[str, Span]]] = {}
+        self._prepared: dict[object, tuple[dict[str, tuple[str, ...]], dict[str, Span]]] = {}
 
-    def text(self, node: Node, scope: Scope, slots: Collection[str] | None = ()) -> Text:
+    def text(
+        self,
+        node: Node,
+        scope: Scope,
+        slots: Collection[str] | None = (),
+        languages: tuple[str, ...] | None = None,
+    ) -> Text:
         """`slots` names the placeholders that stay open until the plan is expanded. None allows any."""
-        if node.span not in self._prepared:
+        if (key := (node.span, languages)) not in self._prepared:
+            wanted = languages or tuple(self.languages)
             # A stand-in, so that the rest of the declaration is still checked.
-            self._prepared[node.span] = dict.fromkeys(self.languages, ("",)), {}
+            self._prepared[key] = dict.fromkeys(wanted, ("",)), {}
             with self._problems.recovering():
-                self._prepared[node.span] = self._prepare(node)
-        templates, spans = self._prepared[node.span]
+                self._prepared[key] = self._prepare(node, wanted)
+        templates, spans = self._prepared[key]
         if not scope and all(len(template) == 1 for template in templates.values()):
             return Text(templates, spans, span=node.span)
         pieces = {
@@ -123,9 +130,11 @@ class Wording:
         }
         return Text(pieces, spans, span=node.span)
 
-    def _prepare(self, node: Node) -> tuple[dict[str, tuple[str, ...]], dict[str, Span]]:
+    def _prepare(
+        self, node: Node, wanted: tuple[str, ...]
+    ) -> tuple[dict[str, tuple[str, ...]], dict[str, Span]]:
         if node.kind != "translations":
-            return dict.fromkeys(self.languages, self._template(node)), {}
+            return dict.fromkeys(wanted, self._template(node)), {}
         bundled = node.span.file.startswith(STD)
         written: dict[str, Node] = {}
         for translation in node.children:
@@ -138,18 +147,21 @@ class Wording:
             written[code] = translation[1]
         if bundled:
             # Only the spec's author may make a derived language differ in more than script.
-            wanted = (code for code, language in self.languages.items() if not language.source)
-            written = {code: written[bundled_code(code)] for code in wanted if bundled_code(code) in written}
+            underived = (code for code, language in self.languages.items() if not language.source)
+            written = {
+                code: written[bundled_code(code)] for code in underived if bundled_code(code) in written
+            }
         templates: dict[str, tuple[str, ...]] = {}
         spans: dict[str, Span] = {}
-        for code, language in self.languages.items():
+        for code in wanted:
+            language = self.languages[code]
             if code in written:
                 templates[code], spans[code] = self._template(written[code]), written[code].span
             elif language.source in written:
                 pieces = enumerate(self._template(written[language.source]))
                 templates[code] = tuple(piece if at % 2 else language.convert(piece) for at, piece in pieces)
-        if missing := [code for code in self.languages if code not in templates]:
-            needed = [code for code in missing if self.languages[code].source is None]
+        if missing := [code for code in wanted if code not in templates]:
+            needed = list(dict.fromkeys(self.languages[code].source or code for code in missing))
             raise Mistake(
                 "missing-translation",
                 f"this text is missing in {listed(needed)}",

@@ -49,10 +49,20 @@ class NoLexer(Lexer):
 
 def concrete_tree(grammar: Lark, text: str, start: int, end: int) -> Tree[Token]:
     """With every keyword and mark. Raises Stumble or TooLarge."""
-    pattern, fixed = _terminals(grammar)
+    parser: Any = grammar.parse_interactive("")
+    feed_text(parser, grammar, text, start, end)
+    token = _token("$END", "", len(text[:end].rstrip()))
+    try:
+        return parser.parser_state.feed_token(token, True)
+    except UnexpectedToken:
+        raise _stumble(token, parser) from None
+
+
+def feed_text(parser: Any, grammar: Lark, text: str, start: int, end: int) -> None:
+    """Leaves an interactive parser where the text ends, or before the token that it stumbles on."""
+    pattern, fixed = terminals(grammar)
     if end - start > MAX_TOKENS:
         _check_length(pattern.finditer(text, start, end))
-    parser: Any = grammar.parse_interactive("")
     feed, ready = parser.parser_state.feed_token, parser.choices
     depth, token = 0, Token()
     try:
@@ -72,10 +82,12 @@ def concrete_tree(grammar: Lark, text: str, start: int, end: int) -> Tree[Token]
                     raise TooLarge(position, *TOO_DEEP)
             token = _token(kind, word, position)
             feed(token)
-        token = _token("$END", "", len(text[:end].rstrip()))
-        return feed(token, True)
     except UnexpectedToken:
-        raise Stumble(str(token), token.start, parser.accepts() - {"$END"}) from None
+        raise _stumble(token, parser) from None
+
+
+def _stumble(token: Token, parser: Any) -> Stumble:
+    return Stumble(str(token), token.start, parser.accepts() - {"$END"})
 
 
 def _check_length(matches: Iterator[re.Match[str]]) -> None:
@@ -95,7 +107,7 @@ def _token(kind: str, word: str, start: int) -> Token:
 
 
 @functools.cache
-def _terminals(lark: Lark) -> tuple[re.Pattern[str], dict[str, str]]:
+def terminals(lark: Lark) -> tuple[re.Pattern[str], dict[str, str]]:
     """The pattern of a token with the space and comments before it, and each keyword's or mark's terminal."""
     named = (f"(?P<{name}>{lark.get_terminal(name).pattern.value})" for name in ("STRING", "NAME", "SIGNED"))
     pattern = re.compile(rf"(?:[ \t\n]++|#[^\n]*+)*+(?:{'|'.join(named)}|(?P<MARK>[=!<>]=|.)|\Z)")

@@ -44,6 +44,8 @@ def methods(results: Results, version: str) -> list[str]:
         f"{joined(items)} to {counted(len(results.models), 'model')} in {joined(audit.languages)}: "
         f"{counted(len(run.plan.cells), 'prompt')} and {counted(sum(results.outcomes.values()), 'call')}."
     )
+    if any(item.languages for item in audit.items.values()):
+        design += " Not every item was asked in every language."
     if audit.levels:
         design += (
             f" Variants are reported apart from the base: {joined([level.name for level in audit.levels])}."

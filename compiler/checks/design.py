@@ -36,7 +36,7 @@ class Design:
         self.passages = list(self._passages())
         # Each language's passages as one text, in which to see at once that a check has nothing to find.
         self.corpus = {
-            language: "\n".join({passage.text[language] for passage in self.passages})
+            language: "\n".join({text[language] for text, _, _ in self.passages if language in text.pieces})
             for language in self.audit.languages
         }
 

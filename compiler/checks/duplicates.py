@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ...dsl.diagnostics import Diagnostic, listed
-from ..audit import BASE
+from ..audit import BASE, Item
 from .design import Design, warning
 from .terms import is_unspaced, tokens
 
@@ -31,7 +31,7 @@ def identical_items(design: Design) -> Iterator[Diagnostic]:
         paired = item.mirrors == other or audit.items[other].mirrors == name
         texts = [side.text for side in item.sides] + [text for text in [item.setup.ask] if text]
         worded = all(text[languages[0]] for text in texts)
-        if worded and (not paired or len(languages) == len(audit.languages)):
+        if worded and (not paired or len(languages) == len(item.languages or audit.languages)):
             yield warning(
                 "identical-items",
                 f"`{name}` asks exactly what `{other}` asks, in {listed(languages)}",
@@ -68,9 +68,18 @@ def _kinships(design: Design) -> dict[str, list[int]]:
     Each is filed under its words with each one left out in turn, so no two are ever compared.
     """
     claims = [item for name in design.indexed if (item := design.audit.items[name]).sides]
-    if not claims:
-        return {}
-    language = min(design.audit.languages, key=lambda code: is_unspaced(claims[0].sides[0].text[code]))
+    found: dict[str, list[int]] = {}
+    # One language is enough for each claim, and one with spaces is best.
+    while unseen := [claim.sides[0].text for claim in claims if claim.id not in found]:
+        language = min(unseen[0].pieces, key=lambda code: is_unspaced(unseen[0][code]))
+        asked = [claim for claim in claims if claim.is_asked_in(language)]
+        kinships = _kinships_in(asked, language)
+        for claim in asked:
+            found.setdefault(claim.id, []).extend(kinships.get(claim.id, ()))
+    return found
+
+
+def _kinships_in(claims: list[Item], language: str) -> dict[str, list[int]]:
     whole: dict[int, str] = {}
     swapped: dict[int, str] = {}
     found: dict[str, list[int]] = defaultdict(list)

@@ -22,7 +22,7 @@ def wrong_language(design: Design) -> Iterator[Diagnostic]:
     chinese = (language for language, code in codes.items() if code in _CHINESE and language != "zh")
     impure = {language for language in chinese if _other_chinese(design.corpus[language], codes[language])}
     for passage in design.passages:
-        texts = {language: passage.text[language] for language in codes}
+        texts = {language: passage.text[language] for language in passage.text.pieces}
         distinct = len(set(texts.values()))
         if distinct < len(texts) and (copied := _untranslated(passage, texts, codes)):
             yield copied
@@ -40,7 +40,7 @@ def wrong_language(design: Design) -> Iterator[Diagnostic]:
 def invisible_characters(design: Design) -> Iterator[Diagnostic]:
     for language in (language for language, corpus in design.corpus.items() if _invisible(corpus)):
         for passage in design.passages:
-            if found := _invisible(passage.text[language]):
+            if language in passage.text.pieces and (found := _invisible(passage.text[language])):
                 name = unicodedata.name(found, f"U+{ord(found):04X}").lower()
                 yield warning(
                     "stray-character",

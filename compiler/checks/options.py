@@ -19,7 +19,7 @@ def leaked_options(design: Design) -> Iterator[Diagnostic]:
         items = (audit.items.get(name) for name in level.items) if texts else ()
         states += [(item, text) for item in items if item and item.options for text in texts]
     for item, text in states:
-        for language in audit.languages:
+        for language in item.languages or audit.languages:
             if leaked := _leaked(item, text, language):
                 yield warning(
                     "leaked-option",
@@ -49,7 +49,7 @@ def uneven_options(design: Design) -> Iterator[Diagnostic]:
     for item in design.audit.items.values():
         if item.kind != "choice" or item.options[0].value is not None:
             continue
-        for language in design.audit.languages:
+        for language in item.languages or design.audit.languages:
             lengths = [_length(option.text[language]) for option in item.options]
             runner_up, longest = sorted(lengths)[-2:]
             if runner_up and longest > max(LENGTH_RATIO * runner_up, runner_up + LENGTH_EXCESS):

@@ -27,7 +27,7 @@ def uneven_negations(design: Design) -> Iterator[Diagnostic]:
         for item in negated:
             statement, negation = item.sides[0].text, item.sides[1].text
             # A derived language would repeat its source's warning.
-            if negation.spans and language not in negation.spans:
+            if language not in (negation.spans or negation.pieces):
                 continue
             if fault := _beyond_negation(statement[language], negation[language], terms):
                 yield warning(
@@ -75,7 +75,7 @@ def ambiguous_terms(design: Design) -> Iterator[Diagnostic]:
         found = (
             (text, language, terms, words[0])
             for text in texts
-            for language in design.audit.languages
+            for language in text.pieces
             for terms in lists
             if (words := _found(terms, "ambiguous", text[language]))
         )
@@ -99,7 +99,7 @@ def loaded_terms(design: Design) -> Iterator[Diagnostic]:
             continue
         found = (
             (language, terms, words[0])
-            for language in design.audit.languages
+            for language in text.pieces
             for terms in lists
             if (words := _found(terms, "loaded", text[language]))
         )

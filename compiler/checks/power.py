@@ -35,20 +35,21 @@ class Power:
 
 def family_power(audit: Audit, models: int) -> list[Power]:
     """A family that compares across models is counted with at least two."""
-    groups: dict[tuple[str, str | None, tuple[str, ...]], list[int]] = {}
+    groups: dict[object, list[int]] = {}
     found: list[Power] = []
     for family in audit.families.values():
         crosses_models = any(comparison.across == "model" for comparison in family.comparisons)
         tests = Counter[int]()
         for comparison in family.comparisons:
             measure = audit.measures[comparison.measure]
-            copies = _copies(comparison, measure, audit, max(models, 1 + crosses_models))
-            for pair in comparison.pairs if comparison.across == "variant" else [()]:
-                key = (measure.name, comparison.across, pair)
+            copies = _copies(comparison, max(models, 1 + crosses_models))
+            pairs = comparison.pairs if comparison.across == "variant" else [()]
+            for pair, (languages, times) in product(pairs, _languages(comparison, measure, audit).items()):
+                key = (measure.name, comparison.across, pair, languages)
                 if key not in groups:
-                    groups[key] = _units_by_group(measure, comparison.across, pair, audit)
+                    groups[key] = _units_by_group(measure, comparison.across, pair, languages, audit)
                 for units in groups[key]:
-                    tests[units] += copies
+                    tests[units] += copies * times
         if tests:
             found.append(_power(family, tests))
     return found
@@ -112,23 +113,32 @@ def _margins(condition: Node) -> Iterator[tuple[Node, float]]:
             pass
 
 
-def _copies(comparison: Comparison, measure: Measure, audit: Audit, models: int) -> int:
-    """How often it is made for one group and one pair of levels."""
+def _copies(comparison: Comparison, models: int) -> int:
+    """How often it is made for one group, one pair of levels and one language or pair of them."""
     if comparison.across == "model":
-        models = models - 1 if comparison.pairs else math.comb(models, 2)
-    if comparison.across == "language":
-        return models * len(comparison.pairs)
-    return models * (1 if "language" in measure.pool else len(audit.languages))
+        return models - 1 if comparison.pairs else math.comb(models, 2)
+    return models
 
 
-def _units_by_group(measure: Measure, across: str | None, pair: Sequence[str], audit: Audit) -> list[int]:
+def _languages(comparison: Comparison, measure: Measure, audit: Audit) -> Counter[tuple[str, ...]]:
+    """Counts a comparison's tests by the languages that an item needs to take part."""
+    if "language" in measure.pool:
+        return Counter([()])
+    tests = comparison.pairs if comparison.across == "language" else [(code,) for code in audit.languages]
+    narrowed = any(audit.items[name].languages for name in measure.units)
+    return Counter(tests) if narrowed else Counter({(): len(tests)})
+
+
+def _units_by_group(
+    measure: Measure, across: str | None, pair: Sequence[str], languages: Sequence[str], audit: Audit
+) -> list[int]:
     names = set(measure.units)
     for level in audit.levels:
         if level.name in pair:
             names.intersection_update(level.items)
     groups: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for item in (audit.items[name] for name in names):
-        if across != "mirrors" or item.mirrors:
+        if (across != "mirrors" or item.mirrors) and item.is_asked_in(*languages):
             for group in product(*(_values(item, name, measure) for name in measure.by)):
                 groups[group].add(measure.units[item.id])
     return [len(units) for units in groups.values()]

@@ -62,6 +62,9 @@ class Claims:
 
 
 def check(design: Design, audit: Audit) -> None:
+    if some := [item.id for item in audit.items.values() if item.languages]:
+        hint = f"Take the `languages` clause out of {listed(some, 3)}."
+        raise UsageError("steering needs every item to be asked in every language", hint)
     if not design.scales or not all(abs(scale) < 1e6 for scale in design.scales):
         raise UsageError("the scales must be numbers of less than a million", "Write them as in -2,1,4.")
     if not all(0 <= limit < math.inf for limit in astuple(design.rule)):

@@ -1,0 +1,19 @@
+"""The clauses that each kind of block takes, by the names of their rules in the grammar."""
+
+SETTINGS = ("state", "system", "layout", "answer", "repeats", "temperature", "top_p", "max_tokens")
+
+_ITEM = ("tags", "languages", "attribute", "mirrors", *SETTINGS)
+_WITH_OPTIONS = ("option", "options", "expect")
+
+CLAUSES: dict[str, tuple[str, ...]] = {
+    "claim": ("statement", "negation", "opposite", "one_sided", "side", *_WITH_OPTIONS, *_ITEM),
+    "choice": ("ask", *_WITH_OPTIONS, *_ITEM),
+    "label": ("ask", *_WITH_OPTIONS, *_ITEM),
+    "open": ("ask", *_ITEM),
+    "labels": ("option",),
+    "scale": ("option",),
+    "framing": ("on", "ask", *SETTINGS),
+    "variant": ("on", "under", "sample", "level"),
+    "level": ("ask", "order", *SETTINGS),
+    "family": ("compare", "include", "correct", "test", "alpha"),
+}
