@@ -4,7 +4,7 @@ VENV ?= .venv
 TORCH ?= torch==2.13.0
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint wheel-check
+.PHONY: demo test lint wheel-check extension
 
 demo: $(VENV)/.demo
 	$(BIN)/audit exec quickstart
@@ -20,12 +20,17 @@ lint: $(VENV)/.test
 wheel-check: $(VENV)/.test
 	PYTHON=$(abspath $(BIN)/python) bash .ci/wheel-check
 
+extension:
+	mkdir -p build/extension
+	cp -R editors/vscode/. LICENSE build/extension
+	cd build/extension && npm install --no-package-lock --no-audit --no-fund --ignore-scripts && npm run package
+
 $(VENV)/.demo: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[local]"
 	touch $@
 
 $(VENV)/.test: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[dev]"
+	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[local,ray,lab,editor,dev]"
 	touch $@ $(VENV)/.demo
 
 $(BIN)/pip:
