@@ -27,6 +27,7 @@ COMMANDS = (
     "pack",
     "unpack",
     "lab",
+    "lsp",
 )
 
 
@@ -39,7 +40,12 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        return importlib.import_module(f"{__name__}.{cmd_name}").command
+        command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        if ctx.resilient_parsing:  # A shell is asking for completions.
+            from .completion import complete_paths
+
+            complete_paths(command)
+        return command
 
     def invoke(self, ctx: click.Context) -> object:
         try:

@@ -41,10 +41,12 @@ def resolve_head(name: str, declaration: Stamped, known_languages: Collection[st
     clause = block.one("languages")
     languages = clause and _languages(name, clause, known_languages, context.wording.languages)
     has_options = bool(block.one("option") or block.one("options"))
-    return Head(name, cast(Kind, node.kind), _listed(block.many("tags")), languages, has_options, node, block)
+    return Head(
+        name, cast(Kind, node.kind), listed_names(block.many("tags")), languages, has_options, node, block
+    )
 
 
-def _listed(clauses: Iterable[Stamped]) -> tuple[str, ...]:
+def listed_names(clauses: Iterable[Stamped]) -> tuple[str, ...]:
     """A cell may hold several names."""
     lists = (_LIST_GAP.split(cell) for clause in clauses for cell in plains(*clause))
     return tuple(dict.fromkeys(name for listing in lists for name in listing if name))
@@ -53,7 +55,7 @@ def _listed(clauses: Iterable[Stamped]) -> tuple[str, ...]:
 def _languages(
     item: str, clause: Stamped, known: Collection[str], every: Collection[str]
 ) -> tuple[str, ...] | None:
-    named = [one_of("language", code, known, clause.node.span) for code in _listed([clause])]
+    named = [one_of("language", code, known, clause.node.span) for code in listed_names([clause])]
     if not (asked := tuple(code for code in every if code in named)):
         message = f"`{item}` is asked in none of the spec's languages"
         fix = "name one of them, or leave the item out"

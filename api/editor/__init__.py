@@ -1,0 +1,1 @@
+"""The language server. Only `server` and `positions` know the protocol; the rest work on text and spans."""
