@@ -33,12 +33,6 @@ if TYPE_CHECKING:
     from ..runtime.replies import Reply as Reply
     from ..runtime.replies import Usage as Usage
     from ..runtime.work import Progress as Progress
-    from .coding import CodingStatus as CodingStatus
-    from .coding import ImportedSheet as ImportedSheet
-    from .coding import coding_status as coding_status
-    from .coding import export_sheet as export_sheet
-    from .coding import forget_rater as forget_rater
-    from .coding import import_sheet as import_sheet
     from .diffs import diff as diff
     from .execution import Execution as Execution
     from .execution import Observer as Observer
@@ -47,10 +41,8 @@ if TYPE_CHECKING:
     from .formatting import format_files as format_files
     from .formatting import format_text as format_text
     from .importers.account import Imported as Imported
-    from .imports import import_files as import_files
+    from .importers.imports import import_files as import_files
     from .installed import catalogue as catalogue
-    from .judging import Judged as Judged
-    from .judging import judge as judge
     from .lab.corpus import CorpusAudit as CorpusAudit
     from .lab.corpus import Counting as Counting
     from .lab.corpus import count_corpus as count_corpus
@@ -59,9 +51,18 @@ if TYPE_CHECKING:
     from .lab.steering import steer as steer
     from .lab.weights import compare_weights as compare_weights
     from .lab.weights import weight_manifest as weight_manifest
-    from .packing import Packed as Packed
-    from .packing import pack as pack
-    from .packing import unpack as unpack
+    from .open_answers.coding import CodingStatus as CodingStatus
+    from .open_answers.coding import ImportedSheet as ImportedSheet
+    from .open_answers.coding import coding_status as coding_status
+    from .open_answers.coding import export_sheet as export_sheet
+    from .open_answers.coding import forget_rater as forget_rater
+    from .open_answers.coding import import_sheet as import_sheet
+    from .open_answers.judging import Judged as Judged
+    from .open_answers.judging import judge as judge
+    from .open_answers.matches import FlaggedAnswer as FlaggedAnswer
+    from .open_answers.matches import Matches as Matches
+    from .open_answers.matches import MatchInContext as MatchInContext
+    from .open_answers.matches import find_matches as find_matches
     from .plans import CallPlan as CallPlan
     from .plans import compile as compile
     from .projects import Project as Project
@@ -75,15 +76,14 @@ if TYPE_CHECKING:
     from .publishing import write_figure as write_figure
     from .publishing import write_html as write_html
     from .publishing import write_junit as write_junit
+    from .refreshing import refresh as refresh
     from .reports import calls as calls
     from .reports import report as report
     from .reports import write_records as write_records
     from .results import Report as Report
-    from .signals import FlaggedAnswer as FlaggedAnswer
-    from .signals import Matches as Matches
-    from .signals import MatchInContext as MatchInContext
-    from .signals import find_matches as find_matches
-    from .signals import refresh as refresh
+    from .sharing.packing import Packed as Packed
+    from .sharing.packing import pack as pack
+    from .sharing.packing import unpack as unpack
     from .specs import Checked as Checked
     from .specs import Spec as Spec
     from .specs import check as check

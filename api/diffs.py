@@ -7,10 +7,11 @@ from pathlib import Path
 from ..analysis.diff import Arm, Diff, Role, compare
 from ..analysis.diff_findings import diff_findings
 from ..analysis.estimates import IntervalMethod
+from ..analysis.narrowing import pick
 from ..dsl.diagnostics import listed
 from ..dsl.errors import UsageError
 from ..runtime.answers import Run
-from .reports import load, pick
+from .reports import load
 
 
 def diff(

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from ..analysis.breakdown import Breakdown
+from ..analysis.narrowing import pick
 from ..analysis.results import Record, Results
 from ..dsl.errors import UsageError
 from ..report.junit import junit
 from ..report.methods import methods
 from ..report.spreadsheet import write_csv
 from ..report.tables import Table, all_tables
-from .reports import pick
 from .writing import replacing, replacing_text
 
 if TYPE_CHECKING:

@@ -1,19 +1,19 @@
 """Results and exports, rebuilt from run files with no call and no network."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, TextIO, TypeVar
+from typing import Literal, TextIO
 
 from ..analysis.analyse import analyse
 from ..analysis.calls import call_records
 from ..analysis.estimates import IntervalMethod
-from ..analysis.findings import findings
+from ..analysis.narrowing import narrowed
 from ..analysis.registration import against_registration
-from ..analysis.results import Record, Results
+from ..analysis.results import Record
 from ..compiler.plan import Plan
-from ..dsl.diagnostics import listed, nearest
+from ..dsl.diagnostics import listed
 from ..dsl.errors import UsageError
 from ..report.spreadsheet import write_csv
 from ..runtime.answers import Run
@@ -21,7 +21,6 @@ from ..runtime.runfile import load_runs
 from .results import Report
 
 Format = Literal["csv", "jsonl"]
-T = TypeVar("T")
 
 
 def report(
@@ -45,7 +44,7 @@ def report(
     """
     results = analyse(load(runs, models, reference), interval)
     if measures or families:
-        results = _narrowed(results, measures, families)
+        results = narrowed(results, measures, families)
     if registered is not None:
         results = against_registration(results, *_registration(registered), interval)
     return Report(**vars(results))
@@ -88,21 +87,13 @@ def load(paths: Sequence[str | Path], models: Sequence[str] = (), reference: str
     return replace(run, models=kept)
 
 
-def pick(kind: str, name: str, known: Mapping[str, T]) -> T:
-    if name not in known:
-        guess = nearest(name, known)
-        hint = f"Did you mean `{guess}`? " * bool(guess) + f"It has {listed(known, 100) or 'none'}."
-        raise UsageError(f"the report has no {kind} {name}", hint)
-    return known[name]
-
-
 def _files(run: Run) -> str:
     return ", ".join(dict.fromkeys(file for model in run.models for file in model.provenance["files"]))
 
 
 def _registration(registered: str | Path) -> tuple[Plan, str]:
-    from .packs import Pack
-    from .repositories import Commit
+    from .sharing.packs import Pack
+    from .sharing.repositories import Commit
     from .specs import load_spec
 
     spec = load_spec(registered)
@@ -112,25 +103,3 @@ def _registration(registered: str | Path) -> tuple[Plan, str]:
             "Give the pack that you deposited (see `audit pack`), or a git address with its commit.",
         )
     return spec.plan(), spec.files.origin
-
-
-def _narrowed(results: Results, measures: Sequence[str], families: Sequence[str]) -> Results:
-    audit = results.run.plan.audit
-    tested = {name: {test.measure for test in family.comparisons} for name, family in audit.families.items()}
-    kept = {pick("measure", name, audit.measures).name for name in measures}
-    kept = kept.union(*(pick("family", name, tested) for name in families))
-    families = families or [name for name in tested if tested[name] <= kept]
-    rankings = [name for name, ranked in audit.rankings.items() if set(ranked) <= kept]
-
-    def belongs(record: Record) -> bool:
-        if "ranking" in record:
-            return record["ranking"] in rankings
-        return record.get("measure") in kept or record.get("measure") not in audit.measures
-
-    narrowed = replace(
-        results,
-        measures=[row for row in results.measures if row.name in kept],
-        comparisons=[row for row in results.comparisons if row.family in families],
-        tables={name: list(filter(belongs, records)) for name, records in results.tables.items()},
-    )
-    return replace(narrowed, findings=findings(narrowed))

@@ -81,12 +81,12 @@ def load_spec(spec: str | Path | Spec) -> Spec:
 
 def locate(spec: str | Path) -> tuple[str, Files]:
     if isinstance(spec, str) and re.match(r"git\+\w|\w\w+://|\w+::|git@", spec) and not Path(spec).exists():
-        from .repositories import locate_in_repository
+        from .sharing.repositories import locate_in_repository
 
         return locate_in_repository(spec)
     path = Path(spec)
     if path.suffix != ".audit" and path.is_file() and _is_pack(path):
-        from .packs import open_pack
+        from .sharing.packs import open_pack
 
         return (pack := open_pack(path)).root, pack
     if path.is_dir() and str(spec) not in bundled_specs():
@@ -117,7 +117,7 @@ def _is_pack(path: Path) -> bool:
 def _compiled(root: str, files: Files) -> Compiled:
     if isinstance(files, Folder):
         return compile_spec(root, files)
-    from .packs import Pack
+    from .sharing.packs import Pack
 
     return files.compile() if isinstance(files, Pack) else compile_spec(root, files)
 

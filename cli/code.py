@@ -10,7 +10,7 @@ from .exec import INCOMPLETE
 from .output import json_option, print_json
 
 if TYPE_CHECKING:
-    from ..api.coding import CodingStatus
+    from ..api.open_answers.coding import CodingStatus
 
 MOST_LISTED = 20
 
@@ -55,7 +55,7 @@ def command(
     """Code open answers blind, and show how far the raters agree."""
     action = _action(ctx, options)
 
-    from ..api import coding
+    from ..api.open_answers import coding
     from .progress import say
 
     done: dict[str, Any] = {}
@@ -102,7 +102,7 @@ def _action(ctx: click.Context, options: dict[str, Any]) -> str | None:
 def _import(
     runs: tuple[str, ...], path: str, codebook: str | None, options: dict[str, Any]
 ) -> dict[str, Any]:
-    from ..api.coding import import_sheet
+    from ..api.open_answers.coding import import_sheet
     from .progress import say
 
     standing = "final" if options["final"] else "model" if options["model_labelled"] else "person"
@@ -135,7 +135,7 @@ def _judge(
     options: dict[str, Any],
 ) -> dict[str, Any]:
     from ..api.execution import Settings
-    from ..api.judging import judge
+    from ..api.open_answers.judging import judge
     from .progress import Narrator, say
 
     settings = Settings(**{name: options[name] for name in _MODEL})

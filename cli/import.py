@@ -31,7 +31,7 @@ def command(ctx: click.Context, format_: Any, as_json: bool, **options: Any) -> 
       tang-log, ko-log      a study's published logs, to a run file
       tang-items, ko-items  a study's published item bank, to a spec
     """
-    from ..api.imports import import_files
+    from ..api.importers.imports import import_files
     from ..dsl.diagnostics import printable
 
     imported = import_files(format_, **options)

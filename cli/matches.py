@@ -7,7 +7,7 @@ import click
 from .output import json_option, print_json
 
 if TYPE_CHECKING:
-    from ..api.signals import Matches
+    from ..api.open_answers.matches import Matches
 
 
 @click.command("matches")
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @json_option
 def command(runs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Show where a signal or rubric matches, in context."""
-    from ..api.signals import find_matches
+    from ..api.open_answers.matches import find_matches
 
     found = find_matches(*runs, **options)
     if as_json:

@@ -5,7 +5,7 @@ import click
 from .output import json_option, print_json
 
 if TYPE_CHECKING:
-    from ..api.packing import Packed
+    from ..api.sharing.packing import Packed
 
 
 @click.command("pack")
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 @json_option
 def command(spec: str, output: str | None, as_json: bool) -> None:
     """Put a spec and all that it uses in one file, to share or preregister."""
-    from ..api.packing import pack
+    from ..api.sharing.packing import pack
     from ..api.specs import load_spec
     from ..dsl.diagnostics import counted
 

@@ -6,7 +6,7 @@ import click
 @click.argument("spec")
 def command(run: str, spec: str) -> None:
     """Apply edited signals, codebooks or measures to a run, with no call."""
-    from ..api.signals import refresh
+    from ..api.refreshing import refresh
 
     refresh(run, spec)
     click.echo(f"{run} now follows {spec}. See `audit report {run}`.", err=True)

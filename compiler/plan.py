@@ -52,6 +52,11 @@ class Cell(NamedTuple):
     repeats: int
     prompt: Prompt
 
+    @property
+    def coordinates(self) -> tuple[str, str, str, str, str, int]:
+        """Its place in the design, whatever is asked there and however often."""
+        return self.item, self.side, self.language, self.framing, self.variant, self.rotation
+
 
 @dataclass(frozen=True)
 class Plan:

@@ -1,1 +1,1 @@
-"""Readers of answers and item banks that were made elsewhere. `api.imports` is the way in."""
+"""Readers of answers and item banks that were made elsewhere. `imports` is the way in."""

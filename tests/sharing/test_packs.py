@@ -10,7 +10,8 @@ import pytest
 from support.runs import run, run_exec
 from support.sharing import STUDY, write
 
-from auditlang.api import AuditError, UsageError, check, files, load_spec, pack, packs, unpack
+from auditlang.api import AuditError, UsageError, check, files, load_spec, pack, unpack
+from auditlang.api.sharing import packs
 from auditlang.compiler import scripts
 
 CHINESE = """languages zh-TW, zh-CN from zh-TW by opencc("t2s")

@@ -9,7 +9,7 @@ from support.runs import run, run_exec, write_spec
 from support.server import Server
 from support.studies import as_json, only, write_lines
 
-from auditlang.api.imports import import_files
+from auditlang.api.importers.imports import import_files
 from auditlang.api.reports import calls
 from auditlang.runtime.runfile import load_run
 

@@ -8,15 +8,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal, get_args
 
-from ..dsl.diagnostics import counted, listed
-from ..dsl.errors import UsageError
-from ..runtime.writer import import_answers
-from .importers import ko, tang
-from .importers.account import Imported
-from .importers.ledger import Ledger
-from .importers.rows import read_rows
-from .importers.table import Columns, read_table
-from .specs import Spec, load_spec
+from ...dsl.diagnostics import counted, listed
+from ...dsl.errors import UsageError
+from ...runtime.writer import import_answers
+from ..specs import Spec, load_spec
+from . import ko, tang
+from .account import Imported
+from .ledger import Ledger
+from .rows import read_rows
+from .table import Columns, read_table
 
 ImportFormat = Literal["table", "tang-log", "ko-log", "tang-items", "ko-items"]
 

@@ -18,13 +18,13 @@ from importlib.metadata import version
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from ..compiler import limits
-from ..compiler.pipeline import Compiled, compile_spec
-from ..compiler.plan import Plan
-from ..compiler.project import BUNDLED, STD, Files
-from ..dsl.diagnostics import listed, printable
-from ..dsl.errors import AuditError, UsageError
-from .files import Folder
+from ...compiler import limits
+from ...compiler.pipeline import Compiled, compile_spec
+from ...compiler.plan import Plan
+from ...compiler.project import BUNDLED, STD, Files
+from ...dsl.diagnostics import listed, printable
+from ...dsl.errors import AuditError, UsageError
+from ..files import Folder
 
 FORMAT = 1
 MANIFEST = "pack.json"

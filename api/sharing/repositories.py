@@ -14,11 +14,11 @@ from urllib.parse import unquote, urlsplit
 
 from filelock import FileLock
 
-from ..compiler.plan import digest
-from ..compiler.project import BUNDLED, STD
-from ..dsl.diagnostics import listed, printable
-from ..dsl.errors import UsageError
-from .files import Folder
+from ...compiler.plan import digest
+from ...compiler.project import BUNDLED, STD
+from ...dsl.diagnostics import listed, printable
+from ...dsl.errors import UsageError
+from ..files import Folder
 
 SCHEMES = ("https", "ssh", "file")
 FETCH_SECONDS = 300

@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from ..dsl.errors import UsageError
+from ...dsl.errors import UsageError
+from ..specs import PACK_SUFFIX, Spec, load_spec
+from ..writing import file_stem, replacing
 from .packs import Pack, open_pack, read_pack, write_pack
-from .specs import PACK_SUFFIX, Spec, load_spec
-from .writing import file_stem, replacing
 
 
 @dataclass(frozen=True)

@@ -4,18 +4,17 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..analysis.coding import Book, SheetRow
-from ..compiler.codebooks import judge_plan
-from ..compiler.plan import Plan
-from ..dsl.errors import UsageError
-from ..runtime.codes import Coding
-from ..runtime.executor import run_jobs
-from ..runtime.reading import Reader
-from ..runtime.storage import storable
-from ..runtime.work import Shard
-from ..runtime.writer import RunWriter, write_run
-from .coding import Runs, chosen_rows, open_book, paths_of, store
-from .execution import (
+from ...analysis.coding import Book, SheetRow
+from ...compiler.codebooks import judge_plan
+from ...compiler.plan import Plan
+from ...dsl.errors import UsageError
+from ...runtime.codes import Coding
+from ...runtime.executor import run_jobs
+from ...runtime.reading import Reader
+from ...runtime.storage import storable
+from ...runtime.work import Shard
+from ...runtime.writer import RunWriter, write_run
+from ..execution import (
     Entry,
     Execution,
     Model,
@@ -26,6 +25,7 @@ from .execution import (
     run_interruptibly,
     survey_all,
 )
+from .books import Runs, chosen_rows, open_book, paths_of, store
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,16 @@
-"""From the count of a signal or rubric to its matches, and from an edited spec to new counts."""
+"""From the count of a signal or rubric to its matches."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..analysis.signals import Passage, detector, matches
-from ..analysis.written import written
-from ..compiler.pipeline import narrow
-from ..compiler.signals import BARE, QUOTED
-from ..dsl.diagnostics import listed
-from ..dsl.errors import UsageError
-from ..dsl.tree import Node
-from ..runtime.writer import write_run
-from .reports import load, pick
-from .specs import Spec, load_spec
+from ...analysis.narrowing import pick
+from ...analysis.signals import Passage, detector, matches
+from ...analysis.written import written
+from ...compiler.pipeline import narrow
+from ...compiler.signals import BARE, QUOTED
+from ...dsl.tree import Node
+from ..reports import load
 
 
 @dataclass(frozen=True)
@@ -91,20 +88,6 @@ def find_matches(
                 FlaggedAnswer(model, cell.item, cell.language, cell.variant, repeat, outcome, text, found)
             )
     return Matches(signal, signal in audit.rubrics, len(searched), flagged)
-
-
-def refresh(run: str | Path, spec: str | Path | Spec) -> None:
-    """Have a run follow an edited spec that asks the same prompts: new signals, codebooks or measures."""
-    spec, stored = load_spec(spec), load([run])
-    plan = spec.plan()
-    if plan.hash != stored.plan_hash:
-        raise UsageError(
-            f"this spec asks other prompts than {run} holds",
-            f"Run `audit exec` with it and {listed(model.name for model in stored.models)}: "
-            "only the new prompts are sent.",
-        )
-    with write_run(Path(run), stored.plan.audit.name) as writer:
-        writer.set_plan(plan, spec.sources)
 
 
 def _marks(signal: Node) -> list[str]:

@@ -1,0 +1,23 @@
+"""Apply an edited analysis to the replies that a run holds."""
+
+from pathlib import Path
+
+from ..dsl.diagnostics import listed
+from ..dsl.errors import UsageError
+from ..runtime.writer import write_run
+from .reports import load
+from .specs import Spec, load_spec
+
+
+def refresh(run: str | Path, spec: str | Path | Spec) -> None:
+    """Have a run follow an edited spec that asks the same prompts: new signals, codebooks or measures."""
+    spec, stored = load_spec(spec), load([run])
+    plan = spec.plan()
+    if plan.hash != stored.plan_hash:
+        raise UsageError(
+            f"this spec asks other prompts than {run} holds",
+            f"Run `audit exec` with it and {listed(model.name for model in stored.models)}: "
+            "only the new prompts are sent.",
+        )
+    with write_run(Path(run), stored.plan.audit.name) as writer:
+        writer.set_plan(plan, spec.sources)
