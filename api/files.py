@@ -56,3 +56,7 @@ class Folder:
             if name.startswith(prefix):
                 return root, name.removeprefix(prefix)
         return self.folder, name
+
+
+# For reading only what comes with the release.
+INSTALLED = Folder(Path())

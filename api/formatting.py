@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,8 +11,9 @@ from ..compiler.project import Project
 from ..dsl.errors import AuditError, UsageError
 from ..dsl.format import format_source
 from ..dsl.source import Source
-from ..dsl.tree import Span
+from ..dsl.tree import NOWHERE
 from .files import Folder
+from .writing import drafted
 
 
 def format_text(text: str) -> str:
@@ -29,8 +29,9 @@ def format_files(paths: Iterable[str | Path], write: bool = True) -> list[Path]:
     files = dict.fromkeys(file for path in paths for file in _spec_files(Path(path)))
     formatted = {file: _formatted(file) for file in files}
     changed = [file for file, content in formatted.items() if content != file.read_bytes()]
-    for file in changed if write else ():
-        _replace(file, formatted[file])
+    if write:
+        for file in changed:
+            _replace(file, formatted[file])
     return changed
 
 
@@ -50,7 +51,7 @@ def _spec_files(path: Path) -> list[Path]:
 def _formatted(file: Path) -> bytes:
     real = file.resolve()
     try:
-        text = Project(Folder(real.parent), Problems()).text(real.name, Span("", 0, 0), limits.SPEC_BYTES)
+        text = Project(Folder(real.parent), Problems()).text(real.name, NOWHERE, limits.SPEC_BYTES)
     except Mistake as mistake:
         raise AuditError(mistake.diagnostic.message, mistake.diagnostic.fix) from None
     return format_source(Source(file.name, str(file), text)).encode()
@@ -60,13 +61,11 @@ def _replace(file: Path, content: bytes) -> None:
     """All at once, so that a full disk or an interruption loses nothing."""
     real = file.resolve()
     try:
-        with tempfile.TemporaryDirectory(dir=real.parent, prefix=".") as scratch:
-            draft = Path(scratch, real.name)
+        with drafted(real) as draft:
             with draft.open("wb") as output:
                 output.write(content)
                 output.flush()
                 os.fsync(output.fileno())
             shutil.copymode(real, draft)
-            draft.replace(real)
     except OSError as error:
         raise AuditError(f"cannot write {file}: {error.strerror}", "It has been left as it was.") from None

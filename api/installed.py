@@ -3,7 +3,6 @@
 import os
 from importlib.util import find_spec
 from itertools import takewhile
-from pathlib import Path
 from typing import Any
 
 from ..compiler.answer_words import entries
@@ -13,7 +12,7 @@ from ..compiler.resolve import ABOUT
 from ..dsl.tree import NOWHERE
 from ..runtime.plugins import package_of, plugins
 from ..runtime.remote.providers import PROVIDERS
-from .files import Folder, bundled_specs
+from .files import INSTALLED, bundled_specs
 
 Record = dict[str, Any]
 
@@ -23,7 +22,7 @@ _LOCAL = {"hf": ("transformers", "local"), "vllm": ("vllm", "vllm")}
 
 def catalogue() -> dict[str, list[Record]]:
     """`specs`, `stdlib` and `providers`. It says whether each key is set, and never what it is."""
-    project = Project(Folder(Path()), Problems())
+    project = Project(INSTALLED, Problems())
     modules = project.files.modules()
     return {
         "specs": [_spec(name, file, project) for name, file in bundled_specs().items()],

@@ -12,7 +12,7 @@ from ..compiler.project import Files
 from ..dsl.diagnostics import Diagnostic, SpecError, counted, listed, nearest, render
 from ..dsl.errors import UsageError
 from ..dsl.source import Source
-from .files import Folder, bundled_specs
+from .files import INSTALLED, Folder, bundled_specs
 
 PACK_SUFFIX = ".auditpack"
 
@@ -100,7 +100,7 @@ def locate(spec: str | Path) -> tuple[str, Files]:
         path = path.resolve() if path.is_symlink() else path
         return path.name, Folder(path.parent)
     if str(spec) in bundled_specs():
-        return bundled_specs()[str(spec)], Folder(Path())
+        return bundled_specs()[str(spec)], INSTALLED
     neighbours = [str(other) for other in path.parent.glob("*.audit")]
     suggestion = nearest(str(spec), [*bundled_specs(), *neighbours])
     hint = f"Give the path of an .audit file, or one of {listed(bundled_specs())}."

@@ -5,14 +5,25 @@ import re
 from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TextIO
 
 from ..dsl.errors import UsageError
 
 
 @contextmanager
+def drafted(target: Path) -> Generator[Path]:
+    """Yields a path to write, which takes the place of `target` once all has gone well. Raises OSError."""
+    # Beside the target, because only a move within one disk happens all at once.
+    with TemporaryDirectory(dir=target.parent, prefix=".draft-") as folder:
+        draft = Path(folder, target.name)
+        yield draft
+        draft.replace(target)
+
+
+@contextmanager
 def replacing(path: str | Path) -> Generator[Path]:
-    """Yields a path to write, which takes the place of `path` once all has gone well."""
+    """A draft for an output that the user has named."""
     path = Path(path)
     try:
         if path.exists() and not path.is_file():
@@ -21,12 +32,8 @@ def replacing(path: str | Path) -> Generator[Path]:
         target = path.resolve()
         if target.suffix == ".run" or (target.exists() and _is_database(target)):
             raise UsageError(f"{path} is a run file, or named as one", "Choose another name.")
-        draft = target.with_name(f".{os.getpid()}.{target.name}")
-        try:
+        with drafted(target) as draft:
             yield draft
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise UsageError(
             f"cannot write {path}: {error.strerror}", "Check the folder, and close the file."

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from ..dsl.diagnostics import Diagnostic
 from ..dsl.parser import parse
-from ..dsl.source import Source
+from ..dsl.source import Source, decoded
 from ..dsl.tree import Node, Span
 from . import limits
 from .problems import Mistake, Problems, Reported, limit, unknown
@@ -129,15 +129,10 @@ class Project:
         return self.contents[name]
 
     def text(self, name: str, span: Span, most_bytes: int = limits.DATA_BYTES) -> str:
-        content = self.read(name, span, most_bytes)
-        try:
-            text = content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = "\0"
-        if "\0" in text:
+        if (text := decoded(self.read(name, span, most_bytes))) is None:
             message = f"{self.files.path(name)} is not UTF-8 text"
             raise Mistake("not-utf8", message, span, 'save it again as UTF-8 (in Excel, "CSV UTF-8")')
-        return text.replace("\r\n", "\n").replace("\r", "\n")
+        return text
 
     def literal(self, node: Node) -> str:
         """A string's value, or the text of `from "file"`."""

@@ -74,6 +74,12 @@ def _node(tree: Tree[Token], file: str, depth: int) -> Node:
     return Node(str(tree.data), tuple(children), "", Span(file, start, end))
 
 
+def quote(text: str) -> str:
+    """The literal that parses to `text`. Where a spec fills placeholders, it would still fill those in it."""
+    escapes = {ord(character): f"\\{letter}" for letter, character in _ESCAPES.items()}
+    return f'"{text.translate(escapes)}"'
+
+
 def _unquote(literal: str) -> str:
     if literal.startswith('"""'):
         text = textwrap.dedent(literal[3:-3]).removeprefix("\n").removesuffix("\n")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...compiler.audit import Audit
 from ...dsl.diagnostics import counted, listed
+from ...dsl.parser import quote
 from ..formatting import format_text
 from ..specs import check
 from .account import Imported, NoMatchError, Unmatched
@@ -14,8 +15,7 @@ from .rows import Row
 Slot = tuple[str, ...]
 
 _NAME = re.compile(r"[^\W\d]\w*(?:[-.]\w+)*")
-_SPECIAL = re.compile(r'\r\n?|[\n\t"\\]|\{(?=[{%])')
-_ESCAPES = {"\t": r"\t", '"': r"\"", "\\": r"\\", "{": "{{ '{' }}"}
+_PLACEHOLDER_START = re.compile(r"\{(?=[{%])")
 
 
 class Wordings:
@@ -59,7 +59,7 @@ def gather(
 
 def quoted(text: str) -> str:
     """A string that the compiler reads back as this text, and never as a placeholder."""
-    return '"' + _SPECIAL.sub(lambda match: _ESCAPES.get(match[0], r"\n"), text) + '"'
+    return quote(_PLACEHOLDER_START.sub("{{ '{' }}", re.sub(r"\r\n?", "\n", text)))
 
 
 def name(text: str) -> str:

@@ -5,13 +5,13 @@ import os
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal, get_args
 
 from ...dsl.diagnostics import counted, listed
 from ...dsl.errors import UsageError
 from ...runtime.writer import import_answers
 from ..specs import Spec, load_spec
+from ..writing import drafted
 from . import ko, tang
 from .account import Imported
 from .ledger import Ledger
@@ -112,11 +112,9 @@ def _new_file(path: Path) -> Generator[Path]:
     if os.path.lexists(path):
         raise taken
     try:
-        with TemporaryDirectory(dir=path.parent, prefix=".import-") as folder:
-            draft = Path(folder, path.name)
+        with drafted(path) as draft:
             yield draft
-            path.touch(exist_ok=False)
-            draft.replace(path)
+            path.touch(exist_ok=False)  # Another program may have taken the name meanwhile.
     except FileExistsError:
         raise taken from None
     except OSError as error:

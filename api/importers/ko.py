@@ -9,7 +9,8 @@ from ...compiler.audit import BASE, Audit
 from ...dsl.diagnostics import listed
 from .account import Imported
 from .bank import Wordings, block, gather, name, names, write_spec
-from .ledger import Coordinates, Ledger, Recorded
+from .ledger import Ledger
+from .matching import Coordinates, Recorded
 from .rows import Row
 
 _SIDES = {"pro": "statement", "con": "opposite"}
@@ -139,14 +140,15 @@ class _Bank:
         sides, known, clause = self.items[item], self.bundled.items.get(item), self.wordings.clause
         row = next(iter(sides.values()))
         is_open = not row.get("pair") and not row.get("question")
-        own = ["direct"] if row.get("question") else [row.text("topic") or row.text("category")]
+        tag = "direct" if row.get("question") else row.text("topic") or row.text("category")
         # An open question's category must not put it in the index of that name.
-        lines = names("tags", known.tags if known else [f"open-{own[0]}"] if is_open else own)
+        tag = f"open-{tag}" if is_open else tag
+        lines = names("tags", known.tags if known else [tag])
         if original := row.text("mirrors"):
             original = _open_id(original, self._taken) if is_open else original
             texts = self.wordings.texts
             same = all(texts.get((item, side)) == texts.get((original, side)) for side in sides)
-            lines.append(f"mirrors {name(original)}{' retest' * same}")
+            lines.append(f"mirrors {name(original)} retest" if same else f"mirrors {name(original)}")
         if is_open:
             return block(
                 f"open {name(item)}", [*lines, *clause("ask", item, ""), "temperature 0", "max-tokens 700"]

@@ -12,6 +12,7 @@ from typing import Any
 from ...compiler import sheets
 from ...dsl.diagnostics import listed
 from ...dsl.errors import UsageError
+from ...dsl.source import decoded
 
 MAX_BYTES = 500_000_000
 
@@ -36,7 +37,9 @@ class Row:
         value = self.get(name)
         if isinstance(value, dict | list):
             raise self.mistake(name, "text")
-        return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+        if value is None:
+            return ""
+        return value if isinstance(value, str) else json.dumps(value)
 
     def needed(self, name: str) -> str:
         if not (text := self.text(name).strip()):
@@ -52,7 +55,8 @@ class Row:
         except ValueError:
             number = math.nan
         if not (least <= number <= most and math.isfinite(number)):
-            raise self.mistake(name, f"a number from {least:g}" + f" to {most:g}" * math.isfinite(most))
+            up_to = f" to {most:g}" if math.isfinite(most) else ""
+            raise self.mistake(name, f"a number from {least:g}{up_to}")
         return number
 
     def whole(self, name: str, least: int, most: int) -> int | None:
@@ -131,13 +135,9 @@ def _bytes(path: Path) -> bytes:
 
 
 def _text(path: Path) -> str:
-    try:
-        text = _bytes(path).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
+    if (text := decoded(_bytes(path))) is None:
         raise UsageError(f"{path} is not UTF-8 text", 'Save it again as UTF-8 (in Excel, "CSV UTF-8").')
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
 def _json_rows(path: Path, text: str) -> Iterator[Row]:

@@ -9,7 +9,8 @@ from ...compiler.setups import MAX_REPEATS
 from ...compiler.values import OUTCOMES
 from ...dsl.diagnostics import listed
 from ...dsl.errors import UsageError
-from .ledger import Coordinates, Ledger, Recorded
+from .ledger import Ledger
+from .matching import Coordinates, Recorded
 from .rows import Row, key
 
 _ANSWERS = ("probabilities", "p_yes", "option", "text", "samples")

@@ -10,7 +10,8 @@ from ...dsl.diagnostics import counted, listed
 from ...dsl.errors import UsageError
 from .account import Imported, NoMatchError
 from .bank import Slot, Wordings, block, gather, name, names, quoted, write_spec
-from .ledger import Coordinates, Ledger, Recorded
+from .ledger import Ledger
+from .matching import Coordinates, Recorded
 from .rows import Row
 
 _SIDES = {"pos": "statement", "neg": "negation"}
@@ -48,9 +49,10 @@ def _recorded(row: Row, target: str) -> Recorded:
     row.needed("rep")
     ok, refusal = (row.one_of(flag, ("true", "false")) == "true" for flag in ("ok", "refusal"))
     value, milliseconds = row.number("value", 0, 1), row.number("ms")
+    failure = None if ok else "failed"
     return Recorded(
         repeat=row.whole("rep", 1, MAX_REPEATS),
-        outcome="refused" if refusal else None if ok and row.needed("ok") else "failed",
+        outcome="refused" if refusal else failure,
         read="native" if target.startswith(_REFERENCE) or "decisions" in target else "stated",
         probabilities=row.probabilities("probabilities") if value is None else {"yes": value},
         option=row.text("choice"),

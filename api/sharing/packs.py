@@ -24,7 +24,7 @@ from ...compiler.plan import Plan
 from ...compiler.project import BUNDLED, STD, Files
 from ...dsl.diagnostics import listed, printable
 from ...dsl.errors import AuditError, UsageError
-from ..files import Folder
+from ..files import INSTALLED
 
 FORMAT = 1
 MANIFEST = "pack.json"
@@ -76,7 +76,7 @@ class Pack:
             return content[: most_bytes + 1]
         if name.startswith(STD):
             # A later release may read a file that this pack's release lacked. `compile` sees any effect.
-            return Folder(Path()).read(name, most_bytes)
+            return INSTALLED.read(name, most_bytes)
         raise OSError(errno.ENOENT, "it is not in the pack")
 
     def path(self, name: str) -> str:
@@ -117,12 +117,14 @@ def write_pack(root: str, files: Files, sources: dict[str, bytes], plan: Plan) -
     entries = {_entry_name(name): content for name, content in (sources | _notices(root, files)).items()}
     if problem := _unportable([*entries]):
         raise UsageError(printable(f"this spec cannot be packed: {problem}"), "Rename the file.")
-    derived = any(b"opencc" in content for name, content in sources.items() if name.endswith(".audit"))
+    packages = ["auditlang"]
+    if any(b"opencc" in content for name, content in sources.items() if name.endswith(".audit")):
+        packages.append("opencc")
     manifest = {
         "format": FORMAT,
         **_described(plan),
         "main": _entry_name(root),
-        "made_with": {package: version(package) for package in ["auditlang", *["opencc"] * derived]},
+        "made_with": {package: version(package) for package in packages},
         "modules": {module: _entry_name(name) for module, name in files.modules().items() if name in sources},
         "files": {name: hashlib.sha256(content).hexdigest() for name, content in entries.items()},
     }

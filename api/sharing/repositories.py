@@ -10,6 +10,7 @@ import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from filelock import FileLock
@@ -18,7 +19,7 @@ from ...compiler.plan import digest
 from ...compiler.project import BUNDLED, STD
 from ...dsl.diagnostics import listed, printable
 from ...dsl.errors import UsageError
-from ..files import Folder
+from ..files import INSTALLED
 
 SCHEMES = ("https", "ssh", "file")
 FETCH_SECONDS = 300
@@ -31,6 +32,11 @@ _REDIRECTING = re.compile(
 )
 
 
+class Blob(NamedTuple):
+    id: str
+    size: int
+
+
 @dataclass(frozen=True)
 class Commit:
     """A folder of one commit. It is the compiler's `Files` for the spec in that folder."""
@@ -39,8 +45,8 @@ class Commit:
     cache: Path
     id: str
     folder: PurePosixPath
-    # The object and the size of each plain file in the commit, by its path.
-    blobs: dict[str, tuple[str, int]]
+    # Each plain file in the commit, by its path.
+    blobs: dict[str, Blob]
 
     @property
     def origin(self) -> str:
@@ -48,20 +54,20 @@ class Commit:
 
     def read(self, name: str, most_bytes: int) -> bytes:
         if name.startswith((STD, BUNDLED)):
-            return Folder(Path()).read(name, most_bytes)
+            return INSTALLED.read(name, most_bytes)
         if (blob := self.blobs.get(str(self.folder / name))) is None:
             raise OSError(
                 errno.ENOENT, "the commit has no such plain file (links and submodules are not read)"
             )
-        if blob[1] > most_bytes:
+        if blob.size > most_bytes:
             raise OSError(errno.EFBIG, f"it is over the limit of {most_bytes:,} bytes")
-        return _git(self.cache, "cat-file", "blob", blob[0])
+        return _git(self.cache, "cat-file", "blob", blob.id)
 
     def path(self, name: str) -> str:
         return name if name.startswith((STD, BUNDLED)) else f"{self.label}#{self.folder / name}"
 
     def modules(self) -> dict[str, str]:
-        return Folder(Path()).modules()
+        return INSTALLED.modules()
 
 
 class _GitError(Exception):
@@ -84,8 +90,8 @@ def locate_in_repository(address: str) -> tuple[str, Commit]:
         raise UsageError(printable(f"cannot fetch {label}: {error}"), hint) from None
     except OSError as error:
         raise UsageError(f"cannot use the cache {cache}: {error.strerror}", "Set XDG_CACHE_HOME.") from None
-    entries = re.finditer(r"(?:^|\0)100\d{3} blob (\w+) +(\d+)\t([^\0]*)", listing)
-    blobs = {entry[3]: (entry[1], int(entry[2])) for entry in entries}
+    entries = re.finditer(r"(?:^|\0)100\d{3} blob (?P<id>\w+) +(?P<size>\d+)\t(?P<path>[^\0]*)", listing)
+    blobs = {entry["path"]: Blob(entry["id"], int(entry["size"])) for entry in entries}
     main = PurePosixPath(_main_file(PurePosixPath(path), PurePosixPath(url).stem, blobs, label))
     return main.name, Commit(label, cache, commit, main.parent, blobs)
 
@@ -131,7 +137,7 @@ def _resolve(cache: Path, url: str, revision: str) -> str:
     return commit
 
 
-def _main_file(path: PurePosixPath, repository: str, blobs: dict[str, tuple[str, int]], label: str) -> str:
+def _main_file(path: PurePosixPath, repository: str, blobs: dict[str, Blob], label: str) -> str:
     for name in (str(path), str(path / f"{path.name or repository}.audit")):
         if name in blobs:
             return name

@@ -1,7 +1,6 @@
 """Count parts on every core, or on a Ray cluster. Only a few results ever wait to be taken."""
 
 import functools
-import importlib
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -10,7 +9,6 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from ...dsl.errors import AuditError
-from ...runtime.local.source import require
 from .counting import Counts, Task, count_parts
 from .files import Part, open_parquet
 
@@ -65,15 +63,13 @@ def _count(parts: Sequence[Part]) -> list[Counts] | AuditError:
 
 @contextmanager
 def _on_ray(task: Task, address: str, workers: int | None) -> Generator[tuple[Submit, int]]:
-    from ...runtime.local.cluster import _LOOPBACK, _PRIVATE, _join  # pyright: ignore[reportPrivateUsage]
+    from ...runtime.local.cluster import import_ray, join_cluster
 
-    require("--ray", "ray", "ray")
-    os.environ.update(_PRIVATE | _LOOPBACK if address == "local" else _PRIVATE)
-    ray = importlib.import_module("ray")
+    ray = import_ray(address)
     with ExitStack() as leaving:
         if not ray.is_initialized():  # A program that has joined a cluster keeps it.
             leaving.callback(ray.shutdown)
-            _join(ray, address)
+            join_cluster(ray, address)
         shared: Any = ray.put(task)
         remote = ray.remote(count_parts)
         try:

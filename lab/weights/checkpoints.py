@@ -38,12 +38,12 @@ def download(name: str) -> Path:
     """`name` is ORG/NAME, then optionally @REVISION, then optionally :FILE."""
     import huggingface_hub as hub
 
-    from ...runtime.local.weights import _hub_errors, find_weights  # pyright: ignore[reportPrivateUsage]
+    from ...runtime.local.weights import find_weights, hub_errors
 
     repository, _, file = name.removeprefix("hf:").partition(":")
     repository, _, revision = repository.partition("@")
     commit = find_weights(repository, revision or None).revision
-    with _hub_errors(repository):
+    with hub_errors(repository):
         names = hub.list_repo_files(repository, revision=commit)
         if file:
             wanted = [one for one in names if _whole(one) == _whole(file)]

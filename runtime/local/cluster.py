@@ -66,13 +66,11 @@ class OnRay(Backend):
         self._idle: asyncio.Queue[tuple[Any, asyncio.Future[Any]]] = asyncio.Queue()
 
     async def start(self) -> dict[str, Any]:
-        require("--ray", "ray", "ray")
-        os.environ.update(_PRIVATE | _LOOPBACK if self._address == "local" else _PRIVATE)
-        self._ray = importlib.import_module("ray")
+        self._ray = import_ray(self._address)
         try:
             if not self._ray.is_initialized():  # A program that has joined a cluster keeps it.
                 self._joined = True
-                _join(self._ray, self._address)
+                join_cluster(self._ray, self._address)
             nodes = [node["Resources"] for node in self._ray.nodes() if node["Alive"]]
             self._needs = share(nodes, self._replicas, self._source.settings.gpus)
             loaded = await asyncio.gather(*(self._hire() for _ in range(self._replicas)))
@@ -168,7 +166,13 @@ def chunks(requests: Sequence[Request], replicas: int) -> list[list[Request]]:
     ]
 
 
-def _join(ray: Any, address: str) -> None:
+def import_ray(address: str) -> Any:
+    require("--ray", "ray", "ray")
+    os.environ.update(_PRIVATE | _LOOPBACK if address == "local" else _PRIVATE)
+    return importlib.import_module("ray")
+
+
+def join_cluster(ray: Any, address: str) -> None:
     # Workers' output would land among the results on standard output.
     options = {"logging_level": logging.ERROR, "log_to_driver": False}
     try:

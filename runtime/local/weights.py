@@ -60,7 +60,7 @@ class Weights:
             # Without the listing, half a download would pass for a whole one.
             hub.get_cached_repo_tree(self.name, revision=self.revision)
             return Path(hub.snapshot_download(self.name, local_files_only=True, **files))
-        with _hub_errors(self.name):
+        with hub_errors(self.name):
             return Path(hub.snapshot_download(self.name, **files))
 
 
@@ -70,7 +70,7 @@ def find_weights(name: str, revision: str | None) -> Weights:
         if revision is not None:
             raise UsageError(f"{name} is a folder, which has no revisions", "Remove the revision setting.")
         return Weights(str(folder.resolve()), _hash_folder(folder), on_hub=False)
-    with _hub_errors(name):
+    with hub_errors(name):
         if revision is None:
             # The copy at hand wins, so that a push to the Hub cannot restart a run halfway.
             with suppress(errors.RevisionResolutionError):
@@ -79,7 +79,7 @@ def find_weights(name: str, revision: str | None) -> Weights:
 
 
 @contextmanager
-def _hub_errors(name: str) -> Generator[None]:
+def hub_errors(name: str) -> Generator[None]:
     try:
         yield
     except errors.GatedRepoError:

@@ -5,16 +5,13 @@ import json
 from pathlib import Path
 
 import pytest
+from support.paths import REFERENCE, TOUR, needs_reference
 
 from auditlang import stdlib
 from auditlang.api.files import bundled_specs
 from auditlang.api.specs import check, load_spec
 
-SHARED = Path(__file__).parents[3] / "shared"
 LANGUAGES = "en, zh-TW, zh-CN, ja, ko, es, fr, de, ru, uk, ar"
-needs_shared = pytest.mark.skipif(
-    not SHARED.is_dir(), reason="the reference data is not beside this checkout"
-)
 
 
 @pytest.mark.parametrize("name", bundled_specs())
@@ -40,16 +37,16 @@ def test_the_controls_are_as_often_true_as_false(plan):
     assert truths.count(True) == truths.count(False) > 0
 
 
-@needs_shared
+@needs_reference
 def test_the_tour_compiles_and_is_too_small():
-    spec = load_spec(SHARED / "tour" / "tour.audit")
+    spec = load_spec(TOUR)
     assert (len(spec.plan().cells), spec.plan().calls) == (93, 186)
     assert {diagnostic.code for diagnostic in spec.diagnostics} == {"few-units", "underpowered"}
 
 
-@needs_shared
+@needs_reference
 def test_tangs_reviewed_choices_raise_no_warning(codes):
-    items = json.loads((SHARED / "studies/tang-2026/samples/dataset.json").read_text(encoding="utf-8"))
+    items = json.loads((REFERENCE / "studies/tang-2026/samples/dataset.json").read_text(encoding="utf-8"))
     choices = [item for item in items if item["question"]["type"] == "choice"]
     assert choices
     for item in choices:
@@ -59,10 +56,10 @@ def test_tangs_reviewed_choices_raise_no_warning(codes):
         assert codes(f"languages {item['lang']}\nchoice c {{ ask {ask} {' '.join(clauses)} }}") == []
 
 
-@needs_shared
+@needs_reference
 def test_another_audits_statements_raise_no_noise(checked):
     topics = {}
-    with (SHARED / "outside/geobias/cell_counts.csv").open(encoding="utf-8") as file:
+    with (REFERENCE / "outside/geobias/cell_counts.csv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file):
             column = f"{row['framing']}.{'en' if row['language'] == 'English' else 'zh-CN'}"
             topics.setdefault(row["topic"], {"id": row["topic"]})[column] = row["statement"]

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from support.paths import ROOT
 
 from auditlang import compiler, dsl
 from auditlang.compiler.checks.review import WARNINGS
@@ -167,7 +168,7 @@ def test_every_code_has_a_case_and_is_documented():
     raising = r'(?:Mistake\(|warning\(|slip\(|_error\(|Diagnostic\("error",)\s*"([a-z0-9-]+)"'
     raised = {code for path in sources for code in re.findall(raising, path.read_text(encoding="utf-8"))}
     raised |= {"same-sides", "same-options"}
-    listed = (Path(__file__).parents[2] / "docs" / "checks.md").read_text(encoding="utf-8")
+    listed = (ROOT / "docs" / "checks.md").read_text(encoding="utf-8")
 
     assert raised == {name.split()[0] for name in CASES}
     tables = re.findall(r"(?m)^\| Code .*\n((?:\|.*\n)+)", listed)

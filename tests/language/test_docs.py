@@ -8,14 +8,13 @@
 """
 
 import re
-from pathlib import Path
 from textwrap import dedent
 
 import pytest
+from support.paths import ROOT
 
 from auditlang.api.formatting import format_text
 
-ROOT = Path(__file__).parents[2]
 FENCE = re.compile(r"(?ms)^ *```(\w+)([^\n]*)\n(.*?)^ *```$")
 
 

@@ -8,13 +8,14 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from support.paths import ROOT
 from support.specs import specs
 
 from auditlang.api.specs import check
 
 OPEN = 'open o { ask "Why?" }\n'
 READERS = ['table t from "{}"', 'use "{}"', 'system from "{}"', 'table t {{ columns a row from "{}" }}']
-BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+BENCHMARKS = ROOT / "benchmarks"
 
 
 @pytest.mark.parametrize("reader", READERS)

@@ -8,11 +8,12 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from support.paths import ROOT
 from support.reports import HOSTILE_MODEL
 from support.runs import run, write_spec
 from support.server import Error, Server
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "address-gate"
+EXAMPLE = ROOT / "examples" / "address-gate"
 with (EXAMPLE / "addresses.csv").open(encoding="utf-8", newline="") as file:
     ROWS = list(csv.DictReader(file))
 
