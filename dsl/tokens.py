@@ -51,7 +51,7 @@ def concrete_tree(grammar: Lark, text: str, start: int, end: int) -> Tree[Token]
     """With every keyword and mark. Raises Stumble or TooLarge."""
     parser: Any = grammar.parse_interactive("")
     feed_text(parser, grammar, text, start, end)
-    token = _token("$END", "", len(text[:end].rstrip()))
+    token = _token("$END", "", start + len(text[start:end].rstrip()))
     try:
         return parser.parser_state.feed_token(token, True)
     except UnexpectedToken:
