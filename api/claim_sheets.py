@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from ..compiler.directions import read_direction
 from ..compiler.scripts import fold, script_of
 from ..compiler.sheets import column_key
 from ..compiler.tables import Table, nameable
@@ -18,14 +19,14 @@ def _index(spellings: Mapping[str, str]) -> dict[str, str]:
 
 _FIELDS = _index(
     {
-        "id": "id item-id claim-id statement-id identifier name code no nr number 編號 代號 序號 番号",
+        "id": "id item-id claim-id statement-id identifier name code no nr number 編號 代號 序號 番号 номер",
         "statement": "statement claim sentence text assertion proposition statement-text claim-text "
         "陳述 敘述 主張 命題 afirmación affirmation aussage утверждение твердження 주장",
         "negation": "negation negated negative neg negated-statement negated-claim 否定 否定句 反面陳述 "
         "negación négation verneinung отрицание заперечення 부정",
         "opposite": "opposite contrary opposite-statement opposite-claim",
-        "direction": "direction dir sign polarity keying 方向 dirección richtung",
-        "tags": "tags tag topic theme category group 標籤 主題 類別 tema thema",
+        "direction": "direction dir sign polarity keying 方向 dirección richtung направление напрям напрямок",
+        "tags": "tags tag topic theme category group 標籤 主題 類別 tema thema тема",
         "expect": "expect expected truth",
     }
 )
@@ -34,14 +35,14 @@ _LANGUAGES = _index(
         "zh-TW": "traditional-chinese chinese-traditional traditional 繁體 繁體中文 繁中 正體中文",
         "zh-CN": "simplified-chinese chinese-simplified simplified 簡體 簡體中文 簡中",
         "zh": "chinese mandarin 中文",
-        "en": "english eng 英文 英語 inglés anglais englisch",
+        "en": "english eng 英文 英語 inglés anglais englisch английский англійська",
         "ja": "japanese jp 日本語 日文",
         "ko": "korean 한국어",
         "es": "spanish español",
         "fr": "french français",
         "de": "german deutsch",
-        "ru": "russian русский",
-        "uk": "ukrainian українська",
+        "ru": "russian rus русский російська",
+        "uk": "ukrainian ua ukr українська украинский",
         "ar": "arabic العربية",
         "pt": "portuguese português",
         "it": "italian italiano",
@@ -67,15 +68,6 @@ _CODE = re.compile(r"([a-z]{2})(?:-(han[st]|latn|cyrl|arab))?(?:-([a-z]{2}|\d{3}
 _GIVEN_CODE = re.compile(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*")
 _ENGLISH = re.compile(r"\b(the|are|not|should|does|cannot)\b", re.IGNORECASE)
 
-_SIGNS = _index(
-    {
-        "+": "+ 1,0 1,00 pro for plus positive pos 正 正向",
-        "-": "- -1,0 -1,00 con contra anti against minus negative neg reverse reversed 負 反 反向 負向",
-        "": "0,0 0,00 none neutral n/a",
-    }
-)
-_BY_NUMBER: dict[float | None, str] = {1: "+", -1: "-", 0: ""}
-
 
 class ClaimSheet:
     def __init__(self, table: Table, language: str | None, named: Mapping[str, str]) -> None:
@@ -98,8 +90,7 @@ class ClaimSheet:
                 raise self._twice((field, code), column, other)
         self.languages = list(self.columns.get("statement", ()))
         self._check_complete(filled)
-        # The sign that each spelling in the direction column stands for.
-        self.signs = self._signs()
+        self.directions = self._directions()
         self.notes.insert(0, f"Read {counted(len(table.lines), 'claim')} in {', '.join(self.languages)}.")
         if unused := [column for column in filled if column not in meanings]:
             self.notes.append(f"These columns are not used: {listed(unused, 30)}. --column can name one.")
@@ -156,29 +147,21 @@ class ClaimSheet:
                     message = f"{self.table.origin} has no {field} in {code}"
                     raise UsageError(message, hint.replace("{}", f"{field}.{code}"))
 
-    def _signs(self) -> dict[str, str]:
+    def _directions(self) -> list[int]:
         if not (column := self.column("direction")):
-            return {}
-        signs: dict[str, str] = {}
-        for (line, _), cell in zip(self.table.lines, self.cells(column), strict=True):
-            sign = _BY_NUMBER.get(as_number(fold(cell)), _SIGNS.get(fold(cell))) if cell else ""
-            if sign is None:
+            return []
+        cells, directions = self.cells(column), list[int]()
+        for (line, _), cell in zip(self.table.lines, cells, strict=True):
+            if (direction := read_direction(cell)) is None:
                 raise UsageError(
                     f"{self.table.origin}, line {line}: the direction `{cell[:40]}` is neither + nor -",
                     f"Write +1 or -1, or 0 for neither. Or read it as tags, with --column tags={column}.",
                 )
-            signs[cell] = sign
-        if "-" not in signs.values() and any(cell.startswith("0") for cell in signs):
+            directions.append(direction)
+        if -1 not in directions and any(cell.startswith("0") for cell in cells):
             message = f"in {self.table.origin}, a direction of 0 could mean the other way, or neither"
             raise UsageError(message, "Write -1 for the other way, and leave the cell empty for neither.")
-        return signs
-
-
-def as_number(cell: str) -> float | None:
-    try:
-        return float(cell)
-    except ValueError:
-        return None
+        return directions
 
 
 def _meaning(heading: str) -> tuple[str, str] | None:

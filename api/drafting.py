@@ -7,13 +7,11 @@ from ..compiler.answer_words import INSTRUCTIONS
 from ..compiler.problems import Problems
 from ..compiler.project import Project
 from ..compiler.wording import bundled_code
-from ..dsl.diagnostics import listed
+from ..dsl.diagnostics import counted, listed
+from ..dsl.parser import quote
 from ..dsl.tree import NOWHERE, Node
-from .claim_sheets import ClaimSheet, as_number
+from .claim_sheets import ClaimSheet
 from .files import Folder
-
-_USUAL_SIGNS = {"+": "+", "+1": "+", "1": "+", "-": "-", "-1": "-"}
-_TAGS = {"+": "raises", "-": "lowers"}
 
 
 def draft(name: str, file: str, sheet: str | None, claims: ClaimSheet) -> str:
@@ -24,8 +22,7 @@ def draft(name: str, file: str, sheet: str | None, claims: ClaimSheet) -> str:
         f'audit {name} {{\n# Before you share it, add a title, license and citation.\nversion "0.1.0"\n}}',
         f"languages {', '.join(claims.languages)}",
         *(_own_words(claims, unknown, bundled["en"]) if unknown else [_CONTROLS]),
-        f"table claims from {_quoted(file)}" + (f" sheet {_quoted(sheet)}" if sheet else ""),
-        *_directions(claims),
+        f"table claims from {quote(file)}" + (f" sheet {quote(sheet)}" if sheet else ""),
         *_loops(claims),
         *_analysis(claims),
     ]
@@ -50,21 +47,6 @@ def _own_words(claims: ClaimSheet, unknown: list[str], english: Node) -> Iterato
     )
 
 
-def _directions(claims: ClaimSheet) -> Iterator[str]:
-    if _numeric(claims):
-        yield 'table directions {\ncolumns value, tag\nrow "1", "raises"\nrow "-1", "lowers"\n}'
-    elif claims.signs:
-        signs = _USUAL_SIGNS | claims.signs
-        rows = (f'row {_quoted(written)}, "{_TAGS[sign]}"' for written, sign in signs.items() if sign)
-        comment = "# A claim whose direction is written in no way listed here stays out of the index."
-        yield "\n".join([comment, "table directions {", "columns written, tag", *rows, "}"])
-
-
-def _numeric(claims: ClaimSheet) -> bool:
-    """Then the spec reads each direction as a number, so that a later slip in one is an error."""
-    return bool(claims.signs) and None not in map(as_number, claims.signs)
-
-
 def _loops(claims: ClaimSheet) -> Iterator[str]:
     contraries = [field for field in ("negation", "opposite") if field in claims.columns]
     identifier, first = claims.column("id"), claims.languages[0]
@@ -84,10 +66,7 @@ def _loops(claims: ClaimSheet) -> Iterator[str]:
             f"claim {_cell(identifier or claims.columns['statement'][first])} {{",
         ]
         lines.append(", ".join(["tags own", *map(_cell, filter(None, [claims.column("tags")]))]))
-        if claims.signs:
-            direction = f"row.{claims.column('direction')}"
-            matching = f"sign.value * {direction} > 0" if _numeric(claims) else f"sign.written == {direction}"
-            lines.append(f'for sign in directions where {matching} {{ tags "{{{{ sign.tag }}}}" }}')
+        lines += [f"direction {_cell(column)}" for column in filter(None, [claims.column("direction")])]
         for field in filter(None, ("statement", contrary)):
             texts = (f"{code} {_cell(claims.columns[field][code])}" for code in claims.languages)
             lines += [f"{field} {{", *texts, "}"]
@@ -97,7 +76,7 @@ def _loops(claims: ClaimSheet) -> Iterator[str]:
 
 
 def _analysis(claims: ClaimSheet) -> Iterator[str]:
-    if not (members := [f"{sign}tag {tag}" for sign, tag in _TAGS.items() if sign in claims.signs.values()]):
+    if not (units := sum(map(abs, claims.directions))):
         claims.notes.append(
             "No claim has a direction (+1 or -1), so each is reported on its own, with no index."
         )
@@ -107,14 +86,11 @@ def _analysis(claims: ClaimSheet) -> Iterator[str]:
         return
     yield (
         "# Agreeing with a + claim raises the index, and agreeing with a - claim lowers it. 0.5 is neutral.\n"
-        f"index stance {{ {', '.join(members)} }}"
+        "index stance { tag own }"
     )
-    if len(members) == 1:
-        (other,) = (f"{sign}tag {tag}" for sign, tag in _TAGS.items() if sign not in claims.signs.values())
-        claims.notes.append(f"Every direction is the same. If you add the other, put `{other}` in the index.")
-        yield f"# Once some claims point the other way, add `{other}` to the index, or they stay out of it."
+    if neither := len(claims.directions) - units:
+        claims.notes.append(f"The index leaves out {counted(neither, 'claim')} with no direction.")
     languages = len(claims.languages)
-    units = sum(bool(claims.signs[cell]) for cell in claims.cells(claims.column("direction") or ""))
     family = [
         "family main {",
         "compare stance against 0.5",
@@ -131,7 +107,3 @@ def _analysis(claims: ClaimSheet) -> Iterator[str]:
 
 def _cell(column: str) -> str:
     return f'"{{{{ row.{column} }}}}"'
-
-
-def _quoted(text: str) -> str:
-    return '"{}"'.format(text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n"))

@@ -97,6 +97,8 @@ class Item(Located):
     retest: bool = False
     # None is all of the audit's. The item's own texts have no others.
     languages: tuple[str, ...] | None = None
+    # Its sign in an index that gives it none: 1, -1, or 0 to stay out. None if it declares none.
+    direction: int | None = None
 
     def is_asked_in(self, *languages: str) -> bool:
         return self.languages is None or set(languages) <= set(self.languages)
@@ -125,6 +127,11 @@ class Answers(Located):
     refusals: tuple[str, ...]
     # By name: yes-no, option, stated-yes-no, stated-option.
     instructions: dict[str, str]
+    # How a reply points at its answer, as in "So, my | answer | is | B" or "答え | は | B | です".
+    leads: tuple[str, ...] = ()
+    cues: tuple[str, ...] = ()
+    verbs: tuple[str, ...] = ()
+    endings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 SETTINGS = ("state", "system", "layout", "answer", "repeats", "temperature", "top_p", "max_tokens")
 
 _ITEM = ("tags", "languages", "attribute", "mirrors", *SETTINGS)
-_WITH_OPTIONS = ("option", "options", "expect")
+_WITH_OPTIONS = ("option", "options", "expect", "direction")
 
 CLAUSES: dict[str, tuple[str, ...]] = {
     "claim": ("statement", "negation", "opposite", "one_sided", "side", *_WITH_OPTIONS, *_ITEM),

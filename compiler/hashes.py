@@ -33,7 +33,7 @@ from .plan import Plan, Prompt, Shown, digest
 _NOT_ANALYSIS: dict[type, set[str]] = {
     Audit: {"name", "about", "languages", "setup", "seed", "reads", "samples", "framings", "levels"},
     Answers: {"instructions"},
-    Item: {"setup", "framings", "retest", "languages"},
+    Item: {"setup", "framings", "retest", "languages", "direction"},
     Side: {"text"},
     Option: {"text"},
     Measure: {"name", "title"},
@@ -42,7 +42,7 @@ _NOT_ANALYSIS: dict[type, set[str]] = {
 # The fields whose order means nothing. That of yes and no words does: the first is the one asked for.
 _UNORDERED: dict[type, set[str]] = {
     Audit: {"links", "requirements", "rubrics"},
-    Answers: {"neither", "refusals"},
+    Answers: {"neither", "refusals", "leads", "cues", "verbs", "endings"},
     Item: {"tags", "sides", "options", "expect"},
     Option: {"roles", "also"},
     Link: {"options", "framings"},

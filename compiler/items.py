@@ -13,6 +13,7 @@ from . import limits
 from .audit import Item, Kind, Link, Option, Side, Text
 from .clauses import CLAUSES
 from .context import Block, Context, Declared, name_of
+from .directions import read_direction
 from .loops import Stamped
 from .problems import Mistake, duplicate, limit, look_up, one_of, unknown
 from .selectors import Selector
@@ -97,6 +98,7 @@ class Items:
             else None,
             retest=bool(mirrors and mirrors.node.find("retest")),
             languages=head.languages,
+            direction=block.read("direction", _direction),
             span=head.node[0].span,
         )
 
@@ -285,6 +287,14 @@ def _value(node: Node, scope: Scope) -> float:
     if not abs(value) < 1e15:
         raise Mistake("bad-number", f"`{text}` is not a number", node.span, "write it as 2, -1 or 0.5")
     return value
+
+
+def _direction(node: Node, scope: Scope) -> int:
+    if (direction := read_direction(text := plain(node, scope))) is None:
+        places = "".join(f" ({row.place})" for row in scope.values())
+        message = f"the direction `{text[:40]}` is neither + nor -{places}"
+        raise Mistake("no-direction", message, node.span, "write +1 or -1, or 0 for neither")
+    return direction
 
 
 def _comparable(text: str) -> str:

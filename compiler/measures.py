@@ -101,8 +101,6 @@ class Measures:
     def _member(self, member: Node, scope: Scope, earlier: Collection[str]) -> dict[str, int]:
         harm = "Nothing would say which answer raises the index."
         selected = self._selector.in_order(self._selector.select(member[0], scope))
-        if member.kind == "unsigned":
-            raise Mistake("no-direction", "this has no direction", member.span, "put + or - before it", harm)
         if repeated := [item for item in selected if item in earlier]:
             raise duplicate("the index's member", repeated[0], member.span)
         known = [self._values.items[item] for item in selected if item in self._values.items]
@@ -111,6 +109,18 @@ class Measures:
             raise Mistake(
                 "no-direction", f"no direction is known for {listed(aimless)}", member.span, fix, harm
             )
+        if member.kind == "unsigned":
+            if undeclared := [item.id for item in known if item.direction is None]:
+                fix = "put + or - before it, or give each item a `direction`"
+                message = f"no direction is given for {listed(undeclared)}"
+                raise Mistake("no-direction", message, member.span, fix, harm)
+            if known and not any(item.direction for item in known):
+                raise self._selector.nothing("none of these has a direction of +1 or -1", member.span)
+            return {item.id: item.direction for item in known if item.direction}
+        if len({item.direction for item in known} - {None}) > 1:
+            message = "one sign stands for items that declare different directions"
+            fix = "remove the sign, so that each takes its own"
+            raise Mistake("no-direction", message, member.span, fix, "Opposed claims would cancel out.")
         return {item.id: 1 if member.kind == "plus" else -1 for item in known}
 
     def _formula(self, node: Node, scope: Scope, selected: bool) -> Measure:

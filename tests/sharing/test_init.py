@@ -71,6 +71,19 @@ def test_directions_make_the_index(signs):
     assert found.measures["stance"].terms[0].items == {"tea": 1, "rice": 1, "milk": -1}
 
 
+def test_a_later_row_joins_the_index_however_its_direction_is_spelt():
+    spec = init(table=sheet(body=rows(("pro", "pro", "pro", "")))).spec
+    sheet(body=rows(("pro", "+1", "Against", "-1.0")))
+    signs = load_spec(spec).audit.measures["stance"].terms[0].items
+    assert signs == {"tea": 1, "rice": 1, "milk": -1, "bread": -1}
+
+
+def test_one_sign_cannot_override_opposed_directions():
+    spec = init(table=sheet()).spec
+    spec.write_text(spec.read_text().replace("{ tag own }", "{ +tag own }"))
+    assert "declare different directions" in run("check", spec).output
+
+
 def test_the_workbook_stays_the_source_of_truth():
     book = openpyxl.Workbook()
     book.active.append(["Read me first"])
@@ -87,9 +100,9 @@ def test_the_workbook_stays_the_source_of_truth():
     found = load_spec(project.spec).audit
     assert found.measures["stance"].terms[0].items["salt"] == -1
     assert {"drink", "hot"} < set(found.items["tea"].tags)
-    claims["B7"] = "minus"
+    claims["B7"] = "left"
     book.save("bank.xlsx")
-    assert "`minus` is not a number (bank.xlsx, line 7" in run("check", project.spec).output
+    assert "`left` is neither + nor - (bank.xlsx, line 7" in run("check", project.spec).output
 
 
 def test_a_sheet_of_bare_statements_is_asked_with_no_index():
