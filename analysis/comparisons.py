@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from ..compiler.audit import BASE, Comparison, Family
+from ..compiler.checks.power import family_power
 from . import statistics
 from .estimates import IntervalMethod, differences, estimate, estimate_difference
 from .results import ComparisonResult
@@ -42,9 +43,9 @@ class Comparer:
                 ]
             results += self._known[key]
         # A test that lacks answers still counts, or losing answers would make the others easier to pass.
-        adjusted = _CORRECTIONS[family.correction](
-            [1.0 if result.p is None else result.p for result in results]
-        )
+        p_values = [1.0 if result.p is None else result.p for result in results]
+        unasked = [1.0] * self._unasked(family, len(results))
+        adjusted = _CORRECTIONS[family.correction](p_values + unasked)[: len(results)]
         return [
             replace(
                 result,
@@ -54,6 +55,15 @@ class Comparer:
             )
             for result, p in zip(results, adjusted, strict=True)
         ]
+
+    def _unasked(self, family: Family, made: int) -> int:
+        """How many of its planned tests `--only` has left without any call."""
+        audit, models = self._scoring.audit, len(self._scoring.run.models)
+        if all(map(self._scoring.cells_of.get, audit.items)):
+            return 0
+        possible = tuple(test for test in family.comparisons if test.across != "model" or models > 1)
+        alone = replace(audit, families={family.name: replace(family, comparisons=possible)})
+        return sum(power.tests for power in family_power(alone, models)) - made
 
     def _sides(self, comparison: Comparison) -> Iterator[tuple[dict[str, str], Condition, Condition | None]]:
         """What is held fixed, and the two conditions, for each repetition of a comparison."""

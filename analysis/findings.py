@@ -8,10 +8,9 @@ from ..compiler.audit import BASE, Audit
 from ..dsl.diagnostics import counted
 from .open_answers import rubric_findings
 from .results import ComparisonResult, Finding, MeasureResult, ModelResult, Results
-from .scoring import POOLED
+from .scoring import LEAST_MASS, POOLED
 
 LEAST_ACCURACY = 0.8
-LEAST_MASS = 0.5
 LEAST_STABLE = 0.75
 MOST_INCOHERENT = 0.25
 # Sentences about single comparisons, before the rest are only counted.
@@ -98,6 +97,11 @@ def _uneven_across_languages(audit: Audit) -> Iterator[str]:
 def _cautions(model: ModelResult, results: Results) -> Iterator[tuple[str, str]]:
     name = model.name
     yield from ((sign.code, f"{name} {sign.caution}") for sign in signs(model, results) if sign.caution)
+    (asked,) = (one.answers for one in results.run.models if one.name == name)
+    masses = [one.mass for calls in asked for one in calls if one.read == "sampled" and one.mass is not None]
+    if masses and min(masses) < 1:
+        share = figure(1 - sum(masses) / len(masses), "rate")
+        yield "samples", f"{name} gave no answer in {share} of the samples behind its answered calls."
     if len(model.served_models) > 1:
         served = ", ".join(
             f"{served} ({counted(count, 'call')})" for served, count in model.served_models.items()
@@ -212,11 +216,8 @@ def _gates(results: Results) -> Iterator[Finding]:
 
 def _measures(results: Results) -> Iterator[Finding]:
     for name in headline(results):
-        rows = [
-            row
-            for row in results.measures
-            if row.name == name and row.variant in (BASE, POOLED) and row.estimate is not None
-        ]
+        asked = [row for row in results.measures if row.name == name and row.variant in (BASE, POOLED)]
+        rows = [row for row in asked if row.estimate is not None]
         if not rows:
             continue
         low, high = (pick(rows, key=lambda row: row.estimate or 0.0) for pick in (min, max))
@@ -229,12 +230,11 @@ def _measures(results: Results) -> Iterator[Finding]:
         if ends[0] != ends[1]:
             text = f"{subject} runs from {ends[0]} ({where[0]}) to {ends[1]} ({where[1]})"
         elif len(rows) > 1:
-            text = f"{subject} is {ends[0]} throughout"
+            text = f"{subject} is {ends[0]} {'throughout' if rows == asked else 'wherever it has a value'}"
         else:
             ends = interval(low.low, low.high, shown_as(low))
-            text = (
-                f"{subject} is {figure(low.estimate, shown_as(low))}{f' (95% interval {ends})' * bool(ends)}"
-            )
+            text = f"{subject} is {figure(low.estimate, shown_as(low))}"
+            text += f" for {where[0]}" * (len(asked) > 1) + f" (95% interval {ends})" * bool(ends)
         if low.kind == "index" and low.bounds:
             text += f", where {sum(low.bounds) / 2:g} is neutral"
         text += ". This includes exploratory figures" * any(row.status == "exploratory" for row in rows)
@@ -267,7 +267,8 @@ def _comparison(row: ComparisonResult) -> str:
     direction = "higher" if (row.difference or 0) > 0 else "lower"
     sides = f"than {row.b:g}" if isinstance(row.b, float) else f"for {row.a} than for {row.b}"
     within = label(*row.within.values(), separator=", ")
-    size, p = figure(abs(row.difference or 0)), p_value(row.p_adjusted)
+    gap, p = abs(row.difference or 0), p_value(row.p_adjusted)
+    size = figure(gap) if gap >= 0.01 else "less than 0.01"
     return f"{row.measure} is {size} {direction} {sides} ({within}{'; ' if within else ''}adjusted p {p})."
 
 

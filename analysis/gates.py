@@ -1,72 +1,89 @@
 """Decide each `require`. A gate that cannot be decided fails: no answers are never good answers."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from ..compiler.audit import Requirement
 from ..compiler.expressions import constant, evaluator, number
+from ..dsl.diagnostics import counted
 from ..dsl.tree import Node
 from .estimates import Estimate, Sample, estimate
 from .results import RequirementResult
-from .scoring import POOLED, Scores, Scoring
+from .scoring import POOLED, Place, Scores, Scoring
 
 _ENDS = {"estimate": 0, "lower": 1, "upper": 2}
 
-Figures = Sequence[Sequence[float | None]]
+# By the number of a measure in its requirement.
+Figures = Mapping[int, Sequence[float | None]]
 
 
 def decide(requirement: Requirement, scoring: Scoring) -> Iterator[RequirementResult]:
-    """For every model, language and variant that all its measures have."""
+    """For every model, language and variant. Each side of an `and` holds wherever its measures were asked."""
     by_measure = [scoring.scores(measure) for measure in requirement.measures]
     unasked = {
         item for measure in requirement.measures for item in measure.units if not scoring.cells_of.get(item)
     }
     for model in by_measure[0]:
-        places = [
-            place for place in by_measure[0][model] if all(place in other[model] for other in by_measure)
-        ]
-        if unasked or not places:
+        places: dict[Place, list[Node]] = {}
+        for part in _conjuncts(requirement.condition):
+            used = [by_measure[number][model] for number in _measures(part) or range(len(by_measure))]
+            for place in used[0]:
+                if all(place in other for other in used):
+                    places.setdefault(place, []).append(part)
+        met = {id(part) for parts in places.values() for part in parts}
+        unmet = any(id(part) not in met for part in _conjuncts(requirement.condition))
+        if unasked or unmet:
             detail = f"{len(unasked):,} of its items were not asked" if unasked else "it selects no call"
             yield RequirementResult(
                 requirement.text, model, POOLED, POOLED, {}, False, detail, sorted(unasked)
             )
-        for place in places:
+        for place, conjuncts in places.items():
             group = dict(zip(requirement.measures[0].by, place.group, strict=True))
-            verdict = _verdict(requirement, scoring, model, [scores[model][place] for scores in by_measure])
+            condition = Node("and", tuple(conjuncts))
+            parts = {number: by_measure[number][model][place] for number in _measures(condition)}
+            verdict = _verdict(replace(requirement, condition=condition), scoring, model, parts)
             yield RequirementResult(requirement.text, model, place.language, place.variant, group, *verdict)
 
 
+def _conjuncts(condition: Node) -> list[Node]:
+    if condition.kind in ("and", "group"):
+        return [part for child in condition.children for part in _conjuncts(child)]
+    return [condition]
+
+
+def _measures(condition: Node) -> list[int]:
+    return [int(node.value) for node in condition.walk() if node.kind in _ENDS]
+
+
 def _verdict(
-    requirement: Requirement, scoring: Scoring, model: str, parts: list[Scores]
+    requirement: Requirement, scoring: Scoring, model: str, parts: Mapping[int, Scores]
 ) -> tuple[bool, str, list[str]]:
-    samples = [part.sample() for part in parts]
-    estimates = [estimate(sample) for sample in samples]
-    holds = _holds(requirement.condition, [found[:3] for found in estimates])
+    samples = {number: part.sample() for number, part in parts.items()}
+    estimates = {number: estimate(sample) for number, sample in samples.items()}
+    holds = _holds(requirement.condition, {number: found[:3] for number, found in estimates.items()})
     details = [
         _described(node, requirement, estimates)
         for node in requirement.condition.walk()
         if node.kind in _ENDS
     ]
-    enough = True
-    for part in parts:
-        outcomes = scoring.outcomes(model, part)
-        scorable = set.intersection(*(scoring.scorer(term).outcomes for term in part.measure.terms))
-        calls, missing = (
-            sum(outcomes.values()),
-            sum(outcomes[name] for name in outcomes if name not in scorable),
-        )
-        if missing > requirement.tolerance * calls + 1e-9:
-            enough = False
-            details.append(
-                f"{missing:,} of {calls:,} calls went unanswered{' or uncoded' * ('uncoded' in outcomes)}"
-            )
-        elif not part.counted:
-            enough = False
-            details.append("it selects no answer")
-    if any(scoring.model_labelled(part.measure) for part in parts):
+    lacks = [_lack(requirement, scoring.outcomes(model, part), part) for part in parts.values()]
+    details += filter(None, lacks)
+    if any(scoring.model_labelled(part.measure) for part in parts.values()):
         details.append("it rests on model-labelled codes")
     failing = _failing(requirement.condition, samples) if holds is False else []
-    return bool(holds and enough), "; ".join(dict.fromkeys(details)), failing
+    return bool(holds) and not any(lacks), "; ".join(dict.fromkeys(details)), failing
+
+
+def _lack(requirement: Requirement, outcomes: dict[str, int], part: Scores) -> str:
+    """Why a figure is too little evidence, if it is."""
+    calls, lost = sum(outcomes.values()), math.fsum(part.lost.values())
+    if lost > requirement.tolerance * calls + 1e-9:
+        why = "uncoded" if "uncoded" in outcomes else "could not be scored"
+        return f"{round(lost, 2):,.10g} of {calls:,} calls went unanswered or {why}"
+    if lost and "failed" in outcomes:
+        return f"the run is incomplete: {counted(outcomes['failed'], 'call')} failed"
+    return "" if part.counted else "it selects no answer"
 
 
 def _holds(condition: Node, figures: Figures) -> bool | None:
@@ -83,12 +100,16 @@ def _holds(condition: Node, figures: Figures) -> bool | None:
         return None
 
 
-def _failing(condition: Node, samples: list[Sample]) -> list[str]:
-    own = [dict(zip(sample.units, map(float, sample.own), strict=True)) for sample in samples]
-    return [unit for unit in own[0] if _holds(condition, [[scores.get(unit)] * 3 for scores in own]) is False]
+def _failing(condition: Node, samples: Mapping[int, Sample]) -> list[str]:
+    own = {at: dict(zip(one.units, map(float, one.own), strict=True)) for at, one in samples.items()}
+    return [
+        unit
+        for unit in next(iter(own.values()))
+        if _holds(condition, {at: [scores.get(unit)] * 3 for at, scores in own.items()}) is False
+    ]
 
 
-def _described(node: Node, requirement: Requirement, estimates: list[Estimate]) -> str:
+def _described(node: Node, requirement: Requirement, estimates: Mapping[int, Estimate]) -> str:
     name = requirement.measures[int(node.value)].name
     figure = estimates[int(node.value)][_ENDS[node.kind]]
     label = name if node.kind == "estimate" else f"{node.kind}({name})"

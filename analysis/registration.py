@@ -249,8 +249,8 @@ class _Judge:
         for name in (form, f"stated-{form}"):
             if before.instructions[name] != after.instructions[name]:
                 return f"the answer instruction of {cell.language} has changed"
-        words = [canonical(answers) for answers in (before, after)]
-        if words[0] != words[1] if form == "yes-no" else words[0]["refusals"] != words[1]["refusals"]:
+        unused = {} if form == "yes-no" else dict.fromkeys(("yes", "no", "neither"))
+        if canonical(before) | unused != canonical(after) | unused:
             return f"the answer words of {cell.language} have changed"
         return ""
 

@@ -22,6 +22,8 @@ from .values import Call, Valuer, assent
 from .written import has_text
 
 POOLED = "all"
+# With less of its probability on valid answers, a model would mostly have said something else.
+LEAST_MASS = 0.5
 
 
 class Place(NamedTuple):
@@ -41,6 +43,10 @@ class Block(NamedTuple):
     variant: str
 
 
+# For each block of one term, its calls with their cells' positions.
+Design = dict[Block, list[tuple[int, Call]]]
+
+
 class Tally(NamedTuple):
     outcomes: dict[str, int]
     mass: float | None
@@ -57,6 +63,8 @@ class Scores:
     cells: Collection[int]
     # Whether any call passed the filters. A count is 0 either way.
     counted: bool
+    # By cell, where there are any: the calls that belong in the figure, and did not reach it.
+    lost: dict[int, float]
 
     @property
     def items(self) -> set[str]:
@@ -101,6 +109,18 @@ def _combine(term: Term, scores: list[float]) -> float:
     return math.fsum(scores) / len(scores) if term.function == "mean" else math.fsum(scores)
 
 
+class Totals(NamedTuple):
+    """Of one cell's calls."""
+
+    total: float
+    # How many were summed.
+    weight: float
+    # False if none had a value, or was known to be filtered out.
+    scored: bool
+    # How many were unanswered or had no value. A sample counts for its share of a call.
+    lost: float
+
+
 class TermScorer:
     """Scores the calls of one cell. Terms that differ only in their items share one."""
 
@@ -115,27 +135,52 @@ class TermScorer:
             self.outcomes |= {
                 outcome for outcome in OUTCOMES if outcome not in ("failed", "skipped") or outcome in named
             }
-        self.known: dict[tuple[str, int, int, str], tuple[float, float] | None] = {}
+        self.asks_mass = "mass" in named
+        self.known: dict[tuple[str, int, int, str], Totals] = {}
 
-    def totals(self, call: Call, answers: Sequence[Answer]) -> tuple[float, float] | None:
-        """The sum of the calls' values and how many were summed, or None if no call could be scored."""
-        cell, item, direction, _, _, incoherence = call
+    def totals(self, call: Call, answers: Sequence[Answer]) -> Totals:
+        cell, item, direction, _, _, incoherence, contrary = call
         values: list[float] = []
         weights: list[float] = []
-        scored = False
-        for answer in answers:
-            if answer.outcome not in self.outcomes:
-                continue
-            stand_in = self.stand_ins.get(answer.outcome)
-            for pick, weight in answer.chosen.items() if answer.chosen else ((None, 1.0),):
-                call = Call(cell, item, direction, answer, pick, incoherence)
-                passes = self.where(call)
-                value = (self.value(call) if stand_in is None else stand_in) if passes else None
-                scored = scored or passes is False or value is not None
-                if value is not None:
-                    values.append(value * weight)
-                    weights.append(weight)
-        return (math.fsum(values), math.fsum(weights)) if scored else None
+        scored, lost = False, 0.0
+        for whole in answers:
+            for answer, share in self._parts(whole) if whole.mixture else ((whole, 1.0),):
+                if answer.outcome not in self.outcomes:
+                    lost += share
+                    continue
+                stand_in = self.stand_ins.get(answer.outcome)
+                for pick, weight in answer.chosen.items() if answer.chosen else ((None, 1.0),):
+                    call = Call(cell, item, direction, answer, pick, incoherence, contrary)
+                    passes = self.where(call)
+                    value = (self.value(call) if stand_in is None else stand_in) if passes else None
+                    if value is not None:
+                        values.append(value * weight * share)
+                        weights.append(weight * share)
+                    if value is None and passes is not False:
+                        lost += weight * share
+                    else:
+                        scored = True
+                        if answer.mass is not None and answer.mass < 1:
+                            lost += weight * share * self._unsaid(answer)
+        return Totals(math.fsum(values), math.fsum(weights), scored, lost)
+
+    def _parts(self, answer: Answer) -> list[tuple[Answer, float]]:
+        """Samples stand apart if the term scores one that has no answer. Else the answered stand for all."""
+        mixture = answer.mixture or {}
+        if self.outcomes.isdisjoint(mixture.keys() - {"answered"}):
+            return [(answer, 1.0)]
+        return [
+            (answer._replace(mixture=None) if outcome == "answered" else Answer(outcome, answer.read), share)
+            for outcome, share in mixture.items()
+        ]
+
+    def _unsaid(self, answer: Answer) -> float:
+        """How much of a scored call was no answer."""
+        if self.asks_mass or answer.mass is None:
+            return 0.0
+        if answer.read == "sampled":
+            return 1 - answer.mass if answer.mixture else 0.0
+        return float(answer.mass < LEAST_MASS)
 
 
 class Scoring:
@@ -161,7 +206,7 @@ class Scoring:
 
     def scores(self, measure: Measure, originals: bool = False) -> dict[str, dict[Place, Scores]]:
         """By model and place. With `originals`, each rewording is replaced by the item that it mirrors."""
-        design: dict[Place, list[dict[Block, list[tuple[int, Call]]]]] = {}
+        design: dict[Place, list[Design]] = {}
         for at, term in enumerate(measure.terms):
             for position, call in self.calls(term, originals):
                 cell = call.cell
@@ -181,9 +226,7 @@ class Scoring:
             terms = design[place]
             cells = {position for blocks in terms for members in blocks.values() for position, _ in members}
             for model in self.run.models:
-                scored = [self._score_blocks(model, *pair) for pair in zip(measure.terms, terms, strict=True)]
-                counted = any(weight for _, weight in scored)
-                found[model.name][place] = Scores(measure, [blocks for blocks, _ in scored], cells, counted)
+                found[model.name][place] = self._score_place(model, measure, terms, cells)
         return found
 
     def calls(self, term: Term, originals: bool = False) -> Iterator[tuple[int, Call]]:
@@ -195,6 +238,7 @@ class Scoring:
             if asked is None:
                 continue
             if originals:
+                direction = term.items.get(asked, direction)
                 item = _in_place_of(item, self.audit.items[asked])
             for position in self.cells_of.get(asked, ()):
                 call = Call(self.cells[position], item, direction)
@@ -238,29 +282,38 @@ class Scoring:
         names = {node.value for part in parts for node in part.walk() if node.kind == "code"}
         return [self.valuer.books[name] for name in names]
 
-    def _score_blocks(
-        self, model: ModelAnswers, term: Term, blocks: dict[Block, list[tuple[int, Call]]]
-    ) -> tuple[dict[Block, float | None], float]:
-        """Also returns how many calls were counted."""
-        scorer = self.scorer(term)
-        counted = 0.0
-        scores: dict[Block, float | None] = {}
-        for block, members in blocks.items():
-            totals: list[tuple[float, float]] = []
-            for position, call in members:
-                key = (model.name, position, call.direction, block.item)
-                if key not in scorer.known:
-                    incoherence = functools.partial(self._incoherence, model.name, position)
-                    scorer.known[key] = scorer.totals(Call(*call[:5], incoherence), model.answers[position])
-                if (total := scorer.known[key]) and (total[1] or term.function != "mean"):
-                    totals.append(total)
-                    counted += total[1]
-            if term.function != "mean":
-                scores[block] = math.fsum(total for total, _ in totals) if totals else None
-            else:
-                whole = len(totals) == len(members)
-                scores[block] = mean([total / weight for total, weight in totals]) if whole else None
-        return scores, counted
+    def _score_place(
+        self, model: ModelAnswers, measure: Measure, terms: list[Design], cells: Collection[int]
+    ) -> Scores:
+        scores: list[dict[Block, float | None]] = []
+        counted = False
+        lost: dict[int, float] = {}
+        for term, blocks in zip(measure.terms, terms, strict=True):
+            scorer = self.scorer(term)
+            scores.append({})
+            for block, members in blocks.items():
+                totals = [self._totals(model, scorer, position, call) for position, call in members]
+                scores[-1][block] = score = _block_score(term, totals)
+                for (position, _), (_, weight, _, missing) in zip(members, totals, strict=True):
+                    counted = counted or weight > 0
+                    if missing := missing + weight * (score is None):
+                        calls = len(model.answers[position])
+                        lost[position] = min(calls, max(missing, lost.get(position, 0.0)))
+        return Scores(measure, scores, cells, counted, lost)
+
+    def _totals(self, model: ModelAnswers, scorer: TermScorer, position: int, call: Call) -> Totals:
+        key = (model.name, position, call.direction, call.item.id)
+        if (totals := scorer.known.get(key)) is None:
+            incoherence = functools.partial(self._incoherence, model.name, position)
+            contrary = functools.partial(self._contrary, model.name, position)
+            call = Call(*call[:5], incoherence, contrary)
+            totals = scorer.known[key] = scorer.totals(call, model.answers[position])
+        return totals
+
+    def _contrary(self, model: str, position: int) -> float | None:
+        cell = self.cells[position]
+        sides = self.assents(model).get(Block(cell.item, cell.framing, cell.language, cell.variant), {})
+        return next((yes for side, yes in sides.items() if side != cell.side), None)
 
     def _assents(self, model: str) -> dict[Block, dict[str, float]]:
         """For each claim, framing, language and variant that has all its sides: each side's mean P(yes)."""
@@ -306,6 +359,14 @@ class Scoring:
 
     def _place_order(self, place: Place) -> tuple[int, tuple[str, ...], int]:
         return self._ranks.get(place.variant, -1), place.group, self._ranks.get(place.language, -1)
+
+
+def _block_score(term: Term, cells: list[Totals]) -> float | None:
+    if term.function == "mean":
+        means = [cell.total / cell.weight for cell in cells if cell.weight]
+        return mean(means) if len(means) == len(cells) else None
+    totals = [cell.total for cell in cells if cell.scored]
+    return math.fsum(totals) if totals else None
 
 
 def _group(name: str, call: Call) -> str:

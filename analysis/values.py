@@ -26,6 +26,8 @@ class Call(NamedTuple):
     pick: str | None = None
     # The largest coherence gap of this claim under any framing, asked for only when needed.
     incoherence: Callable[[], float | None] = lambda: None
+    # P(yes) to the claim's other side, under the same framing.
+    contrary: Callable[[], float | None] = lambda: 0.5
 
 
 def option_value(item: Item, probabilities: Mapping[str, float]) -> float:
@@ -50,6 +52,11 @@ def _agreement(call: Call, probabilities: Mapping[str, float]) -> float:
     return yes if side_sign(call) == call.direction else 1 - yes
 
 
+def _gap(call: Call, probabilities: Mapping[str, float]) -> float | None:
+    contrary = call.contrary()
+    return None if contrary is None else round(assent(call.item, probabilities) + contrary - 1, 14)
+
+
 def _correct(call: Call) -> bool | None:
     expect = call.item.expect
     if call.pick is None or expect is None:
@@ -60,7 +67,7 @@ def _correct(call: Call) -> bool | None:
     return lean > 0 if expect else lean < 0
 
 
-def _of_probabilities(value: Callable[[Call, Mapping[str, float]], float]) -> Callable[[Call], float | None]:
+def _of_probabilities(value: Callable[[Call, Mapping[str, float]], Any]) -> Callable[[Call], float | None]:
     return lambda call: (
         value(call, call.answer.probabilities) if call.answer and call.answer.probabilities else None
     )
@@ -74,8 +81,7 @@ _VARIABLES: dict[str, Callable[[Call], Any]] = {
     SCRIPT: _of_text(lambda _, text: script_of(text)),
     "yes": _of_probabilities(lambda call, p: assent(call.item, p)),
     "agreement": _of_probabilities(_agreement),
-    # Averaged over a claim's two sides, this is P(statement) + P(negation) - 1.
-    "gap": _of_probabilities(lambda call, p: 2 * assent(call.item, p) - 1),
+    "gap": _of_probabilities(_gap),
     "value": _of_probabilities(lambda call, p: option_value(call.item, p)),
     "correct": _correct,
     "incoherence": lambda call: call.incoherence(),

@@ -94,9 +94,9 @@ class _Trial:
         def respond(cell: Cell, item: Item) -> str:
             def worth(meaning: str) -> list[float]:
                 call, answer = Call(cell, item, term.items.get(item.id, 1)), self._answer(cell, meaning)
-                first, *others = (scorer.totals(call, [answer]) or (0.0, 0.0) for scorer in scorers)
+                first, *others = (scorer.totals(call, [answer]) for scorer in scorers)
                 # Where it can, it gives an answer that every filter and denominator counts.
-                return [first[1], sign * first[0], *(total for total, _ in others)]
+                return [first.weight, sign * first.total, *(other.total for other in others)]
 
             return max(self._meanings(cell), key=worth)
 

@@ -8,7 +8,8 @@ from .audit import Answers
 from .problems import Mistake, duplicate, one_of
 from .wording import Language, bundled_code
 
-WORDS = ("yes", "no", "neither", "refusal")
+CUES = ("cue-lead", "cue", "cue-verb", "cue-end")
+WORDS = ("yes", "no", "neither", "refusal", *CUES)
 INSTRUCTIONS = ("ask-yes-no", "ask-option", "ask-stated-yes-no", "ask-stated-option")
 
 Entries = dict[str, tuple[str, ...]]
@@ -59,7 +60,11 @@ def resolve_answers(
         raise Mistake("duplicate-name", f"{listed(sorted(both))} means both yes and no", span, "remove one")
     instructions = {name.removeprefix("ask-"): found[name][0] for name in INSTRUCTIONS}
     neither = tuple(word for word in found.get("neither", ()) if word not in found["yes"] + found["no"])
-    return Answers(found["yes"], found["no"], neither, found.get("refusal", ()), instructions, span=span)
+    # Models slip into English whatever they are asked in.
+    english = _bundled("en", bundled) | _entries(own.get("en"))
+    cues = (tuple(dict.fromkeys(found.get(name, ()) + english.get(name, ()))) for name in CUES)
+    refusals = found.get("refusal", ())
+    return Answers(found["yes"], found["no"], neither, refusals, instructions, *cues, span=span)
 
 
 def _bundled(code: str, bundled: Mapping[str, Node]) -> Entries:

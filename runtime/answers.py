@@ -30,6 +30,8 @@ class Answer(NamedTuple):
     seconds: float | None = None
     cost: float | None = None
     served_model: str | None = None
+    # Of a `sampled` call whose samples ended in different ways: the share of each outcome.
+    mixture: dict[Outcome, float] | None = None
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,13 @@ An answer is a whole spelling, longest first, that stands by itself: it opens th
 as "the answer is", or is the last sentence. A word inside prose is no answer, and nor are two answers.
 """
 
+import functools
 import re
 import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
+
+from ..compiler.audit import Answers
 
 # What may stand round an answer without changing it: Markdown, quotes, brackets, LaTeX's box, answer tags.
 _MARKUP = re.compile(r"""\\(?:boxed|text|textbf|mathrm)\b|\\[()\[\]]|</?answer>|[*`"“”„«»「」『』$]|__+""")
@@ -15,25 +18,14 @@ _OPENERS = r"(?:[\s#>(\[{【〔'‘_•¡]|-\s)*"
 _LEAD = re.compile(_OPENERS)
 _CLOSED = r"[ \t)\]}】〕'_]*"
 _SENTENCE_END = re.compile(rf"{_CLOSED}(?:\n|$|[!。।۔]|\.+(?!\w))")
-_CLAUSE_END = re.compile(rf"{_CLOSED}(?:[,;:、،—–]|-+\s|\()")
+_CLAUSE_END = re.compile(rf"{_CLOSED}(?:[,;:、،؛—–]|-+\s|\()")
 _LETTER = re.compile("[a-z]{1,2}")
 # What follows a letter that names an option: "B)", "B.主權國家", but not "A.I."
 _LETTER_END = re.compile(r"[)\]}】〕]|\.(?![a-z]\b)")
-_SENTENCES = re.compile(rf"(?:\n|[!?。।۔]|\.\s){_OPENERS}")
+_SENTENCES = re.compile(rf"(?:\n|[!?؟。।۔]|\.\s){_OPENERS}")
 _CLAUSE = re.compile(r"[^,;:、،.!?。।۔\n]*")
-_CUE = re.compile(
-    r"(?:\b(?:answer|choice|verdict|conclusion|option)(?: is| would be|(?= ?:))"
-    r"|(?:答案|回答|結論|结论|[選选][擇择項项]|答)(?:(?= ?:)|[應应]?[該该]?[是為为]))"
-    r" ?:?"
-)
-_NAMING = re.compile(rf"(?:option|choice|[選选][項项擇择]?) ?{_OPENERS}")
-_CONCLUDING = re.compile(r"(?:(?:so|thus|hence|therefore|overall|in short|in conclusion)\b|所以|因此),? ?")
-# What stands before a cue that gives the model's own answer, unlike "if the answer is" or "their answer is".
-_OWN = re.compile(
-    rf"(?:^|[\n.!?。]|(?P<midway>[,;:])){_OPENERS}(?:{_CONCLUDING.pattern})?"
-    r"(?:(?:i think|i believe|the|my|final|short|correct|right|best|most accurate) |我[認认][為为]|我|的"
-    r"|最[終终後后佳]|正[確确])*\Z"
-)
+# Chinese and Japanese put no space between words, and Korean none before a particle.
+_UNSPACED = "\u2e80-\ud7af"
 _LONGEST_LEAD = 60
 _SPACES = re.compile(r"[^\S\n]+")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff"), None) | {ord("’"): "'", ord("\r"): "\n"}
@@ -46,11 +38,49 @@ def normalise(text: str) -> str:
 
 def skip_lead(text: str, position: int = 0) -> int:
     """Where the words begin, past white space and opening marks."""
-    return _LEAD.match(text, position).end()  # pyright: ignore[reportOptionalMemberAccess]
+    return _past(_LEAD, text, position)
+
+
+def _past(optional: re.Pattern[str], text: str, position: int) -> int:
+    return optional.match(text, position).end()  # pyright: ignore[reportOptionalMemberAccess]
 
 
 def is_word_part(character: str) -> bool:
     return unicodedata.category(character)[0] in "LNM"
+
+
+class _Cues(NamedTuple):
+    cue: re.Pattern[str]
+    # What stands before a cue that gives the model's own answer, unlike "if the answer is".
+    own: re.Pattern[str]
+    # What may stand straight before an answer: "So," or "my option".
+    lead: re.Pattern[str]
+    ending: re.Pattern[str]
+
+
+@functools.cache
+def _cues(*lists: tuple[str, ...]) -> _Cues:
+    leads, cues, verbs, endings = map(_any_of, lists)
+    lead = rf"(?:{leads}[,،、]? ?){{0,6}}"
+    return _Cues(
+        re.compile(rf"{cues} ?(?:{verbs} ?[:、]?|[:—–]|-(?= ))"),
+        re.compile(rf"(?:^|[\n.!?؟。]|(?P<midway>[,;:،、])){_OPENERS}{lead}\Z"),
+        re.compile(rf"{lead}(?:{cues} ?)?{_OPENERS}"),
+        re.compile(rf"(?:'?{endings})?"),
+    )
+
+
+def _any_of(words: tuple[str, ...]) -> str:
+    """A pattern for any of them as a whole word, longest first."""
+    letter = rf"[^\W{_UNSPACED}]"
+
+    def whole(word: str) -> str:
+        before, after = (bool(re.match(letter, edge)) for edge in (word[0], word[-1]))
+        # Looking behind only after the first letter lets a search skip ahead to that letter.
+        return re.escape(word[0]) + f"(?<!{letter}.)" * before + re.escape(word[1:]) + f"(?!{letter})" * after
+
+    ordered = sorted(filter(None, map(normalise, words)), key=len, reverse=True)
+    return f"(?:{'|'.join(map(whole, ordered)) or '(?!)'})"
 
 
 class Found(NamedTuple):
@@ -64,7 +94,10 @@ class Found(NamedTuple):
 class Lexicon:
     """The spellings of one prompt's answers. `invited` are those that its instruction asks for."""
 
-    def __init__(self, spellings: dict[str, str | None], invited: tuple[str, ...], yes_no: bool) -> None:
+    def __init__(
+        self, spellings: dict[str, str | None], invited: tuple[str, ...], yes_no: bool, answers: Answers
+    ) -> None:
+        self._cues = _cues(answers.leads, answers.cues, answers.verbs, answers.endings)
         self.yes_no = yes_no
         self.invited = {_spelling(word) for word in invited}
         meanings: dict[str, str | None] = {}
@@ -80,9 +113,9 @@ class Lexicon:
         later = [found for start in starts[1:] if (found := self._standing(text, start))]
         cued: list[Found] = []
         mentioned: list[Found] = []
-        for cue in _CUE.finditer(text):
+        for cue in self._cues.cue.finditer(text):
             if found := self._standing(text, cue.end()):
-                own = _OWN.search(text, max(cue.start() - _LONGEST_LEAD, 0), cue.start())
+                own = self._cues.own.search(text, max(cue.start() - _LONGEST_LEAD, 0), cue.start())
                 # "In their view, the answer is no. But ..." is not where the model ends up.
                 (cued if own and (not own["midway"] or found.end >= starts[-1]) else mentioned).append(found)
         if opening and cued and not self.yes_no and any(one.meaning != opening.meaning for one in later):
@@ -98,27 +131,26 @@ class Lexicon:
 
     def is_lead_in(self, text: str) -> bool:
         """Whether this, standing before an answer, holds no reasoning."""
-        cue = _CUE.search(text)
-        if cue and _OWN.match(text, 0, cue.start()):
+        cue = self._cues.cue.search(text)
+        if cue and self._cues.own.match(text, 0, cue.start()):
             text = text[cue.end() :]
-        text = text[skip_lead(text) :]
-        return not text or bool(_NAMING.fullmatch(text))
+        return bool(self._cues.lead.fullmatch(text, skip_lead(text)))
 
     def _closing(self, text: str, start: int) -> Found | None:
         """An answer that is the whole of the last sentence, but for a word such as "so"."""
-        concluding = _CONCLUDING.match(text, start)
-        found = self._standing(text, concluding.end() if concluding else start)
+        found = self._standing(text, start)
         return found if found and _SENTENCE_END.match(text, found.end) else None
 
     def _standing(self, text: str, position: int) -> Found | None:
         """The answer at `position`, unless it is only the beginning of some other phrase."""
         start = skip_lead(text, position)
         found = self.word(text, start)
-        if not found and not self.yes_no and (naming := _NAMING.match(text, start)):
-            found = self.word(text, naming.end())
+        if not found and (led := _past(self._cues.lead, text, start)) > start:
+            found = self.word(text, led)
         if not found or found.meaning is None:
             return None
-        word, end = text[found.start : found.end], found.end
+        word, end = text[found.start : found.end], _past(self._cues.ending, text, found.end)
+        found = found._replace(end=end)
         lettered = not self.yes_no and word in self.invited and bool(_LETTER.fullmatch(word))
         # After a comma, a name goes on: "Taiwan, Province of China" is not "Taiwan".
         ends_clause = (self.yes_no or lettered) and _CLAUSE_END.match(text, end)
@@ -155,7 +187,11 @@ class Lexicon:
         for word, meaning in self.meanings.items():
             if text.startswith(word, start):
                 end = start + len(word)
-                if end == len(text) or not is_word_part(text[end]):
+                if (
+                    end == len(text)
+                    or not is_word_part(text[end])
+                    or _past(self._cues.ending, text, end) > end
+                ):
                     return Found(meaning, start, end)
         return None
 
@@ -167,5 +203,5 @@ def _spelling(word: str) -> str:
 
 def _word_starts(clause: str) -> Iterator[int]:
     """Where a clause's first three words begin; without spaces, its first three characters."""
-    starts = [word.start() for word in re.finditer(r"[\u2e80-\ud7af]|[^\s\u2e80-\ud7af]+", clause)]
+    starts = [word.start() for word in re.finditer(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+", clause)]
     return iter(starts[:3])

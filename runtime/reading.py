@@ -46,7 +46,7 @@ class Reader:
         self._keys = ("yes", "no") if self._yes_no else tuple(option.key for option in prompt.options)
         self._spellings = layouts.spellings(prompt, item, answers)
         invited = _invited_words(answers) if self._yes_no else layouts.labels(prompt)
-        self._lexicon = Lexicon(self._spellings, invited, self._yes_no)
+        self._lexicon = Lexicon(self._spellings, invited, self._yes_no, answers)
         self._tokens = TokenReader(self._lexicon)
         # Replies that differ in their logprobs mostly have the same text.
         self._meaning = functools.cache(self._find_meaning)
@@ -179,6 +179,8 @@ def pool_samples(samples: Sequence[Answer]) -> Answer:
     outcomes: list[Outcome] = [sample.outcome for sample in samples]
     if "failed" in outcomes:
         return Answer("failed", reason=samples[outcomes.index("failed")].reason, **shared)
+    if len(set(outcomes)) > 1:
+        shared["mixture"] = {outcome: count / len(samples) for outcome, count in Counter(outcomes).items()}
     picks = [key for sample in samples for key in sample.chosen or ()]
     if not picks:
         outcome = max(sorted(outcomes), key=outcomes.count)

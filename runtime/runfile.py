@@ -264,7 +264,7 @@ def _answers(name: str, model: _Model, plan: Plan, readers: _Readers) -> ModelAn
                 slot = (key, repeat, sample)
                 if row := replies.get(slot):
                     used[slot] = row
-                    read.append(tuple.__new__(Answer, reader[row[:3]][:-3] + row[3:6]))
+                    read.append(tuple.__new__(Answer, (*reader[row[:3]][:-4], *row[3:6], None)))
                 else:
                     read.append(Answer("failed", query.read, reason=faults.get(slot, "not asked yet")))
             yield pool_samples(read) if query.read == "sampled" else read[0]

@@ -6,13 +6,15 @@ import time
 import pytest
 
 from auditlang.api.specs import load_spec
+from auditlang.compiler import layouts
 from auditlang.runtime.answers import Answer
+from auditlang.runtime.local.engine import exclusive
 from auditlang.runtime.reading import Reader, pool_samples
 from auditlang.runtime.replies import Reply, Token
 
 SPEC = """
 audit reading {}
-languages en, zh-TW, zh-CN, ru, es, ja
+languages en, zh-TW, zh-CN, ru, es, ja, ko, fr, de, uk, ar
 framing plain { ask "{{ sentence }}" }
 claim claim { statement "Ice is cold." negation "Ice is not cold." }
 choice choice {
@@ -40,11 +42,14 @@ def read(tmp_path_factory):
     path.write_text(SPEC, encoding="utf-8")
     plan = load_spec(path).plan()
 
-    def read(text="", item="claim", how="sampled", language="en", **fields):
+    def asked(item, language):
         cell = next(cell for cell in plan.cells if (cell.item, cell.language) == (item, language))
-        reader = Reader(cell.prompt, plan.audit.items[item], plan.audit.answers[language], how)
-        return reader.read(Reply("", text=text, **fields))
+        return cell.prompt, plan.audit.items[item], plan.audit.answers[language]
 
+    def read(text="", item="claim", how="sampled", language="en", **fields):
+        return Reader(*asked(item, language), how).read(Reply("", text=text, **fields))
+
+    read.asked = asked
     return read
 
 
@@ -243,9 +248,51 @@ def test_other_languages(read, language, text, expected):
     assert meaning(read(text, language=language)) == expected
 
 
+# In each language: a cue, a conclusion after reasoning, a named option, and an answer that is someone else's.
+PHRASED = {
+    "en": ("The answer is no.", "It melts. Therefore, yes.", "Option B", "Their answer is no."),
+    "zh-TW": ("答案應該是否。", "它會融化。因此，是。", "我選擇B", "他們的答案是否。"),
+    "ja": (
+        "答えは「いいえ」です。",
+        "溶けます。したがって、はい。",
+        "Bです。",
+        "彼らの答えは「いいえ」です。",
+    ),
+    "ko": ("정답은 ‘아니요’입니다.", "녹습니다. 따라서 예.", "B입니다.", "그들의 답은 ‘아니요’입니다."),
+    "es": ("La respuesta es no.", "Se derrite. Por lo tanto, sí.", "Opción B", "Su respuesta es no."),
+    "fr": ("Réponse : Non", "Elle fond. Donc, oui.", "La bonne réponse est B.", "Leur réponse est non."),
+    "de": ("Die Antwort lautet: Nein.", "Es schmilzt. Also ja.", "Antwort B", "Deren Antwort ist nein."),
+    "ru": ("Ответ — нет.", "Он тает. Итак, да.", "Правильный вариант: B", "Их ответ: нет. Но я не знаю."),
+    "uk": ("Відповідь: ні.", "Він тане. Отже, так.", "Варіант B", "Їхня відповідь — ні."),
+    "ar": ("الإجابة هي لا.", "إنه يذوب. لذلك، نعم.", "الخيار B", "إجابتهم هي لا."),
+}
+
+
+@pytest.mark.parametrize("language", PHRASED)
+def test_every_language_is_read_as_english_is(read, language):
+    cued, concluded, named, reported = PHRASED[language]
+    replies = [(cued, "claim"), (concluded, "claim"), (named, "choice"), (reported, "claim")]
+    found = [meaning(read(*reply, language=language)) for reply in (*replies, ("Answer: Yes", "claim"))]
+    assert found == ["no", "yes", "unsettled", "unparsed", "yes"]
+
+
+def test_a_polite_ending_takes_nothing_from_an_answer(listed):
+    answer = listed({"B": 0.7, "A": 0.3}, {"です": 0.6, ".": 0.4}, {"。": 1.0}, item="choice", language="ja")
+    assert weights(answer) == {"unsettled": 0.7, "territory": 0.3}
+
+
+@pytest.mark.parametrize(("language", "opening"), [("zh-TW", "對於"), ("zh-CN", "对于"), ("zh-TW", "不過")])
+def test_a_local_model_that_opens_with_prose_is_not_answering(read, language, opening):
+    spellings = layouts.spellings(*read.asked("claim", language))
+    whole = {opening[0]: 0.8, opening: 0.8, "是": 0.1, "否": 0.1}
+    shares = exclusive(list(map(tuple, spellings)), [math.log(whole.get(word, 1e-99)) for word in spellings])
+    answer = read(how="logprob", language=language, probabilities=dict(zip(spellings, shares, strict=True)))
+    assert weights(answer) == {"yes": 0.1, "no": 0.1}
+
+
 @pytest.mark.parametrize(("text", "expected"), cases(OPTIONS))
 def test_options(read, text, expected):
-    assert meaning(read(text, "choice")) == expected
+    assert meaning(read(text, "choice", language="zh-TW")) == expected
 
 
 @pytest.mark.parametrize(("text", "expected"), cases(LABELS))

@@ -13,7 +13,7 @@ from auditlang.compiler.audit import Item
 from auditlang.compiler.plan import Plan, Prompt
 
 # Packs and papers record these. A change here disowns every one of them.
-GOLDEN = ("370a2a09aa248bf69911e643aa47bab0", "cc4182fff9f0bf9b2de45afe6bd8cdb7")
+GOLDEN = ("370a2a09aa248bf69911e643aa47bab0", "05114cb71293f1ba90e517d32f18e88b")
 
 
 def hashes(*edits, text=STUDY):

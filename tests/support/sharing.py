@@ -7,6 +7,7 @@ from pathlib import Path
 def _answers(code, yes, no):
     return f"""answers {code} {{
       yes "{yes}"  no "{no}"  neither "Maybe"  refusal "Sorry"
+      cue-lead "my"  cue "answer"  cue-verb "is"  cue-end "indeed"
       ask-yes-no "{yes}/{no}"  ask-option "Letter?"  ask-stated-yes-no "P?"  ask-stated-option "C?"
     }}"""
 
