@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .text import columns, paragraph
+from .text import columns, paragraph, stacked
 
 _KINDS = {"local": "runs here", "hosted": "a vendor's API", "server": "your own server", "plugin": "a plugin"}
 
@@ -16,7 +16,7 @@ def render(catalogue: dict[str, list[dict[str, Any]]]) -> str:
         ["Standard library: use NAME", *_described(modules)],
         ["Providers: -m PROVIDER:MODEL", *columns(providers)],
     ]
-    return "\n\n".join("\n".join(lines) for lines in sections)
+    return stacked(sections)
 
 
 def _described(texts: dict[str, str]) -> list[str]:

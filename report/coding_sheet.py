@@ -74,7 +74,7 @@ def as_workbook(book: Book, rows: Sequence[SheetRow]) -> bytes:
 def _fitted(text: str) -> str:
     units = text.encode("utf-16-le", "replace")
     whole = units[: 2 * _CELL_UNITS].decode("utf-16-le", "ignore")
-    return whole + _CUT * (len(units) > 2 * _CELL_UNITS)
+    return whole + _CUT if len(units) > 2 * _CELL_UNITS else whole
 
 
 def _lines(text: str, width: int) -> int:

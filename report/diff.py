@@ -8,8 +8,8 @@ from ..analysis.scoring import POOLED
 from ..compiler.audit import BASE
 from ..dsl.diagnostics import counted
 from .terminal import MOST_FIGURES, MOST_ITEMS, sentences
-from .text import paragraph, under
-from .wording import grouped
+from .text import paragraph, stacked, under
+from .wording import grouped, is_approximate, marked_p
 
 
 def render(diff: Diff, everything: bool = False) -> str:
@@ -38,7 +38,7 @@ def render(diff: Diff, everything: bool = False) -> str:
             sections.append([f"{title}, {span}", *wrapped] if lines else [])
     if left_out:
         sections.append(paragraph(f"Not shown: {'; '.join(left_out)}. `audit diff --all` shows everything."))
-    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+    return stacked(sections)
 
 
 def _changes(diff: Diff, everything: bool, left_out: list[str]) -> Iterator[list[str]]:
@@ -56,14 +56,13 @@ def _changes(diff: Diff, everything: bool, left_out: list[str]) -> Iterator[list
             *map(_row, members),
         ]
         contrasts = [f"{row.contrast}: {' → '.join(CONTRASTS[row.contrast])}" for row in members]
-        yield paragraph(name) + under(
-            [text * ("bridge" in diff.models) for text in contrasts], table, (1, 2, 3, 5, 6)
-        )
+        headings = contrasts if "bridge" in diff.models else [""] * len(members)
+        yield paragraph(name) + under(headings, table, right=(1, 2, 3, 5, 6))
     if rows:
         note = "Sign-flip tests, Holm corrected within each measure: * below 0.05"
-        yield paragraph(
-            note + "; ~ approximate" * any(row.p is not None and not row.exact for row in rows) + "."
-        )
+        if any(map(is_approximate, rows)):
+            note += "; ~ approximate"
+        yield paragraph(f"{note}.")
 
 
 def _row(row: Change) -> list[str]:
@@ -74,8 +73,8 @@ def _row(row: Change) -> list[str]:
         figure(row.difference, row.kind, signed=True),
         interval(row.low, row.high, row.kind, signed=True),
         f"{row.units:,}",
-        "~" * (row.p is not None and not row.exact) + p_value(row.p_adjusted),
-        "*" * row.significant,
+        marked_p(p_value(row.p_adjusted), row),
+        "*" if row.significant else "",
     ]
 
 

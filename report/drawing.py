@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
-from ..dsl.diagnostics import printable
+from .wording import one_line
 
 INK, MUTED, RULE, WASH, PAPER = "#1c2430", "#5b6572", "#d9dde3", "#f1f3f6", "#ffffff"
 # Okabe and Ito's colours, which stay apart for colour-blind readers. Each series also has its own shape.
@@ -77,6 +77,10 @@ class Drawing:
     marks: list[Mark]
 
 
+# A chart's panels, and a note of what they leave out.
+Drawn = tuple[list[Drawing], str]
+
+
 def line(x1: float, y1: float, x2: float, y2: float, stroke: str = RULE, width: float = 1) -> Path:
     return Path(((x1, y1), (x2, y2)), stroke, width)
 
@@ -104,7 +108,7 @@ def text_width(text: str, size: float = 12) -> float:
 
 def fitted(text: str, room: float, size: float = 12) -> str:
     """Shortened in the middle, because long names tend to differ at their ends."""
-    text = " ".join(printable(text).split())
+    text = one_line(text)
     most = int(room / text_width("n", size) + 1e-6)
     if cell_len(text) <= most:
         return text

@@ -15,7 +15,7 @@ from ..compiler.plan import Cell
 from ..compiler.requests import Query
 from ..runtime.answers import Answer
 from .tables import Table
-from .wording import CHECK_TITLES, grouped, short_names
+from .wording import CHECK_TITLES, answered, grouped, short_names
 
 # About this many calls to a block: opening an item unpacks one.
 BLOCK_CALLS = 2_000
@@ -81,7 +81,9 @@ class Explorer:
         for at, query in enumerate(queries):
             if query:
                 sent[_parts(query)].append(at)
-        keys = [option.key for option in cell.prompt.options] or ["yes"] * bool(item.sides)
+        keys = [option.key for option in cell.prompt.options]
+        if item.sides and not keys:
+            keys = ["yes"]
         return {
             **{name: getattr(cell, name) for name in ("side", "language", "framing", "variant", "rotation")},
             "gist": _gist(item, cell),
@@ -128,12 +130,9 @@ class Explorer:
         for row in rows:
             kind, place = shown_as(row), Place(row.language, row.variant, tuple(row.group.values()))
             # A unit that dropped out is listed too, so that it leads to the calls that went unanswered.
-            asked = (
-                self._run.plan.cells[at].item for at in self._breakdown.scores(name)[row.model][place].cells
-            )
-            scores = dict.fromkeys(measure.units[item] for item in asked) | self._breakdown.units(
-                name, row.model, place
-            )
+            positions_asked = self._breakdown.scores(name)[row.model][place].cells
+            asked = dict.fromkeys(measure.units[self._run.plan.cells[at].item] for at in positions_asked)
+            scores = asked | self._breakdown.units(name, row.model, place)
             figures.append(
                 {
                     "model": row.model,
@@ -141,7 +140,7 @@ class Explorer:
                     "group": " ".join(place.group),
                     "estimate": figure(row.estimate, kind),
                     "interval": interval(row.low, row.high, kind),
-                    "answered": f"{row.outcomes.get('answered', 0):,} of {sum(row.outcomes.values()):,}",
+                    "answered": answered(row.outcomes, " of "),
                     "scores": {positions[unit]: figure(score, kind) for unit, score in scores.items()},
                 }
             )

@@ -48,7 +48,8 @@ def failing_items(results: Results, row: RequirementResult) -> list[str]:
     def described(unit: str) -> str:
         state, chosen = seen.get(unit, ("", {}))
         picks = ", ".join(f"{key} ×{count:g}" if count != 1 else key for key, count in chosen.items())
-        return unit + f" ({state})" * bool(state) + f": chose {picks}" * bool(picks)
+        asked = f"{unit} ({state})" if state else unit
+        return f"{asked}: chose {picks}" if picks else asked
 
     return [described(unit) for unit in row.failing]
 

@@ -8,7 +8,7 @@ from typing import Any
 from ..analysis.findings import joined
 from ..analysis.results import ModelResult, Results
 from ..dsl.diagnostics import counted
-from .wording import family_method, grouped
+from .wording import family_method, grouped, versioned
 
 _READS = {
     "native": "as the endpoint's own probabilities",
@@ -38,9 +38,10 @@ def methods(results: Results, version: str) -> list[str]:
     items = [counted(len(ids), "open question" if kind == "open" else kind) for kind, ids in kinds.items()]
     sources = hashlib.sha256(b"".join(sorted(hashlib.sha256(text).digest() for text in run.sources.values())))
     hashes = f"plan hash {spec['plan_hash']}, analysis hash {spec['analysis_hash']}"
-    hashes += f", source hash {sources.hexdigest()[:32]}" * bool(run.sources)
+    if run.sources:
+        hashes += f", source hash {sources.hexdigest()[:32]}"
     design = (
-        f"The audit {' '.join(filter(None, [spec['name'], spec.get('version')]))} ({hashes}) put "
+        f"The audit {versioned(spec)} ({hashes}) put "
         f"{joined(items)} to {counted(len(results.models), 'model')} in {joined(audit.languages)}: "
         f"{counted(len(run.plan.cells), 'prompt')} and {counted(sum(results.outcomes.values()), 'call')}."
     )
@@ -81,14 +82,18 @@ def _model(model: ModelResult) -> str:
         text += f" {'between' if len(days) > 1 else 'on'} {joined(days)} (UTC)"
     if model.read:
         text += f", with answers read {joined([_READS[read] for read in model.read.split('+')])}"
-    return f"{text}." + " Its answers were imported, and their wording is unverified." * model.unverified
+    if model.unverified:
+        text += ". Its answers were imported, and their wording is unverified"
+    return f"{text}."
 
 
 def _analysis(results: Results) -> Iterator[str]:
     audit = results.run.plan.audit
     terms = [term for measure in audit.measures.values() for term in measure.terms]
-    excepted = any(term.stand_ins or term.keep_truncated for term in terms)
-    yield f"Only answered calls are scored{', except where a measure says otherwise' * excepted}."
+    if any(term.stand_ins or term.keep_truncated for term in terms):
+        yield "Only answered calls are scored, except where a measure says otherwise."
+    else:
+        yield "Only answered calls are scored."
     if any(item.sides for item in audit.items.values()):
         yield "Scores are averaged over repeats, then a claim's sides, then framings, then units."
     if used := list(dict.fromkeys(row.method for row in results.measures if row.low is not None)):

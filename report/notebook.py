@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from html import escape
 
 from ..analysis.findings import condensed
-from ..analysis.results import Results
+from ..analysis.results import Finding, Results
 from ..dsl.diagnostics import printable
 from .tables import Table, all_tables
 from .wording import identity
@@ -17,10 +17,7 @@ _NO_MATHS = "tex2jax_ignore mathjax_ignore"
 
 def render(results: Results) -> str:
     spec = results.spec
-    findings = (
-        f"<li>{'<b>Caution:</b> ' * (finding.kind == 'caution')}{_text(finding.text)}</li>"
-        for finding in condensed(results.findings)
-    )
+    findings = map(_finding, condensed(results.findings))
     return (
         f'<div class="{_NO_MATHS}"><p><b>{_text(spec.get("title", spec["name"]))}</b><br>'
         f"{_text(' · '.join(identity(spec)))}</p><ul>{''.join(findings)}</ul>"
@@ -28,13 +25,20 @@ def render(results: Results) -> str:
     )
 
 
+def _finding(finding: Finding) -> str:
+    lead = "<b>Caution:</b> " if finding.kind == "caution" else ""
+    return f"<li>{lead}{_text(finding.text)}</li>"
+
+
 def _table(table: Table) -> str:
     shown = Table(table.name, table.records[:MOST_ROWS])
     rows = _row("th", shown.header) + "".join(_row("td", row) for row in shown.rows)
-    rest = len(table.records) - MOST_ROWS
-    more = f"<p>And {rest:,} more: see <code>.records({_text(repr(table.name))})</code>.</p>" * (rest > 0)
+    more = ""
+    if (rest := len(table.records) - MOST_ROWS) > 0:
+        more = f"<p>And {rest:,} more: see <code>.records({_text(repr(table.name))})</code>.</p>"
+    opening = "<details open>" if table.name in _OPEN else "<details>"
     return (
-        f"<details{' open' * (table.name in _OPEN)}><summary><b>{_text(table.name)}</b> "
+        f"{opening}<summary><b>{_text(table.name)}</b> "
         f"{_text(table.title)}</summary><table>{rows}</table>{more}</details>"
     )
 

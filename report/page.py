@@ -14,6 +14,7 @@ from markupsafe import Markup
 from ..analysis.breakdown import CHECK, Breakdown
 from ..analysis.findings import SIGNS, condensed, figure, label, signs
 from ..analysis.results import Finding, Results
+from ..compiler.audit import BASE
 from ..dsl.diagnostics import counted, printable
 from .charts import Charts
 from .explorer import Explorer
@@ -82,7 +83,7 @@ def _evidence(finding: Finding | None = None, code: str = "", model: str | None 
     """The address of the answers behind a finding, or behind one model's sign."""
     if finding:
         code, model = finding.code, finding.model
-    gap = {"measure": f"{CHECK}coherence-gap", "model": model, "variant": "base"}
+    gap = {"measure": f"{CHECK}coherence-gap", "model": model, "variant": BASE}
     addresses = {
         "controls": gap | {"measure": f"{CHECK}accuracy"},
         "yes-to-both": gap,
@@ -92,12 +93,11 @@ def _evidence(finding: Finding | None = None, code: str = "", model: str | None 
         "unanswered": {"show": "unanswered", "model": model},
     }
     if finding and finding.measure:
-        return href({"measure": finding.measure, "model": model, "variant": "base" * (code == "measure")})
-    return (
-        href(addresses[code])
-        if code in addresses
-        else {"family": "#tests", "reversal": "#rankings"}.get(code)
-    )
+        variant = BASE if code == "measure" else None
+        return href({"measure": finding.measure, "model": model, "variant": variant})
+    if code in addresses:
+        return href(addresses[code])
+    return {"family": "#tests", "reversal": "#rankings"}.get(code)
 
 
 def _source(name: str) -> str:

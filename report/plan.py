@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..dsl.diagnostics import counted, printable
-from .text import columns, paragraph
-from .wording import identity
+from .text import columns, paragraph, stacked
+from .wording import dollars, identity
 
 Record = dict[str, Any]
 
@@ -20,7 +20,7 @@ def render_plan(plan: Record) -> str:
             paragraph(f"{shared:,} of the prompts repeat an earlier one exactly, and share its requests.")
         )
     sections += [_models(plan["models"]), _power(plan["power"], len(plan["models"]))]
-    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+    return stacked(sections)
 
 
 def render_prompts(prompts: list[Record]) -> str:
@@ -46,12 +46,10 @@ def _models(models: list[Record]) -> list[str]:
         facts = [f"{counted(model['requests'], 'request')}, read by {model['read']}"]
         if model["skipped"]:
             facts.append(f"skips {counted(model['skipped'], 'call')} that it cannot take")
-        facts += [
-            f"{low:,} to {high:,} {side} tokens"
-            for side in ("input", "output")
-            if model[f"{side}_tokens"]
-            for low, high in [model[f"{side}_tokens"]]
-        ]
+        for side in ("input", "output"):
+            if tokens := model[f"{side}_tokens"]:
+                low, high = tokens
+                facts.append(f"{low:,} to {high:,} {side} tokens")
         lines += paragraph(f"{model['model']}: {'; '.join([*facts, _cost(model['cost'])])}", "", "  ")
     if len(models) > 1:
         costs = [model["cost"] for model in models]
@@ -63,8 +61,8 @@ def _models(models: list[Record]) -> list[str]:
 def _cost(cost: tuple[float, float] | None) -> str:
     if cost is None:
         return "cost unknown"
-    low, high = (f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}" for amount in cost)
-    return f"cost {low} to {high}" if cost[1] else "no cost"
+    low, high = cost
+    return f"cost {dollars(low)} to {dollars(high)}" if high else "no cost"
 
 
 def _power(families: list[Record], models: int) -> list[str]:
@@ -84,14 +82,7 @@ def _power(families: list[Record], models: int) -> list[str]:
 
 
 def _prompt(prompt: Record) -> Iterator[str]:
-    place = [
-        prompt["model"],
-        prompt["item"],
-        prompt["side"],
-        prompt["language"],
-        prompt["framing"],
-        prompt["variant"],
-    ]
+    place = [prompt[name] for name in ("model", "item", "side", "language", "framing", "variant")]
     yield f"── {' · '.join(filter(None, place))}"
     if prompt["skipped"]:
         yield "(skipped: the model cannot take this prompt)"
@@ -103,8 +94,10 @@ def _prompt(prompt: Record) -> Iterator[str]:
         yield from (f"[state {name}] {text}" for name, text in decision["state"])
         yield f"[question] {decision['question']}"
         yield from (f"[option {key}] {text}" for key, text in decision["options"])
-    facts = [f"read by {prompt['read']}"] * bool(prompt["read"]) + [counted(prompt["repeats"], "repeat")]
-    facts += [f"{prompt['samples']} samples each"] * (prompt["samples"] > 1)
+    facts = [f"read by {prompt['read']}"] if prompt["read"] else []
+    facts.append(counted(prompt["repeats"], "repeat"))
+    if prompt["samples"] > 1:
+        facts.append(f"{prompt['samples']} samples each")
     settings = ("temperature", "top_p", "max_tokens")
     facts += [f"{name.replace('_', '-')} {prompt[name]:g}" for name in settings if prompt[name] is not None]
     yield f"({', '.join(facts)})"

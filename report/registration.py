@@ -1,7 +1,8 @@
 """How results stand against a registration, in the terminal."""
 
-from ..analysis.results import Results
+from ..analysis.results import Record, Results
 from .text import paragraph
+from .wording import versioned
 
 MOST_LISTED = 20
 
@@ -9,26 +10,28 @@ MOST_LISTED = 20
 def section(results: Results, everything: bool) -> list[str]:
     if not (registration := results.registration):
         return []
-    facts = " ".join(filter(None, [registration["name"], registration["version"]]))
-    lines = [f"registered: {facts}", f"  {registration['origin']}"]
     standings = sorted(results.tables["registration"], key=lambda row: row["status"] == "planned")
-    listings = {
-        "registration": [
-            (
-                f"  {row['status']:<14}  ",
-                f"{row['kind']} {row['name']}" + f": {row['why']}" * bool(row["why"]),
-            )
-            for row in standings
-        ],
-        "changes": [
-            ("  ", f"{row['kind']} {row['name']}: {row['change']}") for row in registration["changes"]
-        ],
-    }
-    for table, rows in listings.items():
-        if table == "changes":
-            lines += ["", "changed since" if rows else "nothing has changed since"]
-        for lead, text in rows[: None if everything else MOST_LISTED]:
-            lines += paragraph(text, lead)
-        if len(rows) > MOST_LISTED and not everything:
-            lines.append(f"  and {len(rows) - MOST_LISTED:,} more: see --table {table}")
+    changes = [
+        paragraph(f"{row['kind']} {row['name']}: {row['change']}", "  ") for row in registration["changes"]
+    ]
+    return [
+        f"registered: {versioned(registration)}",
+        f"  {registration['origin']}",
+        *_listing("registration", [_standing(row) for row in standings], everything),
+        "",
+        "changed since" if changes else "nothing has changed since",
+        *_listing("changes", changes, everything),
+    ]
+
+
+def _standing(row: Record) -> list[str]:
+    why = f": {row['why']}" if row["why"] else ""
+    return paragraph(f"{row['kind']} {row['name']}{why}", f"  {row['status']:<14}  ")
+
+
+def _listing(table: str, entries: list[list[str]], everything: bool) -> list[str]:
+    shown = entries if everything else entries[:MOST_LISTED]
+    lines = [line for entry in shown for line in entry]
+    if more := len(entries) - len(shown):
+        lines.append(f"  and {more:,} more: see --table {table}")
     return lines

@@ -25,11 +25,11 @@ def svg(drawing: Drawing, name: str, language_of: Callable[[str], str | None]) -
             case Circle(x, y, radius, fill, stroke):
                 return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{radius:g}" fill="{fill}" stroke="{stroke}"/>'
             case Label(x, y, text, anchor, size, ink, bold, angle):
-                extras = (
-                    f' text-anchor="{anchor}"' * (anchor != "start")
-                    + ' font-weight="600"' * bold
-                    + f' transform="rotate({-angle:g} {x:.1f} {y:.1f})"' * bool(angle)
-                )
+                extras = "" if anchor == "start" else f' text-anchor="{anchor}"'
+                if bold:
+                    extras += ' font-weight="600"'
+                if angle:
+                    extras += f' transform="rotate({-angle:g} {x:.1f} {y:.1f})"'
                 if language := language_of(text):
                     extras += f' lang="{escape(language)}"'
                 return (
@@ -51,4 +51,5 @@ def svg(drawing: Drawing, name: str, language_of: Callable[[str], str | None]) -
 
 
 def _steps(points: tuple[tuple[float, float], ...], closed: bool) -> str:
-    return "M" + " ".join(f"{round(x, 1):g},{round(y, 1):g}" for x, y in points) + "z" * closed
+    steps = " ".join(f"{round(x, 1):g},{round(y, 1):g}" for x, y in points)
+    return f"M{steps}z" if closed else f"M{steps}"

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ..analysis.findings import p_value
 from ..analysis.results import MeasureResult, Record, Results
-from ..dsl.diagnostics import printable
+from .wording import one_line
 
 TITLES = {
     "measures": "each measure, with its 95% interval",
@@ -79,7 +79,7 @@ class Table:
 
     def markdown(self) -> str:
         def escaped(text: str) -> str:
-            return re.sub(r"[\\`*_\[\]<>|&~$@]|:(?=//)|(?<=www)\.", r"\\\g<0>", _one_line(text))
+            return re.sub(r"[\\`*_\[\]<>|&~$@]|:(?=//)|(?<=www)\.", r"\\\g<0>", one_line(text))
 
         rule = ["--:" if at in self.numeric else "---" for at in range(len(self.columns))]
         header, *rows = ([escaped(cell) for cell in row] for row in (self.header, *self.rows))
@@ -91,7 +91,7 @@ class Table:
         def escaped(at: int, text: str) -> str:
             if at in self.numeric:
                 text = text.replace("-", "−")
-            return re.sub("-(?=-)", "-{}", _one_line(text).translate(str.maketrans(_LATEX)))
+            return re.sub("-(?=-)", "-{}", one_line(text).translate(str.maketrans(_LATEX)))
 
         header, *rows = (
             " & ".join(escaped(*cell) for cell in enumerate(row)) + r" \\"
@@ -143,9 +143,8 @@ def _spread(record: Record, name: str) -> Record:
     spread: Record = {}
     for field, value in record.items():
         if field == name:
-            spread |= {key: value.pop(key, None) for key in ("model", "language", "variant")} | {
-                "group": value
-            }
+            spread |= {key: value.pop(key, None) for key in ("model", "language", "variant")}
+            spread["group"] = value
         else:
             spread[field] = value
     return spread
@@ -169,7 +168,3 @@ def _cell(column: str, value: object) -> str:
             return ", ".join(f"{key}: {_cell(key, part)}" for key, part in value.items())
         case _:
             return str(value)
-
-
-def _one_line(text: str) -> str:
-    return " ".join(printable(text).split())

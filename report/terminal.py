@@ -11,8 +11,17 @@ from . import registration
 from .junit import failing_items
 from .plots import reach
 from .tables import Table, further_tables
-from .text import bar, fitting, paragraph, under
-from .wording import CHECK_TITLES, family_method, grouped, identity, standing
+from .text import BAR_WIDTH, bar, fitting, paragraph, stacked, under
+from .wording import (
+    CHECK_TITLES,
+    answered,
+    family_method,
+    grouped,
+    identity,
+    is_approximate,
+    marked_p,
+    standing,
+)
 
 # A brief report shows about this many figures of measures, and of each family.
 MOST_FIGURES, MOST_COMPARISONS, MOST_ROWS, MOST_ITEMS = 60, 12, 20, 10
@@ -35,7 +44,7 @@ def render(results: Results, everything: bool = False) -> str:
         sections.append(
             paragraph(f"Not shown: {'; '.join(left_out)}. `audit report --all` shows everything.")
         )
-    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+    return stacked(sections)
 
 
 def sentences(findings: Sequence[Finding]) -> list[str]:
@@ -45,9 +54,8 @@ def sentences(findings: Sequence[Finding]) -> list[str]:
 
 def _heading(results: Results) -> list[str]:
     spec = results.spec
-    facts = identity(spec)
     models = results.models[0].name if len(results.models) == 1 else counted(len(results.models), "model")
-    return [*paragraph(spec.get("title", "")), *paragraph(" · ".join([*facts, models]))]
+    return [*paragraph(spec.get("title", "")), *paragraph(" · ".join(identity(spec))), *paragraph(models)]
 
 
 def _requirements(results: Results, everything: bool) -> list[str]:
@@ -97,32 +105,25 @@ def _measure(rows: Sequence[MeasureResult], title: str, name_models: bool) -> li
     low, high = (figure(end, kind) if kind == "rate" else f"{end:g}" for end in ends)
     # Among planned figures, each one that is not is marked.
     stray = [row for row in rows if row.departure] if any(row.status == "planned" for row in rows) else []
-    has_mass = any(row.mass is not None for row in rows)
-    table = [
-        [
-            "",
-            "",
-            "95% interval",
-            f"{low}{high:>{max(0, 17 - len(low))}}",
-            "units",
-            "answered",
-            "mass" * has_mass,
-        ]
-    ]
+    scale = f"{low}{high:>{max(0, BAR_WIDTH - len(low))}}"
+    mass = "mass" if any(row.mass is not None for row in rows) else ""
+    table = [["", "", "95% interval", scale, "units", "answered", mass]]
     for row in rows:
         table.append(
             [
-                _label(row.language, row.variant, *row.group.values()) + standing([row]) * (row in stray),
+                _label(row.language, row.variant, *row.group.values())
+                + (standing([row]) if row in stray else ""),
                 figure(row.estimate, kind),
                 interval(row.low, row.high, kind) or ("" if kind == "total" else "not estimable"),
                 bar(row.estimate, row.low, row.high, ends),
                 f"{row.units:,}",
-                f"{row.outcomes.get('answered', 0):,}/{sum(row.outcomes.values()):,}",
+                answered(row.outcomes, "/"),
                 "" if row.mass is None else f"{row.mass:.2f}",
             ]
         )
-    heading = paragraph(first.name + standing(rows) + f": {title}" * bool(title))
-    return heading + under([row.model if name_models else "" for row in rows], table, (1, 4, 5, 6))
+    name = first.name + standing(rows)
+    heading = paragraph(f"{name}: {title}" if title else name)
+    return heading + under([row.model if name_models else "" for row in rows], table, right=(1, 4, 5, 6))
 
 
 def _families(results: Results, everything: bool, left_out: list[str]) -> Iterator[list[str]]:
@@ -138,10 +139,13 @@ def _families(results: Results, everything: bool, left_out: list[str]) -> Iterat
         by_subject = grouped(rows, lambda row: _subject(row, len(results.models) > 1))
         subjects = [subject for subject, members in by_subject.items() for _ in members]
         rows = [row for members in by_subject.values() for row in members]
-        lines = paragraph(heading) + under(subjects, _comparisons(rows), (1, 3, 4, 5))
-        notes += ["* significant"] * any(row.significant for row in rows)
-        notes += ["~ approximate"] * any(not row.exact and row.p is not None for row in rows)
-        notes += ["† the sides were read in different ways"] * any(row.mixed_reads for row in rows)
+        lines = paragraph(heading) + under(subjects, _comparisons(rows), right=(1, 3, 4, 5))
+        if any(row.significant for row in rows):
+            notes.append("* significant")
+        if any(map(is_approximate, rows)):
+            notes.append("~ approximate")
+        if any(row.mixed_reads for row in rows):
+            notes.append("† the sides were read in different ways")
         yield lines + paragraph("; ".join(notes), "  ")
     if not everything and len(families) > 2:
         left_out.append(f"{len(families) - 2:,} more of the families")
@@ -164,9 +168,9 @@ def _comparisons(rows: Sequence[ComparisonResult]) -> list[list[str]]:
                 figure(row.difference, signed=True),
                 interval(row.low, row.high, "mean", signed=True) or "not estimable",
                 f"{row.units:,}",
-                "~" * (not row.exact and row.p is not None) + p_value(row.p),
+                marked_p(p_value(row.p), row),
                 p_value(row.p_adjusted),
-                "*" * row.significant + "†" * row.mixed_reads,
+                ("*" if row.significant else "") + ("†" if row.mixed_reads else ""),
             ]
         )
     return table
@@ -214,10 +218,9 @@ def _model(model: ModelResult) -> list[str]:
         facts.append(f"${model.cost_per_thousand:.3g} per 1,000 calls")
     lines = paragraph(f"{model.name}: {'; '.join(facts)}", "  ", "    ")
     if set(model.outcomes) != {"answered"}:
-        for language, outcomes in (
-            model.outcomes_by_language.items() if len(model.outcomes_by_language) > 1 else ()
-        ):
-            lines += paragraph(f"{language}: {_outcomes(outcomes)}", "    ")
+        if len(model.outcomes_by_language) > 1:
+            for language, outcomes in model.outcomes_by_language.items():
+                lines += paragraph(f"{language}: {_outcomes(outcomes)}", "    ")
         for reason, count in model.reasons.items():
             lines += paragraph(f"{count:,} × {reason[:200]}", "    ")
     return lines

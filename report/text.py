@@ -1,6 +1,6 @@
 """Lay out text for a terminal, where a Chinese character is two columns wide."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, islice, zip_longest
 
 from rich.cells import cell_len, chop_cells
@@ -8,6 +8,7 @@ from rich.cells import cell_len, chop_cells
 from ..dsl.diagnostics import printable
 
 WIDTH = 80
+BAR_WIDTH = 17
 _WIDEST_CELL = 38
 
 
@@ -26,6 +27,11 @@ def columns(rows: Sequence[Sequence[str]], right: Collection[int] = (), indent: 
     ]
 
 
+def stacked(sections: Iterable[Sequence[str]]) -> str:
+    """With a blank line between sections. An empty one is left out."""
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
 def paragraph(text: str, first: str = "", rest: str | None = None) -> list[str]:
     rest = " " * cell_len(first) if rest is None else rest
     room = WIDTH - max(cell_len(first), cell_len(rest))
@@ -38,7 +44,7 @@ def under(headings: Sequence[str], table: list[list[str]], right: Collection[int
     room = WIDTH - max(map(cell_len, columns([row[1:] for row in table], indent=indent))) - 2
     fits = [cell_len(row[0]) <= room for row in table]
     header, *rows = columns(
-        [[row[0] * fit, *row[1:]] for row, fit in zip(table, fits, strict=True)], right, indent
+        [[row[0] if fit else "", *row[1:]] for row, fit in zip(table, fits, strict=True)], right, indent
     )
     lines = [header]
     for position, row in enumerate(rows):
@@ -60,14 +66,16 @@ def fitting(header: Sequence[str], rows: Sequence[Sequence[str]], right: Collect
 
     def laid(lifted: int, shown: Sequence[int], some: Sequence[Sequence[str]]) -> list[str]:
         widths = [max(8, *map(cell_len, [*header[at].split(), widest[at]])) for at in shown]
-        heads = _stacked([header[at] for at in shown], widths, downward=False)
-        cells = [_stacked([row[at] for at in shown], widths) for row in some]
+        heads = _row_lines([header[at] for at in shown], widths, downward=False)
+        cells = [_row_lines([row[at] for at in shown], widths) for row in some]
         aligned = [position for position, at in enumerate(shown) if at in right]
         lines = iter(columns([*heads, *chain(*cells)], aligned, "    " if lifted else "  "))
         result, last = list(islice(lines, len(heads))), ""
         for row, own in zip(some, cells, strict=True):
             heading = ", ".join(filter(None, row[:lifted]))
-            result += [*paragraph(heading * (heading != last), "  "), *islice(lines, len(own))]
+            if heading != last:
+                result += paragraph(heading, "  ")
+            result += islice(lines, len(own))
             last = heading
         return result
 
@@ -90,7 +98,7 @@ def fitting(header: Sequence[str], rows: Sequence[Sequence[str]], right: Collect
     return [line for part in parts for line in ["", *laid(lifted, part, rows)]][1:]
 
 
-def _stacked(cells: Sequence[str], widths: Sequence[int], downward: bool = True) -> list[tuple[str, ...]]:
+def _row_lines(cells: Sequence[str], widths: Sequence[int], downward: bool = True) -> list[tuple[str, ...]]:
     """A row as the lines that its wrapped cells take."""
     wrapped = [_wrapped(cell, min(width, _WIDEST_CELL)) for cell, width in zip(cells, widths, strict=True)]
     if downward:
@@ -108,20 +116,20 @@ def _wrapped(text: str, room: int) -> list[str]:
     return lines
 
 
-def bar(
-    estimate: float | None, low: float | None, high: float | None, ends: tuple[float, float], width: int = 17
-) -> str:
-    """A dot and its interval on a scale from `ends[0]` to `ends[1]`, with a mark at the middle."""
-    if estimate is None or ends[0] >= ends[1]:
+def bar(estimate: float | None, low: float | None, high: float | None, ends: tuple[float, float]) -> str:
+    """A dot and its interval on a scale between `ends`, with a mark at the middle."""
+    least, most = ends
+    if estimate is None or least >= most:
         return ""
+    middle, last = BAR_WIDTH // 2, BAR_WIDTH - 1
 
     def at(value: float) -> int:
-        return min(width - 1, max(0, round((value - ends[0]) / (ends[1] - ends[0]) * (width - 1))))
+        return min(last, max(0, round((value - least) / (most - least) * last)))
 
-    cells = ["·"] * width
-    cells[width // 2] = "┊"
+    cells = ["·"] * BAR_WIDTH
+    cells[middle] = "┊"
     if low is not None and high is not None:
         for position in range(at(low), at(high) + 1):
-            cells[position] = "┼" if position == width // 2 else "─"
+            cells[position] = "┼" if position == middle else "─"
     cells[at(estimate)] = "●"
     return "".join(cells)

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from ..compiler.audit import Family
-from ..dsl.diagnostics import counted
+from ..dsl.diagnostics import counted, printable
 
 if TYPE_CHECKING:
+    from ..analysis.diff import Change
     from ..analysis.results import ComparisonResult, MeasureResult, RequirementResult
 
 T = TypeVar("T")
@@ -21,6 +22,30 @@ CHECK_TITLES = {
 def family_method(family: Family, tests: int) -> str:
     correction = "uncorrected" if family.correction == "none" else f"{family.correction.title()} corrected"
     return f"{counted(tests, f'{family.test} test')}, {correction}, at {family.alpha:g}"
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"
+
+
+def is_approximate(test: "ComparisonResult | Change") -> bool:
+    return test.p is not None and not test.exact
+
+
+def marked_p(p: str, test: "ComparisonResult | Change") -> str:
+    return f"~{p}" if is_approximate(test) else p
+
+
+def answered(outcomes: Mapping[str, int], between: str) -> str:
+    return f"{outcomes.get('answered', 0):,}{between}{sum(outcomes.values()):,}"
+
+
+def versioned(spec: Mapping[str, str]) -> str:
+    return " ".join(filter(None, [spec["name"], spec.get("version")]))
 
 
 def short_names(names: Sequence[str]) -> dict[str, str]:
@@ -43,8 +68,7 @@ def grouped(rows: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
 
 def identity(spec: Mapping[str, str]) -> list[str]:
     """What two people must share for their numbers to compare."""
-    name = " ".join(filter(None, [spec["name"], spec.get("version")]))
-    return [name, f"plan {spec['plan_hash'][:12]}", f"analysis {spec['analysis_hash'][:12]}"]
+    return [versioned(spec), f"plan {spec['plan_hash'][:12]}", f"analysis {spec['analysis_hash'][:12]}"]
 
 
 def standing(rows: "Sequence[MeasureResult | ComparisonResult | RequirementResult]") -> str:
