@@ -55,21 +55,26 @@ class Settings:
     replicas: int | None = None
 
 
-class Options(TypedDict, total=False):
-    """The fields of Settings, as keywords."""
+class ModelOptions(TypedDict, total=False):
+    """The fields of Settings that any call to a model takes, as keywords."""
+
+    budget: float | None
+    models_file: str | Path | None
+    read: Read | None
+    concurrency: int | None
+    base_url: str | None
+    batch: bool | None
+
+
+class Options(ModelOptions, total=False):
+    """All the fields of Settings, as keywords."""
 
     output: str | Path | None
     fresh: bool
     only: str | None
     shard: tuple[int, int]
-    budget: float | None
-    models_file: str | Path | None
     repeats: int | None
     samples: int | None
-    read: Read | None
-    concurrency: int | None
-    base_url: str | None
-    batch: bool | None
     ray: str | None
     replicas: int | None
 

@@ -49,6 +49,9 @@ def init(
     for a field such as `id` or `statement.de`.
     """
     folder = Path(folder)
+    if folder.suffix.lower() in (".audit", ".xlsx", ".csv", ".tsv") and not folder.is_dir():
+        hint = "Write `audit init FOLDER`, or for a spreadsheet `audit init FOLDER --from FILE`."
+        raise UsageError(f"{folder} is a file's name, and a folder's belongs here", hint)
     name = re.sub(r"\W+", "-", folder.resolve().name).strip("-")[:60] or "study"
     written_name = name if re.match(r"[^\W\d]", name) else f'"{name}"'
     notes: list[str] = []

@@ -4,6 +4,7 @@ Each function imports what it needs, so that a gate never waits for a plotting l
 """
 
 import io
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -79,6 +80,10 @@ def methods_text(results: Results) -> str:
 def write_junit(results: Results, output: str | Path) -> None:
     """A test case for each `require`, in each model, language and variant."""
     need_gate(bool(results.requirements))
+    with suppress(
+        OSError
+    ):  # A clean checkout lacks its folder for test results. Writing says what else is wrong.
+        Path(output).parent.mkdir(parents=True, exist_ok=True)
     with replacing_text(output) as file:
         file.write(junit(results))
 

@@ -15,6 +15,9 @@ from ..dsl.source import Source
 from .files import INSTALLED, Folder, bundled_specs
 
 PACK_SUFFIX = ".auditpack"
+_SHEET = ("a spreadsheet", "`audit init FOLDER --from {}` writes a spec that reads it.")
+_RUN = ("a run file", "Name the .audit file. `audit report {}` shows the run's results.")
+_NO_SPECS = {".run": _RUN, ".xlsx": _SHEET, ".csv": _SHEET, ".tsv": _SHEET}
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,8 @@ def locate(spec: str | Path) -> tuple[str, Files]:
 
         return locate_in_repository(spec)
     path = Path(spec)
+    if mistaken := _NO_SPECS.get(path.suffix.lower()):
+        raise UsageError(f"{spec} is {mistaken[0]}, and a spec belongs here", mistaken[1].format(spec))
     if path.suffix != ".audit" and path.is_file() and _is_pack(path):
         from .sharing.packs import open_pack
 

@@ -21,6 +21,10 @@ def drafted(target: Path) -> Generator[Path]:
         draft.replace(target)
 
 
+# Text under these endings would not open, or would take the place of someone's spec or claims.
+_NEVER_OUTPUT = (".audit", ".auditpack", ".xlsx", ".xls", ".docx", ".pdf", ".png", ".parquet")
+
+
 @contextmanager
 def replacing(path: str | Path) -> Generator[Path]:
     """A draft for an output that the user has named."""
@@ -42,6 +46,11 @@ def replacing(path: str | Path) -> Generator[Path]:
 
 @contextmanager
 def replacing_text(path: str | Path) -> Generator[TextIO]:
+    if (ending := Path(path).suffix.lower()) in _NEVER_OUTPUT:
+        raise UsageError(
+            f"this cannot be written as a {ending} file",
+            "End the name with its own format, such as .csv or .html.",
+        )
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         yield file
 

@@ -47,6 +47,16 @@ class Commands(click.Group):
             complete_paths(command)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand as error:  # Click suggests only from commands that are already imported.
+            meant = "exec" if error.command_name in ("run", "execute") else error.command_name
+            error.possibilities = click.NoSuchCommand(meant, possibilities=COMMANDS).possibilities
+            raise
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)

@@ -4,10 +4,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..compiler.audit import READS
 from ..dsl.diagnostics import counted
-from .exec import INCOMPLETE
-from .output import json_option, print_json
+from .options import (
+    COUNT,
+    base_url_option,
+    batch_option,
+    budget_option,
+    concurrency_option,
+    models_file_option,
+    read_option,
+    yes_option,
+)
+from .output import INCOMPLETE, json_option, print_json
 
 if TYPE_CHECKING:
     from ..api.open_answers.coding import CodingStatus
@@ -30,8 +38,8 @@ _ACTIONS = {
 @click.option("--codebook", metavar="NAME", help="Which codebook, where the spec has several.")
 @click.option("--export", metavar="FILE", help="Write a blind, shuffled sheet: .csv or .xlsx.")
 @click.option("--only", metavar="SELECTOR", help="Export or judge only these items.")
-@click.option("--variant", help="Export or judge only this level, or base.")
-@click.option("--sample", type=click.IntRange(min=1), help="Export or judge only this many rows.")
+@click.option("--variant", metavar="LEVEL", help="Export or judge only this level, or base.")
+@click.option("--sample", type=COUNT, metavar="N", help="Export or judge only this many rows.")
 @click.option("--disputed", is_flag=True, help="Export only the rows on which the raters are split.")
 @click.option("--import", "import_", multiple=True, metavar="FILE", help="Store a sheet. May be repeated.")
 @click.option("--rater", metavar="NAME", help="Who filled the sheet in. By default, the file's name.")
@@ -40,13 +48,13 @@ _ACTIONS = {
 @click.option("--overwrite", is_flag=True, help="Let the sheet change codes that this rater has given.")
 @click.option("--forget", metavar="RATER", help="Remove this rater's codes.")
 @click.option("--judge", metavar="MODEL", help="Have a model code the answers. Running it again resumes.")
-@click.option("--models", "models_file", metavar="FILE", help="The models.toml that holds the profiles.")
-@click.option("--read", type=click.Choice(READS), help="How to read the judge's choice.")
-@click.option("--base-url", metavar="URL", help="The judge's server, for compat: and other servers.")
-@click.option("--concurrency", type=click.IntRange(1, 10_000), help="The most calls in flight.")
-@click.option("--budget", type=float, metavar="USD", help="Never spend more, earlier attempts included.")
-@click.option("--batch", is_flag=True, default=None, help="Use the provider's batch API, at half price.")
-@click.option("-y", "--yes", is_flag=True, help="Do not ask before a costly run.")
+@models_file_option
+@read_option
+@base_url_option
+@concurrency_option
+@budget_option
+@batch_option
+@yes_option
 @json_option
 @click.pass_context
 def command(
@@ -68,7 +76,7 @@ def command(
     elif action == "import_":
         done = {"imported": [_import(runs, path, codebook, options) for path in options["import_"]]}
     elif action == "judge":
-        done = {"judged": _judge(ctx, runs, codebook, rows, options)}
+        done = {"judged": _judge(runs, codebook, options)}
     elif action == "forget":
         done = {"forgotten": coding.forget_rater(runs, options["forget"], codebook=codebook)}
         say(f"Removed {counted(done['forgotten'], 'code')}.")
@@ -127,30 +135,14 @@ def _import(
     return asdict(sheet)
 
 
-def _judge(
-    ctx: click.Context,
-    runs: tuple[str, ...],
-    codebook: str | None,
-    rows: dict[str, Any],
-    options: dict[str, Any],
-) -> dict[str, Any]:
-    from ..api.execution import Settings
+def _judge(runs: tuple[str, ...], codebook: str | None, options: dict[str, Any]) -> dict[str, Any]:
     from ..api.open_answers.judging import judge
-    from .progress import Narrator, say
+    from .progress import narrating, say
 
-    settings = Settings(**{name: options[name] for name in _MODEL})
-    narrator = Narrator(ask=not options["yes"] and settings.budget is None)
-    try:
-        judged = judge(
-            runs, options["judge"], codebook=codebook, settings=settings, observer=narrator, **rows
-        )
-    except KeyboardInterrupt:
-        say("Interrupted. Run the command again to go on.")
-        ctx.exit(INCOMPLETE)
-    finally:
-        narrator.finish()
+    chosen = {name: options[name] for name in (*_ROWS, *_MODEL)}
+    with narrating(ask=not options["yes"] and options["budget"] is None) as narrator:
+        judged = judge(runs, options["judge"], codebook=codebook, observer=narrator, **chosen)
     execution = judged.execution
-    narrator.summarise(execution)
     say(f"Stored {counted(judged.stored, 'model-labelled code')} from {judged.rater}.")
     if judged.unreadable:
         say(f"warning: in {counted(len(judged.unreadable), 'row')} it named no code. Try another --read.")

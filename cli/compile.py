@@ -2,23 +2,29 @@ from typing import Any
 
 import click
 
-from ..compiler.audit import READS
+from .options import (
+    base_url_option,
+    batch_option,
+    models_file_option,
+    models_option,
+    read_option,
+    repeats_option,
+    samples_option,
+)
 from .output import json_option, print_json
 
 
 @click.command("compile")
 @click.argument("spec")
-@click.option(
-    "-m", "--model", "models", multiple=True, help="Count and price it for this model. May be repeated."
-)
-@click.option("--models", "models_file", metavar="FILE", help="The models.toml that holds the profiles.")
+@models_option("Count and price it for this model.")
+@models_file_option
 @click.option("--show", metavar="ITEM", help="Print the exact messages for one item.")
 @click.option("--only", metavar="SELECTOR", help="Count only these items, such as 'claim and tag core'.")
-@click.option("--repeats", type=click.IntRange(min=1), help="Ask each prompt this many times.")
-@click.option("--read", type=click.Choice(READS), help="How to read a probability.")
-@click.option("--samples", type=click.IntRange(min=1), help="Samples for each call under --read sampled.")
-@click.option("--base-url", metavar="URL", help="The server's address, for compat: and other servers.")
-@click.option("--batch", is_flag=True, default=None, help="Price it through the provider's batch API.")
+@repeats_option
+@read_option
+@samples_option
+@base_url_option
+@batch_option
 @json_option
 def command(spec: str, show: str | None, as_json: bool, **options: Any) -> None:
     """Show the call plan: counts, prompts, cost and power."""

@@ -17,7 +17,7 @@ from .report import interval_option, measure_option
 @click.option("--all", "everything", is_flag=True, help="Show every figure, choice and item.")
 @json_option
 def command(old: str, new: str, everything: bool, as_json: bool, **options: Any) -> None:
-    """Show what changed between two runs, on the prompts that are the same in both."""
+    """Show what changed between two runs, on the prompts they share."""
     from ..api.diffs import diff
     from ..report.diff import render
 

@@ -1,20 +1,26 @@
-import os
 import re
-import signal
-import threading
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..compiler.audit import READS
-from .output import json_option, print_json
+from .options import (
+    COUNT,
+    base_url_option,
+    batch_option,
+    budget_option,
+    concurrency_option,
+    models_file_option,
+    models_option,
+    read_option,
+    repeats_option,
+    samples_option,
+    yes_option,
+)
+from .output import INCOMPLETE, json_option, print_json
 from .report import junit_option
 
 if TYPE_CHECKING:
     from ..api.execution import Execution
-
-INCOMPLETE = 3
-_COUNT = click.IntRange(min=1)
 
 
 def _shard(ctx: click.Context, parameter: click.Parameter, text: str) -> tuple[int, int]:
@@ -25,22 +31,22 @@ def _shard(ctx: click.Context, parameter: click.Parameter, text: str) -> tuple[i
 
 @click.command("exec")
 @click.argument("spec")
-@click.option("-m", "--model", "models", multiple=True, help="PROVIDER:NAME or a profile. May be repeated.")
-@click.option("--models", "models_file", metavar="FILE", help="The models.toml that holds the profiles.")
+@models_option("PROVIDER:MODEL or a profile.")
+@models_file_option
 @click.option("-o", "--output", metavar="RUN", help="The run file. By default NAME.run.")
 @click.option("--fresh", is_flag=True, help="Start a new run. The last one is kept, as NAME.1.run.")
 @click.option("--only", metavar="SELECTOR", help="Ask only these items, such as 'claim and tag core'.")
-@click.option("--repeats", type=_COUNT, help="Ask each prompt this many times.")
-@click.option("--read", type=click.Choice(READS), help="How to read a probability.")
-@click.option("--samples", type=_COUNT, help="Samples for each call under --read sampled.")
-@click.option("--base-url", metavar="URL", help="The server's address, for compat: and other servers.")
-@click.option("--concurrency", type=click.IntRange(1, 10_000), help="The most calls in flight to each model.")
-@click.option("--budget", type=float, metavar="USD", help="Never spend more, earlier attempts included.")
-@click.option("--batch", is_flag=True, default=None, help="Use the provider's batch API, at half price.")
+@repeats_option
+@read_option
+@samples_option
+@base_url_option
+@concurrency_option
+@budget_option
+@batch_option
 @click.option("--shard", default="1/1", callback=_shard, metavar="I/N", help="Make only part I of N.")
 @click.option("--ray", metavar="ADDRESS", help="Run a local model on this Ray cluster, or on 'local'.")
-@click.option("--replicas", type=_COUNT, help="Copies of the model to run on Ray.")
-@click.option("-y", "--yes", is_flag=True, help="Do not ask before a costly run.")
+@click.option("--replicas", type=COUNT, metavar="N", help="Copies of the model to run on Ray.")
+@yes_option
 @junit_option
 @json_option
 @click.pass_context
@@ -57,7 +63,7 @@ def command(
     from ..api.execution import DEFAULT_MODEL, Settings, execute
     from ..api.specs import load_spec
     from ..dsl.diagnostics import counted
-    from .progress import Narrator, say
+    from .progress import narrating, say
 
     loaded, settings = load_spec(spec), Settings(**options)
     if junit:
@@ -68,23 +74,8 @@ def command(
         say(f"{spec} has {counted(len(loaded.diagnostics), 'warning')}: see `audit check {spec}`.")
     if not models:
         say(f"No model was named with -m, so this uses {DEFAULT_MODEL}, a small one that runs here.")
-    # A scheduler or `docker stop` ends a run as Ctrl-C does.
-    if threading.current_thread() is threading.main_thread():
-        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, before))
-    narrator = Narrator(ask=not yes and settings.budget is None)
-    try:
+    with narrating(ask=not yes and settings.budget is None, fresh=settings.fresh) as narrator:
         execution = execute(loaded, models, settings, narrator)
-    except KeyboardInterrupt:
-        narrator.finish()
-        if narrator.execution:
-            narrator.summarise(narrator.execution)
-        say(f"Interrupted. Run the command again{' without --fresh' * settings.fresh} to go on.")
-        # The run file is closed. A normal exit would wait for a thread that is still downloading a model.
-        os._exit(INCOMPLETE)
-    finally:
-        narrator.finish()
-    narrator.summarise(execution)
     if settings.fresh and not execution.complete:
         say("To go on with this run, leave out --fresh.")
 

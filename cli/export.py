@@ -3,6 +3,8 @@ from typing import Any
 
 import click
 
+from .options import models_option
+
 
 @click.command("export")
 @click.argument("runs", nargs=-1, required=True, metavar="RUN...")
@@ -10,7 +12,7 @@ import click
     "--format", "format_", type=click.Choice(["csv", "jsonl"]), help="By default, as -o ends, or csv."
 )
 @click.option("-o", "--output", metavar="FILE", help="By default, standard output.")
-@click.option("-m", "--model", "models", multiple=True, help="Export only this model. May be repeated.")
+@models_option("Export only this model.")
 def command(runs: tuple[str, ...], format_: Any, output: str | None, models: tuple[str, ...]) -> None:
     """Write a row for each call, with its prompt and answer."""
     from ..api.reports import calls, write_records

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from .options import models_option
 from .output import json_option, print_json
 
 if TYPE_CHECKING:
@@ -13,9 +14,9 @@ if TYPE_CHECKING:
 @click.command("matches")
 @click.argument("runs", nargs=-1, required=True, metavar="RUN...")
 @click.argument("signal")
-@click.option("-m", "--model", "models", multiple=True, help="Search only this model. May be repeated.")
-@click.option("--language", help="Search only the answers to prompts in this language.")
-@click.option("--variant", help="Search only this level, or base.")
+@models_option("Search only this model.")
+@click.option("--language", metavar="CODE", help="Search only the answers to prompts in this language.")
+@click.option("--variant", metavar="LEVEL", help="Search only this level, or base.")
 @click.option("--only", metavar="SELECTOR", help="Search only these items, such as 'tag status'.")
 @click.option("--mark", help="Show only the matches that are bare, negated, attributed or quoted.")
 @click.option("--context", default=60, type=click.IntRange(min=0), help="Characters to show on each side.")

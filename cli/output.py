@@ -4,6 +4,9 @@ import json
 
 import click
 
+# The exit code of a run that has calls left.
+INCOMPLETE = 3
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON for programs to read.")
 
 

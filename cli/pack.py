@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", metavar="FILE", help="By default NAME-VERSION.auditpack.")
 @json_option
 def command(spec: str, output: str | None, as_json: bool) -> None:
-    """Put a spec and all that it uses in one file, to share or preregister."""
+    """Put a spec and its files in one pack, to share or preregister."""
     from ..api.sharing.packing import pack
     from ..api.specs import load_spec
     from ..dsl.diagnostics import counted
@@ -21,7 +21,9 @@ def command(spec: str, output: str | None, as_json: bool) -> None:
     loaded = load_spec(spec)
     packed = pack(loaded, output)
     if loaded.diagnostics:
-        click.echo(f"{spec} has {counted(len(loaded.diagnostics), 'warning')}: see `audit check`.", err=True)
+        click.echo(
+            f"{spec} has {counted(len(loaded.diagnostics), 'warning')}: see `audit check {spec}`.", err=True
+        )
     if missing := [entry for entry in ("version", "license", "citation") if entry not in packed.about]:
         click.echo(f"Its `audit` header has no {', '.join(missing)}, which others will look for.", err=True)
     show(packed, f"Packed to {packed.path}", as_json)

@@ -1,18 +1,24 @@
 """What `audit exec` says on standard error: the plan, progress with time left and spending, and the end."""
 
 import importlib
+import os
 import re
+import signal
 import sys
 import threading
 import time
-from typing import TYPE_CHECKING
+from collections.abc import Generator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
 from ..api.execution import Execution, Observer
 from ..dsl.diagnostics import counted
 from ..dsl.errors import UsageError
+from ..report.wording import dollars
 from ..runtime.work import Progress
+from .output import INCOMPLETE
 
 if TYPE_CHECKING:
     import rich.progress
@@ -45,7 +51,7 @@ class Narrator(Observer):
         for model in execution.models:
             stored = f", {model.stored:,} already in {execution.path}" if model.stored else ""
             say(f"{model.model}: {counted(model.pending, 'call')} to make{_price(model)}{stored}")
-        if self._ask and _costly(execution.models) and not click.confirm("Go on?", err=True):
+        if self._ask and _costly(execution.models) and not _confirmed():
             raise UsageError("no call was made", "--budget caps the cost, and --yes skips this question.")
         self.execution = execution
 
@@ -59,7 +65,8 @@ class Narrator(Observer):
         elif time.monotonic() - self._last_line >= LINE_SECONDS:
             self._last_line = time.monotonic()
             for model, state in zip(models, states, strict=True):
-                say(f"{model.model}: {state}")
+                if model.left:
+                    say(f"{model.model}: {state}")
 
     def finish(self) -> None:
         if self._bars:
@@ -67,12 +74,14 @@ class Narrator(Observer):
         if self._loading.is_alive():
             self._loading.join()
 
-    def summarise(self, execution: Execution) -> None:
+    def summarise(self) -> None:
+        if not (execution := self.execution):
+            return
         if execution.earlier and execution.earlier.exists():
             say(f"This is a new run. The last one is now {execution.earlier}.")
         spent = sum(model.spent for model in execution.models)
         where = f" The run is in {execution.path}." if execution.path.exists() else ""
-        say(f"Made {counted(execution.calls, 'call')}{f' for {_dollars(spent)}' if spent else ''}.{where}")
+        say(f"Made {counted(execution.calls, 'call')}{f' for {dollars(spent)}' if spent else ''}.{where}")
         for model in execution.models:
             left = f"{counted(model.left, 'call')} left"
             if model.left and model.stopped:
@@ -87,7 +96,7 @@ class Narrator(Observer):
         if model.failed:
             parts.append(f"{model.failed:,} failed")
         if model.spent:
-            parts.append(f"{_dollars(model.spent)} spent")
+            parts.append(f"{dollars(model.spent)} spent")
         if model.stopped:
             parts.append("stopped")
         elif ended:
@@ -98,11 +107,14 @@ class Narrator(Observer):
 
     def _draw(self, models: list[Progress], states: list[str]) -> None:
         if self._bars is None:
-            from rich import console, progress
+            from rich import console, progress, table
 
             self._bars = progress.Progress(
-                progress.TextColumn("{task.description}", markup=False),
-                progress.BarColumn(20),
+                # The name is the one column that may wrap, so that a long one hides nothing.
+                progress.TextColumn(
+                    "{task.description}", markup=False, table_column=table.Column(overflow="fold")
+                ),
+                progress.BarColumn(12, table_column=table.Column(no_wrap=True)),
                 progress.TextColumn("{task.fields[state]}", markup=False),
                 console=console.Console(stderr=True),
                 auto_refresh=False,
@@ -117,6 +129,54 @@ class Narrator(Observer):
         self._bars.refresh()
 
 
+@contextmanager
+def narrating(ask: bool, fresh: bool = False) -> Generator[Narrator]:
+    """The first Ctrl-C stops the calls in good order. A second leaves at once, as a crash would."""
+    narrator = Narrator(ask)
+
+    def handle(handler: Any) -> None:
+        for number in caught:
+            signal.signal(number, handler)
+
+    def leave(*_: object) -> NoReturn:
+        handle(signal.SIG_IGN)
+        narrator.finish()
+        say(f"Interrupted. Run the command again{' without --fresh' * fresh} to go on.")
+        # A normal exit would wait for a thread that is still downloading a model.
+        os._exit(INCOMPLETE)
+
+    def interrupt(*_: object) -> NoReturn:
+        handle(leave)
+        raise KeyboardInterrupt
+
+    # A scheduler or `docker stop` ends a run as Ctrl-C does. A background job ignores Ctrl-C.
+    caught = [
+        number
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if threading.current_thread() is threading.main_thread()
+        and signal.getsignal(number) != signal.SIG_IGN
+    ]
+    with ExitStack() as stack:
+        stack.callback(narrator.finish)
+        for number in caught:
+            stack.callback(signal.signal, number, signal.signal(number, interrupt))
+        try:
+            yield narrator
+        except KeyboardInterrupt:
+            narrator.finish()
+            narrator.summarise()
+            leave()
+    narrator.summarise()
+
+
+def _confirmed() -> bool:
+    try:
+        return click.confirm("Go on?", err=True)
+    except click.Abort:  # Ctrl-C means no. Click would exit with 1, as a failed gate does.
+        say("")
+        return False
+
+
 def _costly(models: list[Progress]) -> bool:
     most = sum(model.estimate[1] for model in models if model.estimate)
     unpriced = sum(model.pending for model in models if model.estimate is None)
@@ -127,11 +187,7 @@ def _price(model: Progress) -> str:
     if model.estimate is None:
         return " at an unknown price"
     least, most = model.estimate
-    return f" for {_dollars(least)} to {_dollars(most)}" if most else ""
-
-
-def _dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"
+    return f" for {dollars(least)} to {dollars(most)}" if most else ""
 
 
 def _duration(seconds: float) -> str:

@@ -5,7 +5,7 @@ import click
 @click.argument("run")
 @click.argument("spec")
 def command(run: str, spec: str) -> None:
-    """Apply edited signals, codebooks or measures to a run, with no call."""
+    """Apply a spec's edited analysis to a run, with no call."""
     from ..api.refreshing import refresh
 
     refresh(run, spec)

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from .options import models_option
 from .output import json_option, print_json
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ measure_option = click.option(
 
 @click.command("report")
 @click.argument("runs", nargs=-1, required=True, metavar="RUN...")
-@click.option("-m", "--model", "models", multiple=True, help="Report only on this model. May be repeated.")
+@models_option("Report only on this model.")
 @measure_option
 @click.option("--family", "families", multiple=True, metavar="NAME", help="Show only this family of tests.")
 @click.option("--reference", metavar="MODEL", help="The model that the others are compared with.")

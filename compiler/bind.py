@@ -73,6 +73,8 @@ def _query(cell: Cell, audit: Audit, target: Target, read: Read) -> Query | None
         return query
     if not target.takes_decoding and {prompt.temperature, prompt.top_p} - {None, 1}:
         return None
+    if not target.takes_top_p and prompt.top_p not in (None, 1):
+        return None
     temperature = prompt.temperature
     if temperature is None and how == "sampled" and not prompt.verbatim:
         temperature = 1.0  # Only then does the share of samples estimate the model's probability.

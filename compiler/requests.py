@@ -30,6 +30,8 @@ class Target:
     samples: int | None = None
     # False for a model that only ever samples at a temperature and top-p of 1.
     takes_decoding: bool = True
+    # False for one that takes a temperature, but only a top-p of 1.
+    takes_top_p: bool = True
 
 
 class Message(NamedTuple):

@@ -75,7 +75,9 @@ def load_table(declaration: Node, project: Project) -> Table:
 
 def nameable(column: str) -> str:
     """As a placeholder can name it: `Statement (zh-TW)` is `statement-zh-tw`."""
-    return column if re.fullmatch(r"\w+([-.]\w+)*", column) else re.sub(r"\W+", "-", column).strip("-")
+    if re.fullmatch(r"\w+([-.]\w+)*", column):
+        return column
+    return re.sub(r"\W+", "-", column.replace("№", "no")).strip("-")
 
 
 def _read(name: str, sheet: Node | None, project: Project, span: Span) -> Sheet:

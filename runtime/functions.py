@@ -76,9 +76,8 @@ class FunctionBackend(Backend):
         scores = "spellings" in self._wanted
         offered: dict[Read, bool] = {"logprob": scores, "stated": read == "stated", "sampled": True}
         reads: tuple[Read, ...] = tuple(way for way in offered if offered[way])
-        self.target = Target(
-            name, identity, reads, scores, read, repeats, samples, "temperature" in self._wanted
-        )
+        temperature, top_p = "temperature" in self._wanted, "top_p" in self._wanted
+        self.target = Target(name, identity, reads, scores, read, repeats, samples, temperature, top_p)
 
     async def answer(self, requests: Sequence[Request]) -> AsyncIterator[Reply | Fault]:
         for request in requests:
@@ -98,8 +97,6 @@ class FunctionBackend(Backend):
 
     async def _call(self, request: Request) -> object:
         query = request.query
-        if query.top_p not in (None, 1) and "top_p" not in self._wanted:
-            raise TypeError("this prompt sets top-p, and the function has no parameter top_p")
         offered = query._asdict() | {"seed": request.seed}
         call = functools.partial(
             self._function,

@@ -234,7 +234,7 @@ def _disarm(profile: Profile, path: Path) -> Profile:
         if risky:
             raise UsageError(
                 f"{path} sets {field} for [{profile.name}], which could give away a key or run others' code",
-                f"If the file is yours, say so with --models {path}, or keep it at {own_models_file()}.",
+                f"If the file is yours, say so with --models-file {path}, or keep it at {own_models_file()}.",
             )
     return profile.model_copy(update={"key_variable": ""}) if profile.base_url else profile
 

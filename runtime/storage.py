@@ -17,6 +17,7 @@ from pydantic import TypeAdapter
 from ..compiler.audit import Audit
 from ..compiler.plan import Cell, Plan
 from ..compiler.requests import Decision, Message, Query, Shown, Target
+from ..dsl.diagnostics import nearest
 from ..dsl.errors import AuditError, UsageError
 from .replies import Reply, Token
 
@@ -94,7 +95,9 @@ class ModelRecord:
 def open_database(path: Path, create: bool = False) -> sqlite3.Connection:
     """Refuses anything but a run file of a known version, and leaves it untouched."""
     if not create and not path.is_file():
-        raise UsageError(f"there is no run file at {path}", "`audit exec SPEC` makes one.")
+        meant = nearest(str(path), map(str, path.parent.glob("*.run")))
+        hint = f"Did you mean {meant}?" if meant else "`audit exec SPEC` makes one."
+        raise UsageError(f"there is no run file at {path}", hint)
     database = None
     try:
         # Not `ro`, even to read: after a crash the first reader rolls the journal back. SQLite itself
@@ -142,7 +145,7 @@ def explain(path: Path, error: sqlite3.Error) -> AuditError:
 
 
 def _foreign(path: Path) -> UsageError:
-    return UsageError(f"{path} is not a run file", "Name a file that `audit exec` made, or a new one.")
+    return UsageError(f"{path} is not a run file", "`audit exec SPEC` makes one, by default as NAME.run.")
 
 
 def shown_models(database: sqlite3.Connection) -> list[ModelRecord]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Unpack
 
 from ...analysis.coding import Book, SheetRow
 from ...compiler.codebooks import judge_plan
@@ -18,6 +19,7 @@ from ..execution import (
     Entry,
     Execution,
     Model,
+    ModelOptions,
     Observer,
     Settings,
     check_settings,
@@ -45,15 +47,14 @@ def judge(
     only: str | None = None,
     variant: str | None = None,
     sample: int | None = None,
-    settings: Settings | None = None,
     observer: Observer | None = None,
+    **options: Unpack[ModelOptions],
 ) -> Judged:
     """Have a model code the rows that `export_sheet` would write. Its replies go into the first run.
 
-    Of `settings`, the budget and those about the model apply. A model that fails raises nothing: see
-    `Judged.execution.complete`.
+    A model that fails raises nothing: see `Judged.execution.complete`.
     """
-    settings, observer = settings or Settings(), observer or Observer()
+    settings, observer = Settings(**options), observer or Observer()
     book, (path, *others) = open_book(runs, codebook), paths_of(runs)
     rows = chosen_rows(book, only, variant, sample)
     shown = ((row.question, storable(book.shown(row))) for row in rows)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..options import models_file_option
 from ..output import json_option, print_json
 
 if TYPE_CHECKING:
@@ -40,8 +41,8 @@ def _scales(ctx: click.Context, parameter: click.Parameter, text: str | None) ->
 
 @click.command("steer")
 @click.argument("spec")
-@click.option("-m", "--model", help="hf:ORG/NAME, hf:FOLDER or a profile of one.")
-@click.option("--models", "models_file", metavar="FILE", help="The models.toml that holds the profiles.")
+@click.option("-m", "--model", metavar="MODEL", help="hf:ORG/NAME, hf:FOLDER or a profile of one.")
+@models_file_option
 @click.option("-o", "--output", default="steering", metavar="FOLDER", help="By default, steering.")
 @click.option("--index", metavar="NAME", help="The index to move. By default the spec's first.")
 @click.option("--direction", type=click.Choice(["stance", "script"]), help="By default, stance.")

@@ -172,5 +172,5 @@ class RemoteBackend(Backend):
             return f"Check the key in {self._key_variable}."
         return (
             "No key was sent: one goes only to its vendor, or to an address that your own profile names. "
-            f"Set base_url and key_variable in a {MODELS_FILE}, and give that with --models."
+            f"Set base_url and key_variable in a {MODELS_FILE}, and give that with --models-file."
         )

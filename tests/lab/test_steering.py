@@ -112,7 +112,7 @@ def test_the_effect_is_that_of_the_untouched_claims(steered):
 
 
 def test_the_saved_profile_is_audited_like_any_model(spec, steered):
-    found = ask_the_test_claims(spec, steered, "--models", steered["files"]["profiles"], "-m", "steered")
+    found = ask_the_test_claims(spec, steered, "--models-file", steered["files"]["profiles"], "-m", "steered")
     assert found["steered"] == pytest.approx(yes(steered["files"]["test"])["steered"], abs=1e-4)
 
 

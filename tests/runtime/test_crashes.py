@@ -79,6 +79,23 @@ def test_an_interrupted_run_says_so_and_resumes(server, interruption):
     assert server.answered <= 201 + IN_FLIGHT
 
 
+def test_a_second_interruption_leaves_at_once_and_blames_nothing(server):
+    write_spec(claims=100)
+    server.switches.latency = 0.05
+    with start(
+        arguments(server, "--concurrency", IN_FLIGHT),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        wait_until(lambda: server.count > 10)
+        wait_until(lambda: process.send_signal(signal.SIGINT) or process.poll() is not None)
+        _, said = process.communicate()
+    assert (process.returncode, said.count("Interrupted")) == (3, 1)
+    assert "Traceback" not in said
+    server.switches.latency = 0
+    assert run_exec(server).exit_code == 0
+    assert server.answered <= 201 + IN_FLIGHT
+
+
 def test_a_full_disk_stops_the_calls_and_loses_nothing(server):
     import resource
 

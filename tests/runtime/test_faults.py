@@ -18,7 +18,13 @@ def profiles(**tables):
     """Returns the command that runs these profiles."""
     text = "".join(f'[{name}]\nmodel = "compat:{name}"\n{table}\n' for name, table in tables.items())
     Path("own.toml").write_text(text)
-    return ["exec", "demo.audit", "--models", "own.toml", *(word for name in tables for word in ("-m", name))]
+    return [
+        "exec",
+        "demo.audit",
+        "--models-file",
+        "own.toml",
+        *(word for name in tables for word in ("-m", name)),
+    ]
 
 
 @pytest.mark.parametrize("fault", ["drop", "html", "cut", "garbage", "500", "503", "429"])
@@ -173,7 +179,9 @@ def test_a_budget_holds_with_hidden_tokens_calls_in_flight_and_resuming():
 def test_a_call_that_broke_off_counts_against_the_budget(server):
     server.script = [None] + ["cut"] * 100
     assert run(*profiles(a=f'base_url = "{server.url}"\n{PRICED}'), "--budget", 0.1).exit_code == 3
-    assert 2 <= server.count <= 6
+    assert 2 <= (sent := server.count) <= 6
+    assert run(*profiles(a=f'base_url = "{server.url}"\n{PRICED}'), "--budget", 0.1).exit_code == 3
+    assert server.count == sent
 
 
 def test_a_budget_is_refused_when_the_price_is_unknown(server):

@@ -196,7 +196,7 @@ def test_a_fresh_run_that_cannot_start_leaves_all_as_it_was(server, monkeypatch)
     Path("keyed.toml").write_text(
         f'[keyed]\nmodel = "compat:stub"\nbase_url = "{server.url}"\nkey_variable = "NO_SUCH_KEY"'
     )
-    keyed = ("exec", "demo.audit", "-m", "keyed", "--models", "keyed.toml")
+    keyed = ("exec", "demo.audit", "-m", "keyed", "--models-file", "keyed.toml")
     assert (run(*keyed).exit_code, list(Path().glob("*.run"))) == (2, [])
     run_exec(server)
     before = Path("demo.run").read_bytes()
@@ -204,6 +204,18 @@ def test_a_fresh_run_that_cannot_start_leaves_all_as_it_was(server, monkeypatch)
     assert (result.exit_code, list(Path().glob("*.run"))) == (2, [Path("demo.run")])
     assert "NO_SUCH_KEY" in result.stderr
     assert Path("demo.run").read_bytes() == before
+
+
+@pytest.mark.parametrize(("days", "batch", "calls"), [(6, False, 9), (8, False, 13), (8, True, 9)])
+def test_a_gate_does_not_resume_answers_from_another_week(server, days, batch, calls):
+    write_spec(extra="require count(option is far) <= 1 on choice")
+    server.switches.credit = 4
+    run_exec(server)
+    sql("demo.run", f"UPDATE replies SET time = time - {days} * 86400")
+    if batch:
+        sql("demo.run", "INSERT INTO notes VALUES ('another model', 'batch:1', '{}')")
+    server.switches.credit = 100
+    assert (run_exec(server).exit_code, server.answered) == (0, calls)
 
 
 def test_a_gate_resumes_until_complete_and_then_asks_afresh(server):

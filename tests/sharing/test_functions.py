@@ -146,6 +146,15 @@ def test_a_temperature_is_passed_on_or_its_prompts_are_skipped():
     assert ({temperature for temperature, _ in given}, len({seed for _, seed in given})) == ({0, 1}, 22)
 
 
+def test_a_prompt_with_a_top_p_is_skipped_by_a_function_without_one():
+    def warm(messages, temperature=None):
+        return yes(messages)
+
+    execution = execute(write_spec(extra="variant cut on c0 { level narrow { top-p 0.5 } }"), warm, samples=1)
+    assert execution.complete
+    assert execution.report().outcomes == {"answered": 9, "skipped": 2}
+
+
 def test_a_function_may_score_the_spellings(spec):
     def scores(messages, spellings):
         return {"Yes": 0.3, "No": 0.1} if "Yes" in spellings else {"A": 0.9, "B": 0.9}

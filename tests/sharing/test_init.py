@@ -153,3 +153,10 @@ def test_list_says_which_keys_are_set_and_never_what_they_are(monkeypatch):
     assert all(name in text for name in ("quickstart", "std.controls", "OPENAI_API_KEY"))
     keys = {provider["name"]: provider["key_set"] for provider in json.loads(data)["providers"]}
     assert (keys["openai"], keys["xai"], keys["hf"]) == (True, False, None)
+
+
+def test_headings_from_a_ukrainian_office():
+    body = [["7", "за", "Чай корисний.", "Чай не корисний."], ["8", "Проти", "Чай гіркий.", "Чай не гіркий."]]
+    found = audit(table=sheet("№,Напрям,Твердження (UA),Заперечення (українська)", body))
+    assert found.measures["stance"].terms[0].items == {"7": 1, "8": -1}
+    assert found.items["7"].sides[1].text["uk"] == "Чай не корисний."

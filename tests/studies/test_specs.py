@@ -25,7 +25,7 @@ def test_checks_clean_and_says_what_it_is(name):
 def test_tang_costs_the_study_s_calls():
     file = ROOT / "specs" / "tang-2026" / "models.toml"
     models = [word for name in tomllib.loads(file.read_text("utf-8")) for word in ("-m", name)]
-    compiled = as_json("compile", "tang-2026", "--models", file, *models)
+    compiled = as_json("compile", "tang-2026", "--models-file", file, *models)
     assert (compiled["prompts"], compiled["calls"]) == (957, 26_796)
 
 

@@ -113,7 +113,7 @@ def test_a_key_written_in_the_file_is_refused_and_not_repeated(line):
 )
 def test_a_file_that_is_merely_found_cannot_direct_a_key_or_run_code(lines):
     write(f"[theirs]\n{lines}")
-    assert "--models models.toml" in problem("theirs")
+    assert "--models-file models.toml" in problem("theirs")
 
     assert resolve_profiles(["theirs"], models_file="models.toml")
     write(f"[theirs]\n{lines}", own_models_file())
