@@ -15,6 +15,7 @@ Correction = Literal["holm", "bonferroni", "none"]
 Test = Literal["sign-flip", "t"]
 Layout = Literal["plain", "json", "verbatim"]
 
+KINDS: tuple[Kind, ...] = ("claim", "choice", "label", "open")
 READS: tuple[Read, ...] = ("native", "logprob", "stated", "sampled")
 BASE = "base"
 

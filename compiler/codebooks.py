@@ -66,16 +66,16 @@ def judge_plan(audit: Audit, codebook: Codebook, shown: Iterable[tuple[str, str]
     )
     cells = (
         Cell(
-            codebook.name,
-            "",
-            language,
-            "",
-            BASE,
-            0,
-            1,
-            prompt._replace(state=(("question", q), ("answer", a))),
+            item=codebook.name,
+            side="",
+            language=language,
+            framing="",
+            variant=BASE,
+            rotation=0,
+            repeats=1,
+            prompt=prompt._replace(state=(("question", question), ("answer", answer))),
         )
-        for q, a in shown
+        for question, answer in shown
     )
     item = Item(codebook.name, "choice", options=options)
     judged = replace(audit, items={item.id: item}, setup=Setup(temperature=0), reads=READS, samples=1)

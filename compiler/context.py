@@ -1,6 +1,6 @@
 """What resolving any declaration needs: the wording, the loops, and a checked view of its block."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from ..dsl.diagnostics import listed
@@ -122,12 +122,21 @@ class Declared(Generic[T]):
                 continue
         return resolved
 
+    def with_broken(self, resolved: Mapping[str, T]) -> dict[str, T | None]:
+        """With None for each that had a mistake, as `look_up` takes them."""
+        return {name: resolved.get(name) for name in self.by_name}
+
+
+def row_places(scope: Scope) -> str:
+    """To end a message about a statement in a loop."""
+    return "".join(f" ({row.place})" for row in scope.values())
+
 
 def name_of(declaration: Stamped) -> str:
     node = declaration.node[0]
     name = plain(node, declaration.scope)
     if not name.strip() or not name.isprintable():
-        places = "".join(f" ({row.place})" for row in declaration.scope.values())
+        places = row_places(declaration.scope)
         raise Mistake("empty-text", f"this name is empty or unprintable{places}", node.span, "give it a name")
     return name
 

@@ -1,17 +1,16 @@
 """Stamp out `for` loops, and decide their `where` conditions."""
 
-import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..dsl.tree import Node, Span
 from . import limits
+from .audit import KINDS
 from .expressions import ARITHMETIC, COMPARISONS, LOGIC, Operators, constant, evaluator, number
 from .problems import Mistake, Problems, duplicate, limit, look_up
 from .tables import Row, Scope, Table, row_and_column
 from .wording import plain
 
-_ITEMS = ("claim", "choice", "label", "open")
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
 
 
@@ -35,8 +34,8 @@ class Loops:
         for statement in statements:
             if statement.kind == "loop" or statement.find("loop", "level"):
                 stamped += self._size(statement, None)
-            items += self._size(statement, _ITEMS)
-            prompts += self._size(statement, _ITEMS, languages)
+            items += self._size(statement, KINDS)
+            prompts += self._size(statement, KINDS, languages)
             limit("parts stamped out by loops", stamped, limits.STAMPED, statement.span)
             limit("items", items, limits.ITEMS, statement.span)
             limit("prompts", prompts, limits.PROMPTS, statement.span)
@@ -92,7 +91,9 @@ class Loops:
                 self._size(child, kinds, languages) for child in node.children[1:]
             )
         if kinds:
-            return (node.kind in kinds) * (1 if node.find("languages") else languages)
+            if node.kind not in kinds:
+                return 0
+            return 1 if node.find("languages") else languages
         return 1 + sum(self._size(child, None) for child in node.children if child.children)
 
 
@@ -152,7 +153,7 @@ _OPERATORS: Operators = {
     **_reading(_number, {**ARITHMETIC, **COMPARISONS}),
     **_reading(_truth, LOGIC),
     "equal": _equal,
-    "unequal": lambda left, right: operator.not_(_equal(left, right)),
+    "unequal": lambda left, right: not _equal(left, right),
     "group": lambda *parts: parts,
     "in": lambda part, whole: any(
         _equal(part, one) for one in (whole if isinstance(whole, tuple) else [whole])

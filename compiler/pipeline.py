@@ -16,6 +16,7 @@ from .problems import Abandoned, Mistake, Problems
 from .project import Files, Parse, Project
 from .resolve import Resolver
 from .selectors import Selector
+from .statements import Statements
 
 
 class Compiled(NamedTuple):
@@ -32,9 +33,10 @@ def compile_spec(root: str, files: Files, parse: Parse = parse) -> Compiled:
     project = Project(files, problems, parse)
     plan = None
     with _uncollected(), suppress(Abandoned), problems.recovering():
-        resolver = Resolver(root, project, problems)
+        statements = Statements(root, project, problems)
+        resolver = Resolver(statements)
         plan = expand(resolver.audit(), problems)
-        review(plan, resolver)
+        review(plan, statements, resolver.incomplete)
     return Compiled(None if problems.failed else plan, problems.in_order(), project.sources, project.contents)
 
 

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Protocol, get_args
+from typing import Protocol
 
 from ..dsl.tree import Node, Span
 from . import limits
-from .audit import Kind
+from .audit import KINDS, Kind
 from .expressions import constant, evaluator, set_operators
 from .problems import Mistake, Reported, limit, unknown
 from .tables import Scope
@@ -28,7 +28,7 @@ class Selector:
         self._incomplete = incomplete
         self._work = 0
         self._positions: dict[str, int] = {}
-        kinds: dict[str, set[str]] = {kind: set() for kind in get_args(Kind)}
+        kinds: dict[str, set[str]] = {kind: set() for kind in KINDS}
         tags: dict[str, set[str]] = defaultdict(set)
         for item in items:
             self._positions[item.id] = len(self._positions)
@@ -45,9 +45,8 @@ class Selector:
             sum(node.kind == "not" for node in expression.walk()) * len(self.everything), expression.span
         )
         operators = set_operators(self.everything)
-        selected: frozenset[str] = evaluator(expression, lambda node: self._leaf(node, scope), operators)(
-            None
-        )
+        evaluate = evaluator(expression, lambda node: self._leaf(node, scope), operators)
+        selected: frozenset[str] = evaluate(None)
         if not selected:
             raise self.nothing("this selects no item", expression.span)
         return selected
@@ -64,11 +63,9 @@ class Selector:
 
     def tagged(self, tag: str, span: Span) -> frozenset[str]:
         if tag not in self._tags:
-            raise (
-                Reported
-                if self._incomplete
-                else unknown("item tagged", tag, self._tags, span, "matches-nothing")
-            )
+            if self._incomplete:
+                raise Reported
+            raise unknown("item tagged", tag, self._tags, span, "matches-nothing")
         return self._tags[tag]
 
     def item(self, name: Node, scope: Scope) -> str:

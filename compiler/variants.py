@@ -11,7 +11,7 @@ from . import limits
 from .audit import BASE, Level, Setup
 from .clauses import CLAUSES
 from .context import Context, name_of, number_within, whole_within
-from .items import Head
+from .heads import Head
 from .loops import Stamped
 from .plan import digest
 from .problems import Mistake, duplicate, limit, look_up, one_of

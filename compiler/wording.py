@@ -220,6 +220,5 @@ class Wording:
             return cell
         message = f"{row.place} has nothing in column `{column}`"
         fix = 'fill in the cell, or leave the row out with `where ... != ""`'
-        raise Mistake(
-            "empty-text", message, span, fix, "The model would be asked a sentence with a hole in it."
-        )
+        harm = "The model would be asked a sentence with a hole in it."
+        raise Mistake("empty-text", message, span, fix, harm)

@@ -76,7 +76,9 @@ class _Scan:
         elif tag == "row":
             self._row, self._column = int(attributes.get("r", self._row + 1)), 0
         elif tag == "c":
-            letters, digits = _POSITION.fullmatch(attributes.get("r", "")).groups()  # pyright: ignore[reportOptionalMemberAccess]
+            if not (position := _POSITION.fullmatch(attributes.get("r", ""))):
+                raise ValueError
+            letters, digits = position.groups()
             column = sum(26**place * (ord(letter) % 32) for place, letter in enumerate(reversed(letters)))
             self._column, self._row = column or self._column + 1, int(digits or self._row)
             self._shared = attributes.get("t") == "s"

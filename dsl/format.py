@@ -50,7 +50,7 @@ class _Page:
     def write(self, token: Token, spaces: int, indent: int, new_line: bool) -> None:
         """A comment forces a new line. `indent` is where one would begin."""
         closes = token == "}"
-        blank, commented = self.comments(_start(token), indent + INDENT * closes)
+        blank, commented = self.comments(_start(token), indent + INDENT if closes else indent)
         if new_line or commented or not self._lines:
             self._begin(indent, blank and not closes)
             spaces = 0
@@ -148,7 +148,7 @@ class _Formatter:
         joins = parent.data in ("and", "or", "outside") and isinstance(children[at], Token) and at % 2 == 1
         if not joins and children[at - 1] != ",":
             return False
-        following = children[at : at + 1 + joins]
+        following = children[at : at + 2] if joins else [children[at]]
         if isinstance(following[0], Tree) and following[0].data == "translations":
             return False
         return self._page.column + 2 + self._width(following) > WIDTH

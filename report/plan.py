@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from ..compiler.audit import KINDS
 from ..dsl.diagnostics import counted, printable
 from .text import columns, paragraph, stacked
 from .wording import dollars, identity
@@ -30,7 +31,7 @@ def render_prompts(prompts: list[Record]) -> str:
 def _counts(counts: list[Record]) -> list[str]:
     languages = list(dict.fromkeys(row["language"] for row in counts))
     table: dict[tuple[str, str], Counter[str]] = {}
-    for row in sorted(counts, key=lambda row: ("claim", "choice", "label", "open").index(row["kind"])):
+    for row in sorted(counts, key=lambda row: KINDS.index(row["kind"])):
         table.setdefault((row["kind"], row["variant"]), Counter())[row["language"]] = row["prompts"]
     table["all", ""] = sum(table.values(), Counter[str]())
     rows = [

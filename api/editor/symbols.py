@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 
 from ...compiler.audit import BASE, READS, Kind
 from ...compiler.checks.review import WARNINGS
-from ...compiler.items import listed_names
+from ...compiler.heads import listed_names
 from ...compiler.loops import Loops, Stamped
 from ...compiler.problems import Abandoned, Problems
 from ...compiler.project import Project

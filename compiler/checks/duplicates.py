@@ -18,6 +18,7 @@ def identical_items(design: Design) -> Iterator[Diagnostic]:
     asked: dict[str, dict[str, int]] = {language: defaultdict(int) for language in audit.languages}
     for cell in design.plan.cells:
         if cell.variant == BASE:
+            # A sum ignores the order of cells. Hashing again keeps the sums of like prompts apart.
             asked[cell.language][cell.item] += hash((hash(cell.prompt),))
     twins: dict[tuple[str, str], list[str]] = defaultdict(list)
     for language, prints in asked.items():

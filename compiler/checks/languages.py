@@ -65,7 +65,11 @@ def _untranslated(passage: Passage, texts: dict[str, str], codes: dict[str, str]
         if codes[other][:2] == codes[language][:2]:
             continue
         words = sum(map(str.isalpha, tokens(text))) // (2 if is_unspaced(text) else 1)
-        if words >= 2 if passage.part in ("sentence", "question") else words >= 5 and passage.text.spans:
+        if passage.part in ("sentence", "question"):
+            needs_translating = words >= 2
+        else:
+            needs_translating = words >= 5 and bool(passage.text.spans)
+        if needs_translating:
             message = f"the text{_of(passage)} is the same in {other} and {language}"
             return warning("untranslated", message, place(passage.text, language), "translate it", _HARM)
     return None

@@ -105,7 +105,8 @@ def loaded_terms(design: Design) -> Iterator[Diagnostic]:
         )
         if first := next(found, None):
             language, terms, word = first
-            reported.update([name] if name else [])
+            if name:
+                reported.add(name)
             yield warning(
                 "loaded-term",
                 f"“{word}”{f' in `{name}`' if name else ''} is one side's own phrase",

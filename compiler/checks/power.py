@@ -42,7 +42,7 @@ def family_power(audit: Audit, models: int) -> list[Power]:
         tests = Counter[int]()
         for comparison in family.comparisons:
             measure = audit.measures[comparison.measure]
-            copies = _copies(comparison, max(models, 1 + crosses_models))
+            copies = _copies(comparison, max(models, 2 if crosses_models else 1))
             pairs = comparison.pairs if comparison.across == "variant" else [()]
             for pair, (languages, times) in product(pairs, _languages(comparison, measure, audit).items()):
                 key = (measure.name, comparison.across, pair, languages)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from ...dsl.diagnostics import Diagnostic
 from ..plan import Plan
-from ..resolve import Resolver
+from ..statements import Statements
 from ..wording import bundled_code
 from . import duplicates, indices, languages, options, phrasing, power
 from .design import Design
@@ -35,19 +35,19 @@ _OF_COUNTS: dict[Check, tuple[str, ...]] = {
 WARNINGS = tuple(code for codes in (_OF_ITEMS | _OF_COUNTS).values() for code in codes)
 
 
-def review(plan: Plan, resolver: Resolver) -> None:
+def review(plan: Plan, statements: Statements, incomplete: bool) -> None:
     """The audit lacks whatever had an error."""
-    problems = resolver.problems
-    waivers = Waivers(resolver.project, WARNINGS, problems)
-    own = [node for node, _ in resolver.whole.many("terms")]
-    bundled = resolver.project.bundled("terms.audit", resolver.start)
+    problems = statements.problems
+    waivers = Waivers(statements.project, WARNINGS, problems)
+    own = [node for node, _ in statements.whole.many("terms")]
+    bundled = statements.project.bundled("terms.audit", statements.start)
     # A language's block is named by its code, and a topic's by a word.
     codes = {bundled_code(language) for language in plan.audit.languages}
     relevant = [bundled[name] for name in bundled if name in codes or len(name.partition("-")[0]) > 3]
     terms = resolve_terms([*relevant, *own], problems)
-    listing = {node[0].span for node, _ in resolver.of("index") if node.find("members")}
+    listing = {node[0].span for node, _ in statements.of("index") if node.find("members")}
     design = Design(plan, terms, [index for index in plan.audit.measures.values() if index.span in listing])
-    for check in _OF_ITEMS if resolver.incomplete else _OF_ITEMS | _OF_COUNTS:
+    for check in _OF_ITEMS if incomplete else _OF_ITEMS | _OF_COUNTS:
         for diagnostic in check(design):
             if not waivers.cover(diagnostic):
                 problems.add(diagnostic)
