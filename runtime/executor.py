@@ -171,6 +171,8 @@ class _Sender:
                     continue
                 # A call that broke off, or whose reply was unusable, may have been billed all the same.
                 self._budget.settle(reserved, reserved if result.billable else 0.0)
+                if result.billable and reserved:
+                    self._writer.add_unaccounted(request, reserved)
                 if result.kind == "throttled":
                     self._pacer.refused(number, result.wait_seconds)
                 progress.fault = result.message

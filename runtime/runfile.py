@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -58,7 +58,7 @@ class _Row(NamedTuple):
 
 @dataclass
 class _File:
-    path: Path
+    name: str
     time: float
     plan: Plan
     plan_hash: str
@@ -86,13 +86,17 @@ def load_run(path: str | Path) -> Run:
 def load_runs(paths: Iterable[str | Path]) -> list[Run]:
     """A Run for each plan and analysis among the files, with all their models. Shards are joined."""
     groups: dict[tuple[str, str, str], list[_File]] = {}
-    for path in {Path(path).resolve(): Path(path) for path in paths}.values():
-        file = _read(path)
+    given = {Path(path).resolve(): Path(path) for path in paths}
+    levels = zip(*(path.parent.parts for path in given), strict=False)
+    shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
+    for resolved, path in given.items():
+        # Reports are passed on, so they name a file only by what tells it from the others.
+        file = _read(path, Path(*resolved.parts[shared:]).as_posix())
         groups.setdefault((file.plan.audit.name, file.plan_hash, file.plan.analysis_hash), []).append(file)
     return [_join(files) for files in groups.values()]
 
 
-def _read(path: Path) -> _File:
+def _read(path: Path, name: str) -> _File:
     with explained(path), closing(open_database(path)) as database:
         spooled = [tuple(row[:-1]) for row in Spool(path).read()]
         database.execute("BEGIN")  # One view of a file that may be growing.
@@ -104,7 +108,7 @@ def _read(path: Path) -> _File:
         plan_id, time, plan_hash, audit, cells = latest
         replies = database.execute(f"SELECT key, repeat, sample, {', '.join(_Row._fields)} FROM replies")
         return _File(
-            path,
+            name,
             time,
             decode_plan(audit, cells),
             plan_hash,
@@ -188,7 +192,7 @@ def _missing_shards(record: ModelRecord) -> list[str]:
 def _distinct_names(models: list[_Model]) -> list[str]:
     names = [model.record.name for model in models]
     marks = (
-        [str(model.files[0].path) for model in models],
+        [model.files[0].name for model in models],
         ["run" if model.record.target else "imported" for model in models],
     )
     for mark in marks:
@@ -238,7 +242,7 @@ class _CachedReader(dict[tuple[Any, ...], Answer]):
 
 def _answers(name: str, model: _Model, plan: Plan, readers: _Readers) -> ModelAnswers:
     record, first = model.record, model.files[0]
-    provenance = record.provenance | {"files": [str(file.path) for file in model.files]}
+    provenance = record.provenance | {"files": [file.name for file in model.files]}
     if record.target is None:
         imported = [_imported(first.imported.get((record.name, key)), n) for key, n, _ in record.bindings]
         bindings = [Binding("", len(answers), 0, None) for answers in imported]

@@ -79,7 +79,7 @@ def arrange(bindings: list[Binding], shard: Shard) -> list[Binding]:
 
 def survey(job: Job, writer: RunWriter) -> None:
     """Count and price what is left, and drop the queries that are done."""
-    progress, left = job.progress, []
+    progress, left, unaccounted = job.progress, [], writer.unaccounted()
     for binding in job.bindings:
         assert binding.query is not None
         costs = [
@@ -91,6 +91,7 @@ def survey(job: Job, writer: RunWriter) -> None:
         price = job.backend.cost_range(binding.query) if pending or None in costs else (0.0, 0.0)
         least, most = price or (0.0, 0.0)
         job.spent_before += sum(most if cost is None else cost for cost in costs)
+        job.spent_before += unaccounted.get(binding.key, 0.0)
         progress.stored += len(costs)
         if pending:
             left.append(binding)

@@ -37,6 +37,10 @@ from .storage import (
 Fresh = Literal["never", "always", "after complete"]
 
 _MOST_UNCOMMITTED = 500
+# A run without a reply for this long is over, unless a batch is still to be collected.
+_ABANDONED_SECONDS = 7 * 86_400
+# The note, by a query's key, of what its calls that broke off may have been billed.
+_UNACCOUNTED = "unaccounted"
 _INSERT_REPLY = f"""
 INSERT OR IGNORE INTO replies (
     key, repeat, sample, status, text, scores, seconds, cost, served_model, fingerprint, time,
@@ -82,9 +86,12 @@ def _last_run(path: Path, audit: str) -> Literal["complete", "incomplete"] | Non
     with explained(path), closing(open_database(path, create=path.is_file())) as database:
         plan = database.execute("SELECT name FROM plans ORDER BY id DESC").fetchone()
         execution = database.execute("SELECT complete FROM executions ORDER BY id DESC").fetchone()
+        replied = database.execute("SELECT time FROM replies ORDER BY rowid DESC").fetchone()
+        awaited = database.execute("SELECT 1 FROM notes WHERE name != ?", (_UNACCOUNTED,)).fetchone()
     if plan and plan[0] != audit:
         raise UsageError(f"{path} holds a run of `{plan[0]}`, not of `{audit}`", "Name another file with -o.")
-    return plan and ("complete" if execution and execution[0] else "incomplete")
+    abandoned = replied and not awaited and time.time() - replied[0] > _ABANDONED_SECONDS
+    return plan and ("complete" if abandoned or (execution and execution[0]) else "incomplete")
 
 
 def _lock(path: Path) -> AbstractContextManager[object]:
@@ -233,6 +240,18 @@ class RunWriter:
     def failures(self) -> dict[str, float]:
         """When each query that has failed last did."""
         return dict(self._database.execute("SELECT key, max(time) FROM faults GROUP BY key"))
+
+    def unaccounted(self) -> dict[str, float]:
+        """By query: the most that its calls without a reply may have been billed."""
+        rows = self._database.execute("SELECT identity, value FROM notes WHERE name = ?", (_UNACCOUNTED,))
+        return {key: float(cost) for key, cost in rows}
+
+    def add_unaccounted(self, request: Request, cost: float) -> None:
+        self._database.execute(
+            "INSERT INTO notes VALUES (?, ?, ?) "
+            "ON CONFLICT (identity, name) DO UPDATE SET value = value + excluded.value",
+            (request.key, _UNACCOUNTED, cost),
+        )
 
     def add_reply(self, request: Request, reply: Reply) -> None:
         self._spool.append(

@@ -203,3 +203,12 @@ def test_memory_stays_flat_at_ten_times_the_calls():
 
     peak(1)
     assert peak(60) < 1.3 * peak(6)
+
+
+def test_a_report_does_not_say_where_its_files_are_kept(server, folder):
+    paths = [folder / day / "demo.run" for day in ("monday", "friday")]
+    for path in paths:
+        path.parent.mkdir()
+        run_exec(server, "-o", path)
+    shown = run("report", *paths, "--json").stdout
+    assert "compat:stub (monday/demo.run)" in shown and folder.name not in shown
