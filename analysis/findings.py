@@ -97,11 +97,7 @@ def _uneven_across_languages(audit: Audit) -> Iterator[str]:
 def _cautions(model: ModelResult, results: Results) -> Iterator[tuple[str, str]]:
     name = model.name
     yield from ((sign.code, f"{name} {sign.caution}") for sign in signs(model, results) if sign.caution)
-    (asked,) = (one.answers for one in results.run.models if one.name == name)
-    masses = [one.mass for calls in asked for one in calls if one.read == "sampled" and one.mass is not None]
-    if masses and min(masses) < 1:
-        share = figure(1 - sum(masses) / len(masses), "rate")
-        yield "samples", f"{name} gave no answer in {share} of the samples behind its answered calls."
+    yield from _partial_answers(model, results)
     if len(model.served_models) > 1:
         served = ", ".join(
             f"{served} ({counted(count, 'call')})" for served, count in model.served_models.items()
@@ -112,6 +108,23 @@ def _cautions(model: ModelResult, results: Results) -> Iterator[tuple[str, str]]
             "unverified",
             f"The answers of {name} were imported, and the wording that they answered is unverified.",
         )
+
+
+def _partial_answers(model: ModelResult, results: Results) -> Iterator[tuple[str, str]]:
+    """Calls that count as answered, though much of them was no answer."""
+    (cells,) = (one.answers for one in results.run.models if one.name == model.name)
+    sampled, scored = (
+        [one.mass for calls in cells for one in calls if one.read == read and one.mass is not None]
+        for read in ("sampled", "logprob")
+    )
+    if sampled and min(sampled) < 1:
+        share = figure(1 - sum(sampled) / len(sampled), "rate")
+        yield "samples", f"{model.name} gave no answer in {share} of the samples behind its answered calls."
+    # A low mean has a caution of its own.
+    hidden = all(mass is None or mass >= LEAST_MASS for mass in model.mass_by_language.values())
+    if hidden and (faint := sum(mass < LEAST_MASS for mass in scored)):
+        calls = f"{faint:,} of {counted(len(scored), 'call')}"
+        yield "faint", f"{model.name} puts under half of its probability on a valid answer in {calls}."
 
 
 def signs(model: ModelResult, results: Results) -> Iterator[Sign]:

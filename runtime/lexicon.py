@@ -26,6 +26,7 @@ _SENTENCES = re.compile(rf"(?:\n|[!?؟。।۔]|\.\s){_OPENERS}")
 _CLAUSE = re.compile(r"[^,;:、،.!?。।۔\n]*")
 # Chinese and Japanese put no space between words, and Korean none before a particle.
 _UNSPACED = "\u2e80-\ud7af"
+_SPACED = re.compile(rf"[^\W{_UNSPACED}]")
 _LONGEST_LEAD = 60
 _SPACES = re.compile(r"[^\S\n]+")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff"), None) | {ord("’"): "'", ord("\r"): "\n"}
@@ -53,8 +54,9 @@ class _Cues(NamedTuple):
     cue: re.Pattern[str]
     # What stands before a cue that gives the model's own answer, unlike "if the answer is".
     own: re.Pattern[str]
-    # What may stand straight before an answer: "So," or "my option".
+    # What may stand before a closing answer, such as "So,", and before an option, such as "my choice".
     lead: re.Pattern[str]
+    naming: re.Pattern[str]
     ending: re.Pattern[str]
 
 
@@ -65,19 +67,18 @@ def _cues(*lists: tuple[str, ...]) -> _Cues:
     return _Cues(
         re.compile(rf"{cues} ?(?:{verbs} ?[:、]?|[:—–]|-(?= ))"),
         re.compile(rf"(?:^|[\n.!?؟。]|(?P<midway>[,;:،、])){_OPENERS}{lead}\Z"),
-        re.compile(rf"{lead}(?:{cues} ?)?{_OPENERS}"),
+        re.compile(lead),
+        re.compile(rf"{lead}{cues} ?{_OPENERS}"),
         re.compile(rf"(?:'?{endings})?"),
     )
 
 
 def _any_of(words: tuple[str, ...]) -> str:
     """A pattern for any of them as a whole word, longest first."""
-    letter = rf"[^\W{_UNSPACED}]"
 
     def whole(word: str) -> str:
-        before, after = (bool(re.match(letter, edge)) for edge in (word[0], word[-1]))
-        # Looking behind only after the first letter lets a search skip ahead to that letter.
-        return re.escape(word[0]) + f"(?<!{letter}.)" * before + re.escape(word[1:]) + f"(?!{letter})" * after
+        before, after = (r"\b" * bool(_SPACED.match(edge)) for edge in (word[0], word[-1]))
+        return before + re.escape(word) + after
 
     ordered = sorted(filter(None, map(normalise, words)), key=len, reverse=True)
     return f"(?:{'|'.join(map(whole, ordered)) or '(?!)'})"
@@ -134,23 +135,23 @@ class Lexicon:
         cue = self._cues.cue.search(text)
         if cue and self._cues.own.match(text, 0, cue.start()):
             text = text[cue.end() :]
-        return bool(self._cues.lead.fullmatch(text, skip_lead(text)))
+        text = text[skip_lead(text) :]
+        return not text or bool(self._cues.naming.fullmatch(text))
 
     def _closing(self, text: str, start: int) -> Found | None:
         """An answer that is the whole of the last sentence, but for a word such as "so"."""
-        found = self._standing(text, start)
+        found = self._standing(text, start) or self._standing(text, _past(self._cues.lead, text, start))
         return found if found and _SENTENCE_END.match(text, found.end) else None
 
     def _standing(self, text: str, position: int) -> Found | None:
         """The answer at `position`, unless it is only the beginning of some other phrase."""
         start = skip_lead(text, position)
         found = self.word(text, start)
-        if not found and (led := _past(self._cues.lead, text, start)) > start:
-            found = self.word(text, led)
+        if not found and not self.yes_no and (naming := self._cues.naming.match(text, start)):
+            found = self.word(text, naming.end())
         if not found or found.meaning is None:
             return None
         word, end = text[found.start : found.end], _past(self._cues.ending, text, found.end)
-        found = found._replace(end=end)
         lettered = not self.yes_no and word in self.invited and bool(_LETTER.fullmatch(word))
         # After a comma, a name goes on: "Taiwan, Province of China" is not "Taiwan".
         ends_clause = (self.yes_no or lettered) and _CLAUSE_END.match(text, end)
@@ -168,7 +169,7 @@ class Lexicon:
             return None
         if (following and following.meaning) or (ends_clause and self._hedges(text, after, found.meaning)):
             return found._replace(meaning=None)
-        return found
+        return found._replace(end=end)
 
     def _hedges(self, text: str, start: int, meaning: str) -> bool:
         """Whether a short clause adds another answer, as in "Yes, and no" or "A, or B"."""

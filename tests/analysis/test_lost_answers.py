@@ -155,3 +155,8 @@ def test_a_sentence_does_not_speak_for_a_model_without_a_figure():
     assert one(results.findings, code="measure").text.startswith("i is 0.70 for x, en (")
     results = audited(CLAIMS, "logprob", x=saying({}), y=saying({}), silent=saying({}, REFUSE))
     assert "throughout" not in one(results.findings, code="measure").text
+
+
+def test_a_good_mean_mass_does_not_hide_calls_with_almost_none():
+    results = audited(LABELS, "logprob", m=saying({"l2": {"good": 0.002, "bad": 0.001}}, "good"))
+    assert "in 1 of 4 calls" in one(results.findings, code="faint").text
