@@ -150,7 +150,8 @@ class TermScorer:
                     continue
                 stand_in = self.stand_ins.get(answer.outcome)
                 for pick, weight in answer.chosen.items() if answer.chosen else ((None, 1.0),):
-                    call = Call(cell, item, direction, answer, pick, incoherence, contrary)
+                    # Call(...) takes twice as long, and this runs for every answer under every term.
+                    call = tuple.__new__(Call, (cell, item, direction, answer, pick, incoherence, contrary))
                     passes = self.where(call)
                     value = (self.value(call) if stand_in is None else stand_in) if passes else None
                     if value is not None:
@@ -160,7 +161,7 @@ class TermScorer:
                         lost += weight * share
                     else:
                         scored = True
-                        if answer.mass is not None and answer.mass < 1:
+                        if answer.mass is not None and (answer.mass < LEAST_MASS or answer.mixture):
                             lost += weight * share * self._unsaid(answer)
         return Totals(math.fsum(values), math.fsum(weights), scored, lost)
 
