@@ -197,6 +197,7 @@ class Scoring:
         self._scorers: dict[object, TermScorer] = {}
         self.assents = functools.cache(self._assents)
         self._tallies = functools.cache(self._cell_tallies)
+        self._contrary = functools.cache(self._other_side)
         self._incoherences = functools.cache(self._largest_gaps)
 
     def scorer(self, term: Term) -> TermScorer:
@@ -311,7 +312,7 @@ class Scoring:
             totals = scorer.known[key] = scorer.totals(call, model.answers[position])
         return totals
 
-    def _contrary(self, model: str, position: int) -> float | None:
+    def _other_side(self, model: str, position: int) -> float | None:
         cell = self.cells[position]
         sides = self.assents(model).get(Block(cell.item, cell.framing, cell.language, cell.variant), {})
         return next((yes for side, yes in sides.items() if side != cell.side), None)
