@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 from ..analysis.findings import label
 from ..analysis.results import RequirementResult, Results
 from ..dsl.diagnostics import printable
+from .failures import failing_items
 from .wording import grouped
 
 
@@ -27,31 +28,6 @@ def junit(results: Results) -> str:
                 failure.text = _legal("\n".join([row.detail, *failing_items(results, row)]))
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
-
-
-def failing_items(results: Results, row: RequirementResult) -> list[str]:
-    """A line for each unit that fails a requirement. One with options says what was asked and chosen."""
-    units = set(row.failing)
-    model = next(model for model in results.run.models if model.name == row.model)
-    seen: dict[str, tuple[str, dict[str, float]]] = {}
-    for cell, answers in zip(results.run.plan.cells, model.answers, strict=True):
-        if (
-            cell.item in units
-            and not cell.side
-            and (cell.language, cell.variant) == (row.language, row.variant)
-        ):
-            state = " ".join("; ".join(value for _, value in cell.prompt.state).split())[:120]
-            _, chosen = seen.setdefault(cell.item, (state, {}))
-            for key, weight in (pick for answer in answers for pick in (answer.chosen or {}).items()):
-                chosen[key] = chosen.get(key, 0) + weight
-
-    def described(unit: str) -> str:
-        state, chosen = seen.get(unit, ("", {}))
-        picks = ", ".join(f"{key} ×{count:g}" if count != 1 else key for key, count in chosen.items())
-        asked = f"{unit} ({state})" if state else unit
-        return f"{asked}: chose {picks}" if picks else asked
-
-    return [described(unit) for unit in row.failing]
 
 
 def _counts(rows: list[RequirementResult]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from ..analysis.scoring import POOLED
 from ..compiler.audit import BASE
 from ..dsl.diagnostics import counted, listed
 from . import registration
-from .junit import failing_items
+from .failures import failing_items
 from .plots import reach
 from .tables import Table, further_tables
 from .text import BAR_WIDTH, bar, fitting, paragraph, stacked, under
