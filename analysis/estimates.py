@@ -58,6 +58,17 @@ class Sample:
         )
 
     @cached_property
+    def bounds(self) -> Interval | None:
+        """One count over another is a share, if it is one in every unit."""
+        formula, terms = self.measure.formula, self.measure.terms
+        ratio = formula.kind == "divide" and all(part.kind == "term" for part in formula.children)
+        if ratio and all(term.function == "count" for term in terms):
+            part, whole = (self.values[:, int(term.value)] for term in formula.children)
+            if (part <= whole + statistics.NOISE).all():
+                return 0.0, 1.0
+        return self.measure.bounds
+
+    @cached_property
     def own(self) -> Array:
         """The measure on each unit alone."""
         return self.statistic(self.values, self.present)
@@ -91,17 +102,20 @@ def estimate(sample: Sample, method: IntervalMethod | None = None) -> Estimate:
         return _with(value, _bootstrap(sample), count, "bootstrap")
     spread = statistics.has_spread(scores)
     name = "jackknife" if measure.kind == "formula" else "t"
-    if spread and (method == "t" or measure.bounds is None):
+    bounds = sample.bounds
+    if spread and (method == "t" or bounds is None):
         margin = statistics.t_margin(scores)
         return _with(value, (value - margin, value + margin), count, name)
-    if measure.bounds is None or measure.bounds[0] == measure.bounds[1]:
+    if bounds is None or bounds[0] == bounds[1]:
         return _with(value, None, count, "")
-    low, width = measure.bounds[0], measure.bounds[1] - measure.bounds[0]
+    low, width = bounds[0], bounds[1] - bounds[0]
     share = (value - low) / width
     if spread and measure.kind != "rate" and 0 < share < 1:
         ends, name = statistics.logit_t(share, statistics.t_margin(scores) / width), f"logit {name}"
     else:
-        ends, name = statistics.wilson(share, count), "Wilson"
+        # A unit with nothing in a share's denominator is no evidence about it.
+        telling = count if measure.bounds else int(sample.values.any(1).sum())
+        ends, name = statistics.wilson(share, telling), "Wilson"
     return _with(value, (low + width * ends[0], low + width * ends[1]), count, name)
 
 

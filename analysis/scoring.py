@@ -224,7 +224,13 @@ class Scoring:
                 )
 
         found: dict[str, dict[Place, Scores]] = {model.name: {} for model in self.run.models}
+        # Where a term is never asked, a formula has no value: its count is not 0 there.
+        asked = [
+            {place[:2] for place, terms in design.items() if terms[at]} for at in range(len(measure.terms))
+        ]
         for place in sorted(design, key=self._place_order):
+            if not all(place[:2] in conditions for conditions in asked):
+                continue
             terms = design[place]
             cells = {position for blocks in terms for members in blocks.values() for position, _ in members}
             for model in self.run.models:

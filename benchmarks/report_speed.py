@@ -67,9 +67,8 @@ def main():
                 times[name].append(seconds(command))
     floor, study_time, *_ = medians = [statistics.median(found) for found in times.values()]
     for name, median in zip(commands, medians, strict=True):
-        print(
-            f"{name:32}{median:7.2f} s {median / floor:6.1f}x the import {median / study_time:6.1f}x the study"
-        )
+        ratios = f"{median / floor:6.1f}x the import {median / study_time:6.1f}x the study"
+        print(f"{name:32}{median:7.2f} s {ratios}")
 
 
 if __name__ == "__main__":

@@ -89,6 +89,16 @@ def test_a_mean_weighs_units_equally_and_counts_pool():
     assert (measures[2].method, measures[2].low) == ("total", None)
 
 
+def test_a_formula_has_no_figure_where_one_of_its_counts_is_never_asked():
+    spec = f"""{LABELS}
+    variant order on l3 or l4 {{ level reversed {{ order reversed }} }}
+    measure early = count(option is wrong) on l1 or l2
+    measure share = early / count(true)
+    """
+    measures = audited(spec, m=saying({}, "bad")).measures
+    assert [(row.variant, row.estimate) for row in measures if row.name == "share"] == [("base", 0.5)]
+
+
 def test_option_is_reads_the_choice_and_a_tie_is_shared():
     spec = LABELS + "measure chosen = mean(option is wrong)\nmeasure likely = mean(probability(wrong))"
     answers = saying({"l1": {"good": 0.4, "bad": 0.4, "worse": 0.2}}, {"good": 0.4, "bad": 0.3, "worse": 0.3})

@@ -100,7 +100,7 @@ def test_the_bootstrap_agrees_with_scipy():
 
 
 def test_a_ratio_of_totals_has_the_jackknife_interval():
-    hits, calls = np.array([3, 0, 9, 4, 1]), np.array([10, 4, 12, 20, 3])
+    hits, calls = np.array([3, 0, 9, 4, 1]), np.array([10, 4, 8, 24, 3])
     without = (hits.sum() - hits) / (calls.sum() - calls)
     margin = stats.t.ppf(0.975, 4) * np.sqrt(4 / 5 * ((without - without.mean()) ** 2).sum())
     assert estimate(ratio_of(hits, calls)) == pytest.approx(
@@ -108,11 +108,18 @@ def test_a_ratio_of_totals_has_the_jackknife_interval():
     )
 
 
+def test_a_share_of_counts_is_not_too_sure_of_a_rare_event():
+    one = estimate(ratio_of([1] + [0] * 59, [1] * 60))
+    assert 0 < one.low < one.estimate < proportion_confint(1, 60, method="wilson")[1] < one.high < 0.12
+    none = estimate(ratio_of([0] * 80, [1] * 60 + [0] * 20))
+    assert (none.low, none.high) == pytest.approx(proportion_confint(0, 60, method="wilson"))
+
+
 def test_no_default_interval_is_without_width():
     same = [0.7] * 12
     for found in (estimate(sample_of(same)), estimate_difference(sample_of(same), sample_of(same))):
         assert found.low < found.estimate < found.high
-    for unknowable in (sample_of([0.3]), sample_of(same, bounds=None), ratio_of([0, 0, 0], [5, 5, 5])):
+    for unknowable in (sample_of([0.3]), sample_of(same, bounds=None), ratio_of([6, 6, 6], [5, 5, 5])):
         assert estimate(unknowable)[1:3] == (None, None)
 
 
