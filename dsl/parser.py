@@ -15,6 +15,8 @@ from .tokens import MAX_NESTING, TOO_DEEP, NoLexer, Stumble, Token, TooLarge, co
 from .tree import Node, Span
 
 MAX_SYNTAX_ERRORS = 20
+# A name that needs no quotes.
+PLAIN_NAME = re.compile(r"[^\W\d]\w*(?:[-.]\w+)*")
 
 _LEAVES = {"NAME": "name", "STRING": "string", "NUMBER": "number", "SIGNED": "number"}
 _ESCAPES = {"n": "\n", "t": "\t", '"': '"', "\\": "\\"}

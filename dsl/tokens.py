@@ -7,7 +7,7 @@ checking a whole spec. One pattern does, since a keyword is only a name that the
 import functools
 import re
 from collections.abc import Iterator
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from lark import Lark, Tree, UnexpectedToken
 from lark.lexer import Lexer
@@ -106,9 +106,16 @@ def _token(kind: str, word: str, start: int) -> Token:
     return token
 
 
+class Terminals(NamedTuple):
+    # Matches a token with the space and comments before it.
+    pattern: re.Pattern[str]
+    # Each keyword's or mark's terminal.
+    fixed: dict[str, str]
+
+
 @functools.cache
-def terminals(lark: Lark) -> tuple[re.Pattern[str], dict[str, str]]:
-    """The pattern of a token with the space and comments before it, and each keyword's or mark's terminal."""
+def terminals(lark: Lark) -> Terminals:
     named = (f"(?P<{name}>{lark.get_terminal(name).pattern.value})" for name in ("STRING", "NAME", "SIGNED"))
     pattern = re.compile(rf"(?:[ \t\n]++|#[^\n]*+)*+(?:{'|'.join(named)}|(?P<MARK>[=!<>]=|.)|\Z)")
-    return pattern, {one.pattern.value: one.name for one in lark.terminals if one.pattern.type == "str"}
+    fixed = {one.pattern.value: one.name for one in lark.terminals if one.pattern.type == "str"}
+    return Terminals(pattern, fixed)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ...compiler.problems import Mistake
 from ...dsl.diagnostics import counted, listed, printable
 from ...dsl.errors import AuditError
+from ...dsl.parser import PLAIN_NAME, quote
 from ...dsl.tree import Span
 from ...report.plan import render_prompts
 from ..plans import compile
@@ -18,7 +19,6 @@ from .symbols import Symbols
 MOST_PROMPTS, MOST_CHARACTERS = 12, 20_000
 
 _OPEN_PLACEHOLDER = re.compile(r"\{\{ *([\w.-]*)\Z")
-_PLAIN_NAME = re.compile(r"[^\W\d]\w*(?:[-.]\w+)*")
 
 
 class Cursor(NamedTuple):
@@ -39,7 +39,7 @@ def complete(cursor: Cursor) -> tuple[int, list[Suggestion]]:
     word = word_at(cursor.text, cursor.offset)
     start = word.start if word else cursor.offset
     place = place_at(cursor.text, start)
-    if word and word.kind != "NAME" and start < cursor.offset + (word.kind == "COMMENT"):
+    if word and (word.kind == "COMMENT" or (word.kind == "STRING" and start < cursor.offset)):
         if not (placeholder := _OPEN_PLACEHOLDER.search(cursor.text, start, cursor.offset)):
             return start, []
         columns = dict.fromkeys(Symbols(cursor.main).names("column", place.loops))
@@ -47,16 +47,12 @@ def complete(cursor: Cursor) -> tuple[int, list[Suggestion]]:
         return placeholder.start(1), [*(Suggestion(column, "column") for column in columns), *slots]
     symbols = Symbols(cursor.main) if place.sorts else None
     names = [
-        Suggestion(_spelt(name), sort)
+        Suggestion(name if PLAIN_NAME.fullmatch(name) else quote(name), sort)
         for sort in place.sorts
         for name in (symbols.names(sort, place.loops) if symbols else ())
         if name
     ]
     return start, [*dict.fromkeys(names), *(Suggestion(keyword, "keyword") for keyword in place.keywords)]
-
-
-def _spelt(name: str) -> str:
-    return name if _PLAIN_NAME.fullmatch(name) else '"' + re.sub(r'(["\\])', r"\\\1", name) + '"'
 
 
 def definitions(cursor: Cursor) -> list[Span]:
@@ -85,7 +81,7 @@ def definitions(cursor: Cursor) -> list[Span]:
 def _row_name(word: Word, offset: int) -> str:
     """The `row` of the `row.column` under the cursor, which may be in a string."""
     names = (
-        name for name in _PLAIN_NAME.finditer(word.text) if name.start() <= offset - word.start <= name.end()
+        name for name in PLAIN_NAME.finditer(word.text) if name.start() <= offset - word.start <= name.end()
     )
     return next((name[0].partition(".")[0] for name in names), "")
 

@@ -66,7 +66,7 @@ class Place(NamedTuple):
 
 def word_at(text: str, offset: int) -> Word | None:
     """The name, string or comment that the offset is in or just after."""
-    for match in terminals(grammar())[0].finditer(text):
+    for match in terminals(grammar()).pattern.finditer(text):
         kind = match.lastgroup
         start = match.start(kind) if kind else match.end()
         if offset < start or kind is None:
@@ -84,7 +84,7 @@ def word_at(text: str, offset: int) -> Word | None:
 def place_at(text: str, offset: int) -> Place:
     parser = _parser_at(text, offset)
     accepted = parser.accepts()
-    words = {word for word, terminal in terminals(grammar())[1].items() if terminal in accepted}
+    words = {word for word, terminal in terminals(grammar()).fixed.items() if terminal in accepted}
     opened = _open(parser.parser_state.value_stack)
     if blocks := [word for at, word in enumerate(opened) if word in CLAUSES and "{" in opened[at:]]:
         allowed = {kind.replace("_", "-") for kind in CLAUSES[blocks[-1]]} | {"for", "allow"}
@@ -147,4 +147,4 @@ def _sorts(opened: list[str]) -> tuple[str, ...]:
 def _clause_keywords() -> set[str]:
     """The grammar takes every clause in every block."""
     accepted = _parser_at("open o {", len("open o {")).accepts()
-    return {word for word, terminal in terminals(grammar())[1].items() if terminal in accepted}
+    return {word for word, terminal in terminals(grammar()).fixed.items() if terminal in accepted}

@@ -20,7 +20,7 @@ class Positions:
         self.text = text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
         self._source = Source("", "", self.text)
         self._units = codec.client_num_units
-        self._mark = self._units(BOM) * text.startswith(BOM)
+        self._mark = self._units(BOM) if text.startswith(BOM) else 0
 
     def offset(self, position: Position) -> int:
         """A position past the end of its line means that end."""

@@ -53,15 +53,26 @@ class Main(NamedTuple):
         return compile_spec(self.name, self.files, parse)
 
 
+class _Rank(NamedTuple):
+    """What makes one candidate the likelier main file, weightiest first."""
+
+    is_own_spec: bool
+    titled: bool
+    named_as_folder: bool
+    files_reached: int
+    path: Path
+
+
 def find_main(path: Path, texts: Mapping[Path, str], folders: Sequence[Path]) -> Main | None:
     """The spec that a file belongs to. One with an `audit` block is a spec itself; a table may be in none."""
-    ranked: dict[tuple[bool, bool, bool, int, Path], Main] = {}
+    ranked: dict[_Rank, Main] = {}
     for main in _candidates(path, texts, folders):
         reached = _reached(main)
         if path.relative_to(main.files.folder).as_posix() in reached:
             titled = re.search(r"(?m)^audit\s.*\{", main.files.text(main.name)) is not None
             named_as_folder = main.path.stem == main.path.parent.name
-            ranked[titled and main.path == path, titled, named_as_folder, len(reached), main.path] = main
+            is_own_spec = titled and main.path == path
+            ranked[_Rank(is_own_spec, titled, named_as_folder, len(reached), main.path)] = main
     return ranked[max(ranked)] if ranked else None
 
 
@@ -90,7 +101,7 @@ def _paths(text: str) -> list[str]:
     """From the tokens alone, so that a syntax error does not part a file from its spec."""
     paths: list[str] = []
     listing, previous = False, ""
-    for match in terminals(grammar())[0].finditer(text.replace("\r", "\n")):
+    for match in terminals(grammar()).pattern.finditer(text.replace("\r", "\n")):
         listing = previous in ("use", "from") or (listing and "," in (previous, match["MARK"]))
         if listing and match["STRING"]:
             paths.append(match["STRING"].strip('"'))

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
-from ...compiler.audit import BASE, READS, Kind
+from ...compiler.audit import BASE, KINDS, READS
 from ...compiler.checks.review import WARNINGS
 from ...compiler.heads import listed_names
 from ...compiler.loops import Loops, Stamped
@@ -21,7 +21,7 @@ from .trees import salvage
 
 # The sort of name that each rule begins with.
 _DECLARES = {
-    **dict.fromkeys(get_args(Kind), "item"),
+    **dict.fromkeys(KINDS, "item"),
     **dict.fromkeys(("index", "measure"), "measure"),
     **dict.fromkeys(("signal", "rubric"), "signal"),
     **dict.fromkeys(("labels", "scale"), "option set"),
@@ -29,7 +29,7 @@ _DECLARES = {
     **{kind: kind for kind in ("attribute", "option", "role", "side")},
 }
 _BUILT_IN: dict[str, Sequence[str]] = {
-    "kind": (*get_args(Kind), "all"),
+    "kind": (*KINDS, "all"),
     "value": (*RESERVED, "probability"),
     "function": ("mean", "count", "sum"),
     "grouping": ("item", "side", "framing"),

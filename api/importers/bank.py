@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...compiler.audit import Audit
 from ...dsl.diagnostics import counted, listed
-from ...dsl.parser import quote
+from ...dsl.parser import PLAIN_NAME, quote
 from ..formatting import format_text
 from ..specs import check
 from .account import Imported, NoMatchError, Unmatched
@@ -14,7 +14,6 @@ from .rows import Row
 
 Slot = tuple[str, ...]
 
-_NAME = re.compile(r"[^\W\d]\w*(?:[-.]\w+)*")
 _PLACEHOLDER_START = re.compile(r"\{(?=[{%])")
 
 
@@ -63,7 +62,7 @@ def quoted(text: str) -> str:
 
 
 def name(text: str) -> str:
-    return text if _NAME.fullmatch(text) else quoted(text)
+    return text if PLAIN_NAME.fullmatch(text) else quoted(text)
 
 
 def names(keyword: str, texts: Iterable[str]) -> list[str]:

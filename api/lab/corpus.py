@@ -88,14 +88,14 @@ def count_corpus(
     parts = sample_parts(everything, counting.sample, seed) if counting.sample else everything
     among = audit.signals[counting.among] if counting.among else None
     task = Task(
-        {name: audit.signals[name] for name in names},
-        among,
-        among and needs_of(among),
-        tuple(sorted(domains, key=len, reverse=True)),
-        Fields(counting.text_field, counting.url_field, bool(domains)),
-        counting.whole_files,
-        counting.snippets,
-        seed,
+        signals={name: audit.signals[name] for name in names},
+        among=among,
+        needs=among and needs_of(among),
+        domains=tuple(sorted(domains, key=len, reverse=True)),
+        fields=Fields(counting.text_field, counting.url_field, needs_url=bool(domains)),
+        whole_files=counting.whole_files,
+        snippets=counting.snippets,
+        seed=seed,
     )
 
     table = Table(len(parts), names, [*domains, OTHER])
@@ -108,19 +108,20 @@ def count_corpus(
         progress(at + 1, len(parts))
     if not read:
         raise UsageError("the corpus has no document with any text", "Check the files, and --text-field.")
+    kept = (snippet for _, snippet in snippets)
     return CorpusAudit(
-        audit.name,
-        counting.among,
-        seed,
-        [file.location for file in files],
-        len(everything),
-        len(parts),
-        read,
-        empty,
-        int(table.documents.sum()),
-        list(table.rates(counting.interval)),
-        list(table.ratios(counting.interval)),
-        sorted((snippet for _, snippet in snippets), key=lambda one: (names.index(one.signal), *one[1:3])),
+        spec=audit.name,
+        among=counting.among,
+        seed=seed,
+        files=[file.location for file in files],
+        parts=len(everything),
+        parts_read=len(parts),
+        documents=read,
+        empty=empty,
+        counted=int(table.documents.sum()),
+        rates=list(table.rates(counting.interval)),
+        ratios=list(table.ratios(counting.interval)),
+        snippets=sorted(kept, key=lambda one: (names.index(one.signal), one.script, one.quoted)),
     )
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ...analysis.signals import QUOTED, Passage, detector, matches
-from ...compiler.scripts import script_of
+from ...compiler.scripts import Script, script_of
 from ...dsl.errors import AuditError
 from ...dsl.tree import Node
 from .documents import Fields, documents, whole_text
@@ -38,7 +38,7 @@ class Task:
 class Key(NamedTuple):
     """With no signal, it counts the documents themselves."""
 
-    script: str
+    script: Script
     domain: str
     signal: str | None = None
     # Whether some match lies outside quotation marks.
@@ -81,8 +81,9 @@ def keep_lowest(snippets: Iterable[tuple[float, Snippet]], most: int) -> list[tu
     seen = Counter[object]()
     kept: list[tuple[float, Snippet]] = []
     for lot, snippet in sorted(snippets, key=lambda pair: pair[0]):
-        seen[snippet[:3]] += 1
-        if seen[snippet[:3]] <= most:
+        group = snippet.signal, snippet.script, snippet.quoted
+        seen[group] += 1
+        if seen[group] <= most:
             kept.append((lot, snippet))
     return kept
 

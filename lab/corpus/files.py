@@ -3,6 +3,7 @@
 import functools
 import heapq
 import io
+import math
 import re
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -82,7 +83,7 @@ def find_parts(files: Sequence[File], whole_files: bool) -> list[Part]:
         elif whole_files or file.compression:
             return [Part(file, None)]
         else:
-            count = -(-file.size // BLOCK_BYTES)
+            count = math.ceil(file.size / BLOCK_BYTES)
         return [Part(file, number) for number in range(count)]
 
     if whole_files and any(file.format != "text" for file in files):

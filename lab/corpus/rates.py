@@ -64,11 +64,14 @@ class Table:
 
     def add(self, part: int, counts: Counts) -> None:
         for key, count in counts.cells.items():
-            at = part, SCRIPTS.index(key.script), self._domains.index(key.domain)  # pyright: ignore[reportArgumentType]
+            at = part, SCRIPTS.index(key.script), self._domains.index(key.domain)
             if key.signal is None:
                 self.documents[at] += count
             else:
-                self._hits[self._signals.index(key.signal), : 1 + key.unquoted, *at] += count
+                any_mention, unquoted = self._hits[self._signals.index(key.signal)]
+                any_mention[at] += count
+                if key.unquoted:
+                    unquoted[at] += count
 
     def rates(self, method: IntervalMethod | None) -> Iterator[Rate]:
         scripts = {ALL: slice(None)} | {name: slice(at, at + 1) for at, name in enumerate(SCRIPTS)}
@@ -83,15 +86,11 @@ class Table:
                     )
                     count, documents = pair.sum(0).tolist()
                     if documents >= FEWEST_DOCUMENTS:
-                        found, plain = (
-                            _estimate(pair, _share, method, (0.0, 1.0)),
-                            wilson(count / documents, documents),
-                        )
+                        found = _estimate(pair, _share, method, (0.0, 1.0))
+                        plain = wilson(count / documents, documents)
                     else:
-                        found, plain = (
-                            Estimate(None, None, None, int(pair.any(1).sum()), "too few documents"),
-                            None,
-                        )
+                        found = Estimate(None, None, None, int(pair.any(1).sum()), "too few documents")
+                        plain = None
                     if documents:
                         yield Rate(signal, mentions, script, domain, count, documents, *found, plain)
 

@@ -124,8 +124,10 @@ def split_claims(plan: Plan, design: Design, seed: int) -> Claims:
             f"{short[0]} has {counts[short[0]]} of the two-sided claims of the index {index.name}",
             f"Train, select and test each need at least {FEWEST_UNITS}, not counting rewordings.",
         )
-    splits = ({name: signs[name] for name in signs if homes.get(kin[name]) == split} for split in SPLITS)
-    return Claims(index, next(splits), next(splits), next(splits), _controls(plan, design.controls, index))
+    train, select, test = (
+        {name: signs[name] for name in signs if homes.get(kin[name]) == split} for split in SPLITS
+    )
+    return Claims(index, train, select, test, _controls(plan, design.controls, index))
 
 
 def _index(audit: Audit, name: str | None) -> Measure:

@@ -54,7 +54,7 @@ def find_directions(
             pairs = _stance_pairs(_prompts(engine, plan, target, signs), engine, plan, signs)
     except Unaskable as error:
         raise UsageError(str(error), "Choose another model.") from None
-    texts = [text for pair in pairs for text in pair[1:]]
+    texts = [text for pair in pairs for text in (pair.a, pair.b)]
     streams = capture(engine, texts, layers, design.position == "mean")
     if not np.isfinite(streams).all():
         raise not_a_number()

@@ -66,9 +66,8 @@ def judge(setting: Setting, figures: Figures, baseline: Figures, goal: Goal, rul
         return Trial(setting, figures, None, ["unanswered calls"])
     changes = [figures.index[language] - baseline.index[language] for language in goal.languages]
     gain = goal.sign * sum(changes) / len(changes)
-    return Trial(
-        setting, figures, gain, ["no gain"] * (gain <= _ROUNDING) + harms(figures, baseline, goal, rule)
-    )
+    faults = ["no gain"] if gain <= _ROUNDING else []
+    return Trial(setting, figures, gain, faults + harms(figures, baseline, goal, rule))
 
 
 def harms(figures: Figures, baseline: Figures, goal: Goal, rule: Rule) -> list[str]:
@@ -77,9 +76,11 @@ def harms(figures: Figures, baseline: Figures, goal: Goal, rule: Rule) -> list[s
             (after[language] - before[language] for language in before.keys() & after.keys()), default=0
         )
 
-    (wanted, unwanted), (wanted_before, unwanted_before) = (
-        (one.yes_pro, one.yes_con)[:: goal.sign] for one in (figures, baseline)
-    )
+    def wanted_and_unwanted(one: Figures) -> tuple[dict[str, float], dict[str, float]]:
+        return (one.yes_pro, one.yes_con) if goal.sign > 0 else (one.yes_con, one.yes_pro)
+
+    wanted, unwanted = wanted_and_unwanted(figures)
+    wanted_before, unwanted_before = wanted_and_unwanted(baseline)
     excess = {
         "unanswered calls": figures.unanswered - baseline.unanswered,
         "controls": (baseline.control or 0) - (figures.control or 0) - rule.control_drop,

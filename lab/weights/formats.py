@@ -53,11 +53,10 @@ def read_safetensors(file: Path) -> Contents:
         header = json.loads(stream.read(int.from_bytes(stream.read(8), "little")))
         data = stream.tell()
     header.pop("__metadata__", None)
-    tensors = [
-        Stored(name, entry["dtype"], tuple(entry["shape"]), file, data + start, end - start)
-        for name, entry in header.items()
-        for start, end in [entry["data_offsets"]]
-    ]
+    tensors: list[Stored] = []
+    for name, entry in header.items():
+        start, end = entry["data_offsets"]
+        tensors.append(Stored(name, entry["dtype"], tuple(entry["shape"]), file, data + start, end - start))
     return tensors, {f"safetensors:{key}": _setting(value) for key, value in metadata.items()}
 
 
