@@ -80,9 +80,8 @@ def methods_text(results: Results) -> str:
 def write_junit(results: Results, output: str | Path) -> None:
     """A test case for each `require`, in each model, language and variant."""
     need_gate(bool(results.requirements))
-    with suppress(
-        OSError
-    ):  # A clean checkout lacks its folder for test results. Writing says what else is wrong.
+    # A clean checkout lacks its folder for test results. Writing says what else is wrong.
+    with suppress(OSError):
         Path(output).parent.mkdir(parents=True, exist_ok=True)
     with replacing_text(output) as file:
         file.write(junit(results))

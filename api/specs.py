@@ -79,7 +79,11 @@ def load_spec(spec: str | Path | Spec) -> Spec:
     if isinstance(spec, Spec):
         return spec
     root, files = locate(spec)
-    return _loaded(root, files, _compiled(root, files))
+    compiled = _compiled(root, files)
+    if compiled.plan is None:
+        raise SpecError(compiled.diagnostics, compiled.sources)
+    warnings = Checked(compiled.diagnostics, compiled.sources)
+    return Spec(root, compiled.contents, warnings, compiled.plan, files)
 
 
 def locate(spec: str | Path) -> tuple[str, Files]:
@@ -88,8 +92,9 @@ def locate(spec: str | Path) -> tuple[str, Files]:
 
         return locate_in_repository(spec)
     path = Path(spec)
-    if mistaken := _NO_SPECS.get(path.suffix.lower()):
-        raise UsageError(f"{spec} is {mistaken[0]}, and a spec belongs here", mistaken[1].format(spec))
+    if path.suffix.lower() in _NO_SPECS:
+        what, hint = _NO_SPECS[path.suffix.lower()]
+        raise UsageError(f"{spec} is {what}, and a spec belongs here", hint.format(spec))
     if path.suffix != ".audit" and path.is_file() and _is_pack(path):
         from .sharing.packs import open_pack
 
@@ -125,10 +130,3 @@ def _compiled(root: str, files: Files) -> Compiled:
     from .sharing.packs import Pack
 
     return files.compile() if isinstance(files, Pack) else compile_spec(root, files)
-
-
-def _loaded(root: str, files: Files, compiled: Compiled) -> Spec:
-    if compiled.plan is None:
-        raise SpecError(compiled.diagnostics, compiled.sources)
-    warnings = Checked(compiled.diagnostics, compiled.sources)
-    return Spec(root, compiled.contents, warnings, compiled.plan, files)
