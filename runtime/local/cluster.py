@@ -179,7 +179,9 @@ def join_cluster(ray: Any, address: str) -> None:
         if address == "local":
             # Even with the dashboard and usage statistics off, Ray starts the dashboard's process, which
             # queries the clouds' metadata addresses. No setting prevents that.
-            with mock.patch("ray._private.services.start_api_server", return_value=("", None)):
+            no_dashboard = mock.patch("ray._private.services.start_api_server", return_value=("", None))
+            # A program that imported Ray before us has missed the variable that keeps it on loopback.
+            with no_dashboard, mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False):
                 ray.init("local", include_dashboard=False, **options)
         else:
             if address != "auto":

@@ -38,6 +38,8 @@ def listening():
 
 @pytest.mark.skipif(psutil.cpu_count() < 2, reason="two replicas need two cores")
 def test_two_replicas_give_the_single_process_results_also_when_one_is_killed():
+    pytest.importorskip("ray")  # As a user's program might, before the backend can set Ray's variables.
+
     async def main():
         backend = connect(profile(ray="local", replicas=2, device="cpu"))
         facts = await backend.start()
