@@ -1,6 +1,5 @@
 """Compare two runs, as when a model is upgraded."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from ..analysis.narrowing import pick
 from ..dsl.diagnostics import listed
 from ..dsl.errors import UsageError
 from ..runtime.answers import Run
+from .arguments import Names, names_of
 from .reports import load
 
 
@@ -21,18 +21,17 @@ def diff(
     bridge: str | Path | None = None,
     old_model: str | None = None,
     new_model: str | None = None,
-    measures: Sequence[str] = (),
+    measures: Names = (),
     interval: IntervalMethod | None = None,
 ) -> list[Diff]:
     """A Diff for each pair of models: the two that are named, the only two, or those that share a name.
 
     `bridge` is a run of the old model from the day of the new one. It may be the same file as `new`.
     """
-    before, after = (
-        load([old], [old_model] if old_model else ()),
-        load([new], [new_model] if new_model else ()),
-    )
+    before = load([old], [old_model] if old_model else ())
+    after = load([new], [new_model] if new_model else ())
     between = None if bridge is None else load([bridge])
+    measures = names_of(measures)
     for name in measures:
         pick("measure", name, after.plan.audit.measures)
     olds, news = _arms(before), _arms(after)

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from collections.abc import Iterable
 from pathlib import Path
 
 from ..compiler import limits
@@ -12,6 +11,7 @@ from ..dsl.errors import AuditError, UsageError
 from ..dsl.format import format_source
 from ..dsl.source import Source
 from ..dsl.tree import NOWHERE
+from .arguments import Paths, paths_of
 from .files import Folder
 from .writing import drafted
 
@@ -21,12 +21,12 @@ def format_text(text: str) -> str:
     return format_source(Source("", "<text>", text))
 
 
-def format_files(paths: Iterable[str | Path], write: bool = True) -> list[Path]:
+def format_files(paths: Paths, write: bool = True) -> list[Path]:
     """The files that were not in the canonical style. A folder stands for every .audit file below it.
 
     Raises SpecError, and writes nothing, if any has syntax errors.
     """
-    files = dict.fromkeys(file for path in paths for file in _spec_files(Path(path)))
+    files = dict.fromkeys(file for path in paths_of(paths) for file in _spec_files(path))
     formatted = {file: _formatted(file) for file in files}
     changed = [file for file, content in formatted.items() if content != file.read_bytes()]
     if write:

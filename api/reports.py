@@ -11,25 +11,48 @@ from ..analysis.calls import call_records
 from ..analysis.estimates import IntervalMethod
 from ..analysis.narrowing import narrowed
 from ..analysis.registration import against_registration
-from ..analysis.results import Record
+from ..analysis.results import Record, Results
 from ..compiler.plan import Plan
 from ..dsl.diagnostics import listed
 from ..dsl.errors import UsageError
 from ..report.spreadsheet import write_csv
 from ..runtime.answers import Run
 from ..runtime.runfile import load_runs
-from .results import Report
+from .arguments import Names, Paths, names_of, paths_of
 
 Format = Literal["csv", "jsonl"]
 
 
+class Report(Results):
+    """What `report` returns. Printing it gives what `audit report` prints."""
+
+    def records(self, table: str = "measures") -> list[Record]:
+        """One table, unrounded, as `pandas.DataFrame` takes it. `table_names` lists them."""
+        from .publishing import table_records
+
+        return table_records(self, table)
+
+    def __str__(self) -> str:
+        from ..report.terminal import render
+
+        return render(self)
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        from ..report.notebook import render
+
+        return render(self)
+
+
 def report(
-    *runs: str | Path,
-    models: Sequence[str] = (),
+    *runs: Paths,
+    models: Names = (),
     reference: str | None = None,
     interval: IntervalMethod | None = None,
-    measures: Sequence[str] = (),
-    families: Sequence[str] = (),
+    measures: Names = (),
+    families: Names = (),
     registered: str | Path | None = None,
 ) -> Report:
     """The results of one run, or of several that ask the same prompts.
@@ -44,13 +67,13 @@ def report(
     """
     results = analyse(load(runs, models, reference), interval)
     if measures or families:
-        results = narrowed(results, measures, families)
+        results = narrowed(results, names_of(measures), names_of(families))
     if registered is not None:
         results = against_registration(results, *_registration(registered), interval)
     return Report(**vars(results))
 
 
-def calls(*runs: str | Path, models: Sequence[str] = ()) -> Iterator[Record]:
+def calls(*runs: Paths, models: Names = ()) -> Iterator[Record]:
     """A record for each call, as `audit export` writes them."""
     return call_records(load(runs, models))
 
@@ -62,8 +85,8 @@ def write_records(records: Iterable[Record], file: TextIO, format: Format) -> No
         file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
 
 
-def load(paths: Sequence[str | Path], models: Sequence[str] = (), reference: str | None = None) -> Run:
-    runs = load_runs(paths)
+def load(paths: Sequence[Paths], models: Names = (), reference: str | None = None) -> Run:
+    runs, models = load_runs(paths_of(*paths)), names_of(models)
     if len(runs) > 1 and len({(run.plan.audit.name, run.plan_hash) for run in runs}) == 1:
         analyses = listed(f"{run.plan.analysis_hash[:12]} in {_files(run)}" for run in runs)
         raise UsageError(

@@ -54,8 +54,7 @@ class Commands(click.Group):
             return super().resolve_command(ctx, args)
         except click.NoSuchCommand as error:  # Click suggests only from commands that are already imported.
             meant = "exec" if error.command_name in ("run", "execute") else error.command_name
-            error.possibilities = click.NoSuchCommand(meant, possibilities=COMMANDS).possibilities
-            raise
+            raise click.NoSuchCommand(meant, error.message, COMMANDS, ctx) from None
 
     def invoke(self, ctx: click.Context) -> object:
         try:

@@ -109,6 +109,8 @@ class Narrator(Observer):
         if self._bars is None:
             from rich import console, progress, table
 
+            screen = console.Console(stderr=True)
+            screen.width -= 4  # Room for the ^C that a terminal echoes, or a bar stays behind.
             self._bars = progress.Progress(
                 # The name is the one column that may wrap, so that a long one hides nothing.
                 progress.TextColumn(
@@ -116,7 +118,7 @@ class Narrator(Observer):
                 ),
                 progress.BarColumn(12, table_column=table.Column(no_wrap=True)),
                 progress.TextColumn("{task.fields[state]}", markup=False),
-                console=console.Console(stderr=True),
+                console=screen,
                 auto_refresh=False,
                 transient=True,
                 redirect_stdout=False,

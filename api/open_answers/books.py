@@ -1,7 +1,6 @@
 """The codebooks of a run, the rows chosen for raters, and where their codes are stored."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from ...analysis.coding import Book, SheetRow
 from ...compiler.pipeline import narrow
@@ -9,17 +8,12 @@ from ...dsl.diagnostics import listed
 from ...dsl.errors import UsageError
 from ...runtime.codes import Coding
 from ...runtime.writer import write_run
+from ..arguments import Paths, paths_of
 from ..reports import load
 
-Runs = str | Path | Sequence[str | Path]
 
-
-def paths_of(runs: Runs) -> list[Path]:
-    return [Path(runs)] if isinstance(runs, str | Path) else [Path(run) for run in runs]
-
-
-def open_books(runs: Runs, name: str | None) -> list[Book]:
-    run = load(paths_of(runs))
+def open_books(runs: Paths, name: str | None) -> list[Book]:
+    run = load([runs])
     codebooks = run.plan.audit.codebooks
     if not codebooks:
         raise UsageError("this run's spec has no codebook", "Add one, then run `audit refresh RUN SPEC`.")
@@ -28,7 +22,7 @@ def open_books(runs: Runs, name: str | None) -> list[Book]:
     return [Book(run, codebook) for codebook in codebooks.values() if name in (None, codebook.name)]
 
 
-def open_book(runs: Runs, name: str | None) -> Book:
+def open_book(runs: Paths, name: str | None) -> Book:
     book, *others = books = open_books(runs, name)
     if others:
         names = listed(book.codebook.name for book in books)
@@ -52,11 +46,12 @@ def chosen_rows(
         and (row.id in split or not disputed)
     ]
     if not rows:
-        raise UsageError(f"codebook {book.codebook.name} has no such answer to code in this run")
+        which = "disputed answer" if disputed else "such answer to code"
+        raise UsageError(f"codebook {book.codebook.name} has no {which} in this run")
     return rows[:sample]
 
 
-def store(runs: Runs, book: Book, add: Sequence[Coding], drop: Sequence[Coding] = ()) -> None:
+def store(runs: Paths, book: Book, add: Sequence[Coding], drop: Sequence[Coding] = ()) -> None:
     for path in paths_of(runs):
         with write_run(path, book.run.plan.audit.name) as writer:
             writer.change_codings(add, drop)

@@ -13,9 +13,10 @@ from ...dsl.errors import UsageError
 from ...report import coding_sheet
 from ...report.coding_sheet import CODE, SHEET
 from ...runtime.codes import Coding, Standing
+from ..arguments import Paths
 from ..importers.rows import read_rows
 from ..writing import replacing
-from .books import Runs, chosen_rows, open_book, open_books, store
+from .books import chosen_rows, open_book, open_books, store
 from .filled_sheets import book_of, code_column, read_entries, refuse_strays, row_id
 
 _FORMATS = {".csv": coding_sheet.as_csv, ".xlsx": coding_sheet.as_workbook}
@@ -49,7 +50,7 @@ class ImportedSheet:
 
 
 def export_sheet(
-    runs: Runs,
+    runs: Paths,
     output: str | Path,
     *,
     codebook: str | None = None,
@@ -77,7 +78,7 @@ def export_sheet(
 
 
 def import_sheet(
-    runs: Runs,
+    runs: Paths,
     file: str | Path,
     *,
     codebook: str | None = None,
@@ -116,7 +117,7 @@ def import_sheet(
     )
 
 
-def forget_rater(runs: Runs, rater: str, *, codebook: str | None = None) -> int:
+def forget_rater(runs: Paths, rater: str, *, codebook: str | None = None) -> int:
     """Remove a rater's codes from the runs. Returns how many there were."""
     book = open_book(runs, codebook)
     if not (given := [coding for coding in book.stored if coding.rater == rater]):
@@ -126,7 +127,7 @@ def forget_rater(runs: Runs, rater: str, *, codebook: str | None = None) -> int:
     return len(given)
 
 
-def coding_status(runs: Runs, *, codebook: str | None = None) -> list[CodingStatus]:
+def coding_status(runs: Paths, *, codebook: str | None = None) -> list[CodingStatus]:
     """For each codebook, or the one named."""
     return [
         CodingStatus(

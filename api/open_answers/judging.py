@@ -15,6 +15,7 @@ from ...runtime.reading import Reader
 from ...runtime.storage import storable
 from ...runtime.work import Shard
 from ...runtime.writer import RunWriter, write_run
+from ..arguments import Paths, paths_of
 from ..execution import (
     Entry,
     Execution,
@@ -27,7 +28,7 @@ from ..execution import (
     run_interruptibly,
     survey_all,
 )
-from .books import Runs, chosen_rows, open_book, paths_of, store
+from .books import chosen_rows, open_book, store
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Judged:
 
 
 def judge(
-    runs: Runs,
+    runs: Paths,
     model: Model,
     *,
     codebook: str | None = None,

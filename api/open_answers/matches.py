@@ -1,8 +1,7 @@
 """From the count of a signal or rubric to its matches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from ...analysis.narrowing import pick
 from ...analysis.signals import Passage, detector, matches
@@ -10,6 +9,7 @@ from ...analysis.written import written
 from ...compiler.pipeline import narrow
 from ...compiler.signals import BARE, QUOTED
 from ...dsl.tree import Node
+from ..arguments import Names, Paths
 from ..reports import load
 
 
@@ -48,9 +48,9 @@ class Matches:
 
 
 def find_matches(
-    *runs: str | Path,
+    *runs: Paths,
     signal: str,
-    models: Sequence[str] = (),
+    models: Names = (),
     language: str | None = None,
     variant: str | None = None,
     only: str | None = None,

@@ -1,9 +1,11 @@
 """The slips that people make at the command line."""
 
+import os
+import signal
 from pathlib import Path
 
 import pytest
-from support.runs import run, run_exec, write_spec
+from support.runs import arguments, run, run_exec, start, write_spec
 from support.server import Server
 
 
@@ -47,6 +49,24 @@ def test_a_gate_makes_the_folder_for_its_verdicts(server):
     write_spec(extra="require all >= 0")
     assert run_exec(server, "--junit", "results/gate.xml").exit_code == 0
     assert "<testcase" in Path("results/gate.xml").read_text(encoding="utf-8")
+
+
+def test_ctrl_c_at_the_cost_question_is_a_no_and_not_a_failed_gate(server):
+    screen, terminal = os.openpty()
+    with start(
+        arguments(server, "--repeats", 200),
+        stdin=terminal,
+        stderr=terminal,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        os.close(terminal)
+        shown = b""
+        while b"Go on?" not in shown:
+            shown += os.read(screen, 1000)
+        process.send_signal(signal.SIGINT)
+        os.write(screen, b"\n")  # A signal that comes just before the read begins does not end it.
+    os.close(screen)
+    assert (process.returncode, server.count) == (2, 9)
 
 
 def test_a_long_model_name_leaves_no_dangling_dot(server):

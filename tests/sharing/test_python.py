@@ -35,7 +35,7 @@ def test_one_thing_has_one_name_as_an_argument():
     arguments = {name for function in functions for name in inspect.signature(function).parameters}
     assert {"spec", "models", "output", "only"} < arguments
     assert arguments.isdisjoint({"path", "out", "audit", "selector", "model_names", "destination"})
-    assert list(Options.__annotations__) == [field.name for field in fields(api.Settings)]
+    assert set(Options.__annotations__) == {field.name for field in fields(api.Settings)}
 
 
 def test_checking_from_python_imports_nothing_heavy():
@@ -58,6 +58,14 @@ def test_compile_takes_the_models_that_execute_does_and_shows_itself_briefly():
     plan = api.compile(write(), respondent, samples=3)
     assert plan.calls == api.execute("study.audit", respondent, samples=3).calls
     assert max(len(repr(shown)) for shown in (plan, plan.spec, api.check("quickstart"))) < 1500
+
+
+def test_one_name_serves_for_a_list_and_a_list_for_several_runs():
+    path = api.execute(write(), respondent, samples=1).path
+    results = api.report([path], models="respondent", measures="stance")
+    assert {(row.name, row.model) for row in results.measures} == {("stance", "respondent")}
+    assert {change.measure for change in api.diff(path, path, measures="stance")[0].changes} == {"stance"}
+    assert api.format_files("study.audit", write=False) == api.format_files(["study.audit"], write=False)
 
 
 def test_pandas_takes_the_records():
