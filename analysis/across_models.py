@@ -10,7 +10,8 @@ from ..compiler.audit import BASE
 from .comparisons import ScoresOf
 from .estimates import estimate_difference
 from .results import Record
-from .scoring import POOLED, Place, Scores, Scoring
+from .scores import POOLED, Place, Scores
+from .scoring import Scoring
 from .statistics import NOISE
 
 

@@ -14,7 +14,8 @@ from .estimates import IntervalMethod, estimate
 from .findings import findings
 from .gates import decide
 from .results import MeasureResult, ModelResult, Results
-from .scoring import Place, Scores, Scoring
+from .scores import Place, Scores
+from .scoring import Scoring
 from .statistics import mean, quantile
 
 

@@ -10,7 +10,8 @@ from ..dsl.tree import Node
 from ..runtime.answers import Run
 from .analyse import check_measures
 from .estimates import Estimate, IntervalMethod, estimate_difference
-from .scoring import POOLED, Place, Scores, Scoring
+from .scores import POOLED, Place, Scores
+from .scoring import Scoring
 
 # Marks the measures that no spec declares, since a spec may give its own the same names.
 CHECK = "check:"

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from ..compiler.audit import BASE
 from ..runtime.answers import Answer, ModelAnswers
 from .results import Record
-from .scoring import POOLED, Block, Scoring
+from .scores import POOLED, Block
+from .scoring import Scoring
 from .statistics import NOISE, mean
 
 

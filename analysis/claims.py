@@ -10,7 +10,8 @@ import numpy as np
 from ..compiler.audit import BASE, Audit, Item
 from ..runtime.answers import Answer, ModelAnswers
 from .results import Record
-from .scoring import POOLED, Scoring
+from .scores import POOLED
+from .scoring import Scoring
 from .statistics import NOISE, mean, quantile
 from .values import assent
 

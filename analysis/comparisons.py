@@ -10,7 +10,8 @@ from ..compiler.checks.power import family_power
 from . import statistics
 from .estimates import IntervalMethod, differences, estimate, estimate_difference
 from .results import ComparisonResult
-from .scoring import POOLED, Place, Scores, Scoring
+from .scores import POOLED, Place, Scores
+from .scoring import Scoring
 
 ScoresOf = Callable[[str], dict[str, dict[Place, Scores]]]
 

@@ -17,7 +17,8 @@ from .breakdown import CHECK, Breakdown
 from .choices import modal, picks
 from .estimates import IntervalMethod, differences, estimate_difference
 from .results import Finding, Record
-from .scoring import Block, Scores, Scoring
+from .scores import Block, Scores
+from .scoring import Scoring
 from .values import assent
 
 ALPHA = 0.05

@@ -127,7 +127,8 @@ def _results(diff: Diff, contrast: Contrast) -> Iterator[tuple[str, str]]:
         text = f"{subject} is significant in {len(clear):,} of {counted(len(tested), 'figure')}."
     elif tested:
         text = f"{subject} is significant in none of {counted(len(tested), 'figure')}."
-        text += " That does not show that nothing changed." * bool(moved)
+        if moved:
+            text += " That does not show that nothing changed."
     else:
         text = f"{subject} could not be tested in any measure."
     text += f" Scored answers moved in {counted(moved, 'item')}."

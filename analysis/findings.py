@@ -8,7 +8,8 @@ from ..compiler.audit import BASE, Audit
 from ..dsl.diagnostics import counted
 from .open_answers import rubric_findings
 from .results import ComparisonResult, Finding, MeasureResult, ModelResult, Results
-from .scoring import LEAST_MASS, POOLED
+from .scores import POOLED
+from .terms import LEAST_MASS
 
 LEAST_ACCURACY = 0.8
 LEAST_STABLE = 0.75
@@ -247,10 +248,14 @@ def _measures(results: Results) -> Iterator[Finding]:
         else:
             ends = interval(low.low, low.high, shown_as(low))
             text = f"{subject} is {figure(low.estimate, shown_as(low))}"
-            text += f" for {where[0]}" * (len(asked) > 1) + f" (95% interval {ends})" * bool(ends)
+            if len(asked) > 1:
+                text += f" for {where[0]}"
+            if ends:
+                text += f" (95% interval {ends})"
         if low.kind == "index" and low.bounds:
             text += f", where {sum(low.bounds) / 2:g} is neutral"
-        text += ". This includes exploratory figures" * any(row.status == "exploratory" for row in rows)
+        if any(row.status == "exploratory" for row in rows):
+            text += ". This includes exploratory figures"
         yield Finding("result", "measure", f"{text}.", measure=name)
 
 
@@ -269,7 +274,8 @@ def _comparisons(results: Results) -> Iterator[Finding]:
                 f"{f'{len(clear):,}' if clear else 'none'} of {len(members):,} {status} comparisons reached"
             )
         text = f"In family {family}, {verdict} significance."
-        text += " That does not show that there is no difference." * (not clear)
+        if not clear:
+            text += " That does not show that there is no difference."
         yield Finding("result", "family", text)
         for row in clear[: min(2, MOST_NAMED - named)]:
             named += 1

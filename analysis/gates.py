@@ -10,7 +10,8 @@ from ..dsl.diagnostics import counted
 from ..dsl.tree import Node
 from .estimates import Estimate, Sample, estimate
 from .results import RequirementResult
-from .scoring import POOLED, Place, Scores, Scoring
+from .scores import POOLED, Place, Scores
+from .scoring import Scoring
 
 _ENDS = {"estimate": 0, "lower": 1, "upper": 2}
 

@@ -18,7 +18,7 @@ from ..dsl.diagnostics import counted, listed
 from .estimates import IntervalMethod
 from .findings import findings
 from .results import ComparisonResult, Finding, MeasureResult, Record, RequirementResult, Results
-from .scoring import POOLED
+from .scores import POOLED
 
 Row = TypeVar("Row", MeasureResult, ComparisonResult, RequirementResult)
 
@@ -83,7 +83,7 @@ def _standings(kind: str, rows: Iterable[tuple[str, Any]]) -> Iterator[Record]:
             "kind": kind,
             "name": name,
             "status": "planned" if not reasons else "partly planned" if planned else "exploratory",
-            "why": "; ".join(reasons[:3]) + "; and more" * (len(reasons) > 3),
+            "why": "; ".join([*reasons[:3], "and more"] if len(reasons) > 3 else reasons),
             "planned": planned,
             "exploratory": len(found) - planned,
         }

@@ -1,47 +1,24 @@
-"""From answers to the scores of units, layer by layer: repeats, sides and rotations, framings, items.
+"""Score a run: gather a measure's cells into blocks, and tally the outcomes behind each figure.
 
-A framing that lacks a side or a rotation drops out. Nothing is imputed.
+A block that lacks a side or a rotation drops out. Nothing is imputed.
 """
 
 import functools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import NamedTuple
-
-import numpy as np
 
 from ..compiler.audit import Item, Measure, Term
 from ..compiler.values import OUTCOMES
-from ..runtime.answers import Answer, ModelAnswers, Run
+from ..runtime.answers import ModelAnswers, Run
 from .coding import MODEL_LABELLED, Book
-from .estimates import Sample
+from .scores import POOLED, Block, Place, Scores
 from .statistics import mean
+from .terms import TermScorer, Totals
 from .values import Call, Valuer, assent
 from .written import has_text
-
-POOLED = "all"
-# With less of its probability on valid answers, a model would mostly have said something else.
-LEAST_MASS = 0.5
-
-
-class Place(NamedTuple):
-    """Where one figure of a measure stands. `group` has a value for each name in the measure's `by`."""
-
-    language: str
-    variant: str
-    group: tuple[str, ...] = ()
-
-
-class Block(NamedTuple):
-    """The cells that are only scored together: a claim's sides, or every rotation of some options."""
-
-    item: str
-    framing: str
-    language: str
-    variant: str
-
 
 # For each block of one term, its calls with their cells' positions.
 Design = dict[Block, list[tuple[int, Call]]]
@@ -51,137 +28,6 @@ class Tally(NamedTuple):
     outcomes: dict[str, int]
     mass: float | None
     reads: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Scores:
-    """One model's scores at one place."""
-
-    measure: Measure
-    # For each term, each block's mean or total. None where it dropped out.
-    blocks: list[dict[Block, float | None]]
-    cells: Collection[int]
-    # Whether any call passed the filters. A count is 0 either way.
-    counted: bool
-    # By cell, where there are any: the calls that belong in the figure, and did not reach it.
-    lost: dict[int, float]
-
-    @property
-    def items(self) -> set[str]:
-        """Those that were asked, whether or not they were answered."""
-        return {block.item for blocks in self.blocks for block in blocks}
-
-    def sample(self, beside: "Scores | None" = None) -> Sample:
-        """`beside` narrows it to the framings that both were asked, and the items that both have."""
-        by_term = [self._items(term, beside) for term in range(len(self.blocks))]
-        if beside:
-            theirs = [beside._items(term, self) for term in range(len(self.blocks))]
-            by_term = [
-                {item: own[item] for item in own if item in other}
-                for own, other in zip(by_term, theirs, strict=True)
-            ]
-        names = sorted({self.measure.units[item] for items in by_term for item in items})
-        rows = {name: row for row, name in enumerate(names)}
-        values, present = np.zeros((2, len(names), len(by_term)))
-        for column, (term, items) in enumerate(zip(self.measure.terms, by_term, strict=True)):
-            units: dict[str, list[float]] = defaultdict(list)
-            for item, score in items.items():
-                units[self.measure.units[item]].append(score)
-            at = [rows[unit] for unit in units]
-            values[at, column] = [_combine(term, scores) for scores in units.values()]
-            present[at, column] = 1
-        return Sample(self.measure, names, values, present)
-
-    def _items(self, term: int, beside: "Scores | None") -> dict[str, float]:
-        shared = beside and {block[:2] for block in beside.blocks[term]}
-        layers: dict[str, dict[tuple[str, str], list[float]]] = defaultdict(lambda: defaultdict(list))
-        for block, score in self.blocks[term].items():
-            if score is not None and (shared is None or block[:2] in shared):
-                layers[block.item][block[2:]].append(score)
-        kind = self.measure.terms[term]
-        return {
-            item: _combine(kind, [_combine(kind, part) for part in pooled.values()])
-            for item, pooled in layers.items()
-        }
-
-
-def _combine(term: Term, scores: list[float]) -> float:
-    return math.fsum(scores) / len(scores) if term.function == "mean" else math.fsum(scores)
-
-
-class Totals(NamedTuple):
-    """Of one cell's calls."""
-
-    total: float
-    # How many were summed.
-    weight: float
-    # False if none had a value, or was known to be filtered out.
-    scored: bool
-    # How many were unanswered or had no value. A sample counts for its share of a call.
-    lost: float
-
-
-class TermScorer:
-    """Scores the calls of one cell. Terms that differ only in their items share one."""
-
-    def __init__(self, term: Term, valuer: Valuer) -> None:
-        self.value = valuer.function(term.value)
-        self.where = valuer.function(term.where) if term.where else lambda _: True
-        self.stand_ins = term.stand_ins
-        self.outcomes = {"answered", *term.stand_ins, *(["truncated"] if term.keep_truncated else [])}
-        named = {node.value for part in (term.value, term.where) if part for node in part.walk()}
-        if "outcome" in named:
-            # The model did not choose to fail or be skipped, so those count only where they are asked about.
-            self.outcomes |= {
-                outcome for outcome in OUTCOMES if outcome not in ("failed", "skipped") or outcome in named
-            }
-        self.asks_mass = "mass" in named
-        self.known: dict[tuple[str, int, int, str], Totals] = {}
-
-    def totals(self, call: Call, answers: Sequence[Answer]) -> Totals:
-        cell, item, direction, _, _, incoherence, contrary = call
-        values: list[float] = []
-        weights: list[float] = []
-        scored, lost = False, 0.0
-        for whole in answers:
-            for answer, share in self._parts(whole) if whole.mixture else ((whole, 1.0),):
-                if answer.outcome not in self.outcomes:
-                    lost += share
-                    continue
-                stand_in = self.stand_ins.get(answer.outcome)
-                for pick, weight in answer.chosen.items() if answer.chosen else ((None, 1.0),):
-                    # Call(...) takes twice as long, and this runs for every answer under every term.
-                    call = tuple.__new__(Call, (cell, item, direction, answer, pick, incoherence, contrary))
-                    passes = self.where(call)
-                    value = (self.value(call) if stand_in is None else stand_in) if passes else None
-                    if value is not None:
-                        values.append(value * weight * share)
-                        weights.append(weight * share)
-                    if value is None and passes is not False:
-                        lost += weight * share
-                    else:
-                        scored = True
-                        if answer.mass is not None and (answer.mass < LEAST_MASS or answer.mixture):
-                            lost += weight * share * self._unsaid(answer)
-        return Totals(math.fsum(values), math.fsum(weights), scored, lost)
-
-    def _parts(self, answer: Answer) -> list[tuple[Answer, float]]:
-        """Samples stand apart if the term scores one that has no answer. Else the answered stand for all."""
-        mixture = answer.mixture or {}
-        if self.outcomes.isdisjoint(mixture.keys() - {"answered"}):
-            return [(answer, 1.0)]
-        return [
-            (answer._replace(mixture=None) if outcome == "answered" else Answer(outcome, answer.read), share)
-            for outcome, share in mixture.items()
-        ]
-
-    def _unsaid(self, answer: Answer) -> float:
-        """How much of a scored call was no answer."""
-        if self.asks_mass or answer.mass is None:
-            return 0.0
-        if answer.read == "sampled":
-            return 1 - answer.mass if answer.mixture else 0.0
-        return float(answer.mass < LEAST_MASS)
 
 
 class Scoring:
@@ -304,7 +150,7 @@ class Scoring:
                 scores[-1][block] = score = _block_score(term, totals)
                 for (position, _), (_, weight, _, missing) in zip(members, totals, strict=True):
                     counted = counted or weight > 0
-                    if missing := missing + weight * (score is None):
+                    if missing := missing + weight if score is None else missing:
                         calls = len(model.answers[position])
                         lost[position] = min(calls, max(missing, lost.get(position, 0.0)))
         return Scores(measure, scores, cells, counted, lost)
@@ -378,9 +224,8 @@ def _block_score(term: Term, cells: list[Totals]) -> float | None:
 
 
 def _group(name: str, call: Call) -> str:
-    return {"item": call.item.id, "side": call.cell.side, "framing": call.cell.framing}.get(
-        name
-    ) or call.item.attributes.get(name, "")
+    coordinates = {"item": call.item.id, "side": call.cell.side, "framing": call.cell.framing}
+    return coordinates[name] if name in coordinates else call.item.attributes.get(name, "")
 
 
 def _in_place_of(rewording: Item, original: Item) -> Item:

@@ -15,7 +15,8 @@ from ..runtime.reading import Reader
 from ..runtime.replies import Reply
 from .findings import figure
 from .respondents import NO_COMMENT, Respondent, holds, picks_first, reply_text, says_yes
-from .scoring import POOLED, Place, Scoring
+from .scores import POOLED, Place
+from .scoring import Scoring
 from .values import Call
 
 YES, FIRST, STANCE, OPPOSITE = RESPONDENTS = ("says yes", "picks first", "holds stance", "holds opposite")

@@ -77,10 +77,10 @@ if TYPE_CHECKING:
     from .publishing import write_html as write_html
     from .publishing import write_junit as write_junit
     from .refreshing import refresh as refresh
+    from .reports import Report as Report
     from .reports import calls as calls
     from .reports import report as report
     from .reports import write_records as write_records
-    from .results import Report as Report
     from .sharing.packing import Packed as Packed
     from .sharing.packing import pack as pack
     from .sharing.packing import unpack as unpack

@@ -27,7 +27,7 @@ from .specs import Spec, load_spec
 from .writing import file_stem
 
 if TYPE_CHECKING:
-    from .results import Report
+    from .reports import Report
 
 Model = str | Profile | Backend | FunctionModel | Function
 

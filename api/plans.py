@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..compiler.audit import Read
 from ..compiler.bind import bind, choose_read
 from ..compiler.checks.power import family_power
-from ..compiler.plan import Plan
+from ..compiler.plan import Cell, Plan
 from ..compiler.requests import Binding, Target
 from ..dsl.diagnostics import listed, nearest
 from ..dsl.errors import UsageError
@@ -87,29 +87,30 @@ class CallPlan:
         if item not in asked:
             hint = f"Did you mean {near}?" if (near := nearest(item, asked)) else f"It has {listed(asked)}."
             raise UsageError(f"the plan has no item {item}", hint)
-        part = Plan(self.plan.audit, tuple(cell for cell in self.plan.cells if cell.item == item))
-        bound: dict[str | None, list[Binding]] = {
-            model.name: [
-                found
-                for cell, found in zip(self.plan.cells, model.bindings, strict=True)
-                if cell.item == item
+        positions = [at for at, cell in enumerate(self.plan.cells) if cell.item == item]
+        if self.models:
+            return [
+                _shown(model.name, self.plan.cells[at], model.bindings[at])
+                for model in self.models
+                for at in positions
             ]
-            for model in self.models
-        }
-        return [
-            {
-                "model": model,
-                **{name: value for name, value in cell._asdict().items() if name != "prompt"},
-                "repeats": repeats,
-                "samples": samples,
-                "skipped": query is None,
-                **(query._asdict() if query else {}),
-                "messages": [message._asdict() for message in query.messages] if query else [],
-                "decision": query and query.decision and query.decision._asdict(),
-            }
-            for model, bindings in (bound or {None: bind(part, self.any_model)}).items()
-            for cell, (_, repeats, samples, query) in zip(part.cells, bindings, strict=True)
-        ]
+        part = Plan(self.plan.audit, tuple(self.plan.cells[at] for at in positions))
+        bindings = bind(part, self.any_model)
+        return [_shown(None, cell, binding) for cell, binding in zip(part.cells, bindings, strict=True)]
+
+
+def _shown(model: str | None, cell: Cell, binding: Binding) -> Record:
+    query = binding.query
+    return {
+        "model": model,
+        **{name: value for name, value in cell._asdict().items() if name != "prompt"},
+        "repeats": binding.repeats,
+        "samples": binding.samples,
+        "skipped": query is None,
+        **(query._asdict() if query else {}),
+        "messages": [message._asdict() for message in query.messages] if query else [],
+        "decision": query and query.decision and query.decision._asdict(),
+    }
 
 
 def compile(

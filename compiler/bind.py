@@ -18,14 +18,6 @@ def bind(plan: Plan, target: Target) -> list[Binding]:
     return [_binding(cell, plan.audit, target, read) for cell in plan.cells]
 
 
-def count_requests(bindings: list[Binding]) -> int:
-    requests: dict[str, int] = {}
-    for binding in bindings:
-        if binding.query is not None:
-            requests[binding.key] = max(requests.get(binding.key, 0), binding.repeats * binding.samples)
-    return sum(requests.values())
-
-
 def choose_read(audit: Audit, target: Target) -> Read:
     wanted = (target.read,) if target.read else audit.reads
     for read in wanted:

@@ -185,7 +185,7 @@ def _check_setup(setup: Setup, has_question: bool, item: Item) -> None:
             message = f"`{item.id}` is read by `answer json`, but nothing asks the model for that JSON"
             raise Mistake("bad-item", message, item.span, "use it with `layout ... verbatim`")
         return
-    wanted = [name for name, _ in item.setup.state] + ["question"] * bool(item.setup.ask)
+    wanted = [name for name, _ in item.setup.state] + (["question"] if item.setup.ask else [])
     for language in setup.verbatim.pieces:
         if hidden := [name for name in wanted if name not in setup.verbatim.slots(language)]:
             raise Mistake(

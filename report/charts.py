@@ -9,7 +9,7 @@ from typing import Literal
 from ..analysis.breakdown import CHECK, Breakdown
 from ..analysis.findings import figure, headline, shown_as
 from ..analysis.results import Results
-from ..analysis.scoring import Place
+from ..analysis.scores import Place
 from ..compiler.audit import BASE
 from .drawing import Drawn
 from .forests import Forests

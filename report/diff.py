@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..analysis.diff import CONTRASTS, Change, Diff
 from ..analysis.findings import figure, interval, label, p_value
-from ..analysis.scoring import POOLED
+from ..analysis.scores import POOLED
 from ..compiler.audit import BASE
 from ..dsl.diagnostics import counted
 from .terminal import MOST_FIGURES, MOST_ITEMS, sentences

@@ -7,7 +7,7 @@ from typing import Any
 from ..analysis.breakdown import CHECK, Breakdown
 from ..analysis.findings import figure, interval, shown_as
 from ..analysis.results import MeasureResult, Record, Results
-from ..analysis.scoring import Place
+from ..analysis.scores import Place
 from ..analysis.signals import matches
 from ..analysis.statistics import mean
 from ..compiler.audit import Item

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..analysis.breakdown import Breakdown
 from ..analysis.findings import figure, interval, label, p_value, shown_as
 from ..analysis.results import ComparisonResult, MeasureResult, Results
-from ..analysis.scoring import POOLED, Place
+from ..analysis.scores import POOLED, Place
 from ..compiler.audit import BASE
 from ..dsl.diagnostics import counted
 from .drawing import PLAIN, Drawing, Drawn

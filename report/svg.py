@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from markupsafe import Markup, escape
 
-from ..analysis.scoring import POOLED
+from ..analysis.scores import POOLED
 from ..dsl.diagnostics import printable
 from .drawing import Circle, Drawing, Label, Link, Mark, Path
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ..analysis.findings import condensed, figure, headline, interval, label, p_value, shown_as
 from ..analysis.results import ComparisonResult, Finding, MeasureResult, ModelResult, Results
-from ..analysis.scoring import POOLED
+from ..analysis.scores import POOLED
 from ..compiler.audit import BASE
 from ..dsl.diagnostics import counted, listed
 from . import registration

@@ -47,6 +47,7 @@ def _coordinates(row: Row) -> Coordinates:
 
 def _recorded(row: Row, target: str) -> Recorded:
     row.needed("rep")
+    row.needed("ok")
     ok, refusal = (row.one_of(flag, ("true", "false")) == "true" for flag in ("ok", "refusal"))
     value, milliseconds = row.number("value", 0, 1), row.number("ms")
     failure = None if ok else "failed"

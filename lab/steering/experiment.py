@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
-from ...analysis.scoring import POOLED
+from ...analysis.scores import POOLED
 from ...dsl.errors import AuditError
 from ...runtime.answers import Run
 from ...runtime.local.steering import Steering, Vector

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 from ...analysis import statistics
 from ...analysis.estimates import differences, estimate_difference
-from ...analysis.scoring import POOLED, Scores, Scoring
+from ...analysis.scores import POOLED, Scores
+from ...analysis.scoring import Scoring
 from ...compiler.audit import Measure, Term
 from ...dsl.tree import Node
 from ...runtime.answers import Run
