@@ -9,6 +9,7 @@ from pathlib import Path
 from lark import Lark, Tree
 
 from .diagnostics import Diagnostic
+from .lazy_table import LazyParser
 from .slips import explain
 from .source import Source
 from .tokens import MAX_NESTING, TOO_DEEP, NoLexer, Stumble, Token, TooLarge, concrete_tree
@@ -34,7 +35,8 @@ def grammar() -> Lark:
     with suppress(OSError):
         cache.parent.mkdir(exist_ok=True)
     text = (folder / "grammar.lark").read_text(encoding="utf-8")
-    return Lark(text, parser="lalr", lexer=NoLexer, keep_all_tokens=True, cache=str(cache))
+    plugins = {"LALR_Parser": LazyParser}
+    return Lark(text, parser="lalr", lexer=NoLexer, keep_all_tokens=True, cache=str(cache), _plugins=plugins)
 
 
 def parse(source: Source, start: int = 0, end: int | None = None) -> tuple[Node, list[Diagnostic]]:
