@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from support.paths import ROOT
 from support.runs import run, run_exec
 from support.sharing import STUDY, write
 
@@ -80,7 +81,7 @@ def test_a_bundled_spec_packs_and_unpacks():
 
 
 def test_a_pack_of_format_1_opens_as_it_did():
-    plan = load_spec(Path(__file__).with_name("format-1.auditpack")).plan()
+    plan = load_spec(ROOT / "tests" / "fixtures" / "format-1.auditpack").plan()
     assert (len(plan.cells), plan.hash) == (72, "20117c175400565658818ab9f5aa87e7")
 
 
