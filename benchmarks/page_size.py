@@ -59,11 +59,11 @@ class Respondent(Backend):
             )
 
 
-def wide_spec(folder):
-    """Ten times Tang's 957 prompts, as 1,595 claims in three languages."""
+def wide_spec(folder, claims=1595):
+    """By default ten times Tang's 957 prompts, as claims in three languages."""
     draw = random.Random(0)
     lines = ["audit wide {}", "languages zh-TW, zh-CN, en", "read stated"]
-    for number in range(1595):
+    for number in range(claims):
         zh = "".join(chr(draw.randrange(0x4E00, 0x5600)) for _ in range(14))
         en = " ".join("".join(draw.choices("etaoinshrdlu", k=6)) for _ in range(9))
         sides = [
