@@ -34,12 +34,17 @@ class Row:
         return None if value == "" else value
 
     def text(self, name: str) -> str:
-        value = self.get(name)
-        if isinstance(value, dict | list):
-            raise self.mistake(name, "text")
-        if value is None:
-            return ""
-        return value if isinstance(value, str) else json.dumps(value)
+        match value := self.cells.get(key(name), ""):
+            case str():
+                return value
+            case None:
+                return ""
+            case bool():
+                return "true" if value else "false"
+            case int() | float():
+                return repr(value)
+            case _:
+                raise self.mistake(name, "text")
 
     def needed(self, name: str) -> str:
         if not (text := self.text(name).strip()):
