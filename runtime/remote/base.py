@@ -44,7 +44,7 @@ class RemoteBackend(Backend):
             takes_decoding=self.model.takes_decoding,
         )
         self.notes = {}
-        self.has_answered = False
+        self.answered_reads: set[str | None] = set()
         key = os.environ.get(self._key_variable or "", "").strip()
         if len(key) >= SHORTEST_SECRET and key in to_json(self.model.identity):
             hint = f"Those are stored with the run. Keep the key in {self._key_variable} alone."
@@ -98,7 +98,7 @@ class RemoteBackend(Backend):
             # After a gateway's timeout, the model behind it may well have finished.
             failure.billable = status in (200, 502, 504, 524)
             raise
-        self.has_answered = True
+        self.answered_reads.add(request.query.read)
         return Reply(
             request.id,
             decoded.status,
@@ -117,7 +117,11 @@ class RemoteBackend(Backend):
 
     def fault(self, request: Request, failure: Failure) -> Fault:
         hint = self._key_hint() if failure.kind == "key" else failure.hint
-        settled = _ONCE_ANSWERED if self.has_answered else _AT_FIRST
+        settled = _ONCE_ANSWERED if self.answered_reads else _AT_FIRST
+        # Each read sends parameters of its own, so an open answer does not show that logprobs are taken.
+        untried = request.query.read not in self.answered_reads
+        if untried and failure.kind == "rejected" and errors.parameter_hint(failure.message):
+            settled = _AT_FIRST
         kind: Any = settled.get(failure.kind, failure.kind)
         wait, free = failure.wait_seconds, not failure.billable
         return Fault(request.id, kind, failure.message, hint, wait, failure.limits, free)

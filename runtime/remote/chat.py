@@ -14,6 +14,8 @@ _SENTINEL = -9999
 _ROUNDING = 1e-3
 _REPLACEMENT = "\ufffd".encode()
 _MOST_ILLEGIBLE = 0.02
+# OpenAI lists a token alone when the model is sure of it.
+_SURE = math.log(0.9)
 _STATUS: dict[str | None, Status] = {"length": "truncated", "content_filter": "blocked"}
 THINKING_MARKS = ("<think", "<|channel", "[THINK]")
 _OTHER_READS = "Use --read sampled, or --read stated."
@@ -120,6 +122,9 @@ def _tokens(choice: Json, merges_fragments: bool) -> Iterator[Token]:
         if max(logprob for _, logprob in top) > _ROUNDING:
             hint = "Start vLLM with --logprobs-mode raw_logprobs, or use --read sampled."
             raise Failure("stop", "the server's logprobs are above 0, so they must be logits", hint)
+        if len(top) == 1 and top[0][1] < _SURE:
+            flaw = "the server lists only one token, so every answer would be read as certain"
+            raise Failure("stop", flaw, _OTHER_READS)
         yield Token(written, top)
 
 

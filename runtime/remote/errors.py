@@ -93,8 +93,13 @@ def classify(
         return Failure("key", f"access was refused ({said})")
     if status in (404, 405, 501):
         return Failure("stop", said, "Check the model's name, and the address, which mostly ends in /v1.")
-    hint = next((hint for pattern, hint in _HINTS if re.search(pattern, raw)), "")
-    return Failure("rejected", said, hint or "Check the model's name and its profile's settings.")
+    hint = parameter_hint(raw) or "Check the model's name and its profile's settings."
+    return Failure("rejected", said, hint)
+
+
+def parameter_hint(said: str) -> str:
+    """Empty unless a rejection names one of the parameters that servers often lack."""
+    return next((hint for pattern, hint in _HINTS if re.search(pattern, said)), "")
 
 
 def describe(raw: str, body: Any) -> str:

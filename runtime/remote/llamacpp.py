@@ -49,7 +49,7 @@ class LlamaCppBackend(LiveBackend):
         paths = [await self._path(rendered, prompt, lead + spelling) for spelling in query.spellings]
         shares: dict[Tokens, float] = {}
         await self._walk(prompt, (), 1.0, first, set(paths), shares)
-        self.has_answered = True
+        self.answered_reads.add(request.query.read)
         usage = Usage(len(prompt))
         return Reply(
             request.id,

@@ -86,6 +86,23 @@ def test_a_rejected_parameter_stops_a_model_that_has_not_answered(server):
     assert fault.kind == "stop" and "at most 5" in fault.message and "settings.top_logprobs" in fault.hint
 
 
+@pytest.mark.parametrize(
+    ("answered", "rejection", "kind"),
+    [
+        ("open", "Unsupported parameter: logprobs", "stop"),
+        ("open", "Bad prompt", "final"),
+        ("logprob", "Unsupported parameter: logprobs", "final"),
+    ],
+)
+def test_an_open_answer_does_not_vouch_for_the_parameters_of_a_read(server, answered, rejection, kind):
+    backend = backend_at(server.url, COMPAT)
+    (reply,) = answer(backend, requests(answered))
+    server.script = [Error(400, error(rejection))]
+    (fault,) = answer(backend, requests("logprob"))
+
+    assert isinstance(reply, Reply) and fault.kind == kind
+
+
 def test_a_content_filters_400_is_an_outcome(server):
     server.switches.filtered = "冰"
     reply = call(server, "azure:gpt-6-luna")

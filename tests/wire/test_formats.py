@@ -245,6 +245,7 @@ def test_tokens_are_bytes_without_sentinels_or_made_up_places(server):
         ("logprob", completion("<think>Hm"), "thinks first", "--read sampled"),
         ("logprob", completion("", message={"reasoning_content": "Hm"}), "thinks first", "--read sampled"),
         ("logprob", completion(logprobs=[entry(b"Yes", (b"Yes", 21.5))]), "logits", "raw_logprobs"),
+        ("logprob", completion(logprobs=[entry(b"Yes", (b"Yes", -0.6))]), "only one token", "--read sampled"),
         (
             "logprob",
             completion("否", [entry("否".encode(), (b"\xa6", 0))], timings={}),
