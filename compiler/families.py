@@ -78,9 +78,11 @@ class Families(NamedTuple):
             )
             pairs = [] if given and shared != pairs else shared
         if not pairs and across != "model":
-            raise self.values.selector.nothing(
-                f"`{measure.name}` has nothing to compare across `{name}`", node.span
-            )
+            message = f"`{measure.name}` has nothing to compare across `{name}`"
+            if across == "mirrors":
+                fix = "compare a measure that holds the rewordings: their originals need not be in it"
+                raise self.values.selector.nothing(message, node.span, fix)
+            raise self.values.selector.nothing(message, node.span)
         pairs = [] if across == "mirrors" else pairs
         return Comparison(measure.name, across=across, pairs=tuple(dict.fromkeys(pairs)), span=node.span)
 

@@ -23,6 +23,8 @@ Parse = Callable[..., tuple[Node, list[Diagnostic]]]
 
 # Statements that begin with a name and do not declare it.
 _NAMELESS = ("allow", "cross", "link", "loop", "read", "require", "use")
+# By now the `\t` of "data\table.csv" is a tab, which no one means in a path.
+_WINDOWS_PATH = str.maketrans({"\\": "/", "\t": "/t", "\n": "/n"})
 
 
 class Files(Protocol):
@@ -102,7 +104,7 @@ class Project:
         """The name of the file that `path` means when written at `span`."""
         root = next((root for root in (STD, BUNDLED) if span.file.startswith(root)), "")
         folder = posixpath.dirname(span.file.removeprefix(root))
-        joined = posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
+        joined = posixpath.normpath(posixpath.join(folder, path.translate(_WINDOWS_PATH)))
         if joined.startswith("/") or ":" in joined or any(part.startswith(".") for part in joined.split("/")):
             raise Mistake(
                 "outside-project",

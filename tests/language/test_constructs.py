@@ -4,7 +4,7 @@ import pytest
 
 from auditlang.api.specs import load_spec
 from auditlang.compiler.layouts import messages
-from auditlang.dsl.errors import UsageError
+from auditlang.dsl.errors import AuditError, UsageError
 
 ICE = 'claim ice { tags cold  statement "Ice is cold."  negation "Ice is not cold." }\n'
 OAK = 'claim oak { tags wood  attribute kind "tree"  statement "Oak is hard."  opposite "Oak is soft." }\n'
@@ -387,3 +387,12 @@ def test_the_hash_follows_what_is_asked(plan):
 )
 def test_what_cannot_mean_anything_is_an_error(checked, mistake, code):
     assert [found.code for found in checked(ALL + mistake).diagnostics if found.severity == "error"] == [code]
+
+
+def test_comparing_only_originals_across_mirrors_says_what_to_compare(plan):
+    rewording = 'claim icy { mirrors ice  statement "Ice feels cold."  negation "Ice does not feel cold." }\n'
+    spec = ICE + rewording + "index i { +MEMBER }  family f { compare i across mirrors }"
+
+    assert plan(spec.replace("MEMBER", "icy")).cells
+    with pytest.raises(AuditError, match="holds the rewordings"):
+        plan(spec.replace("MEMBER", "ice"))

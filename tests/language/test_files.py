@@ -83,6 +83,7 @@ def test_a_table_however_saved(plan, name):
         lambda text: text.replace("  ", "\t").replace("\n", " \n\n"),
         lambda text: text.rstrip() + " # the end",
         lambda text: text.replace("data/", "data\\\\"),
+        lambda text: text.replace("data/", "data\\"),
     ],
 )
 def test_a_spec_however_saved(plan, save):
