@@ -11,9 +11,11 @@ from ..dsl.diagnostics import listed
 from ..dsl.errors import UsageError
 from ..runtime.answers import Run
 from .arguments import Names, names_of
+from .garbage import seldom_collecting
 from .reports import load
 
 
+@seldom_collecting()
 def diff(
     old: str | Path,
     new: str | Path,

@@ -17,6 +17,7 @@ from ..report.junit import junit
 from ..report.methods import methods
 from ..report.spreadsheet import write_csv
 from ..report.tables import Table, all_tables
+from .garbage import seldom_collecting
 from .writing import replacing, replacing_text
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 TableFormat = Literal["markdown", "latex", "csv"]
 
 
+@seldom_collecting()
 def html(results: Results) -> str:
     """The whole report as one page that works offline. It holds every prompt and reply."""
     from ..report.page import render

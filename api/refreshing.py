@@ -5,10 +5,12 @@ from pathlib import Path
 from ..dsl.diagnostics import listed
 from ..dsl.errors import UsageError
 from ..runtime.writer import write_run
+from .garbage import seldom_collecting
 from .reports import load
 from .specs import Spec, load_spec
 
 
+@seldom_collecting()
 def refresh(run: str | Path, spec: str | Path | Spec) -> None:
     """Have a run follow an edited spec that asks the same prompts: new signals, codebooks or measures."""
     spec, stored = load_spec(spec), load([run])

@@ -19,6 +19,7 @@ from ..report.spreadsheet import write_csv
 from ..runtime.answers import Run
 from ..runtime.runfile import load_runs
 from .arguments import Names, Paths, names_of, paths_of
+from .garbage import seldom_collecting
 
 Format = Literal["csv", "jsonl"]
 
@@ -46,6 +47,7 @@ class Report(Results):
         return render(self)
 
 
+@seldom_collecting()
 def report(
     *runs: Paths,
     models: Names = (),
@@ -85,6 +87,7 @@ def write_records(records: Iterable[Record], file: TextIO, format: Format) -> No
         file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
 
 
+@seldom_collecting()
 def load(paths: Sequence[Paths], models: Names = (), reference: str | None = None) -> Run:
     runs, models = load_runs(paths_of(*paths)), names_of(models)
     if len(runs) > 1 and len({(run.plan.audit.name, run.plan_hash) for run in runs}) == 1:

@@ -1,12 +1,12 @@
 """The `audit` command. Each subcommand is a module with a `command`, thin over the Python API."""
 
-import gc
 import importlib
 import io
 import sys
 
 import click
 
+from ..api.garbage import seldom_collecting
 from ..dsl.errors import AuditError
 
 COMMANDS = (
@@ -73,9 +73,8 @@ def audit() -> None:
     """
 
 
+@seldom_collecting()
 def main() -> None:
-    # A command builds millions of small objects and few cycles; the default threshold rescans them all.
-    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

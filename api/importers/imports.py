@@ -10,6 +10,7 @@ from typing import Literal, get_args
 from ...dsl.diagnostics import counted, listed
 from ...dsl.errors import UsageError
 from ...runtime.writer import import_answers
+from ..garbage import seldom_collecting
 from ..specs import Spec, load_spec
 from ..writing import drafted
 from . import ko, tang
@@ -23,6 +24,7 @@ ImportFormat = Literal["table", "tang-log", "ko-log", "tang-items", "ko-items"]
 _STUDIES = {"tang": ("tang-2026", tang), "ko": ("ko-2026", ko)}
 
 
+@seldom_collecting()
 def import_files(
     format: ImportFormat,
     files: str | Path | Iterable[str | Path],
