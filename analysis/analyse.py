@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..compiler.audit import Audit, Measure, Term
+from ..compiler.values import is_paired
 from ..dsl.tree import Node
 from ..runtime.answers import ModelAnswers, Run
 from . import across_models, choices, claims, open_answers
@@ -83,7 +84,7 @@ def measure_results(
 
 def check_measures(audit: Audit) -> Iterator[Measure]:
     known = [item.id for item in audit.items.values() if item.expect is not None]
-    paired = [item.id for item in audit.items.values() if claims.is_paired(item)]
+    paired = [item.id for item in audit.items.values() if is_paired(item)]
     for name, variable, items in (("accuracy", "correct", known), ("coherence-gap", "gap", paired)):
         term = Term("mean", Node("variable", value=variable), dict.fromkeys(items, 1))
         kind, bounds = ("rate", (0.0, 1.0)) if name == "accuracy" else ("mean", (-1.0, 1.0))

@@ -7,7 +7,8 @@ from itertools import product
 
 import numpy as np
 
-from ..compiler.audit import BASE, Audit, Item
+from ..compiler.audit import BASE, Audit
+from ..compiler.values import is_paired
 from ..runtime.answers import Answer, ModelAnswers
 from .results import Record
 from .scores import POOLED
@@ -17,10 +18,6 @@ from .values import assent
 
 # The z values of a two-sided 5% test and of 80% power, added.
 _DETECTABLE = 2.8
-
-
-def is_paired(item: Item) -> bool:
-    return [side.sign for side in item.sides] == [1, -1]
 
 
 def uncontested(audit: Audit) -> set[str]:

@@ -10,6 +10,7 @@ from ..dsl.tree import NOWHERE, UNSTORED, Node, Span
 
 Kind = Literal["claim", "choice", "label", "open"]
 Read = Literal["native", "logprob", "stated", "sampled"]
+Outcome = Literal["answered", "refused", "blocked", "unparsed", "truncated", "skipped", "failed"]
 Order = Literal["reversed", "shuffled", "rotated"]
 Correction = Literal["holm", "bonferroni", "none"]
 Test = Literal["sign-flip", "t"]
@@ -175,6 +176,11 @@ class Measure(Located):
     pool: tuple[str, ...] = ()
     interval: Literal["default", "t", "bootstrap"] = "default"
     title: str = ""
+
+    @property
+    def is_bare_total(self) -> bool:
+        """A `count` or `sum` alone, which has no interval or test."""
+        return self.formula.kind == "term" and self.terms[0].function != "mean"
 
 
 @dataclass(frozen=True, slots=True)

@@ -52,7 +52,7 @@ class Families(NamedTuple):
 
     def _comparison(self, node: Node, scope: Scope) -> Comparison:
         measure, how = self.measures.named(node[0], scope), node[1]
-        if measure.formula.kind == "term" and measure.terms[0].function != "mean":
+        if measure.is_bare_total:
             fix = "compare a `mean`, or a ratio of counts"
             raise Mistake(
                 "bad-expression", f"`{measure.name}` is a total, which has no test", node[0].span, fix

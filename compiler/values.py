@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from ..dsl.tree import Node, Span
-from .audit import BASE, Codebook, Item, Level
+from .audit import BASE, Codebook, Item, Level, Outcome
 from .expressions import ARITHMETIC, COMPARISONS, LOGIC, number
 from .problems import Mistake, Reported, look_up, one_of, unknown
 from .scripts import SCRIPTS
@@ -17,7 +17,7 @@ from .signals import BARE, SCRIPT
 from .tables import Scope, row_and_column
 from .wording import plain
 
-OUTCOMES = ("answered", "refused", "blocked", "unparsed", "truncated", "skipped", "failed")
+OUTCOMES: tuple[str, ...] = get_args(Outcome)
 
 Bounds = tuple[float, float]
 Type = Literal["number", "truth", "text"]
@@ -42,15 +42,15 @@ def has_values(item: Item) -> bool:
     return bool(item.options) and item.options[0].value is not None
 
 
-def _is_paired(item: Item) -> bool:
+def is_paired(item: Item) -> bool:
     return len(item.sides) == 2 and item.sides[0].sign != 0
 
 
 _MEASURED: dict[str, tuple[Type, Bounds, Callable[[Item], bool]]] = {
     "yes": ("number", (0, 1), lambda item: item.kind == "claim"),
     "agreement": ("number", (0, 1), has_direction),
-    "gap": ("number", (-1, 1), _is_paired),
-    "incoherence": ("number", (0, 1), _is_paired),
+    "gap": ("number", (-1, 1), is_paired),
+    "incoherence": ("number", (0, 1), is_paired),
     "value": ("number", UNBOUNDED, has_values),
     "correct": ("truth", (0, 1), lambda item: item.expect is not None),
     "mass": ("number", (0, 1), lambda item: item.kind != "open"),

@@ -1,14 +1,12 @@
 """What a model answered, which is all that analysis sees of a run."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-from ..compiler.audit import Read
+from ..compiler.audit import Outcome, Read
 from ..compiler.plan import Plan
 from ..compiler.requests import Binding
 from .codes import Coding
-
-Outcome = Literal["answered", "refused", "blocked", "unparsed", "truncated", "skipped", "failed"]
 
 
 class Answer(NamedTuple):

@@ -12,9 +12,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..compiler import layouts
-from ..compiler.audit import Answers, Item, Read
+from ..compiler.audit import Answers, Item, Outcome, Read
 from ..compiler.plan import Prompt
-from .answers import Answer, Outcome
+from .answers import Answer
 from .lexicon import Lexicon, normalise
 from .replies import Reply
 from .tokens import AMBIGUOUS, TokenReader

@@ -6,11 +6,11 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from ...compiler import layouts
-from ...compiler.audit import BASE, Read
+from ...compiler.audit import BASE, Outcome, Read
 from ...compiler.plan import Plan
 from ...dsl.diagnostics import listed
 from ...dsl.errors import UsageError
-from ...runtime.answers import Answer, Outcome
+from ...runtime.answers import Answer
 from ...runtime.reading import Reader, pool_samples
 from ...runtime.replies import Reply
 from .account import NoMatchError

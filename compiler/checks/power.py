@@ -72,8 +72,7 @@ def underpowered_families(design: Design) -> Iterator[Diagnostic]:
 def few_units(design: Design) -> Iterator[Diagnostic]:
     for measure in design.audit.measures.values():
         units = len(set(measure.units.values()))
-        is_total = measure.formula.kind == "term" and measure.terms[0].function != "mean"
-        if units < FEWEST_UNITS and not is_total and "item" not in measure.by:
+        if units < FEWEST_UNITS and not measure.is_bare_total and "item" not in measure.by:
             yield warning(
                 "few-units",
                 f"`{measure.name}` rests on {counted(units, 'unit')}",
