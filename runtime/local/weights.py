@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub as hub
-from huggingface_hub import errors
+from huggingface_hub import constants, errors
 
 from ...compiler.plan import digest
 from ...dsl.errors import UsageError
@@ -108,7 +108,7 @@ def _hash_file(file: Path) -> str:
     """Remembered until the file is touched, since reading a large checkpoint takes minutes."""
     stat = file.stat()
     state = digest([str(file.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
-    note = Path(hub.constants.HF_ASSETS_CACHE, "auditlang", "sha256", state)
+    note = Path(constants.HF_ASSETS_CACHE, "auditlang", "sha256", state)
     with suppress(OSError):
         if len(known := note.read_text("ascii")) == 64:
             return known

@@ -10,6 +10,7 @@ import sys
 import pytest
 import safetensors.torch
 from support.local_models import SMALL, ask, profile, run, save, tiny
+from support.runs import AUDIT
 
 from auditlang.dsl.errors import UsageError
 from auditlang.runtime.local import connect
@@ -168,3 +169,13 @@ class Model(LlamaForCausalLM): config_class = Config
 def test_a_missing_extra_is_named(original, monkeypatch, module, options, extra):
     monkeypatch.setitem(sys.modules, module, None)
     assert f"auditlang[{extra}]" in failure(original, **options)
+
+
+def test_a_folder_is_audited_by_the_command_in_a_fresh_process(folder, tmp_path):
+    """In this process, a module that another test imported could stand in for a missing import."""
+    spec = tmp_path / "one.audit"
+    spec.write_text('languages en\nclaim ice { statement "Ice is cold." one-sided }')
+    words = [AUDIT, "exec", spec, "-m", f"hf:{folder}", "--json"]
+    done = subprocess.run(words, cwd=tmp_path, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["outcomes"] == {"answered": 1}
