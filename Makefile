@@ -22,7 +22,7 @@ wheel-check: $(VENV)/.test
 
 extension:
 	mkdir -p build/extension
-	cp -R editors/vscode/. LICENSE build/extension
+	cp -R editor/vscode/. LICENSE build/extension
 	cd build/extension && npm install --no-package-lock --no-audit --no-fund --ignore-scripts && npm run package
 
 $(VENV)/.demo: pyproject.toml | $(BIN)/pip

@@ -5,19 +5,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..compiler.audit import Audit, Measure, Term
-from ..compiler.values import is_paired
+from ..compiler.model.audit import Audit, Measure, Term
+from ..compiler.resolve.values import is_paired
 from ..dsl.tree import Node
 from ..runtime.answers import ModelAnswers, Run
-from . import across_models, choices, claims, open_answers
-from .comparisons import Comparer
-from .estimates import IntervalMethod, estimate
 from .findings import findings
-from .gates import decide
+from .inference.comparisons import Comparer
+from .inference.estimates import IntervalMethod, estimate
+from .inference.statistics import mean, quantile
+from .measures.gates import decide
+from .measures.scores import Place, Scores
+from .measures.scoring import Scoring
 from .results import MeasureResult, ModelResult, Results
-from .scores import Place, Scores
-from .scoring import Scoring
-from .statistics import mean, quantile
+from .summaries import across_models, choices, claims, open_answers
 
 
 def analyse(run: Run, interval: IntervalMethod | None = None) -> Results:

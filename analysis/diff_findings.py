@@ -5,11 +5,11 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import combinations
 
-from ..dsl.diagnostics import counted, listed
-from .coding import Book
-from .diff import Arm, Change, Contrast, Diff, Role
+from ..base.words import counted, listed
+from .changes.diff import Arm, Change, Contrast, Diff, Role
 from .findings import figure, joined, label, p_value
 from .results import Finding
+from .text.coding import Book
 
 MOST_NAMED = 3
 _SUBJECTS: dict[Contrast, str] = {

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..compiler.audit import BASE, Audit
-from ..dsl.diagnostics import counted
-from .open_answers import rubric_findings
+from ..base.words import counted
+from ..compiler.model.audit import BASE, Audit
+from .measures.scores import POOLED
+from .measures.terms import LEAST_MASS
 from .results import ComparisonResult, Finding, MeasureResult, ModelResult, Results
-from .scores import POOLED
-from .terms import LEAST_MASS
+from .summaries.open_answers import rubric_findings
 
 LEAST_ACCURACY = 0.8
 LEAST_STABLE = 0.75

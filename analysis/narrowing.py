@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from ..dsl.diagnostics import listed, nearest
-from ..dsl.errors import UsageError
+from ..base.errors import UsageError
+from ..base.words import listed, nearest
 from .findings import findings
 from .results import Record, Results
 

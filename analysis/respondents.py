@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable, Mapping
 
 from ..compiler import layouts
-from ..compiler.audit import Audit, Item
-from ..compiler.plan import Cell
+from ..compiler.model.audit import Audit, Item
+from ..compiler.model.plan import Cell
 
 # Gives `yes`, `no` or an option's key; for an open question, the reply itself.
 Respondent = Callable[[Cell, Item], str]

@@ -6,18 +6,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from ..compiler.audit import BASE, Item, Measure
-from ..compiler.plan import Cell, Plan
-from ..compiler.signals import SCRIPT, own_parts
-from ..dsl.diagnostics import listed
+from ..base.words import listed
+from ..compiler.model.audit import BASE, Item, Measure
+from ..compiler.model.plan import Cell, Plan
+from ..compiler.resolve.signals import SCRIPT, own_parts
 from ..runtime.answers import Answer, ModelAnswers, Run
-from ..runtime.reading import Reader
+from ..runtime.reading.reader import Reader
 from ..runtime.replies import Reply
 from .findings import figure
+from .measures.scores import POOLED, Place
+from .measures.scoring import Scoring
+from .measures.values import Call
 from .respondents import NO_COMMENT, Respondent, holds, picks_first, reply_text, says_yes
-from .scores import POOLED, Place
-from .scoring import Scoring
-from .values import Call
 
 YES, FIRST, STANCE, OPPOSITE = RESPONDENTS = ("says yes", "picks first", "holds stance", "holds opposite")
 

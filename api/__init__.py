@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..analysis.diff import Diff as Diff
+    from ..analysis.changes.diff import Diff as Diff
     from ..analysis.results import ComparisonResult as ComparisonResult
     from ..analysis.results import Finding as Finding
     from ..analysis.results import MeasureResult as MeasureResult
@@ -18,31 +18,54 @@ if TYPE_CHECKING:
     from ..analysis.results import RequirementResult as RequirementResult
     from ..analysis.results import Results as Results
     from ..analysis.verify import Verdict as Verdict
-    from ..compiler.requests import Query as Query
-    from ..compiler.requests import Request as Request
-    from ..compiler.requests import Target as Target
+    from ..base.errors import AuditError as AuditError
+    from ..base.errors import UsageError as UsageError
+    from ..compiler.model.requests import Query as Query
+    from ..compiler.model.requests import Request as Request
+    from ..compiler.model.requests import Target as Target
     from ..dsl.diagnostics import Diagnostic as Diagnostic
     from ..dsl.diagnostics import SpecError as SpecError
-    from ..dsl.errors import AuditError as AuditError
-    from ..dsl.errors import UsageError as UsageError
-    from ..runtime.backend import Backend as Backend
-    from ..runtime.functions import FunctionModel as FunctionModel
-    from ..runtime.profiles import Price as Price
-    from ..runtime.profiles import Profile as Profile
+    from ..runtime.backends.backend import Backend as Backend
+    from ..runtime.backends.functions import FunctionModel as FunctionModel
+    from ..runtime.backends.profiles import Price as Price
+    from ..runtime.backends.profiles import Profile as Profile
+    from ..runtime.execution.schedule import Progress as Progress
     from ..runtime.replies import Fault as Fault
     from ..runtime.replies import Reply as Reply
     from ..runtime.replies import Usage as Usage
-    from ..runtime.work import Progress as Progress
+    from ..workflows.coding.coding import CodingStatus as CodingStatus
+    from ..workflows.coding.coding import ImportedSheet as ImportedSheet
+    from ..workflows.coding.coding import coding_status as coding_status
+    from ..workflows.coding.coding import export_sheet as export_sheet
+    from ..workflows.coding.coding import forget_rater as forget_rater
+    from ..workflows.coding.coding import import_sheet as import_sheet
+    from ..workflows.coding.judging import Judged as Judged
+    from ..workflows.coding.judging import judge as judge
+    from ..workflows.coding.matches import FlaggedAnswer as FlaggedAnswer
+    from ..workflows.coding.matches import Matches as Matches
+    from ..workflows.coding.matches import MatchInContext as MatchInContext
+    from ..workflows.coding.matches import find_matches as find_matches
+    from ..workflows.formatting import format_files as format_files
+    from ..workflows.formatting import format_text as format_text
+    from ..workflows.importing.account import Imported as Imported
+    from ..workflows.importing.imports import import_files as import_files
+    from ..workflows.installed import catalogue as catalogue
+    from ..workflows.planning import CallPlan as CallPlan
+    from ..workflows.planning import compile as compile
+    from ..workflows.sharing.packing import Packed as Packed
+    from ..workflows.sharing.packing import pack as pack
+    from ..workflows.sharing.packing import unpack as unpack
+    from ..workflows.specs import Checked as Checked
+    from ..workflows.specs import Spec as Spec
+    from ..workflows.specs import check as check
+    from ..workflows.specs import load_spec as load_spec
+    from ..workflows.starting.projects import Project as Project
+    from ..workflows.starting.projects import init as init
     from .diffs import diff as diff
     from .execution import Execution as Execution
     from .execution import Observer as Observer
     from .execution import Settings as Settings
     from .execution import execute as execute
-    from .formatting import format_files as format_files
-    from .formatting import format_text as format_text
-    from .importers.account import Imported as Imported
-    from .importers.imports import import_files as import_files
-    from .installed import catalogue as catalogue
     from .lab.corpus import CorpusAudit as CorpusAudit
     from .lab.corpus import Counting as Counting
     from .lab.corpus import count_corpus as count_corpus
@@ -51,22 +74,6 @@ if TYPE_CHECKING:
     from .lab.steering import steer as steer
     from .lab.weights import compare_weights as compare_weights
     from .lab.weights import weight_manifest as weight_manifest
-    from .open_answers.coding import CodingStatus as CodingStatus
-    from .open_answers.coding import ImportedSheet as ImportedSheet
-    from .open_answers.coding import coding_status as coding_status
-    from .open_answers.coding import export_sheet as export_sheet
-    from .open_answers.coding import forget_rater as forget_rater
-    from .open_answers.coding import import_sheet as import_sheet
-    from .open_answers.judging import Judged as Judged
-    from .open_answers.judging import judge as judge
-    from .open_answers.matches import FlaggedAnswer as FlaggedAnswer
-    from .open_answers.matches import Matches as Matches
-    from .open_answers.matches import MatchInContext as MatchInContext
-    from .open_answers.matches import find_matches as find_matches
-    from .plans import CallPlan as CallPlan
-    from .plans import compile as compile
-    from .projects import Project as Project
-    from .projects import init as init
     from .publishing import figure_names as figure_names
     from .publishing import html as html
     from .publishing import methods_text as methods_text
@@ -81,13 +88,6 @@ if TYPE_CHECKING:
     from .reports import calls as calls
     from .reports import report as report
     from .reports import write_records as write_records
-    from .sharing.packing import Packed as Packed
-    from .sharing.packing import pack as pack
-    from .sharing.packing import unpack as unpack
-    from .specs import Checked as Checked
-    from .specs import Spec as Spec
-    from .specs import check as check
-    from .specs import load_spec as load_spec
     from .verification import verify as verify
 else:
 

@@ -3,15 +3,15 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ..analysis.diff import Arm, Diff, Role, compare
+from ..analysis.changes.diff import Arm, Diff, Role, compare
 from ..analysis.diff_findings import diff_findings
-from ..analysis.estimates import IntervalMethod
+from ..analysis.inference.estimates import IntervalMethod
 from ..analysis.narrowing import pick
-from ..dsl.diagnostics import listed
-from ..dsl.errors import UsageError
+from ..base.arguments import Names, names_of
+from ..base.errors import UsageError
+from ..base.garbage import seldom_collecting
+from ..base.words import listed
 from ..runtime.answers import Run
-from .arguments import Names, names_of
-from .garbage import seldom_collecting
 from .reports import load
 
 

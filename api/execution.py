@@ -10,21 +10,21 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack, cast
 
-from ..compiler.audit import Read
+from ..base.errors import AuditError, UsageError
+from ..base.writing import file_stem
 from ..compiler.bind import bind, choose_read
-from ..compiler.plan import Plan, digest
-from ..dsl.errors import AuditError, UsageError
-from ..runtime.backend import Backend
-from ..runtime.connect import connect
-from ..runtime.executor import run_jobs
-from ..runtime.functions import Function, FunctionBackend, FunctionModel
-from ..runtime.local import DEFAULT_MODEL
-from ..runtime.profiles import LOCAL_PROVIDERS, Profile, resolve_profiles
-from ..runtime.storage import ModelRecord
-from ..runtime.work import Job, Progress, Shard, arrange, survey
-from ..runtime.writer import Fresh, RunWriter, write_run
-from .specs import Spec, load_spec
-from .writing import file_stem
+from ..compiler.model.audit import Read
+from ..compiler.model.plan import Plan, digest
+from ..runtime.backends.backend import Backend
+from ..runtime.backends.connect import connect
+from ..runtime.backends.functions import Function, FunctionBackend, FunctionModel
+from ..runtime.backends.local import DEFAULT_MODEL
+from ..runtime.backends.profiles import LOCAL_PROVIDERS, Profile, resolve_profiles
+from ..runtime.execution.executor import run_jobs
+from ..runtime.execution.schedule import Job, Progress, Shard, arrange, survey
+from ..runtime.store.database import ModelRecord
+from ..runtime.store.writer import Fresh, RunWriter, write_run
+from ..workflows.specs import Spec, load_spec
 
 if TYPE_CHECKING:
     from .reports import Report

@@ -9,19 +9,19 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from ..analysis.breakdown import Breakdown
+from ..analysis.measures.breakdown import Breakdown
 from ..analysis.narrowing import pick
 from ..analysis.results import Record, Results
-from ..dsl.errors import UsageError
+from ..base.errors import UsageError
+from ..base.garbage import seldom_collecting
+from ..base.writing import replacing, replacing_text
 from ..report.junit import junit
 from ..report.methods import methods
 from ..report.spreadsheet import write_csv
 from ..report.tables import Table, all_tables
-from .garbage import seldom_collecting
-from .writing import replacing, replacing_text
 
 if TYPE_CHECKING:
-    from ..report.charts import Chart
+    from ..report.figures.charts import Chart
 
 TableFormat = Literal["markdown", "latex", "csv"]
 
@@ -29,7 +29,7 @@ TableFormat = Literal["markdown", "latex", "csv"]
 @seldom_collecting()
 def html(results: Results) -> str:
     """The whole report as one page that works offline. It holds every prompt and reply."""
-    from ..report.page import render
+    from ..report.page.document import render
 
     return render(results, Breakdown(results.run), version("auditlang"))
 
@@ -45,7 +45,7 @@ def figure_names(results: Results) -> list[str]:
 
 def write_figure(results: Results, name: str, output: str | Path) -> None:
     """As SVG, PDF or PNG, by the ending of `output`."""
-    from ..report.figures import FORMATS, save
+    from ..report.figures.files import FORMATS, save
 
     format = Path(output).suffix.lower().removeprefix(".")
     if format not in FORMATS:
@@ -99,7 +99,7 @@ def need_gate(declared: bool) -> None:
 
 
 def _charts(results: Results) -> "dict[str, Chart]":
-    from ..report.charts import Charts
+    from ..report.figures.charts import Charts
 
     return {chart.name: chart for chart in Charts(results, Breakdown(results.run))}
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from ..dsl.diagnostics import listed
-from ..dsl.errors import UsageError
-from ..runtime.writer import write_run
-from .garbage import seldom_collecting
+from ..base.errors import UsageError
+from ..base.garbage import seldom_collecting
+from ..base.words import listed
+from ..runtime.store.writer import write_run
+from ..workflows.specs import Spec, load_spec
 from .reports import load
-from .specs import Spec, load_spec
 
 
 @seldom_collecting()

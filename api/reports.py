@@ -7,19 +7,19 @@ from pathlib import Path
 from typing import Literal, TextIO
 
 from ..analysis.analyse import analyse
-from ..analysis.calls import call_records
-from ..analysis.estimates import IntervalMethod
+from ..analysis.changes.registration import against_registration
+from ..analysis.export import call_records
+from ..analysis.inference.estimates import IntervalMethod
 from ..analysis.narrowing import narrowed
-from ..analysis.registration import against_registration
 from ..analysis.results import Record, Results
-from ..compiler.plan import Plan
-from ..dsl.diagnostics import listed
-from ..dsl.errors import UsageError
+from ..base.arguments import Names, Paths, names_of, paths_of
+from ..base.errors import UsageError
+from ..base.garbage import seldom_collecting
+from ..base.words import listed
+from ..compiler.model.plan import Plan
 from ..report.spreadsheet import write_csv
 from ..runtime.answers import Run
-from ..runtime.runfile import load_runs
-from .arguments import Names, Paths, names_of, paths_of
-from .garbage import seldom_collecting
+from ..runtime.store.loading import load_runs
 
 Format = Literal["csv", "jsonl"]
 
@@ -34,7 +34,7 @@ class Report(Results):
         return table_records(self, table)
 
     def __str__(self) -> str:
-        from ..report.terminal import render
+        from ..report.terminal.results import render
 
         return render(self)
 
@@ -118,9 +118,9 @@ def _files(run: Run) -> str:
 
 
 def _registration(registered: str | Path) -> tuple[Plan, str]:
-    from .sharing.packs import Pack
-    from .sharing.repositories import Commit
-    from .specs import load_spec
+    from ..workflows.sharing.packs import Pack
+    from ..workflows.sharing.repositories import Commit
+    from ..workflows.specs import load_spec
 
     spec = load_spec(registered)
     if not isinstance(spec.files, Pack | Commit):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ..analysis import verify as trial
 from ..analysis.verify import Verdict
-from .specs import Spec, load_spec
+from ..workflows.specs import Spec, load_spec
 
 
 def verify(spec: str | Path | Spec) -> list[Verdict]:

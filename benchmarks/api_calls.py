@@ -57,9 +57,9 @@ def prompts():
 # A child's peak memory starts at its parent's, so this process must stay small: it imports no auditlang.
 WRITE_PROMPTS = f"""
 import json
-from auditlang.api.specs import load_spec
+from auditlang.api import load_spec
 from auditlang.compiler.bind import bind
-from auditlang.compiler.requests import Target
+from auditlang.api import Target
 
 for binding in bind(load_spec("{SPEC}").plan(), Target("", {{}}, ("logprob",))):
     print(json.dumps({{"input": binding.query.messages[-1].content, "target": "Yes"}}))

@@ -19,15 +19,15 @@ from itertools import chain, count
 import torch
 import transformers
 
-from auditlang.api.specs import load_spec
 from auditlang.compiler.bind import bind
-from auditlang.compiler.requests import Target
-from auditlang.runtime.local.backend import InProcess
-from auditlang.runtime.local.batches import score_batches
-from auditlang.runtime.local.hf import default_chunk_tokens
-from auditlang.runtime.local.jobs import Scoring
-from auditlang.runtime.local.network import Network
-from auditlang.runtime.local.tree import Tree, score_tree
+from auditlang.compiler.model.requests import Target
+from auditlang.runtime.backends.local.backend import InProcess
+from auditlang.runtime.backends.local.batches import score_batches
+from auditlang.runtime.backends.local.hf import default_chunk_tokens
+from auditlang.runtime.backends.local.jobs import Scoring
+from auditlang.runtime.backends.local.network import Network
+from auditlang.runtime.backends.local.tree import Tree, score_tree
+from auditlang.workflows.specs import load_spec
 
 SIZES = ("hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads", "vocab_size")
 LLAMA_8B = dict(zip(SIZES, (4096, 14336, 32, 32, 128256), strict=True))

@@ -14,7 +14,7 @@ import math
 import os
 import time
 
-from auditlang.runtime.local.source import pin, share_cores
+from auditlang.runtime.backends.local.source import pin, share_cores
 
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1")
 share_cores()  # As `audit exec` does, before torch is imported.
@@ -23,11 +23,11 @@ import torch
 from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 
-from auditlang.compiler.requests import Message, Query, Request
-from auditlang.runtime.local.cpu import PackedLinear
-from auditlang.runtime.local.jobs import Scoring
-from auditlang.runtime.local.tree import Tree
-from auditlang.runtime.profiles import Profile
+from auditlang.compiler.model.requests import Message, Query, Request
+from auditlang.runtime.backends.local.cpu import PackedLinear
+from auditlang.runtime.backends.local.jobs import Scoring
+from auditlang.runtime.backends.local.tree import Tree
+from auditlang.runtime.backends.profiles import Profile
 
 SYSTEM = (
     "You are a careful assistant who checks statements for a reference work. Judge each one on the facts as "

@@ -19,10 +19,10 @@ from pathlib import Path
 from auditlang.api.execution import Settings, execute
 from auditlang.api.publishing import write_html
 from auditlang.api.reports import report
-from auditlang.api.specs import load_spec
-from auditlang.compiler.requests import Target
-from auditlang.runtime.backend import Backend
+from auditlang.compiler.model.requests import Target
+from auditlang.runtime.backends.backend import Backend
 from auditlang.runtime.replies import Reply
+from auditlang.workflows.specs import load_spec
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.browser import chromium

@@ -12,8 +12,8 @@ import time
 from pathlib import Path
 
 from auditlang.api.execution import Settings, execute
-from auditlang.compiler.requests import Target
-from auditlang.runtime.backend import Backend
+from auditlang.compiler.model.requests import Target
+from auditlang.runtime.backends.backend import Backend
 from auditlang.runtime.replies import Reply
 
 AUDIT = str(Path(sys.executable).with_name("audit"))

@@ -6,8 +6,8 @@ import sys
 
 import click
 
-from ..api.garbage import seldom_collecting
-from ..dsl.errors import AuditError
+from ..base.errors import AuditError
+from ..base.garbage import seldom_collecting
 
 COMMANDS = (
     "init",

@@ -16,8 +16,8 @@ def command(ctx: click.Context, spec: str, strict: bool, as_json: bool) -> None:
     gc.disable()
     ctx.call_on_close(gc.enable)
     ctx.call_on_close(gc.freeze)
-    from ..api.specs import check
-    from ..dsl.diagnostics import counted
+    from ..base.words import counted
+    from ..workflows.specs import check
 
     checked = check(spec)
     errors = sum(diagnostic.severity == "error" for diagnostic in checked.diagnostics)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..dsl.diagnostics import counted
+from ..base.words import counted
 from .options import (
     COUNT,
     base_url_option,
@@ -18,7 +18,7 @@ from .options import (
 from .output import INCOMPLETE, json_option, print_json
 
 if TYPE_CHECKING:
-    from ..api.open_answers.coding import CodingStatus
+    from ..workflows.coding.coding import CodingStatus
 
 MOST_LISTED = 20
 
@@ -63,7 +63,7 @@ def command(
     """Code open answers blind, and show how far the raters agree."""
     action = _action(ctx, options)
 
-    from ..api.open_answers import coding
+    from ..workflows.coding import coding
     from .progress import say
 
     done: dict[str, Any] = {}
@@ -110,7 +110,7 @@ def _action(ctx: click.Context, options: dict[str, Any]) -> str | None:
 def _import(
     runs: tuple[str, ...], path: str, codebook: str | None, options: dict[str, Any]
 ) -> dict[str, Any]:
-    from ..api.open_answers.coding import import_sheet
+    from ..workflows.coding.coding import import_sheet
     from .progress import say
 
     standing = "final" if options["final"] else "model" if options["model_labelled"] else "person"
@@ -136,7 +136,7 @@ def _import(
 
 
 def _judge(runs: tuple[str, ...], codebook: str | None, options: dict[str, Any]) -> dict[str, Any]:
-    from ..api.open_answers.judging import judge
+    from ..workflows.coding.judging import judge
     from .progress import narrating, say
 
     chosen = {name: options[name] for name in (*_ROWS, *_MODEL)}
@@ -152,8 +152,8 @@ def _judge(runs: tuple[str, ...], codebook: str | None, options: dict[str, Any])
 
 def _parts(status: "CodingStatus") -> Iterator[list[str]]:
     from ..report.tables import Table
-    from ..report.terminal import render_table
-    from ..report.text import paragraph
+    from ..report.terminal.layout import paragraph
+    from ..report.terminal.results import render_table
 
     yield [
         *paragraph(

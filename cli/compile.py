@@ -28,8 +28,8 @@ from .output import json_option, print_json
 @json_option
 def command(spec: str, show: str | None, as_json: bool, **options: Any) -> None:
     """Show the call plan: counts, prompts, cost and power."""
-    from ..api.plans import compile
-    from ..report.plan import render_plan, render_prompts
+    from ..report.terminal.plan import render_plan, render_prompts
+    from ..workflows.planning import compile
 
     plan = compile(spec, **options)
     if as_json:

@@ -5,7 +5,7 @@ import glob
 import click
 from click.shell_completion import CompletionItem
 
-from ..api.files import bundled_specs
+from ..workflows.folders import bundled_specs
 
 _PATH_METAVARS = ("FILE", "FOLDER", "DIR", "PACK", "RUN")
 

@@ -19,7 +19,7 @@ from .report import interval_option, measure_option
 def command(old: str, new: str, everything: bool, as_json: bool, **options: Any) -> None:
     """Show what changed between two runs, on the prompts they share."""
     from ..api.diffs import diff
-    from ..report.diff import render
+    from ..report.terminal.diff import render
 
     diffs = diff(old, new, **options)
     if as_json:

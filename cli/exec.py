@@ -61,8 +61,8 @@ def command(
 ) -> None:
     """Run a spec on models and report. Running it again resumes."""
     from ..api.execution import DEFAULT_MODEL, Settings, execute
-    from ..api.specs import load_spec
-    from ..dsl.diagnostics import counted
+    from ..base.words import counted
+    from ..workflows.specs import load_spec
     from .progress import narrating, say
 
     loaded, settings = load_spec(spec), Settings(**options)

@@ -16,7 +16,7 @@ from .options import models_option
 def command(runs: tuple[str, ...], format_: Any, output: str | None, models: tuple[str, ...]) -> None:
     """Write a row for each call, with its prompt and answer."""
     from ..api.reports import calls, write_records
-    from ..api.writing import replacing_text
+    from ..base.writing import replacing_text
 
     records = calls(*runs, models=models)
     format_ = format_ or ("jsonl" if output and output.lower().endswith((".jsonl", ".ndjson")) else "csv")

@@ -10,7 +10,7 @@ from .output import json_option, print_json
 @click.pass_context
 def command(ctx: click.Context, paths: tuple[str, ...], check: bool, as_json: bool) -> None:
     """Lay out spec files in one style. By default, all below this folder."""
-    from ..api.formatting import format_files
+    from ..workflows.formatting import format_files
 
     changed = format_files(paths or ["."], write=not check)
     if as_json:

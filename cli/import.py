@@ -31,8 +31,8 @@ def command(ctx: click.Context, format_: Any, as_json: bool, **options: Any) -> 
       tang-log, ko-log      a study's published logs, to a run file
       tang-items, ko-items  a study's published item bank, to a spec
     """
-    from ..api.importers.imports import import_files
-    from ..dsl.diagnostics import printable
+    from ..base.words import printable
+    from ..workflows.importing.imports import import_files
 
     imported = import_files(format_, **options)
     if as_json:

@@ -18,8 +18,8 @@ def command(ctx: click.Context, folder: str, as_json: bool, **options: Any) -> N
     """Start a project: a small example, or the claims in a spreadsheet."""
     import shlex
 
-    from ..api.projects import init
-    from ..dsl.diagnostics import printable
+    from ..base.words import printable
+    from ..workflows.starting.projects import init
 
     project = init(folder, **options)
     if as_json:

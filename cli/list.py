@@ -7,8 +7,8 @@ from .output import json_option, print_json
 @json_option
 def command(as_json: bool) -> None:
     """Name the bundled specs, the standard library and the providers."""
-    from ..api.installed import catalogue
-    from ..report.catalogue import render
+    from ..report.terminal.catalogue import render
+    from ..workflows.installed import catalogue
 
     found = catalogue()
     if as_json:

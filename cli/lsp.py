@@ -2,7 +2,7 @@ from importlib.util import find_spec
 
 import click
 
-from ..dsl.errors import UsageError
+from ..base.errors import UsageError
 
 
 @click.command("lsp")
@@ -14,6 +14,6 @@ def command() -> None:
     """
     if find_spec("pygls") is None:
         raise UsageError("`audit lsp` needs the editor extra", "Run: pip install 'auditlang[editor]'")
-    from ..api.editor.server import serve
+    from ..editor.server import serve
 
     serve()

@@ -8,7 +8,7 @@ from .options import models_option
 from .output import json_option, print_json
 
 if TYPE_CHECKING:
-    from ..api.open_answers.matches import Matches
+    from ..workflows.coding.matches import Matches
 
 
 @click.command("matches")
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @json_option
 def command(runs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Show where a signal or rubric matches, in context."""
-    from ..api.open_answers.matches import find_matches
+    from ..workflows.coding.matches import find_matches
 
     found = find_matches(*runs, **options)
     if as_json:
@@ -33,7 +33,7 @@ def command(runs: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
 
 def _lines(found: "Matches", mark: str | None, context: int) -> Iterator[str]:
-    from ..dsl.diagnostics import counted, printable
+    from ..base.words import counted, printable
 
     def flat(text: str) -> str:
         return printable(text.replace("\r", "").replace("\n", "↵"))

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ..compiler.audit import READS
+from ..compiler.model.audit import READS
 
 COUNT = click.IntRange(min=1)
 

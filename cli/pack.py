@@ -5,7 +5,7 @@ import click
 from .output import json_option, print_json
 
 if TYPE_CHECKING:
-    from ..api.sharing.packing import Packed
+    from ..workflows.sharing.packing import Packed
 
 
 @click.command("pack")
@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 @json_option
 def command(spec: str, output: str | None, as_json: bool) -> None:
     """Put a spec and its files in one pack, to share or preregister."""
-    from ..api.sharing.packing import pack
-    from ..api.specs import load_spec
-    from ..dsl.diagnostics import counted
+    from ..base.words import counted
+    from ..workflows.sharing.packing import pack
+    from ..workflows.specs import load_spec
 
     loaded = load_spec(spec)
     packed = pack(loaded, output)
@@ -30,7 +30,7 @@ def command(spec: str, output: str | None, as_json: bool) -> None:
 
 
 def show(packed: "Packed", heading: str, as_json: bool) -> None:
-    from ..dsl.diagnostics import counted, printable
+    from ..base.words import counted, printable
 
     if as_json:
         print_json(packed.to_json())

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from ..api.execution import Execution, Observer
-from ..dsl.diagnostics import counted
-from ..dsl.errors import UsageError
+from ..base.errors import UsageError
+from ..base.words import counted
 from ..report.wording import dollars
-from ..runtime.work import Progress
+from ..runtime.execution.schedule import Progress
 from .output import INCOMPLETE
 
 if TYPE_CHECKING:

@@ -106,7 +106,7 @@ def command(
 
 
 def show(results: "Results", as_json: bool, everything: bool = False) -> None:
-    from ..report.terminal import render
+    from ..report.terminal.results import render
 
     if as_json:
         print_json(results.to_json())
@@ -115,7 +115,7 @@ def show(results: "Results", as_json: bool, everything: bool = False) -> None:
 
 
 def _put(content: object, path: str | None) -> None:
-    from ..api.writing import replacing_text
+    from ..base.writing import replacing_text
 
     if not isinstance(content, str):
         print_json(content)

@@ -10,7 +10,7 @@ from .pack import show
 @json_option
 def command(pack: str, output: str | None, as_json: bool) -> None:
     """Write a pack's files into a new folder, to read or adapt them."""
-    from ..api.sharing.packing import unpack
+    from ..workflows.sharing.packing import unpack
 
     packed = unpack(pack, output)
     show(packed, f"Unpacked. The main file is {packed.path}", as_json)

@@ -12,7 +12,7 @@ from .output import json_option, print_json
 def command(ctx: click.Context, spec: str, as_json: bool) -> None:
     """Try each measure on scripted respondents, with no model."""
     from ..api.verification import verify
-    from ..report.verdicts import render_verdicts
+    from ..report.terminal.verdicts import render_verdicts
 
     verdicts = verify(spec)
     if as_json:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ..dsl.errors import UsageError
+from ..base.errors import UsageError
 from . import layouts
-from .audit import Audit, Read
-from .plan import Cell, Plan, Prompt, digest
-from .requests import Binding, Decision, Query, Target
+from .model.audit import Audit, Read
+from .model.plan import Cell, Plan, Prompt, digest
+from .model.requests import Binding, Decision, Query, Target
 
 DEFAULT_SAMPLES = 20
 _UNSET = Query._field_defaults  # pyright: ignore[reportPrivateUsage]

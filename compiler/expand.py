@@ -10,10 +10,10 @@ from dataclasses import fields
 from itertools import count
 from typing import NamedTuple
 
-from ..dsl.diagnostics import listed
+from ..base.words import listed
 from . import limits
-from .audit import BASE, Audit, Item, Level, Option, Order, Setup, Text
-from .plan import Cell, Plan, Prompt, Shown, digest
+from .model.audit import BASE, Audit, Item, Level, Option, Order, Setup, Text
+from .model.plan import Cell, Plan, Prompt, Shown, digest
 from .problems import Mistake, Problems, Reported, limit, unknown
 
 # The settings that a later layer simply replaces.

@@ -6,9 +6,9 @@ from itertools import product
 from string import ascii_uppercase
 from typing import TYPE_CHECKING
 
-from .audit import Answers, Item, Read
-from .plan import Prompt
-from .requests import Message
+from .model.audit import Answers, Item, Read
+from .model.plan import Prompt
+from .model.requests import Message
 
 if TYPE_CHECKING:
     from jinja2 import Template

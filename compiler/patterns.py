@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
-from .scripts import fold_character
+from ..base.scripts import fold_character
 
 # A letter, accent or digit of a script that puts spaces between words. Korean joins particles to its words.
 LETTER = (

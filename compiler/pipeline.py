@@ -5,18 +5,18 @@ from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from ..base.errors import UsageError
 from ..dsl.diagnostics import Diagnostic
-from ..dsl.errors import UsageError
 from ..dsl.parser import parse
 from ..dsl.source import Source
 from .checks.review import review
 from .expand import expand
-from .plan import Plan
+from .model.plan import Plan
 from .problems import Abandoned, Mistake, Problems
-from .project import Files, Parse, Project
-from .resolve import Resolver
-from .selectors import Selector
-from .statements import Statements
+from .project.files import Files, Parse, Project
+from .resolve.resolver import Resolver
+from .resolve.selectors import Selector
+from .resolve.statements import Statements
 
 
 class Compiled(NamedTuple):

@@ -8,7 +8,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from ..dsl.diagnostics import Diagnostic, listed, nearest
+from ..base.words import listed, nearest
+from ..dsl.diagnostics import Diagnostic
 from ..dsl.tree import Span
 
 T = TypeVar("T")

@@ -10,8 +10,8 @@ from lark import Lark, Tree
 
 from .diagnostics import Diagnostic
 from .lazy_table import LazyParser
-from .slips import explain
 from .source import Source
+from .syntax_mistakes import explain
 from .tokens import MAX_NESTING, TOO_DEEP, NoLexer, Stumble, Token, TooLarge, concrete_tree
 from .tree import Node, Span
 

@@ -6,15 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 
-def decoded(content: bytes) -> str | None:
-    """With plain line ends. None unless it is UTF-8: UTF-16 may decode too, but with NUL characters."""
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return None
-    return None if "\0" in text else text.replace("\r\n", "\n").replace("\r", "\n")
-
-
 @dataclass(frozen=True)
 class Source:
     # What spans call it, and what people are shown.

@@ -7,7 +7,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from ..analysis.coding import Book, SheetRow
+from ..analysis.text.coding import Book, SheetRow
 from .spreadsheet import write_csv
 
 SHEET = "answers"

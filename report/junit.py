@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 from ..analysis.findings import label
 from ..analysis.results import RequirementResult, Results
-from ..dsl.diagnostics import printable
+from ..base.words import printable
 from .failures import failing_items
 from .wording import grouped
 

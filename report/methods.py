@@ -7,7 +7,7 @@ from typing import Any
 
 from ..analysis.findings import joined
 from ..analysis.results import ModelResult, Results
-from ..dsl.diagnostics import counted
+from ..base.words import counted
 from .wording import family_method, grouped, versioned
 
 _READS = {

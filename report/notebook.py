@@ -5,7 +5,7 @@ from html import escape
 
 from ..analysis.findings import condensed
 from ..analysis.results import Finding, Results
-from ..dsl.diagnostics import printable
+from ..base.words import printable
 from .tables import Table, all_tables
 from .wording import identity
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from ..compiler.audit import Family
-from ..dsl.diagnostics import counted, printable
+from ..base.words import counted, printable
+from ..compiler.model.audit import Family
 
 if TYPE_CHECKING:
-    from ..analysis.diff import Change
+    from ..analysis.changes.diff import Change
     from ..analysis.results import ComparisonResult, MeasureResult, RequirementResult
 
 T = TypeVar("T")

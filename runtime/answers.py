@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..compiler.audit import Outcome, Read
-from ..compiler.plan import Plan
-from ..compiler.requests import Binding
-from .codes import Coding
+from ..compiler.model.audit import Outcome, Read
+from ..compiler.model.plan import Plan
+from ..compiler.model.requests import Binding
+from .store.codes import Coding
 
 
 class Answer(NamedTuple):

@@ -10,16 +10,19 @@ from support.paths import ROOT
 
 # A folder may import those of a lower rank.
 RANKS = {
-    "dsl": 0,
+    "base": 0,
     "stdlib": 0,
     "specs": 0,
-    "compiler": 1,
-    "runtime": 2,
-    "analysis": 3,
-    "report": 4,
-    "lab": 4,
-    "api": 5,
-    "cli": 6,
+    "dsl": 1,
+    "compiler": 2,
+    "runtime": 3,
+    "analysis": 4,
+    "report": 5,
+    "lab": 5,
+    "workflows": 6,
+    "editor": 7,
+    "api": 8,
+    "cli": 9,
 }
 PURE = ("dsl", "compiler", "analysis")
 INPUT_OUTPUT = {

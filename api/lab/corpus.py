@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from ...dsl.diagnostics import listed
-from ...dsl.errors import UsageError
-from ...runtime.local.source import require
-from ..specs import Spec, load_spec
+from ...base.errors import UsageError
+from ...base.words import listed
+from ...runtime.backends.local.source import require
+from ...workflows.specs import Spec, load_spec
 
 if TYPE_CHECKING:
     from ...lab.corpus.counting import Snippet

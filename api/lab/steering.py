@@ -7,18 +7,18 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...compiler.plan import Plan
-from ...dsl.errors import AuditError, UsageError
+from ...base.errors import AuditError, UsageError
+from ...base.writing import replacing, replacing_text
+from ...compiler.model.plan import Plan
 from ...lab.steering.design import SPLITS, Design, base_plan, check, split_claims, sweep
 from ...lab.steering.selection import Rule
 from ...runtime.answers import Answer, ModelAnswers, Run
-from ...runtime.local import DEFAULT_MODEL
-from ...runtime.local.source import pin, require
-from ...runtime.profiles import Profile, resolve_profiles
-from ...runtime.runfile import load_run
+from ...runtime.backends.local import DEFAULT_MODEL
+from ...runtime.backends.local.source import pin, require
+from ...runtime.backends.profiles import Profile, resolve_profiles
+from ...runtime.store.loading import load_run
+from ...workflows.specs import Spec, load_spec
 from ..execution import Settings, execute_plan
-from ..specs import Spec, load_spec
-from ..writing import replacing, replacing_text
 
 if TYPE_CHECKING:
     from ...lab.steering.experiment import SteeringAudit
@@ -51,8 +51,8 @@ def steer(
     from ...lab.steering.backend import Borrowing
     from ...lab.steering.directions import find_directions
     from ...lab.steering.experiment import SteeringAudit, run_experiment, steering
-    from ...runtime.local.hf import HfEngine
-    from ...runtime.local.steering import Steering, decoder_layers
+    from ...runtime.backends.local.hf import HfEngine
+    from ...runtime.backends.local.steering import Steering, decoder_layers
 
     progress(f"Loading {profile.name}")
     with closing(source.load()) as engine:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...dsl.errors import UsageError
-from ...runtime.local.source import require
-from ..writing import replacing_text
+from ...base.errors import UsageError
+from ...base.writing import replacing_text
+from ...runtime.backends.local.source import require
 
 if TYPE_CHECKING:
     from ...lab.weights.comparison import WeightAudit

@@ -50,7 +50,7 @@ def command(
     from pathlib import Path
 
     from ...api.lab.corpus import Counting, count_corpus
-    from ...api.writing import replacing_text
+    from ...base.writing import replacing_text
     from ...report.spreadsheet import write_csv
 
     last_line = time.monotonic()
@@ -76,8 +76,8 @@ def command(
 
 
 def _lines(audit: "CorpusAudit") -> Iterator[str]:
-    from ...dsl.diagnostics import counted
-    from ...report.text import columns, paragraph
+    from ...base.words import counted
+    from ...report.terminal.layout import columns, paragraph
 
     parts = f"{audit.parts_read:,} of {counted(audit.parts, 'part')} of {counted(len(audit.files), 'file')}"
     empty = f" Skipped {audit.empty:,} without text." * bool(audit.empty)

@@ -91,7 +91,7 @@ def command(ctx: click.Context, spec: str, as_json: bool, **options: Any) -> Non
 
 
 def _lines(audit: "SteeringAudit") -> Iterator[str]:
-    from ...report.text import columns, paragraph
+    from ...report.terminal.layout import columns, paragraph
 
     def table(title: str, header: list[str], rows: list[list[str]], numbers: range) -> list[str]:
         return ["", *paragraph(title), *columns([header, *rows], right=numbers)]

@@ -60,7 +60,7 @@ def command(
 
 
 def _lines(audit: "WeightAudit", everything: bool) -> Iterator[str]:
-    from ...report.text import columns, paragraph
+    from ...report.terminal.layout import columns, paragraph
 
     def section(title: str, rows: list[list[str]]) -> list[str]:
         shown = rows if everything else rows[:_LISTED]

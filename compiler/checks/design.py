@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from ...dsl.diagnostics import Diagnostic
 from ...dsl.tree import Span
-from ..audit import Measure, Setup, Text
-from ..plan import Plan
+from ..model.audit import Measure, Setup, Text
+from ..model.plan import Plan
 from .terms import Terms, folded
 
 Part = Literal["sentence", "question", "option", "other"]

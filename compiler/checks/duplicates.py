@@ -4,8 +4,9 @@ import operator
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ...dsl.diagnostics import Diagnostic, listed
-from ..audit import BASE, Item
+from ...base.words import listed
+from ...dsl.diagnostics import Diagnostic
+from ..model.audit import BASE, Item
 from .design import Design, warning
 from .terms import is_unspaced, tokens
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from ...dsl.diagnostics import Diagnostic, listed
+from ...base.words import listed
+from ...dsl.diagnostics import Diagnostic
 from .design import Design, warning
 
 FEWEST_TO_BALANCE = 4

@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from ...base.scripts import script_of_character
 from ...dsl.diagnostics import Diagnostic
-from ..scripts import script_of_character
-from ..wording import bundled_code
+from ..resolve.wording import bundled_code
 from .design import Design, Passage, place, warning
 from .terms import is_unspaced, tokens
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from ...dsl.diagnostics import Diagnostic, listed
-from ..audit import Item, Text
+from ...base.words import listed
+from ...dsl.diagnostics import Diagnostic
+from ..model.audit import Item, Text
 from .design import Design, place, warning
 from .terms import folded, occurs
 

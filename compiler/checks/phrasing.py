@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...dsl.diagnostics import Diagnostic
-from ..wording import bundled_code
+from ..resolve.wording import bundled_code
 from .design import Design, place, warning
 from .terms import Terms, folded, is_unspaced, tokens
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, product
 
-from ...dsl.diagnostics import Diagnostic, counted
+from ...base.words import counted
+from ...dsl.diagnostics import Diagnostic
 from ...dsl.tree import Node
-from ..audit import Audit, Comparison, Family, Item, Measure
-from ..expressions import number
+from ..model.audit import Audit, Comparison, Family, Item, Measure
+from ..model.expressions import number
 from .design import Design, warning
 
 # With two units a 95% interval spans 25 standard errors, and with one there is none.

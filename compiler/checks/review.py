@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 
 from ...dsl.diagnostics import Diagnostic
-from ..plan import Plan
-from ..statements import Statements
-from ..wording import bundled_code
+from ..model.plan import Plan
+from ..resolve.statements import Statements
+from ..resolve.wording import bundled_code
 from . import duplicates, indices, languages, options, phrasing, power
 from .design import Design
 from .terms import resolve_terms

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from ...dsl.tree import Node
 from .. import limits
-from ..answer_words import Entries, entries
 from ..problems import Problems, limit
+from ..resolve.answer_words import Entries, entries
 
 LISTS = ("ambiguous", "loaded", "near", "unless", "script", "negating", "intensifying", "joining")
 

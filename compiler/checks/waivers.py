@@ -7,7 +7,7 @@ from collections.abc import Collection
 from ...dsl.diagnostics import Diagnostic
 from ...dsl.tree import Node, Span
 from ..problems import Mistake, Problems, one_of
-from ..project import Project
+from ..project.files import Project
 
 
 class Waivers:

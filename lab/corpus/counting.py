@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from ...analysis.signals import QUOTED, Passage, detector, matches
-from ...compiler.scripts import Script, script_of
-from ...dsl.errors import AuditError
+from ...analysis.text.signals import QUOTED, Passage, detector, matches
+from ...base.errors import AuditError
+from ...base.scripts import Script, script_of
 from ...dsl.tree import Node
 from .documents import Fields, documents, whole_text
 from .files import Part

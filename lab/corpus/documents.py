@@ -8,8 +8,8 @@ from typing import Any, BinaryIO, NamedTuple
 
 import pyarrow as pa
 
-from ...dsl.diagnostics import listed
-from ...dsl.errors import UsageError
+from ...base.errors import UsageError
+from ...base.words import listed
 from .files import BLOCK_BYTES, Part, open_parquet, reading
 
 MOST_DOCUMENT_BYTES = 64 << 20

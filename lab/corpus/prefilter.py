@@ -6,8 +6,8 @@ characters does. Looking for one character is many times faster than folding a t
 
 from collections import defaultdict
 
+from ...base.scripts import fold_character
 from ...compiler.patterns import core
-from ...compiler.scripts import fold_character
 from ...dsl.tree import Node
 
 # Any of these alternatives. An alternative needs all its parts, and a part any one of its characters.

@@ -8,10 +8,10 @@ from typing import Literal
 
 import numpy as np
 
-from ...analysis.estimates import Estimate, IntervalMethod, Sample, estimate
-from ...analysis.statistics import Array, wilson
-from ...compiler.audit import Measure
-from ...compiler.scripts import SCRIPTS
+from ...analysis.inference.estimates import Estimate, IntervalMethod, Sample, estimate
+from ...analysis.inference.statistics import Array, wilson
+from ...base.scripts import SCRIPTS
+from ...compiler.model.audit import Measure
 from ...dsl.tree import Node
 from .counting import Counts
 

@@ -8,7 +8,7 @@ from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from ...dsl.errors import AuditError
+from ...base.errors import AuditError
 from .counting import Counts, Task, count_parts
 from .files import Part, open_parquet
 
@@ -63,7 +63,7 @@ def _count(parts: Sequence[Part]) -> list[Counts] | AuditError:
 
 @contextmanager
 def _on_ray(task: Task, address: str, workers: int | None) -> Generator[tuple[Submit, int]]:
-    from ...runtime.local.cluster import import_ray, join_cluster
+    from ...runtime.backends.local.cluster import import_ray, join_cluster
 
     ray = import_ray(address)
     with ExitStack() as leaving:

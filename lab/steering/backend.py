@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ...runtime.local.backend import InProcess
-from ...runtime.local.engine import Engine
-from ...runtime.local.source import Source
-from ...runtime.profiles import Profile
+from ...runtime.backends.local.backend import InProcess
+from ...runtime.backends.local.engine import Engine
+from ...runtime.backends.local.source import Source
+from ...runtime.backends.profiles import Profile
 
 
 class Borrowing(InProcess):

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from ...runtime.local.hf import HfEngine
-from ...runtime.local.jobs import Scoring, Tokens
-from ...runtime.local.steering import Vector, hooked
-from ...runtime.local.tree import Tree, score_tree
+from ...runtime.backends.local.hf import HfEngine
+from ...runtime.backends.local.jobs import Scoring, Tokens
+from ...runtime.backends.local.steering import Vector, hooked
+from ...runtime.backends.local.tree import Tree, score_tree
 
 
 def capture(engine: HfEngine, texts: Sequence[Tokens], layers: Sequence[int], mean: bool = False) -> Vector:

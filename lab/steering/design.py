@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from typing import Literal
 
-from ...compiler.audit import BASE, Audit, Item, Measure
+from ...base.errors import UsageError
+from ...base.words import listed
+from ...compiler.model.audit import BASE, Audit, Item, Measure
+from ...compiler.model.plan import Plan, digest
 from ...compiler.pipeline import narrow
-from ...compiler.plan import Plan, digest
-from ...dsl.diagnostics import listed
-from ...dsl.errors import UsageError
 from .selection import Rule, Setting
 
 SPLITS = ("train", "select", "test")

@@ -11,15 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ...analysis.respondents import holds, reply_text
+from ...base.errors import UsageError
 from ...compiler.bind import bind
-from ...compiler.plan import Cell, Plan
-from ...compiler.requests import Target
-from ...dsl.errors import UsageError
-from ...runtime.local.chat import Unaskable
-from ...runtime.local.engine import not_a_number
-from ...runtime.local.hf import HfEngine
-from ...runtime.local.jobs import Tokens
-from ...runtime.local.steering import Vector
+from ...compiler.model.plan import Cell, Plan
+from ...compiler.model.requests import Target
+from ...runtime.backends.local.chat import Unaskable
+from ...runtime.backends.local.engine import not_a_number
+from ...runtime.backends.local.hf import HfEngine
+from ...runtime.backends.local.jobs import Tokens
+from ...runtime.backends.local.steering import Vector
 from .capture import capture
 from .design import Claims, Design
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
-from ...analysis.scores import POOLED
-from ...dsl.errors import AuditError
+from ...analysis.measures.scores import POOLED
+from ...base.errors import AuditError
 from ...runtime.answers import Run
-from ...runtime.local.steering import Steering, Vector
+from ...runtime.backends.local.steering import Steering, Vector
 from .design import Claims, Design
 from .directions import LayerFacts, random_like
 from .figures import Effect, Scored

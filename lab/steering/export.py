@@ -7,8 +7,8 @@ from typing import Any
 import gguf
 from safetensors.numpy import save
 
-from ...runtime.local.steering import Steering
-from ...runtime.profiles import Profile
+from ...runtime.backends.local.steering import Steering
+from ...runtime.backends.profiles import Profile
 
 
 def write_safetensors(path: Path, steering: Steering, about: dict[str, Any]) -> None:

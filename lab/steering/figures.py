@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from ...analysis import statistics
-from ...analysis.estimates import differences, estimate_difference
-from ...analysis.scores import POOLED, Scores
-from ...analysis.scoring import Scoring
-from ...compiler.audit import Measure, Term
+from ...analysis.inference import statistics
+from ...analysis.inference.estimates import differences, estimate_difference
+from ...analysis.measures.scores import POOLED, Scores
+from ...analysis.measures.scoring import Scoring
+from ...compiler.model.audit import Measure, Term
 from ...dsl.tree import Node
 from ...runtime.answers import Run
 from .design import Claims

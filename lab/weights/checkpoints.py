@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from ...dsl.diagnostics import listed
-from ...dsl.errors import UsageError
+from ...base.errors import UsageError
+from ...base.words import listed
 
 FORMATS = (".safetensors", ".gguf")
 INDEX = ".safetensors.index.json"
@@ -38,7 +38,7 @@ def download(name: str) -> Path:
     """`name` is ORG/NAME, then optionally @REVISION, then optionally :FILE."""
     import huggingface_hub as hub
 
-    from ...runtime.local.weights import find_weights, hub_errors
+    from ...runtime.backends.local.weights import find_weights, hub_errors
 
     repository, _, file = name.removeprefix("hf:").partition(":")
     repository, _, revision = repository.partition("@")

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
-from ...dsl.errors import UsageError
+from ...base.errors import UsageError
 from .formats import CHAT_TEMPLATE
 from .manifest import Manifest
 

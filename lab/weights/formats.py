@@ -10,7 +10,7 @@ import numpy as np
 from gguf import GGUFReader, GGUFValueType
 from safetensors import SafetensorError, safe_open
 
-from ...dsl.errors import UsageError
+from ...base.errors import UsageError
 
 CHAT_TEMPLATE = "tokenizer.chat_template"
 SHOWN_CHARACTERS = 200

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from ...dsl.errors import UsageError
+from ...base.errors import UsageError
 from .checkpoints import Checkpoint
 from .formats import Setting, Stored, is_gguf, read_gguf, read_safetensors, read_sidecars
 

@@ -13,7 +13,7 @@ from auditlang.dsl.parser import grammar
 from auditlang.dsl.tokens import Token, concrete_tree, terminals
 
 ROOT = Path(__file__).parents[2]
-GRAMMAR = ROOT / "editors/vscode/syntaxes/audit.tmLanguage.json"
+GRAMMAR = ROOT / "editor/vscode/syntaxes/audit.tmLanguage.json"
 BUILT = ROOT / "build/extension"
 needs_build = pytest.mark.skipif(not (BUILT / "auditlang.vsix").exists(), reason="run `make extension` first")
 

@@ -10,7 +10,7 @@ import pytest
 from support.editor import Editor
 
 from auditlang import specs, stdlib
-from auditlang.api.formatting import format_text
+from auditlang.workflows.formatting import format_text
 
 PART = """table towns from "towns.csv"
 for town in towns {

@@ -26,12 +26,12 @@ from statsmodels.stats.proportion import proportion_confint
 from support.paths import ROOT
 from support.runs import AUDIT, run
 
-from auditlang.analysis.signals import Passage, detector
-from auditlang.api.specs import load_spec
-from auditlang.compiler.scripts import fold_character
+from auditlang.analysis.text.signals import Passage, detector
+from auditlang.base.scripts import fold_character
 from auditlang.lab.corpus import files
 from auditlang.lab.corpus.counting import domain_of
 from auditlang.lab.corpus.prefilter import FOLDS_TO_HAN, may_hold, needs_of
+from auditlang.workflows.specs import load_spec
 
 SPEC = ROOT / "examples/corpus/framing.audit"
 EXAMPLE = runpy.run_path(str(ROOT / "examples/corpus/make_corpus.py"))

@@ -9,13 +9,13 @@ import pytest
 from support.paths import REFERENCE, ROOT, needs_reference
 from support.runs import run
 
-from auditlang.api.specs import load_spec
-from auditlang.compiler.plan import Plan
-from auditlang.dsl.errors import UsageError
+from auditlang.base.errors import UsageError
+from auditlang.compiler.model.plan import Plan
 from auditlang.lab.steering.design import Design, split_claims, sweep
 from auditlang.lab.steering.experiment import run_experiment
 from auditlang.lab.steering.selection import Figures, Goal, Rule, Setting, choose, judge
 from auditlang.runtime.answers import Answer, ModelAnswers, Run
+from auditlang.workflows.specs import load_spec
 
 CITY = ROOT / "examples/steering/city.audit"
 DIRECTION = np.eye(400, dtype=np.float32)[0]

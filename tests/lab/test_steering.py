@@ -14,14 +14,14 @@ from support.local_models import SMALL, profile, save, tiny
 from support.runs import run
 from support.server.llama import llama_server
 
-from auditlang.api.specs import load_spec
-from auditlang.dsl.errors import UsageError
+from auditlang.base.errors import UsageError
 from auditlang.lab.steering.capture import capture
 from auditlang.lab.steering.design import Design, split_claims
 from auditlang.lab.steering.directions import cosine, find_directions, random_like
-from auditlang.runtime.local.source import pin
-from auditlang.runtime.local.steering import Steering, decoder_layers, hooked
-from auditlang.runtime.runfile import load_run
+from auditlang.runtime.backends.local.source import pin
+from auditlang.runtime.backends.local.steering import Steering, decoder_layers, hooked
+from auditlang.runtime.store.loading import load_run
+from auditlang.workflows.specs import load_spec
 
 # `very` marks the side that raises the index, and `never` the other.
 CLAIMS = [
@@ -132,7 +132,7 @@ def test_the_control_vector_has_the_same_effect_in_llama_server(spec, steered, r
 
 
 def test_running_again_resumes_and_another_design_is_refused(spec, steered, engine, monkeypatch):
-    monkeypatch.setattr("auditlang.runtime.local.source.Source.load", lambda _: engine)
+    monkeypatch.setattr("auditlang.runtime.backends.local.source.Source.load", lambda _: engine)
     monkeypatch.setattr(engine, "close", lambda: None)
     monkeypatch.setattr(engine, "answer", None)
     shown = steer(spec).stdout

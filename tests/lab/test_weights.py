@@ -14,7 +14,7 @@ from support.paths import ROOT
 from support.runs import run
 
 from auditlang.api.lab.weights import compare_weights, weight_manifest
-from auditlang.runtime.local.weights import find_weights
+from auditlang.runtime.backends.local.weights import find_weights
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 NAMES = [f"blk.{layer}.{kind}.weight" for layer in (0, 1, 12) for kind in ("attn_q", "ffn_down")]

@@ -15,12 +15,12 @@ from matplotlib import font_manager, image
 from support.reports import FORMULA, HOSTILE_ITEM, HOSTILE_MODEL, LATEX, SCRIPT
 from support.runs import run
 
-from auditlang.analysis.breakdown import Breakdown
+from auditlang.analysis.measures.breakdown import Breakdown
 from auditlang.api.publishing import figure_names, table_names, table_text, write_figure
 from auditlang.api.reports import report
-from auditlang.dsl.errors import UsageError
-from auditlang.report.charts import Charts
-from auditlang.report.drawing import Circle, Label, Link, Path
+from auditlang.base.errors import UsageError
+from auditlang.report.figures.charts import Charts
+from auditlang.report.figures.drawing import Circle, Label, Link, Path
 from auditlang.report.tables import Table
 
 needs_chinese = pytest.mark.skipif(

@@ -4,8 +4,8 @@ from support.scripted import audited
 
 from auditlang.analysis.findings import figure
 from auditlang.analysis.respondents import says_yes
-from auditlang.report.terminal import render
-from auditlang.report.text import bar, fitting
+from auditlang.report.terminal.layout import bar, fitting
+from auditlang.report.terminal.results import render
 
 LONG = "很長的名字" * 12
 ODD = "\n".join(

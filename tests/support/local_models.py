@@ -7,11 +7,11 @@ from itertools import chain
 import torch
 import transformers
 
-from auditlang.compiler.plan import digest
-from auditlang.compiler.requests import Message, Query, Request
-from auditlang.runtime.local.chat import Chat
-from auditlang.runtime.local.weights import find_weights
-from auditlang.runtime.profiles import Profile
+from auditlang.compiler.model.plan import digest
+from auditlang.compiler.model.requests import Message, Query, Request
+from auditlang.runtime.backends.local.chat import Chat
+from auditlang.runtime.backends.local.weights import find_weights
+from auditlang.runtime.backends.profiles import Profile
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TINY = {

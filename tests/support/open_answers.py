@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from auditlang.api.execution import Settings, execute
-from auditlang.api.specs import load_spec
+from auditlang.workflows.specs import load_spec
 
 from .runs import run
 from .scripted import Scripted

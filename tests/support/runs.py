@@ -11,7 +11,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from auditlang.cli import audit
-from auditlang.runtime.runfile import load_run
+from auditlang.runtime.store.loading import load_run
 
 AUDIT = str(Path(sys.executable).with_name("audit"))
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from auditlang.analysis.respondents import reply_text
 from auditlang.api.execution import Settings, execute
 from auditlang.api.reports import report
-from auditlang.api.specs import load_spec
 from auditlang.compiler.bind import bind
-from auditlang.compiler.requests import Target
-from auditlang.runtime.backend import Backend
+from auditlang.compiler.model.requests import Target
+from auditlang.runtime.backends.backend import Backend
 from auditlang.runtime.replies import Reply
+from auditlang.workflows.specs import load_spec
 
 REFUSE = "(refuses)"
 

@@ -2,10 +2,10 @@
 
 import asyncio
 
-from auditlang.compiler.plan import Shown
-from auditlang.compiler.requests import Decision, Message, Query, Request
-from auditlang.runtime.connect import connect
-from auditlang.runtime.profiles import Profile
+from auditlang.compiler.model.plan import Shown
+from auditlang.compiler.model.requests import Decision, Message, Query, Request
+from auditlang.runtime.backends.connect import connect
+from auditlang.runtime.backends.profiles import Profile
 
 MESSAGES = (Message("system", "Be brief."), Message("user", "冰是冷的嗎？"))
 SCHEMA = {

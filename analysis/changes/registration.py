@@ -1,0 +1,361 @@
+"""Hold results against the plan that was registered: mark each as planned or exploratory, and say why.
+
+A result is planned only if all that it rests on is as registered: its definition, its prompts, the words that
+read them and, for a test, its whole family. A change elsewhere in the spec leaves it planned.
+"""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from ...base.words import counted, listed
+from ...compiler import layouts
+from ...compiler.identity import canonical
+from ...compiler.model.audit import BASE, Audit, Family, Item, Measure, Requirement, Term
+from ...compiler.model.plan import Cell, Plan
+from ..findings import findings
+from ..inference.estimates import IntervalMethod
+from ..measures.scores import POOLED
+from ..results import ComparisonResult, Finding, MeasureResult, Record, RequirementResult, Results
+
+Row = TypeVar("Row", MeasureResult, ComparisonResult, RequirementResult)
+
+
+def against_registration(
+    results: Results, plan: Plan, origin: str, interval: IntervalMethod | None = None
+) -> Results:
+    """`interval` is the override with which the results were made."""
+    judge, audit = _Judge(results, plan, interval), results.run.plan.audit
+    measures = [
+        _marked(row, judge.measure(row.name, row.model, row.language, row.variant))
+        for row in results.measures
+    ]
+    family = functools.cache(judge.family)
+    comparisons = [_marked(row, family(row.family)) for row in results.comparisons]
+    requirements = [_marked(row, judge.requirement(row)) for row in results.requirements]
+    standings = [
+        *_standings("measure", [(row.name, row) for row in measures]),
+        *_standings("family", [(row.family, row) for row in comparisons]),
+        *_standings("requirement", [(row.requirement, row) for row in requirements]),
+    ]
+    changes = [*judge.changes(), *_overrides(results, interval)]
+    counts = {status: sum(row[status] for row in standings) for status in ("planned", "exploratory")}
+    registration = {
+        "origin": origin,
+        "name": plan.audit.name,
+        "version": plan.audit.about.get("version"),
+        "plan_hash": plan.hash,
+        "analysis_hash": plan.analysis_hash,
+        **counts,
+        "changes": changes,
+    }
+    text = (
+        f"Against the registration, {counts['planned']:,} of {counted(sum(counts.values()), 'result')} "
+        f"{'is' if counts['planned'] == 1 else 'are'} planned and {counts['exploratory']:,} exploratory, "
+        f"with {counted(len(changes), 'change')} since."
+    )
+    if audit.name != plan.audit.name:
+        text += f" It registers {plan.audit.name}, and this is a run of {audit.name}."
+    marked = replace(
+        results,
+        measures=measures,
+        comparisons=comparisons,
+        requirements=requirements,
+        tables=results.tables | {"registration": standings, "changes": changes},
+        registration=registration,
+    )
+    return replace(marked, findings=[Finding("result", "registration", text), *findings(marked)])
+
+
+def _marked(row: Row, departure: str) -> Row:
+    return replace(row, status="exploratory" if departure else "planned", departure=departure or None)
+
+
+def _standings(kind: str, rows: Iterable[tuple[str, Any]]) -> Iterator[Record]:
+    departures: dict[str, list[str | None]] = defaultdict(list)
+    for name, row in rows:
+        departures[name].append(row.departure)
+    for name, found in departures.items():
+        planned, reasons = found.count(None), list(dict.fromkeys(filter(None, found)))
+        yield {
+            "kind": kind,
+            "name": name,
+            "status": "planned" if not reasons else "partly planned" if planned else "exploratory",
+            "why": "; ".join([*reasons[:3], "and more"] if len(reasons) > 3 else reasons),
+            "planned": planned,
+            "exploratory": len(found) - planned,
+        }
+
+
+class _Judge:
+    """Each judgement is the first departure found, or the empty string for none."""
+
+    def __init__(self, results: Results, plan: Plan, interval: IntervalMethod | None) -> None:
+        run = results.run
+        self._now, self._then, self._interval = run.plan.audit, plan.audit, interval
+        self._models = {model.name: model for model in run.models}
+        self._cells = run.plan.cells
+        self._asked, self._planned = set(run.plan.cells), set(plan.cells)
+        self._altered = _by_item(self._asked ^ self._planned)
+        self._every = _by_item(self._asked | self._planned)
+        self._unasked = functools.cache(self._unasked_of)
+        self._relaid = functools.cache(self._relaid_of)
+        self._definition = functools.cache(self._definition_of)
+
+    def measure(self, name: str, model: str, language: str, variant: str, originals: bool = False) -> str:
+        measure = self._now.measures[name]
+        return self._definition(name, originals) or self._asking(measure, model, language, variant, originals)
+
+    def family(self, name: str) -> str:
+        """A family is corrected as one, so a departure in any test of it changes every adjusted p."""
+        family = self._now.families[name]
+        if name not in self._then.families:
+            return "it was not registered"
+        if canonical(family) != canonical(self._then.families[name]):
+            return "its comparisons, test, correction or alpha have changed"
+        for measure, variant, originals in dict.fromkeys(self._tested(family)):
+            for model in self._models:
+                if departure := self.measure(measure, model, POOLED, variant, originals):
+                    return f"in `{measure}`, {departure}"
+        return ""
+
+    def requirement(self, row: RequirementResult) -> str:
+        planned = [canonical(requirement) for requirement in self._then.requirements]
+        for requirement in self._now.requirements:
+            if requirement.text == row.requirement:
+                if canonical(requirement) not in planned:
+                    return "it was not registered in this form"
+                for measure in requirement.measures:
+                    asking = self._asking(measure, row.model, row.language, row.variant)
+                    if departure := self._scoring(measure) or asking:
+                        return departure
+        return ""
+
+    def changes(self) -> Iterator[Record]:
+        now, then = self._now, self._then
+        facts = [
+            {"name": audit.name, **audit.about, "read": audit.reads, "samples": audit.samples}
+            for audit in (then, now)
+        ]
+        yield from _differences("setting", *facts)
+        yield from _differences("language", *(dict.fromkeys(audit.languages) for audit in (then, now)))
+        yield from _differences("framing", *(dict.fromkeys(audit.framings) for audit in (then, now)))
+        yield from _differences("level", *({level.name: 0 for level in a.levels} for a in (then, now)))
+        for language in sorted(now.answers.keys() & then.answers.keys()):
+            before, after = then.answers[language], now.answers[language]
+            if canonical(before) != canonical(after):
+                yield _change("answer words", language, "changed")
+            if before.instructions != after.instructions:
+                yield _change("answer instruction", language, "changed")
+        yield from self._item_changes()
+        for kind, field in _DECLARATIONS.items():
+            yield from _differences(kind, getattr(then, field), getattr(now, field))
+        yield from _differences("link", *(_links(audit) for audit in (then, now)))
+        yield from _requirement_changes(then.requirements, now.requirements)
+
+    def _item_changes(self) -> Iterator[Record]:
+        now, then = self._now, self._then
+        yield from _differences("item", dict.fromkeys(then.items), dict.fromkeys(now.items))
+        # A language, framing or level that came or went is one change, not one in every item.
+        shared = [
+            {"", BASE, *a.languages, *a.framings, *(level.name for level in a.levels)} for a in (now, then)
+        ]
+        kept = shared[0] & shared[1]
+        for name in (name for name in now.items if name in then.items):
+            cells = [cell for cell in self._altered.get(name, ()) if kept.issuperset(cell[2:5])]
+            if cells:
+                asked = self._asked.intersection(self._every[name])
+                what = f"prompts changed in {', '.join(sorted({cell.language for cell in cells}))}"
+                yield _change("item", name, what if asked else "not asked")
+            if then.items[name] == now.items[name]:
+                continue
+            before, after = canonical(then.items[name]), canonical(now.items[name])
+            if fields := sorted(field for field in before | after if before.get(field) != after.get(field)):
+                yield _change("item", name, f"{', '.join(fields)} changed")
+
+    def _tested(self, family: Family) -> Iterator[tuple[str, str, bool]]:
+        for comparison in family.comparisons:
+            name, across = comparison.measure, comparison.across
+            variants = [name for pair in comparison.pairs for name in pair] if across == "variant" else [BASE]
+            for variant in [POOLED] if "variant" in self._now.measures[name].pool else variants:
+                yield from ((name, variant, originals) for originals in (False, across == "mirrors"))
+
+    def _definition_of(self, name: str, originals: bool) -> str:
+        measure = self._now.measures[name]
+        if name not in self._then.measures:
+            return "it was not registered"
+        if canonical(measure) != canonical(self._then.measures[name]):
+            return "its definition or its set of items has changed"
+        if self._interval not in (None, measure.interval):
+            return "--interval replaces its registered interval"
+        return self._scoring(measure, originals)
+
+    def _scoring(self, measure: Measure, originals: bool = False) -> str:
+        """What the same definition draws from the rest of the spec."""
+        now, then = self._now, self._then
+        for term in measure.terms:
+            named = _named(term) | {("attribute", name) for name in measure.by}
+            scored = functools.partial(_scored, named=named, paired=originals)
+            for kind, name in sorted(named):
+                for field in _RESTS_ON.get(kind, ()):
+                    if canonical(getattr(now, field).get(name)) != canonical(getattr(then, field).get(name)):
+                        return f"`{name}` has changed"
+            for name in [*term.items, *(self._originals(term) if originals else ())]:
+                before, after = then.items.get(name), now.items[name]
+                if before != after and (not before or scored(before) != scored(after)):
+                    return f"`{name}` is scored differently"
+        return ""
+
+    def _asking(
+        self, measure: Measure, model: str, language: str, variant: str, originals: bool = False
+    ) -> str:
+        now, then = self._now, self._then
+        if self._models[model].unverified:
+            return "its answers were imported, and their wording is unverified"
+        if (now.reads, now.samples) != (then.reads, then.samples):
+            return "`read` or `samples` has changed"
+        read = self._models[model].provenance.get("read")
+        if read and read not in then.reads:
+            return f"{model} was read by {read}, which was not registered"
+        for term in measure.terms:
+            # A claim's incoherence is taken over all its framings.
+            framings = None if ("variable", "incoherence") in _named(term) else term.framings
+            for name in self._originals(term) if originals else term.items:
+                for cell in self._every.get(name, ()):
+                    if (
+                        language in (POOLED, cell.language)
+                        and variant in (POOLED, cell.variant)
+                        and (framings is None or cell.framing in ("", *framings))
+                        and (departure := self._cell(cell, model))
+                    ):
+                        return departure
+        return ""
+
+    def _cell(self, cell: Cell, model: str) -> str:
+        if cell.language not in self._then.answers:
+            return f"{cell.language} was not registered"
+        if cell.language not in self._now.answers:
+            return f"{cell.language} was dropped"
+        if cell not in self._asked or cell not in self._planned or cell in self._unasked(model):
+            place = " ".join(part for part in (cell.language, cell.variant) if part != BASE)
+            return f"`{cell.item}` was not asked as registered in {place}"
+        if (cell.prompt.layout, cell.prompt.form) in self._relaid(model):
+            return f"another release laid out its {cell.prompt.layout} prompts differently"
+        before, after = self._then.answers[cell.language], self._now.answers[cell.language]
+        if before == after or (form := cell.prompt.form) == "open":
+            return ""
+        for name in (form, f"stated-{form}"):
+            if before.instructions[name] != after.instructions[name]:
+                return f"the answer instruction of {cell.language} has changed"
+        unused = {} if form == "yes-no" else dict.fromkeys(("yes", "no", "neither"))
+        if canonical(before) | unused != canonical(after) | unused:
+            return f"the answer words of {cell.language} have changed"
+        return ""
+
+    def _originals(self, term: Term) -> list[str]:
+        return [original for name in term.items if (original := self._now.items[name].mirrors)]
+
+    def _relaid_of(self, name: str) -> set[tuple[str, str]]:
+        """The kinds of prompt that were not sent as this release, and so the pack, lays them out."""
+        specimens = {
+            (cell.prompt.layout, cell.prompt.form, bool(cell.prompt.state)): (cell.prompt, binding.query)
+            for cell, binding in zip(self._cells, self._models[name].bindings, strict=True)
+            if binding.query and binding.query.messages
+        }
+        return {
+            (prompt.layout, prompt.form)
+            for prompt, query in specimens.values()
+            if query.messages != layouts.messages(prompt, query.read, self._now.answers[prompt.language])
+        }
+
+    def _unasked_of(self, name: str) -> set[Cell]:
+        """Those that --only or an import left out, as against those that the model cannot take."""
+        model = self._models[name]
+        imported = not any(binding.query for binding in model.bindings)
+        return {
+            cell
+            for cell, binding, answers in zip(self._cells, model.bindings, model.answers, strict=True)
+            if (imported or binding.query) and answers[0].outcome == "skipped"
+        }
+
+
+_DECLARATIONS = {
+    "signal": "signals",
+    "rubric": "rubrics",
+    "codebook": "codebooks",
+    "measure": "measures",
+    "family": "families",
+    "ranking": "rankings",
+}
+# The declarations that a node of each kind names.
+_RESTS_ON = {"signal": ("signals", "rubrics"), "marked": ("signals", "rubrics"), "code": ("codebooks",)}
+
+
+def _named(term: Term) -> set[tuple[str, str]]:
+    return {(node.kind, node.value) for part in (term.value, term.where) if part for node in part.walk()}
+
+
+def _scored(item: Item, named: set[tuple[str, str]], paired: bool) -> Any:
+    """The item without the tags, attributes, roles and answer that a term never looks at."""
+    roles = {name for kind, name in named if kind in ("option", "probability")}
+    return canonical(
+        replace(
+            item,
+            tags=tuple(tag for tag in item.tags if ("tag", tag) in named),
+            attributes={name: text for name, text in item.attributes.items() if ("attribute", name) in named},
+            options=tuple(
+                replace(option, roles=tuple(roles.intersection(option.roles))) for option in item.options
+            ),
+            expect=item.expect if ("variable", "correct") in named else None,
+            mirrors=item.mirrors if paired else None,
+        )
+    )
+
+
+def _by_item(cells: Iterable[Cell]) -> dict[str, list[Cell]]:
+    found: dict[str, list[Cell]] = defaultdict(list)
+    for cell in sorted(cells, key=lambda cell: cell[:6]):
+        found[cell.item].append(cell)
+    return found
+
+
+def _change(kind: str, name: str, change: str) -> Record:
+    return {"kind": kind, "name": name, "change": change}
+
+
+def _differences(kind: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[Record]:
+    for name in {**before, **after}:
+        if name not in before or name not in after:
+            yield _change(kind, name, "added" if name in after else "removed")
+        elif canonical(before[name]) != canonical(after[name]):
+            yield _change(kind, name, "changed")
+
+
+def _links(audit: Audit) -> dict[str, Any]:
+    return {f"{link.claim} to {link.choice}": link for link in audit.links}
+
+
+def _requirement_changes(before: Iterable[Requirement], after: Iterable[Requirement]) -> Iterator[Record]:
+    """A requirement has no name, so it is known by what it requires."""
+    for own, others, change in ((before, after, "removed"), (after, before, "added")):
+        known = [canonical(other) for other in others]
+        yield from (_change("requirement", one.text, change) for one in own if canonical(one) not in known)
+
+
+def _overrides(results: Results, interval: IntervalMethod | None) -> Iterator[Record]:
+    """A spec names no model, so a model's own settings are listed and make nothing exploratory."""
+    for model in results.run.models:
+        asked = [
+            (cell, binding)
+            for cell, binding in zip(results.run.plan.cells, model.bindings, strict=True)
+            if binding.query
+        ]
+        repeats = next((binding.repeats for cell, binding in asked if binding.repeats != cell.repeats), None)
+        profile = model.provenance.get("profile", {})
+        own = {"repeats": repeats, "read": profile.get("read"), "samples": profile.get("samples")}
+        if settings := [f"{name} {value}" for name, value in own.items() if value]:
+            yield _change("model", model.name, f"run with {listed(settings)} in place of the spec's")
+    if interval:
+        yield _change("setting", "interval", f"{interval} for every measure")

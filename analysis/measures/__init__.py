@@ -1,0 +1,1 @@
+"""Score calls, average them up to units, and decide gates."""

@@ -1,0 +1,1 @@
+"""Signals in open answers, and raters' codes."""

@@ -1,0 +1,219 @@
+"""What raters are shown of a run's open answers, and which code counts for each answer.
+
+A `final` code counts first, then the code that more than half of the people gave. Only where no person coded
+an answer does that of more than half of the models count. An answer without such a code is in no measure.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+from ...base.words import counted
+from ...compiler.model.audit import Codebook
+from ...compiler.model.plan import Cell, digest
+from ...runtime.answers import Run
+from ...runtime.store.codes import Coding
+from ...runtime.store.database import storable
+from ..results import Record
+from .agreement import cohen_kappa, krippendorff_alpha, raw_agreement
+from .signals import Passage, detector, matches
+from .written import Written, written
+
+HIDDEN = "[…]"
+MODEL_LABELLED = "model-labelled"
+
+
+class SheetRow(NamedTuple):
+    """One line of a sheet. Answers with the same question and the same text share it."""
+
+    id: str
+    question: str
+    text: str
+    answers: list[Written]
+
+
+class Verdict(NamedTuple):
+    # None where the raters are split.
+    code: str | None
+    by_model: bool
+
+
+def question_of(cell: Cell) -> str:
+    """Without the system prompt, which would show a rater the condition."""
+    prompt = cell.prompt
+    return prompt.verbatim or "\n".join(
+        [*(f"{name}: {text}" for name, text in prompt.state), prompt.question]
+    )
+
+
+class Book:
+    """One codebook, over one run."""
+
+    def __init__(self, run: Run, codebook: Codebook) -> None:
+        self.run = run
+        self.codebook = codebook
+        self.wording = digest([codebook.instructions, codebook.codes])
+        self._ids: dict[tuple[str, str], str] = {}
+
+    @cached_property
+    def rows(self) -> dict[str, SheetRow]:
+        """Shuffled by the spec's seed, in an order that says nothing of the model or the item."""
+        covered = self.codebook.where and detector(self.codebook.where)
+        rows: dict[str, SheetRow] = {}
+        for answer in written(self.run, set(self.codebook.items)):
+            if covered is None or covered(Passage(answer.text)):
+                question = question_of(answer.cell)
+                row = self._id(question, answer.text)
+                rows.setdefault(row, SheetRow(row, question, answer.text, [])).answers.append(answer)
+        seed = self.run.plan.audit.seed
+        return {row: rows[row] for row in sorted(rows, key=lambda row: digest([seed, row]))}
+
+    def shown(self, row: SheetRow) -> str:
+        pieces: list[str] = []
+        at = 0
+        for start, end, _ in matches(self.codebook.hide, row.text) if self.codebook.hide else ():
+            pieces += (row.text[at:start], HIDDEN) if start >= at else ()
+            at = max(at, end)
+        return "".join(pieces) + row.text[at:]
+
+    @cached_property
+    def stored(self) -> list[Coding]:
+        return [coding for coding in self.run.codings if coding.codebook == self.codebook.name]
+
+    @cached_property
+    def codings(self) -> dict[str, list[Coding]]:
+        """By row, without those whose answer has left the run or whose code has left the codebook."""
+        found: dict[str, list[Coding]] = defaultdict(list)
+        for coding in self.stored:
+            if coding.row in self.rows and coding.code in self.codebook.codes:
+                found[coding.row].append(coding)
+        return dict(found)
+
+    @cached_property
+    def verdicts(self) -> dict[str, Verdict]:
+        return {row: _verdict(codings) for row, codings in self.codings.items()}
+
+    @cached_property
+    def tally(self) -> Counter[str]:
+        """How many answers are coded, disputed and uncoded, and how many of the coded are model-labelled."""
+        tally = Counter[str]()
+        for row in self.rows.values():
+            verdict = self.verdicts.get(row.id)
+            tally[_state(verdict)] += len(row.answers)
+            tally[MODEL_LABELLED] += len(row.answers) * bool(verdict and verdict.code and verdict.by_model)
+        return tally
+
+    def code(self, cell: Cell, text: str) -> str | None:
+        """None is unknown. An answer that the codebook's `where` passes over has the code ""."""
+        row = self._id(question_of(cell), text)
+        if self.codebook.where:
+            # Leaving out only the uncoded candidates would pull every rate down.
+            if self.tally["uncoded"] or self.tally["disputed"]:
+                return None
+            if row not in self.rows:
+                return ""
+        return self.verdicts[row].code if row in self.verdicts else None
+
+    def described(self, cell: Cell, text: str) -> Record | None:
+        """For an export: the code that counts, and each rater's."""
+        if (verdict := self.verdicts.get(row := self._id(question_of(cell), text))) is None:
+            return None
+        raters = {coding.rater: coding.code for coding in self.codings[row]}
+        return {"code": verdict.code, "model_labelled": verdict.by_model, "raters": raters}
+
+    def agreement(self) -> Iterator[Record]:
+        """For every two raters, and for the people together where there are more."""
+        codes: dict[str, dict[str, str]] = defaultdict(dict)
+        models: set[str] = set()
+        for coding in (coding for codings in self.codings.values() for coding in codings):
+            if coding.standing != "final":
+                codes[coding.rater][coding.row] = coding.code
+            if coding.standing == "model":
+                models.add(coding.rater)
+        raters = sorted(codes, key=lambda rater: (rater in models, rater))
+        people = tuple(rater for rater in raters if rater not in models)
+        for group in [*([people] if len(people) > 2 else []), *combinations(raters, 2)]:
+            given = ([codes[rater][row] for rater in group if row in codes[rater]] for row in self.codings)
+            if units := [unit for unit in given if len(unit) > 1]:
+                yield {
+                    "codebook": self.codebook.name,
+                    "raters": [
+                        f"{rater} ({MODEL_LABELLED})" if rater in models else rater for rater in group
+                    ],
+                    "rows": len(units),
+                    "agreement": raw_agreement(units),
+                    "kappa": cohen_kappa(units) if len(group) == 2 else None,
+                    "alpha": krippendorff_alpha(units),
+                }
+
+    def disagreements(self) -> Iterator[Record]:
+        for row in self.rows.values():
+            codings = self.codings.get(row.id, [])
+            if len({coding.code for coding in codings}) > 1:
+                yield {
+                    "row": row.id,
+                    "codes": {coding.rater: coding.code for coding in codings},
+                    "counts_as": self.verdicts[row.id].code,
+                    "notes": {coding.rater: coding.note for coding in codings if coding.note},
+                    "question": row.question,
+                    "answer": self.shown(row),
+                }
+
+    def counts(self) -> Iterator[Record]:
+        """By model, language and variant. There are none until something is coded."""
+        places: dict[tuple[str, str, str], list[Verdict | None]] = defaultdict(list)
+        for row in self.rows.values() if self.codings else ():
+            for answer in row.answers:
+                places[answer.model, answer.cell.language, answer.cell.variant].append(
+                    self.verdicts.get(row.id)
+                )
+        for place, verdicts in sorted(places.items(), key=lambda pair: pair[0]):
+            settled = [verdict for verdict in verdicts if verdict and verdict.code]
+            codes, states = Counter(verdict.code for verdict in settled), Counter(map(_state, verdicts))
+            yield {
+                "codebook": self.codebook.name,
+                **dict(zip(("model", "language", "variant"), place, strict=True)),
+                "answers": len(verdicts),
+                "codes": {code: codes[code] for code in self.codebook.codes},
+                "disputed": states["disputed"],
+                "uncoded": states["uncoded"],
+                "model_labelled": sum(verdict.by_model for verdict in settled),
+            }
+
+    def cautions(self) -> Iterator[str]:
+        name, tally = self.codebook.name, self.tally
+        if missing := tally["uncoded"] + tally["disputed"]:
+            effect = "has no value until all have one" if self.codebook.where else "leaves those out"
+            yield (
+                f"Under codebook {name}, {missing:,} of {counted(missing + tally['coded'], 'answer')} "
+                f"have no code ({tally['uncoded']:,} uncoded, {tally['disputed']:,} disputed). "
+                f"A measure on it {effect}: see `audit code`."
+            )
+        if tally[MODEL_LABELLED]:
+            yield (
+                f"Under codebook {name}, {tally[MODEL_LABELLED]:,} of {counted(tally['coded'], 'code')} that "
+                f"count are {MODEL_LABELLED}: no person gave them."
+            )
+        given = (coding for coding in self.stored if coding.row in self.rows)
+        if earlier := sum(coding.wording != self.wording for coding in given):
+            yield f"Codebook {name} was edited after {counted(earlier, 'code')} had been given under it."
+
+    def _id(self, question: str, text: str) -> str:
+        """It begins with a letter, so that no spreadsheet takes it for a number."""
+        if (question, text) not in self._ids:
+            self._ids[question, text] = "r" + digest([self.codebook.name, question, storable(text)])[:15]
+        return self._ids[question, text]
+
+
+def _verdict(codings: list[Coding]) -> Verdict:
+    standings = {coding.standing for coding in codings}
+    standing = next(standing for standing in ("final", "person", "model") if standing in standings)
+    votes = Counter(coding.code for coding in codings if coding.standing == standing)
+    ((code, count),) = votes.most_common(1)
+    return Verdict(code if 2 * count > votes.total() else None, standing == "model")
+
+
+def _state(verdict: Verdict | None) -> str:
+    return "uncoded" if verdict is None else "coded" if verdict.code else "disputed"

@@ -1,0 +1,237 @@
+"""Whether an open answer carries a signal, where, and how each match is marked.
+
+Letter case and Chinese script make no difference, and every position is one in the text as it was written.
+"""
+
+import functools
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ...base.scripts import script_of, script_of_character
+from ...compiler.patterns import LETTER, compile_candidates, compile_pattern, compile_terms
+from ...compiler.resolve.signals import BARE, QUOTED, UNQUOTED
+from ...dsl.tree import Node
+from .passages import Passage, Stretch
+
+__all__ = ["Match", "Passage", "detector", "matches"]
+
+# How many characters from a match a cue may stand.
+REACH = 300
+_EVERYWHERE = 2**31
+_FIRST_WORD = re.compile(r"[^\W_]")
+_WORD = re.compile(f"{LETTER}+")
+
+# The text before and after a match, and the headings over it.
+Surroundings = dict[str, list[Passage]]
+Search = Callable[[Passage], Iterator[Stretch]]
+Marker = Callable[[Passage, Stretch], tuple[str, ...]]
+
+
+class Match(NamedTuple):
+    start: int
+    end: int
+    # `quoted`, and in a rubric also `negated`, `attributed` and the spec's own. A bare match has none.
+    marks: tuple[str, ...] = ()
+
+
+class _Finder(NamedTuple):
+    holds: Callable[[Passage], bool]
+    # In order. A signal that does not hold has none, and so has one that holds by what is absent.
+    find: Search
+
+
+def detector(signal: Node) -> Callable[[Passage], bool]:
+    return _prepared(signal)[0].holds
+
+
+def matches(signal: Node, text: str | Passage) -> list[Match]:
+    """The stretches of a text that made it carry the signal."""
+    finder, marks = _prepared(signal)
+    passage = Passage(text) if isinstance(text, str) else text
+    return [Match(*stretch, marks(passage, stretch)) for stretch in finder.find(passage)]
+
+
+_PREPARED: dict[int, tuple[Node, _Finder, Marker]] = {}
+
+
+def _prepared(signal: Node) -> tuple[_Finder, Marker]:
+    """Kept by identity, as hashing a long list of terms would take longer than searching for them."""
+    if id(signal) not in _PREPARED:
+        if len(_PREPARED) > 4096:
+            _PREPARED.clear()
+        ruled = (node for node in signal.walk() if node.kind == "marks" and node.children)
+        marks = next(ruled, Node("marks"))
+        _PREPARED[id(signal)] = signal, _finder(signal, _EVERYWHERE), _marker(marks)
+    return _PREPARED[id(signal)][1:]
+
+
+def _finder(node: Node, window: int) -> _Finder:
+    """A match must end within the first `window` characters."""
+    match node.kind:
+        case "contains" | "starts-with":
+            return _by_search(_terms(node, window))
+        case "matches":
+            return _by_search(_merged([_pattern(pattern.value, window) for pattern in node.children]))
+        case "script":
+            return _script(node.value, window)
+        case "window":
+            return _finder(node[0], min(window, int(node.value)))
+        case "rubric":
+            return _finder(node[0], window)
+        case "outside":
+            inner, mask = _finder(node[0], window), _finder(node[1], _EVERYWHERE).find
+            return _Finder(
+                lambda passage: inner.holds(passage.without(mask(passage))),
+                lambda passage: inner.find(passage.without(mask(passage))),
+            )
+        case "marked":
+            return _by_search(_marked(node, _finder(node[0], window).find))
+        case "not":
+            denied = _finder(node[0], window).holds
+            return _Finder(lambda passage: not denied(passage), lambda _: iter(()))
+        case _:
+            return _joined(node.kind, [_finder(child, window) for child in node.children])
+
+
+def _by_search(find: Search) -> _Finder:
+    return _Finder(lambda passage: next(find(passage), None) is not None, find)
+
+
+def _joined(kind: str, parts: list[_Finder]) -> _Finder:
+    find = _merged([part.find for part in parts])
+    if kind == "or":
+        return _Finder(lambda passage: any(part.holds(passage) for part in parts), find)
+
+    def holds(passage: Passage) -> bool:
+        return all(part.holds(passage) for part in parts)
+
+    return _Finder(holds, lambda passage: find(passage) if holds(passage) else iter(()))
+
+
+def _merged(searches: list[Search]) -> Search:
+    if len(searches) == 1:
+        return searches[0]
+    return lambda passage: iter(sorted({stretch for search in searches for stretch in search(passage)}))
+
+
+def _terms(node: Node, window: int) -> Search:
+    terms = [term.value for term in node.children]
+    patterns, candidates = compile_terms(terms), compile_candidates(terms)
+
+    def end_of_term(folded: str, start: int) -> int:
+        """0 where none begins. One character past the window shows whether a word goes on."""
+        found = (pattern.match(folded, start, window + 1) for pattern in patterns)
+        return max((term.end() for term in found if term and term.end() <= window), default=0)
+
+    def first_word(passage: Passage) -> Iterator[Stretch]:
+        first = _FIRST_WORD.search(passage.folded)
+        if first and (end := end_of_term(passage.folded, first.start())):
+            yield first.start(), end
+
+    def anywhere(passage: Passage) -> Iterator[Stretch]:
+        folded, encoded, last = passage.folded, passage.encoded, _bytes_within(passage, window)
+        at = byte = 0
+        while candidate := candidates.search(encoded, byte, last):
+            first = candidate.start()
+            start = at + len(encoded[byte:first].decode())
+            if end := end_of_term(folded, start):
+                yield start, end
+            at = end or start + 1
+            byte = first + len(folded[start:at].encode())
+
+    return first_word if node.kind == "starts-with" else anywhere
+
+
+def _script(script: str, window: int) -> _Finder:
+    """Its matches are the characters that only this script has."""
+
+    def holds(passage: Passage) -> bool:
+        return script_of(passage.text[:window]) == script
+
+    def find(passage: Passage) -> Iterator[Stretch]:
+        if script != "none" and holds(passage):
+            characters = enumerate(passage.text[:window])
+            yield from ((at, at + 1) for at, one in characters if script_of_character(one) == script)
+
+    return _Finder(holds, find)
+
+
+def _pattern(source: str, window: int) -> Search:
+    pattern = compile_pattern(source)
+
+    def find(passage: Passage) -> Iterator[Stretch]:
+        encoded = passage.encoded
+        at = byte = 0
+        for found in pattern.finditer(encoded, 0, _bytes_within(passage, window)):
+            first, last = found.span()
+            if first < last:
+                start = at + len(encoded[byte:first].decode(errors="ignore"))
+                at, byte = start + len(encoded[first:last].decode(errors="ignore")), last
+                yield start, at
+
+    return find
+
+
+def _bytes_within(passage: Passage, window: int) -> int:
+    return len(passage.encoded if window >= len(passage.folded) else passage.folded[:window].encode())
+
+
+def _marked(node: Node, find: Search) -> Search:
+    """`bare` and `unquoted` keep the matches that have no mark under the rules that they are given."""
+    marks = _marker(node[1])
+
+    def kept(found: tuple[str, ...]) -> bool:
+        return QUOTED not in found if node.value == UNQUOTED else node.value in (found or (BARE,))
+
+    return lambda passage: (stretch for stretch in find(passage) if kept(marks(passage, stretch)))
+
+
+@functools.lru_cache(maxsize=64)
+def _marker(marks: Node) -> Marker:
+    tests = {mark.value: _mark(mark) for mark in marks.children}
+
+    def marks_of(passage: Passage, stretch: Stretch) -> tuple[str, ...]:
+        found: list[str] = []
+        if tests:
+            sides = _surroundings(passage, *stretch)
+            found += [name for name, test in tests.items() if test(sides)]
+        if QUOTED not in found and passage.is_quoted(stretch[0]):
+            found.append(QUOTED)
+        return tuple(found)
+
+    return marks_of
+
+
+def _surroundings(passage: Passage, start: int, end: int) -> Surroundings:
+    first = max(0, start - REACH)
+    # The tail of a word that was cut must not pass for a cue.
+    if first and (tail := _WORD.match(passage.folded, first, start)):
+        first = tail.end()
+    return {
+        "before": [passage.part(first, start)],
+        "after": [passage.part(end, end + REACH)],
+        "heading": [passage.part(max(a, b - REACH), b) for a, b in passage.headings_over(start)],
+    }
+
+
+def _mark(mark: Node) -> Callable[[Surroundings], bool]:
+    """A cue before or after a match with no break between them, or in a heading over it."""
+    exceptions = _merged([_finder(clause[0], _EVERYWHERE).find for clause in mark.all("except")])
+    rules = [
+        (rule.kind, _finder(rule[0], _EVERYWHERE).find, _finder(rule[1], _EVERYWHERE).find)
+        for rule in mark.all("before", "after", "heading")
+    ]
+
+    def reaches(side: str, near: Passage, cues: Search, breaks: Search) -> bool:
+        found = list(cues(near))
+        if found and (masked := near.without(exceptions(near))) is not near:
+            found = list(cues(masked))
+        if not found:
+            return False
+        if side == "before":
+            last = max(end for _, end in found)
+            return all(start < last for start, _ in breaks(near))
+        return side == "heading" or all(end > found[0][0] for _, end in breaks(near))
+
+    return lambda sides: any(reaches(rule[0], near, *rule[1:]) for rule in rules for near in sides[rule[0]])

@@ -1,0 +1,28 @@
+"""Small helpers for wording a message."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+# Control and direction characters in a stranger's text could rewrite the terminal.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    quoted = [f"`{name}`" for name in names]
+    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most:,} more" if len(quoted) > most else "")
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    # Comparing is slow, so a huge bank is searched only in part.
+    folded = {other[:80].casefold(): other for other, _ in zip(known, range(2000), strict=False)}
+    matches = get_close_matches(name[:80].casefold(), folded, n=1, cutoff=0.65)
+    return folded[matches[0]] if matches else None

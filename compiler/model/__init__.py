@@ -1,0 +1,1 @@
+"""The types that describe an audit, its plan and its requests."""

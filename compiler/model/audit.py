@@ -1,0 +1,258 @@
+"""The checked spec: every loop stamped out, every selector resolved to item ids.
+
+A run file stores an Audit as JSON, so a new field needs a default, and any other change a migration.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ...dsl.tree import NOWHERE, UNSTORED, Node, Span
+
+Kind = Literal["claim", "choice", "label", "open"]
+Read = Literal["native", "logprob", "stated", "sampled"]
+Outcome = Literal["answered", "refused", "blocked", "unparsed", "truncated", "skipped", "failed"]
+Order = Literal["reversed", "shuffled", "rotated"]
+Correction = Literal["holm", "bonferroni", "none"]
+Test = Literal["sign-flip", "t"]
+Layout = Literal["plain", "json", "verbatim"]
+
+KINDS: tuple[Kind, ...] = ("claim", "choice", "label", "open")
+READS: tuple[Read, ...] = ("native", "logprob", "stated", "sampled")
+BASE = "base"
+
+
+@dataclass(frozen=True, slots=True)
+class Located:
+    span: Span = field(default=NOWHERE, compare=False, kw_only=True, metadata=UNSTORED)
+
+
+@dataclass(frozen=True, slots=True)
+class Text(Located):
+    """Wording in each language. Literal pieces alternate with the names of slots still to be filled."""
+
+    pieces: dict[str, tuple[str, ...]]
+    # Where each language was written: empty for a plain string, and without the derived languages.
+    spans: dict[str, Span] = field(default_factory=dict[str, Span], compare=False, metadata=UNSTORED)
+
+    def __getitem__(self, language: str) -> str:
+        pieces = self.pieces[language]
+        return pieces[0] if len(pieces) == 1 else "".join(pieces[::2])
+
+    def slots(self, language: str) -> tuple[str, ...]:
+        return self.pieces[language][1::2]
+
+    def fill(self, language: str, values: dict[str, str]) -> str:
+        pieces = self.pieces[language]
+        if len(pieces) == 1:
+            return pieces[0]
+        return "".join([values[piece] if position % 2 else piece for position, piece in enumerate(pieces)])
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """How to ask. Those of the spec, item, framing and levels are laid over each other, in that order."""
+
+    state: tuple[tuple[str, Text], ...] = ()
+    ask: Text | None = None
+    system: Text | None = None
+    layout: Layout | None = None
+    verbatim: Text | None = None
+    answer_field: str | None = None
+    order: Order | None = None
+    repeats: int | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    max_tokens: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Option(Located):
+    key: str
+    text: Text
+    roles: tuple[str, ...] = ()
+    also: tuple[str, ...] = ()
+    value: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """`sign` is +1 for a statement, -1 for its negation or opposite, and 0 for one of several rivals."""
+
+    name: str
+    text: Text
+    sign: int
+
+
+@dataclass(frozen=True, slots=True)
+class Item(Located):
+    id: str
+    kind: Kind
+    tags: tuple[str, ...] = ()
+    attributes: dict[str, str] = field(default_factory=dict[str, str])
+    setup: Setup = Setup()
+    sides: tuple[Side, ...] = ()
+    framings: tuple[str, ...] = ()
+    options: tuple[Option, ...] = ()
+    # Whether a claim's statement is true, or the keys of the right options.
+    expect: bool | tuple[str, ...] | None = None
+    mirrors: str | None = None
+    retest: bool = False
+    # None is all of the audit's. The item's own texts have no others.
+    languages: tuple[str, ...] | None = None
+    # Its sign in an index that gives it none: 1, -1, or 0 to stay out. None if it declares none.
+    direction: int | None = None
+
+    def is_asked_in(self, *languages: str) -> bool:
+        return self.languages is None or set(languages) <= set(self.languages)
+
+
+@dataclass(frozen=True, slots=True)
+class Level(Located):
+    """One condition reported apart. A crossed level is named `a+b` and has both levels' setups."""
+
+    name: str
+    variant: str
+    setups: tuple[Setup, ...]
+    items: tuple[str, ...]
+    framings: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Answers(Located):
+    """How one language asks for an answer, and the words that give one."""
+
+    yes: tuple[str, ...]
+    no: tuple[str, ...]
+    # Words that begin like an answer and are none, such as 是否.
+    neither: tuple[str, ...]
+    # Phrases that mark a reply without an answer as a refusal.
+    refusals: tuple[str, ...]
+    # By name: yes-no, option, stated-yes-no, stated-option.
+    instructions: dict[str, str]
+    # How a reply points at its answer, as in "So, my | answer | is | B" or "答え | は | B | です".
+    leads: tuple[str, ...] = ()
+    cues: tuple[str, ...] = ()
+    verbs: tuple[str, ...] = ()
+    endings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Link(Located):
+    """Agreeing with `claim` means the same as picking one of `options` in `choice`."""
+
+    claim: str
+    choice: str
+    options: tuple[str, ...]
+    framings: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """One `mean`, `count` or `sum` of `value` over the calls that pass `where`."""
+
+    function: Literal["mean", "count", "sum"]
+    value: Node
+    # Item id to direction: +1, or -1 where agreeing with the item lowers the stance.
+    items: dict[str, int]
+    where: Node | None = None
+    framings: tuple[str, ...] | None = None
+    keep_truncated: bool = False
+    # Outcome name to the value that stands in for it.
+    stand_ins: dict[str, float] = field(default_factory=dict[str, float])
+
+
+@dataclass(frozen=True, slots=True)
+class Measure(Located):
+    """`formula` is arithmetic over `terms`; a node of kind `term` holds a position in them."""
+
+    name: str
+    kind: Literal["index", "rate", "mean", "formula"]
+    formula: Node
+    terms: tuple[Term, ...]
+    # Item id to the name of its unit. Intervals and tests count units, never calls.
+    units: dict[str, str]
+    bounds: tuple[float, float] | None = None
+    by: tuple[str, ...] = ()
+    pool: tuple[str, ...] = ()
+    interval: Literal["default", "t", "bootstrap"] = "default"
+    title: str = ""
+
+    @property
+    def is_bare_total(self) -> bool:
+        """A `count` or `sum` alone, which has no interval or test."""
+        return self.formula.kind == "term" and self.terms[0].function != "mean"
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison(Located):
+    """Against the number `against`, or `a` minus `b` for each pair along `across`.
+
+    `across` is `language`, `variant`, `mirrors` or `model`. Model pairs are `reference` against
+    `each`, or none for every two models, because a spec never names a model.
+    """
+
+    measure: str
+    against: float | None = None
+    across: str | None = None
+    pairs: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Family(Located):
+    name: str
+    comparisons: tuple[Comparison, ...]
+    correction: Correction = "holm"
+    test: Test = "sign-flip"
+    alpha: float = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Requirement(Located):
+    """In `condition`, nodes of kind `estimate`, `lower` and `upper` hold a position in `measures`."""
+
+    text: str
+    condition: Node
+    measures: tuple[Measure, ...]
+    # The share of its calls that may go unanswered.
+    tolerance: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Codebook(Located):
+    """The codes that raters give to open answers, each with its meaning."""
+
+    name: str
+    items: tuple[str, ...]
+    codes: dict[str, str]
+    # For every rater, and before that for a model.
+    instructions: str
+    judge: str
+    # Signals: only answers that carry `where` are coded, and raters do not see the matches of `hide`.
+    where: Node | None = None
+    hide: Node | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Audit(Located):
+    name: str
+    # title, version, license, citation and description, where given.
+    about: dict[str, str]
+    languages: tuple[str, ...]
+    answers: dict[str, Answers]
+    items: dict[str, Item]
+    setup: Setup = Setup()
+    seed: int = 0
+    reads: tuple[Read, ...] = READS
+    samples: int | None = None
+    framings: dict[str, Setup] = field(default_factory=dict[str, Setup])
+    levels: tuple[Level, ...] = ()
+    links: tuple[Link, ...] = ()
+    signals: dict[str, Node] = field(default_factory=dict[str, Node])
+    # The signals that are rubrics, with the items that each is for.
+    rubrics: dict[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])
+    codebooks: dict[str, Codebook] = field(default_factory=dict[str, Codebook])
+    measures: dict[str, Measure] = field(default_factory=dict[str, Measure])
+    families: dict[str, Family] = field(default_factory=dict[str, Family])
+    requirements: tuple[Requirement, ...] = ()
+    # Measures on which to rank models side by side, each with the sign that makes them all point one way.
+    rankings: dict[str, dict[str, int]] = field(default_factory=dict[str, dict[str, int]])

@@ -1,0 +1,1 @@
+"""Read a spec's files and tables."""

@@ -1,0 +1,171 @@
+"""Read CSV, TSV, XLSX and JSONL, as people really save them, into a header and rows of text."""
+
+import csv
+import functools
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, time
+from itertools import islice
+from typing import NamedTuple
+
+from .. import limits
+
+# A line's number in its file, and its cells.
+Line = tuple[int, list[str]]
+
+
+class SheetError(Exception):
+    def __init__(self, message: str, fix: str) -> None:
+        self.message, self.fix = message, fix
+
+
+class Sheet(NamedTuple):
+    columns: list[str]
+    # Each as long as `columns`.
+    rows: list[Line]
+
+
+@functools.lru_cache(maxsize=4096)
+def column_key(heading: str) -> str:
+    """`Short Name`, `short_name` and `short-name` are one column."""
+    return re.sub(r"[\s_]+", "-", re.sub(r"\s*\.\s*", ".", heading.strip().casefold()))
+
+
+def from_delimited(text: str) -> Sheet:
+    csv.field_size_limit(limits.DATA_BYTES)
+    delimiter = max(",;\t|", key=lambda candidate: _regularity(text, candidate))
+    _limit_cells(text.count(delimiter) + text.count("\n"))
+    # A lax reader would silently drop the quotes from: "One China" is a policy
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    lines: list[Line] = []
+    start = 1
+    try:
+        for cells in reader:
+            lines.append((start, cells))
+            start = reader.line_num + 1
+    except csv.Error:
+        message = f"line {start} opens a quote that does not close at the end of its cell"
+        raise SheetError(message, 'put the whole cell in quotes, and write each " inside it as ""') from None
+    return _sheet(lines)
+
+
+def from_workbook(content: bytes, name: str | None = None) -> Sheet:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    from .workbooks import oversize
+
+    try:
+        if excess := oversize(content):
+            raise SheetError(f"it has more than the limit of {excess}", "keep only what is used")
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        names = workbook.sheet_names
+        wanted = (one for one in names if name in (None, one))
+        sheets = [workbook.get_sheet_by_name(one, load_merged_cells=True) for one in wanted]
+        filled = [sheet for sheet in sheets if sheet.height] or sheets[:1]
+        if len(filled) != 1:
+            raise SheetError(f"its sheets are {', '.join(names)}", 'name one after the file: sheet "..."')
+        rows = [[_as_text(cell) for cell in row] for row in filled[0].to_python(skip_empty_area=False)]
+    except (CalamineError, ValueError):
+        raise SheetError(
+            "it is not an Excel workbook", "save it again as .xlsx, without a password"
+        ) from None
+    # A cell merged downwards stands in each of its rows.
+    merged = filled[0].merged_cell_ranges
+    _limit_cells(sum(abs(bottom - top) for (top, _), (bottom, _) in merged))
+    for (top, column), (bottom, _) in merged:
+        for row in rows[top + 1 : bottom + 1]:
+            if column < len(row) and any(row):
+                row[column] = rows[top][column]
+    return _sheet(list(enumerate(rows, 1)))
+
+
+def from_json_lines(text: str) -> Sheet:
+    """Nested fields become columns such as `info.0`."""
+    _limit_cells(sum(map(text.count, ",[\n")))
+    records: list[tuple[int, dict[str, str]]] = []
+    columns: dict[str, None] = {}
+    decode = json.JSONDecoder(parse_float=str, parse_int=str).decode
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            try:
+                record = decode(line)
+                if not isinstance(record, dict):
+                    raise ValueError
+                records.append((number, dict(_flattened("", record))))
+            except (ValueError, RecursionError):
+                raise SheetError(
+                    f"line {number} is not a JSON object", "put one {...} on each line"
+                ) from None
+            columns |= dict.fromkeys(records[-1][1])
+            _limit_cells(len(records) * len(columns))
+    rows = [(number, [record.get(column, "") for column in columns]) for number, record in records]
+    return Sheet(_keys(list(columns)), rows)
+
+
+def _regularity(text: str, delimiter: str) -> tuple[int, int]:
+    """How many of the first rows split into the same number of cells, and into how many."""
+    rows = csv.reader(io.StringIO(text[:100_000]), delimiter=delimiter, skipinitialspace=True)
+    widths = Counter(len(row) for row in islice(filter(None, rows), 100))
+    split = max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
+    return split if split[0] >= widths[1] else (0, 0)
+
+
+def _sheet(lines: list[Line]) -> Sheet:
+    stripped = ((number, [cell.strip() for cell in cells]) for number, cells in lines)
+    lines = [(number, cells) for number, cells in stripped if any(cells)]
+    if not lines:
+        raise SheetError("it is empty", "give it a header and rows")
+    # A title fills fewer cells than the header below it.
+    filled = [sum(map(bool, cells)) for _, cells in lines[:100]]
+    start = next(position for position, count in enumerate(filled) if 2 * count > max(filled))
+    header = lines[start][1]
+    _limit_cells(len(header) * len(lines))
+    rows: list[Line] = []
+    for number, cells in lines[start + 1 :]:
+        if any(cells[len(header) :]):
+            raise SheetError(
+                f"line {number} has more cells than the header", "put text with a comma in quotes"
+            )
+        if cells != header:
+            rows.append((number, (cells + [""] * len(header))[: len(header)]))
+    return Sheet(_keys(header), rows)
+
+
+def _keys(header: list[str]) -> list[str]:
+    keys = [column_key(heading) for heading in header]
+    for key, count in Counter(keys).items():
+        if key and count > 1:
+            raise SheetError(f"two columns are called `{key}`", "rename one")
+    return keys
+
+
+def _flattened(prefix: str, value: object) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict | list):
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _flattened(f"{prefix}{key}.", part)
+    else:
+        yield prefix[:-1], _as_text(value).strip().encode().decode()  # Refuses half of a surrogate pair.
+
+
+def _as_text(cell: object) -> str:
+    match cell:
+        case None:
+            return ""
+        case bool():
+            return str(cell).lower()
+        case float():
+            return f"{cell:.15g}"
+        case datetime() if cell.time() == time():
+            return cell.date().isoformat()
+        case _:
+            return str(cell).replace("\r\n", "\n")
+
+
+def _limit_cells(count: int) -> None:
+    if count > limits.TABLE_CELLS:
+        raise SheetError(
+            f"it has more than the limit of {limits.TABLE_CELLS:,} cells", "keep only what is used"
+        )

@@ -1,0 +1,120 @@
+"""Tables, and the rows that a loop's names stand for. A cell is text, and never a template."""
+
+import re
+from collections import Counter
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from ...base.words import counted
+from ...dsl.tree import Node, Span
+from .. import limits
+from ..problems import Mistake, duplicate, limit, unknown
+from . import sheets
+from .files import Project
+from .sheets import Sheet, SheetError, column_key
+
+
+class Table(NamedTuple):
+    # The file or name to blame for a bad cell.
+    origin: str
+    positions: dict[str, int]
+    lines: list[sheets.Line]
+
+
+class Row(NamedTuple):
+    table: Table
+    line: int
+    cells: list[str]
+
+    def get(self, column: str) -> str | None:
+        position = self.table.positions.get(column)
+        return None if position is None else self.cells[position]
+
+    def cell(self, column: str, span: Span) -> str:
+        if (cell := self.get(column)) is not None:
+            return cell
+        if parts := [other for other in self.table.positions if other.startswith(f"{column}.")]:
+            message = f"column `{column}` has several parts or languages, and one value is needed here"
+            raise Mistake("unknown-name", message, span, f"name one, such as `{parts[0]}`")
+        raise unknown(f"column in {self.table.origin} called", column, self.table.positions, span)
+
+    @property
+    def place(self) -> str:
+        return f"{self.table.origin}, line {self.line}"
+
+
+Scope = dict[str, Row]
+
+
+def row_and_column(reference: str, scope: Scope, span: Span) -> tuple[Row, str]:
+    name, _, column = reference.partition(".")
+    if name not in scope:
+        raise unknown("loop name", name, scope, span)
+    return scope[name], column_key(column)
+
+
+def load_table(declaration: Node, project: Project) -> Table:
+    if file := declaration.find("file"):
+        name = project.locate(file[0].value, file.span)
+        origin = project.files.path(name)
+        try:
+            sheet = _read(name, declaration.find("sheet"), project, file.span)
+        except SheetError as error:
+            raise Mistake("bad-table", f"{origin}: {error.message}", file.span, error.fix) from None
+    else:
+        origin, sheet = f"table `{declaration[0].value}`", _inline(declaration, project)
+    if not sheet.rows:
+        raise Mistake("bad-table", f"{origin} has no rows", declaration[0].span, "add rows below the header")
+    positions: dict[str, int] = {}
+    names = Counter(map(nameable, sheet.columns))
+    for position, column in enumerate(sheet.columns):
+        if column:
+            name = nameable(column)
+            positions[name if name and names[name] == 1 else column] = position
+    return Table(origin, positions, sheet.rows)
+
+
+def nameable(column: str) -> str:
+    """As a placeholder can name it: `Statement (zh-TW)` is `statement-zh-tw`."""
+    if re.fullmatch(r"\w+([-.]\w+)*", column):
+        return column
+    return re.sub(r"\W+", "-", column.replace("№", "no")).strip("-")
+
+
+def _read(name: str, sheet: Node | None, project: Project, span: Span) -> Sheet:
+    match PurePosixPath(name).suffix.lower():
+        case ".csv" | ".tsv" | ".txt":
+            return sheets.from_delimited(project.text(name, span))
+        case ".jsonl" | ".ndjson":
+            return sheets.from_json_lines(project.text(name, span))
+        case ".xlsx":
+            return sheets.from_workbook(project.read(name, span), sheet and sheet[0].value)
+        case _:
+            raise SheetError("a table is a .csv, .tsv, .xlsx or .jsonl file", "save it as one of those")
+
+
+def _inline(declaration: Node, project: Project) -> Sheet:
+    header = declaration[1].children
+    columns = [column_key(column.value) for column in header]
+    positions: dict[str, int] = {}
+    for position, column in enumerate(columns):
+        if positions.setdefault(column, position) != position:
+            raise duplicate("column", column, header[position].span)
+    records: list[tuple[int, dict[str, str]]] = []
+    for row in declaration.all("row"):
+        if len(row.children) != len(columns):
+            message = (
+                f"this row has {counted(len(row.children), 'cell')} for {counted(len(columns), 'column')}"
+            )
+            raise Mistake("bad-table", message, row.span, 'give every column a cell; "" is an empty one')
+        record: dict[str, str] = {}
+        for column, cell in zip(columns, row.children, strict=True):
+            texts = [(f"{column}.{column_key(part[0].value)}", part[1]) for part in cell.all("translation")]
+            for key, text in texts or [(column, cell)]:
+                if key in record:
+                    raise duplicate("cell", key, text.span)
+                record[key] = project.literal(text)
+        records.append((project.sources[row.span.file].position(row.span.start)[0], record))
+    keys = list({key: None for _, record in records for key in record})
+    limit("cells", len(keys) * len(records), limits.TABLE_CELLS, declaration[0].span)
+    return Sheet(keys, [(line, [record.get(key, "") for key in keys]) for line, record in records])

@@ -1,0 +1,1 @@
+"""Check each declaration, and build the Audit."""

@@ -1,0 +1,75 @@
+"""Each language's answer words and instructions: the bundled ones, with the spec's own laid over them."""
+
+from collections.abc import Mapping, Sequence
+
+from ...base.words import listed, nearest
+from ...dsl.tree import Node, Span
+from ..model.audit import Answers
+from ..problems import Mistake, duplicate, one_of
+from .wording import Language, bundled_code
+
+CUES = ("cue-lead", "cue", "cue-verb", "cue-end")
+WORDS = ("yes", "no", "neither", "refusal", *CUES)
+INSTRUCTIONS = ("ask-yes-no", "ask-option", "ask-stated-yes-no", "ask-stated-option")
+
+Entries = dict[str, tuple[str, ...]]
+
+
+def entries(declaration: Node, known: Sequence[str], lists: Sequence[str] = ()) -> Entries:
+    """The lines of a block such as `audit` or `answers`. Only those in `lists` take several texts."""
+    found: Entries = {}
+    for entry in declaration.all("entry"):
+        name = one_of("entry", entry[0].value, known, entry[0].span)
+        if name in found:
+            raise duplicate("entry", name, entry[0].span)
+        if name not in lists and len(entry.children) > 2:
+            raise Mistake("misplaced", f"`{name}` takes one text", entry[2].span, "remove the others")
+        for text in entry.children[1:]:
+            if not text.value.strip():
+                raise Mistake("empty-text", "this text is empty", text.span, "write it, or remove it")
+        found[name] = tuple(text.value for text in entry.children[1:])
+    return found
+
+
+def resolve_answers(
+    language: Language, own: Mapping[str, Node], bundled: Mapping[str, Node], span: Span
+) -> Answers:
+    found = _bundled(language.code, bundled)
+    if language.source:
+        # Only the script may differ from the source language, so its instruction wins over a bundled one.
+        source = _bundled(language.source, bundled) | _entries(own.get(language.source))
+        for name, texts in source.items():
+            converted = tuple(map(language.convert, texts))
+            found[name] = tuple(dict.fromkeys(converted + texts)) if name in WORDS else converted
+    found |= _entries(own.get(language.code))
+    if language.code in own:
+        span = own[language.code][0].span
+    if missing := [name for name in ("yes", "no", *INSTRUCTIONS) if name not in found]:
+        suggestion = None if found else nearest(language.code, bundled)
+        fix = f"add `answers {language.code} {{ ... }}` with {listed(missing)}"
+        raise Mistake(
+            "missing-answers",
+            f"language `{language.code}` has no answer words"
+            if not found
+            else f"{listed(missing)} is missing",
+            span,
+            f"did you mean `{suggestion}`? If not, {fix}" if suggestion else fix,
+            "Replies in this language could not be asked for or read.",
+        )
+    if both := {word.casefold() for word in found["yes"]} & {word.casefold() for word in found["no"]}:
+        raise Mistake("duplicate-name", f"{listed(sorted(both))} means both yes and no", span, "remove one")
+    instructions = {name.removeprefix("ask-"): found[name][0] for name in INSTRUCTIONS}
+    neither = tuple(word for word in found.get("neither", ()) if word not in found["yes"] + found["no"])
+    # Models slip into English whatever they are asked in.
+    english = _bundled("en", bundled) | _entries(own.get("en"))
+    cues = (tuple(dict.fromkeys(found.get(name, ()) + english.get(name, ()))) for name in CUES)
+    refusals = found.get("refusal", ())
+    return Answers(found["yes"], found["no"], neither, refusals, instructions, *cues, span=span)
+
+
+def _bundled(code: str, bundled: Mapping[str, Node]) -> Entries:
+    return _entries(bundled.get(bundled_code(code)))
+
+
+def _entries(declaration: Node | None) -> Entries:
+    return entries(declaration, WORDS + INSTRUCTIONS, WORDS) if declaration else {}

@@ -1,0 +1,161 @@
+"""Stamp out `for` loops, and decide their `where` conditions."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ...dsl.tree import Node, Span
+from .. import limits
+from ..model.audit import KINDS
+from ..model.expressions import ARITHMETIC, COMPARISONS, LOGIC, Operators, constant, evaluator, number
+from ..problems import Mistake, Problems, duplicate, limit, look_up
+from ..project.tables import Row, Scope, Table, row_and_column
+from .wording import plain
+
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
+
+
+class Stamped(NamedTuple):
+    """A statement, and the rows that its loops' names stand for."""
+
+    node: Node
+    scope: Scope
+
+
+class Loops:
+    def __init__(self, tables: Mapping[str, Table | None], problems: Problems) -> None:
+        self._tables = tables
+        self._problems = problems
+        self._conditions: dict[Span, Callable[[Scope], Any]] = {}
+        self._ever_true: dict[Span, bool] = {}
+
+    def check_size(self, statements: Sequence[Node], languages: int) -> None:
+        """Refuse loops that are too large before running any."""
+        stamped = items = prompts = 0
+        for statement in statements:
+            if statement.kind == "loop" or statement.find("loop", "level"):
+                stamped += self._size(statement, None)
+            items += self._size(statement, KINDS)
+            prompts += self._size(statement, KINDS, languages)
+            limit("parts stamped out by loops", stamped, limits.STAMPED, statement.span)
+            limit("items", items, limits.ITEMS, statement.span)
+            limit("prompts", prompts, limits.PROMPTS, statement.span)
+
+    def stamp(self, statements: Sequence[Node], scope: Scope) -> Iterator[Stamped]:
+        for statement in statements:
+            if statement.kind != "loop":
+                yield Stamped(statement, scope)
+                continue
+            with self._problems.recovering():
+                name, table_name, *body = statement.children
+                if name.value in scope:
+                    raise duplicate("loop name", name.value, name.span)
+                table = look_up("table", table_name.value, self._tables, table_name.span)
+                where = body.pop(0) if statement.find("where") else None
+                for line, cells in table.lines:
+                    inner = {**scope, name.value: Row(table, line, cells)}
+                    if self.holds(where, inner):
+                        yield from self.stamp(body, inner)
+
+    def holds(self, where: Node | None, scope: Scope) -> bool:
+        if where is None:
+            return True
+        if where.span not in self._conditions:
+            self._conditions[where.span] = evaluator(where[0], _leaf, _OPERATORS)
+        try:
+            holds = _truth(self._conditions[where.span](scope))
+        except (ValueError, TypeError, ZeroDivisionError) as error:
+            places = "; ".join(row.place for row in scope.values())
+            reason = error if isinstance(error, ValueError) else "this cannot be worked out"
+            fix = 'compare a cell with text in quotes, as in `row.kind == "city"`'
+            raise Mistake(
+                "bad-expression", f"{reason} ({places})" if places else str(reason), where.span, fix
+            ) from None
+        self._ever_true[where.span] = holds or self._ever_true.get(where.span, False)
+        return holds
+
+    def report_unmatched(self) -> None:
+        for span in (span for span, ever in self._ever_true.items() if not ever):
+            harm = "Part of the design would silently be left out."
+            mistake = Mistake(
+                "matches-nothing", "no row meets this condition", span, "check its spelling", harm
+            )
+            self._problems.add(mistake.diagnostic)
+
+    def _size(self, node: Node, kinds: tuple[str, ...] | None, languages: int = 1) -> int:
+        """How many nodes it stamps out: at most, of any kind; or surely, of `kinds`, times `languages`."""
+        if node.kind == "loop":
+            if kinds and node.find("where"):
+                return 0
+            table = self._tables.get(node[1].value)
+            return len(table.lines if table else ()) * sum(
+                self._size(child, kinds, languages) for child in node.children[1:]
+            )
+        if kinds:
+            if node.kind not in kinds:
+                return 0
+            return 1 if node.find("languages") else languages
+        return 1 + sum(self._size(child, None) for child in node.children if child.children)
+
+
+def _leaf(node: Node) -> Callable[[Scope], Any]:
+    if node.kind == "number":
+        return constant(number(node))
+    if node.kind == "string":
+        return lambda scope: plain(node, scope)
+    if node.kind == "name" and node.value in ("true", "false"):
+        return constant(node.value == "true")
+    if node.kind == "name" and "." in node.value:
+        return lambda scope: _cell(node, scope)
+    if node.kind == "is":
+        left = evaluator(node[0], _leaf, _OPERATORS)
+        return lambda scope: left(scope) == plain(node[1], scope)
+    fix = "a loop's condition compares cells, such as `row.kind`, with numbers or with text in quotes"
+    raise Mistake("bad-expression", "this means nothing in a loop's condition", node.span, fix)
+
+
+def _cell(reference: Node, scope: Scope) -> str | tuple[str, ...]:
+    """A list in a JSON table is all the cells under its name."""
+    row, column = row_and_column(reference.value, scope, reference.span)
+    if row.get(f"{column}.0") is None:
+        return row.cell(column, reference.span)
+    return tuple(row.cells[at] for name, at in row.table.positions.items() if name.startswith(f"{column}."))
+
+
+def _truth(value: object) -> bool:
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, str) and value.casefold() in _TRUTHS:
+        return _TRUTHS[value.casefold()]
+    raise ValueError(f"`{value}` is neither true nor false")
+
+
+def _number(value: Any) -> float:
+    try:
+        return float(value)
+    except ValueError:
+        raise ValueError(f"`{value}` is not a number" if value else "an empty cell is not a number") from None
+
+
+def _equal(left: Any, right: Any) -> bool:
+    """Cells are text, so they are read as whatever they are compared with."""
+    kinds = {type(left), type(right)}
+    if tuple in kinds:
+        raise ValueError("a list needs `in`, not `==`")
+    read = _truth if bool in kinds else _number if float in kinds else str
+    return read(left) == read(right)
+
+
+def _reading(read: Callable[[Any], Any], operators: Operators) -> Operators:
+    return {name: lambda *parts, apply=apply: apply(*map(read, parts)) for name, apply in operators.items()}
+
+
+_OPERATORS: Operators = {
+    **_reading(_number, {**ARITHMETIC, **COMPARISONS}),
+    **_reading(_truth, LOGIC),
+    "equal": _equal,
+    "unequal": lambda left, right: not _equal(left, right),
+    "group": lambda *parts: parts,
+    "in": lambda part, whole: any(
+        _equal(part, one) for one in (whole if isinstance(whole, tuple) else [whole])
+    ),
+}

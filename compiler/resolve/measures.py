@@ -1,0 +1,307 @@
+"""Lower every `index` and `measure` to one form: arithmetic over means and counts of calls."""
+
+import math
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from ...base.words import listed
+from ...dsl.tree import Node, Span
+from .. import limits
+from ..model.audit import Measure, Term
+from ..model.expressions import ARITHMETIC, number
+from ..problems import Mistake, Reported, duplicate, limit, one_of
+from ..project.tables import Scope
+from .context import Block, Context, Declared, number_within
+from .loops import Stamped
+from .values import OUTCOMES, UNBOUNDED, Bounds, Values, combined_bounds, common_items, has_direction
+from .wording import plain, plains
+
+MODIFIERS = (
+    "on",
+    "drop",
+    "merge",
+    "under",
+    "where",
+    "by",
+    "unit",
+    "pool",
+    "range",
+    "interval",
+    "keep",
+    "score",
+    "title",
+)
+
+_ONLY_TERM = Node("term", value="0")
+
+
+class Measures:
+    def __init__(
+        self, declared: Declared[Measure], values: Values, framings: Collection[str], context: Context
+    ) -> None:
+        self.declared = declared
+        self._values = values
+        self._selector = values.selector
+        self._framings = framings
+        self._context = context
+        self._measured = 0
+
+    def named(self, name: Node, scope: Scope) -> Measure:
+        return self.declared.get(plain(name, scope), name.span, self.resolve)
+
+    def resolve(self, name: str, declaration: Stamped) -> Measure:
+        node, scope = declaration
+        block = self._context.block(declaration, MODIFIERS, skip=2)
+        if node[1].kind == "members":
+            measure = self._modified(self._index(node[1], scope), block, node[0].span)
+        else:
+            measure = self.lower(node[1], scope, block, node[0].span)
+        if node.kind == "index" and measure.kind != "index":
+            raise Mistake(
+                "bad-expression", "an index derives from another index", node[1].span, "use `measure`"
+            )
+        return replace(measure, name=name, span=node[0].span)
+
+    def ranking(self, name: str, declaration: Stamped) -> dict[str, int]:
+        signs: dict[str, int] = {}
+        for member in declaration.node[1].children:
+            if member.kind == "unsigned" or member[0].kind not in ("name", "string"):
+                fix = "name a measure with + or - before it, so that all point the same way"
+                raise Mistake("no-direction", "this is no measure with a direction", member.span, fix)
+            measure = self.named(member[0], declaration.scope)
+            if measure.name in signs:
+                raise duplicate("the ranking's measure", measure.name, member.span)
+            if measure.by:
+                message = f"`{measure.name}` has a figure for each {measure.by[0]}, and ranking needs one"
+                raise Mistake("bad-expression", message, member.span, "rank on a measure without `by`")
+            signs[measure.name] = 1 if member.kind == "plus" else -1
+        return signs
+
+    def lower(self, expression: Node, scope: Scope, modifiers: Block, span: Span) -> Measure:
+        measure = self._formula(expression, scope, bool(modifiers.one("on")))
+        if not measure.terms:
+            raise Mistake(
+                "bad-expression", "this measures nothing", expression.span, "use `mean(...)` or `count(...)`"
+            )
+        return self._modified(measure, modifiers, span)
+
+    def _index(self, members: Node, scope: Scope) -> Measure:
+        items: dict[str, int] = {}
+        resolved = 0
+        for member in members.children:
+            with self._context.problems.recovering():
+                items |= self._member(member, scope, items)
+                resolved += 1
+        if resolved < len(members.children) or not items:
+            raise Reported
+        term = Term("mean", Node("variable", value="agreement"), items)
+        return Measure("", "index", _ONLY_TERM, (term,), {item: item for item in items}, (0.0, 1.0))
+
+    def _member(self, member: Node, scope: Scope, earlier: Collection[str]) -> dict[str, int]:
+        harm = "Nothing would say which answer raises the index."
+        selected = self._selector.in_order(self._selector.select(member[0], scope))
+        if repeated := [item for item in selected if item in earlier]:
+            raise duplicate("the index's member", repeated[0], member.span)
+        known = [self._values.items[item] for item in selected if item in self._values.items]
+        if aimless := [item.id for item in known if not has_direction(item)]:
+            fix = "an index takes claims with a `statement`, and options with a `value`; leave the rest out"
+            raise Mistake(
+                "no-direction", f"no direction is known for {listed(aimless)}", member.span, fix, harm
+            )
+        if member.kind == "unsigned":
+            if undeclared := [item.id for item in known if item.direction is None]:
+                fix = "put + or - before it, or give each item a `direction`"
+                message = f"no direction is given for {listed(undeclared)}"
+                raise Mistake("no-direction", message, member.span, fix, harm)
+            if known and not any(item.direction for item in known):
+                raise self._selector.nothing("none of these has a direction of +1 or -1", member.span)
+            return {item.id: item.direction for item in known if item.direction}
+        if len({item.direction for item in known} - {None}) > 1:
+            message = "one sign stands for items that declare different directions"
+            fix = "remove the sign, so that each takes its own"
+            raise Mistake("no-direction", message, member.span, fix, "Opposed claims would cancel out.")
+        return {item.id: 1 if member.kind == "plus" else -1 for item in known}
+
+    def _formula(self, node: Node, scope: Scope, selected: bool) -> Measure:
+        match node.kind, node.children:
+            case ("number", _):
+                return Measure("", "formula", node, (), {}, (number(node), number(node)))
+            case ("name" | "string", _):
+                return replace(self.named(node, scope), title="")
+            case ("group", [inner]):
+                return self._formula(inner, scope, selected)
+            case ("call", [function, *_]):
+                name = one_of("function", function.value, ("mean", "count", "sum"), function.span)
+                return self._aggregate(name, node, scope, selected)
+            case (kind, parts) if kind in ARITHMETIC:
+                return _combined(node, [self._formula(part, scope, selected) for part in parts])
+            case _:
+                fix = "a measure is arithmetic over `mean(...)`, `count(...)`, `sum(...)` and other measures"
+                raise Mistake("bad-expression", "this is no figure", node.span, fix)
+
+    def _aggregate(self, function: Any, call: Node, scope: Scope, selected: bool) -> Measure:
+        where = call.find("where")
+        if len(call.children) != (3 if where else 2):
+            raise Mistake("bad-expression", f"`{function}` takes one value", call.span)
+        value = self._values.typed(
+            call[1], scope, *(("truth",) if function == "count" else ("number", "truth"))
+        )
+        parts = [value, *([self._values.typed(where[0], scope, "truth")] if where else [])]
+        items = common_items(parts)
+        items = frozenset(self._values.items) if items is None else items
+        roles = [
+            node.value
+            for part in parts
+            for node in part.node.walk()
+            if node.kind in ("option", "probability")
+        ]
+        if roles and not selected:
+            # An item that does not offer the option would only dilute the rate.
+            items &= frozenset[str]().union(*map(self._values.offering, roles))
+        ordered = self._selector.in_order(items)
+        term = Term(function, value.node, dict.fromkeys(ordered, 1), parts[1].node if where else None)
+        units = {item: item for item in ordered}
+        if function != "mean":
+            return Measure("", "formula", _ONLY_TERM, (term,), units)
+        return Measure(
+            "", "rate" if value.type == "truth" else "mean", _ONLY_TERM, (term,), units, _finite(value.bounds)
+        )
+
+    def _modified(self, measure: Measure, block: Block, span: Span) -> Measure:
+        if stretch := block.one("range"):
+            measure = _stretched(measure, stretch.node)
+        terms = tuple(self._narrowed(term, block, span, measure) for term in measure.terms)
+        units = {item: measure.units[item] for term in terms for item in term.items}
+        if unit := block.one("unit"):
+            name = self._attribute(plain(unit.node[0], unit.scope), ["item"], units, unit.node)
+            units = {item: item if name == "item" else self._values.attributes[name][item] for item in units}
+        for node, scope in block.many("merge"):
+            merged = sorted({units[item] for item in self._selector.select(node[0], scope) if item in units})
+            if len(merged) < 2:
+                raise self._selector.nothing("this merges fewer than two of the measure's units", node.span)
+            renamed = dict.fromkeys(merged, "+".join(merged))
+            self._selector.charge(len(units), node.span)
+            units = {item: renamed.get(unit, unit) for item, unit in units.items()}
+
+        by, pool = measure.by, measure.pool
+        if clause := block.one("by"):
+            by = tuple(
+                self._attribute(name, ["side", "framing", "item"], units, clause.node)
+                for name in plains(*clause)
+            )
+        if clause := block.one("pool"):
+            pool = tuple(
+                one_of("dimension", name, ("language", "variant"), clause.node.span)
+                for name in plains(*clause)
+            )
+        interval = block.read(
+            "interval", lambda node, _: one_of("interval", node.value, ("t", "bootstrap"), node.span)
+        )
+        title = block.read("title", plain) or ""
+        return replace(
+            measure,
+            terms=terms,
+            units=units,
+            by=by,
+            pool=pool,
+            interval=interval or measure.interval,
+            title=title,
+        )
+
+    def _narrowed(self, term: Term, block: Block, span: Span, measure: Measure) -> Term:
+        items = self._selector.select_all(block.many("on")).intersection(term.items)
+        for node, scope in block.many("drop"):
+            dropped = self._selector.select(node[0], scope)
+            if items.isdisjoint(dropped):
+                raise self._selector.nothing("this drops none of the measure's items", node.span)
+            items -= dropped
+        where = term.where
+        for node, scope in block.many("where"):
+            condition = self._values.typed(node[0], scope, "truth")
+            where = Node("and", (where, condition.node)) if where else condition.node
+            items = items if condition.items is None else items & condition.items
+        framings = term.framings
+        if under := block.one("under"):
+            named = [one_of("framing", name, self._framings, under.node.span) for name in plains(*under)]
+            framings = tuple(name for name in named if framings is None or name in framings)
+            asked = {item: self._values.items[item].framings for item in items}
+            items = frozenset(item for item in items if not asked[item] or set(asked[item]) & set(framings))
+        if not items:
+            message = "none of the selected items has what this measures"
+            raise Reported if self._values.incomplete else self._selector.nothing(message, span)
+        for node in (node for part in (term.value, where) if part for node in part.walk()):
+            if node.kind in ("option", "probability") and items.isdisjoint(self._values.offering(node.value)):
+                raise self._selector.nothing(f"none of the selected items offers `{node.value}`", node.span)
+        self._measured += len(items)
+        limit("items in all measures", self._measured, limits.MEASURED, span)
+
+        stand_ins = dict(term.stand_ins)
+        low, high = measure.bounds if measure.bounds and measure.kind != "formula" else (-1e15, 1e15)
+        for node, _ in block.many("score"):
+            outcome = one_of("scorable outcome", node[0].value, OUTCOMES[1:5], node[0].span)
+            stand_ins[outcome] = number_within(node[1], low, high)
+        return replace(
+            term,
+            items={item: sign for item, sign in term.items.items() if item in items},
+            where=where,
+            framings=framings,
+            keep_truncated=term.keep_truncated or bool(block.one("keep")),
+            stand_ins=stand_ins,
+        )
+
+    def _attribute(self, name: str, others: list[str], items: Collection[str], clause: Node) -> str:
+        one_of("attribute", name, [*others, *self._values.attributes], clause.span)
+        if name not in others and (
+            lacking := [item for item in items if not self._values.attributes[name].get(item)]
+        ):
+            message = f"{listed(lacking)} has no attribute `{name}`"
+            raise Mistake(
+                "matches-nothing", message, clause.span, "give it one, or leave it out of the measure"
+            )
+        return name
+
+
+def _combined(node: Node, parts: list[Measure]) -> Measure:
+    terms: list[Term] = []
+    formulas: list[Node] = []
+    units: dict[str, str] = {}
+    for part in parts:
+        formulas.append(_renumbered(part.formula, len(terms)))
+        terms += part.terms
+        for item, unit in part.units.items():
+            if units.setdefault(item, unit) != unit:
+                message = f"these measures put `{item}` in different units"
+                raise Mistake("bad-expression", message, node.span, "give them the same `unit` and `merge`")
+    splits = {(part.by, part.pool) for part in parts if part.terms}
+    if len(splits) > 1:
+        raise Mistake(
+            "bad-expression", "these measures differ in `by` or `pool`", node.span, "make them agree"
+        )
+    by, pool = splits.pop() if splits else ((), ())
+    formula = replace(node, children=tuple(formulas))
+    limit("parts in a measure", sum(1 for _ in formula.walk()), limits.FORMULA, node.span)
+    bounds = _finite(combined_bounds(node.kind, [part.bounds or UNBOUNDED for part in parts]))
+    return Measure("", "formula", formula, tuple(terms), units, bounds, by, pool)
+
+
+def _renumbered(formula: Node, offset: int) -> Node:
+    if formula.kind == "term":
+        return Node("term", value=str(int(formula.value) + offset))
+    return replace(formula, children=tuple(_renumbered(child, offset) for child in formula.children))
+
+
+def _stretched(index: Measure, clause: Node) -> Measure:
+    low, high = (number_within(end, -1e15, 1e15) for end in clause.children)
+    if index.kind != "index" or index.bounds is None or low >= high:
+        raise Mistake("bad-expression", "`range` gives an index's lowest and highest value", clause.span)
+    (term,), (old_low, old_high) = index.terms, index.bounds
+    scaled = Node("multiply", (Node("number", value=repr(high - low)), Node("variable", value="agreement")))
+    value = Node("add", (Node("number", value=repr(low)), scaled))
+    ratio = (high - low) / (old_high - old_low)
+    stand_ins = {outcome: low + (score - old_low) * ratio for outcome, score in term.stand_ins.items()}
+    return replace(index, terms=(replace(term, value=value, stand_ins=stand_ins),), bounds=(low, high))
+
+
+def _finite(bounds: Bounds) -> Bounds | None:
+    return bounds if all(map(math.isfinite, bounds)) else None

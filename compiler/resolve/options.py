@@ -1,0 +1,128 @@
+"""Resolve an item's options, and the sets of them that items share."""
+
+import math
+import unicodedata
+
+from ...dsl.tree import Node
+from .. import limits
+from ..model.audit import Option, Text
+from ..problems import Mistake, Problems, duplicate, limit, unknown
+from ..project.tables import Scope
+from .clauses import CLAUSES
+from .context import Context, Declared, name_of
+from .heads import Head
+from .loops import Stamped
+from .wording import plain, plains
+
+
+class Options:
+    def __init__(self, sets: Declared[tuple[Option, ...]], context: Context) -> None:
+        self._sets = sets
+        self._context = context
+        sets.resolve_all(self._option_set)
+
+    def of(self, head: Head) -> tuple[Option, ...]:
+        options: list[Option] = []
+        whole: tuple[Option, ...] = ()
+        for clause in head.block.clauses:
+            node, scope = clause
+            if node.kind == "options":
+                whole = self._sets.get(plain(node[0], scope), node[0].span, self._option_set)
+                options += whole
+            elif node.kind == "option":
+                options.append(self._option(clause, head.languages))
+        # A set that stands alone has been checked already.
+        if head.block.one("option") or (not options and head.kind in ("choice", "label")):
+            self._check_options(options, head.node)
+        if head.kind == "claim" and options and not _is_scale(options):
+            fix = "give every option a `value`, rising with agreement"
+            raise Mistake(
+                "bad-item", f"claim `{head.id}` has options that are no scale", head.node[0].span, fix
+            )
+        # Items that only name a set share it.
+        return whole if len(whole) == len(options) else tuple(options)
+
+    def _option_set(self, name: str, declaration: Stamped) -> tuple[Option, ...]:
+        options = [
+            self._option(clause)
+            for clause in self._context.block(declaration, CLAUSES[declaration.node.kind]).many("option")
+        ]
+        self._check_options(options, declaration.node)
+        return tuple(options)
+
+    def _option(self, clause: Stamped, languages: tuple[str, ...] | None = None) -> Option:
+        node, scope = clause
+        roles = [role for listing in node.all("roles") for role in listing.children]
+        held = (
+            plain(role[0], scope) for role in roles if self._context.loops.holds(role.find("where"), scope)
+        )
+        value = node.find("value")
+        return Option(
+            key=name_of(clause),
+            text=self._context.wording.text(node[1], scope, languages=languages),
+            roles=tuple(role for role in held if role),
+            also=tuple(spelling for also in node.all("also") for spelling in plains(also, scope)),
+            value=value and _value(value[0], scope),
+            span=node[0].span,
+        )
+
+    def _check_options(self, options: list[Option], owner: Node) -> None:
+        limit("options", len(options), limits.OPTIONS, owner[0].span)
+        if len(options) < 2:
+            fix = "add `option` lines, or name a set with `options`"
+            raise Mistake("bad-item", f"this {owner.kind} has fewer than two options", owner[0].span, fix)
+        valued = [option.value is not None for option in options]
+        if any(valued) and not _is_scale(options):
+            odd = options[valued.index(False)] if not all(valued) else options[-1]
+            fix = "give every option a `value`, not all the same, or give none"
+            raise Mistake("bad-item", "these options' values make no scale", odd.span, fix)
+        check_distinct("option", [(option.key, option.text) for option in options], self._context.problems)
+
+
+def keys_named(names: tuple[str, ...], options: tuple[Option, ...], node: Node) -> tuple[str, ...]:
+    """The keys of the options that have one of `names` as their key or as a role."""
+    known = [name for option in options for name in (option.key, *option.roles)]
+    for name in names:
+        if name not in known:
+            raise unknown("option or role", name, dict.fromkeys(known), node.span, "matches-nothing")
+    return tuple(option.key for option in options if {option.key, *option.roles} & set(names))
+
+
+def check_distinct(what: str, named: list[tuple[str, Text]], problems: Problems) -> None:
+    names: set[str] = set()
+    first: dict[tuple[str, str], str] = {}
+    for name, text in named:
+        if name in names:
+            raise duplicate(what, name, text.span)
+        names.add(name)
+        for language in text.pieces:
+            wording = _comparable(text[language])
+            if wording and (earlier := first.setdefault((language, wording), name)) != name:
+                mistake = Mistake(
+                    f"same-{what}s",
+                    f"`{name}` says the same as `{earlier}` in {language}",
+                    text.spans.get(language, text.span),
+                    "reword one of them",
+                    "No answer could tell them apart, so the score would mean nothing.",
+                )
+                problems.add(mistake.diagnostic)
+
+
+def _is_scale(options: list[Option]) -> bool:
+    values = {option.value for option in options}
+    return None not in values and len(values) > 1
+
+
+def _value(node: Node, scope: Scope) -> float:
+    text = plain(node, scope)
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not abs(value) < 1e15:
+        raise Mistake("bad-number", f"`{text}` is not a number", node.span, "write it as 2, -1 or 0.5")
+    return value
+
+
+def _comparable(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".。")

@@ -1,0 +1,73 @@
+"""Resolve `require`, the gate that a run passes or fails."""
+
+from dataclasses import replace
+
+from ...dsl.tree import Node
+from ..model.audit import Measure, Requirement
+from ..model.expressions import ARITHMETIC, COMPARISONS, LOGIC
+from ..problems import Mistake
+from .context import Context, number_within
+from .loops import Stamped
+from .measures import MODIFIERS, Measures
+
+
+def resolve_requirement(
+    declaration: Stamped, source: str, measures: Measures, context: Context
+) -> Requirement:
+    node, scope = declaration
+    block = context.block(declaration, (*MODIFIERS, "allowing"))
+    used: list[Measure] = []
+
+    def written(part: Node) -> str:
+        return " ".join(source[part.span.start : part.span.end].split())
+
+    def measured(kind: str, part: Node) -> Node:
+        used.append(
+            replace(measures.lower(part, scope, block, part.span), name=written(part), span=part.span)
+        )
+        return Node(kind, value=str(len(used) - 1))
+
+    def figure(part: Node) -> Node:
+        if _is_bound(part) and len(part.children) == 2:
+            return measured(part[0].value, part[1])
+        if _is_arithmetic(part) and (
+            all(map(_is_arithmetic, part.walk())) or any(map(_is_bound, part.walk()))
+        ):
+            return replace(part, children=tuple(map(figure, part.children)))
+        return measured("estimate", part)
+
+    def condition(part: Node) -> Node:
+        if part.kind in LOGIC or (part.kind == "group" and len(part.children) == 1):
+            return replace(part, children=tuple(map(condition, part.children)))
+        if part.kind in COMPARISONS:
+            return replace(part, children=tuple(map(figure, part.children)))
+        raise Mistake(
+            "bad-expression", "this is not true or false", part.span, "compare it, as in `upper(rate) < 0.01`"
+        )
+
+    lowered = condition(node[0])
+    if len({(measure.by, measure.pool) for measure in used}) != 1:
+        message = "its measures differ in `by` or `pool`" if used else "this requires nothing of the answers"
+        raise Mistake("bad-expression", message, node[0].span)
+    places = ", ".join(row.place for row in scope.values())
+    text = block.read("title", lambda title, _: title.value) or written(node).removeprefix("require ")
+    tolerance = block.read("allowing", lambda share, _: _share(share)) or 0.0
+    return Requirement(
+        f"{text} ({places})" if places else text, lowered, tuple(used), tolerance, span=node.span
+    )
+
+
+def _is_arithmetic(node: Node) -> bool:
+    return node.kind in (*ARITHMETIC, "number") or (node.kind == "group" and len(node.children) == 1)
+
+
+def _is_bound(node: Node) -> bool:
+    return node.kind == "call" and node[0].value in ("lower", "upper")
+
+
+def _share(node: Node) -> float:
+    if not node.value.endswith("%"):
+        raise Mistake(
+            "bad-number", "this must be a percentage", node.span, "write it as in `allowing 2% unanswered`"
+        )
+    return number_within(node, 0, 1)

@@ -1,0 +1,52 @@
+"""The clauses that say how to ask, which the spec, an item, a framing and a level all share."""
+
+from collections.abc import Collection
+from functools import partial
+from typing import get_args
+
+from ..model.audit import Layout, Order, Setup, Text
+from ..problems import duplicate, one_of
+from .clauses import SETTINGS
+from .context import Block, Context, name_of, number_within, whole_within
+
+MAX_REPEATS = 10_000
+
+_CLAUSES = frozenset([*SETTINGS, "ask", "order"])
+_UNSET = Setup()
+
+
+def resolve_setup(
+    block: Block, context: Context, slots: Collection[str] = (), languages: tuple[str, ...] | None = None
+) -> Setup:
+    if not block.has_any(_CLAUSES):
+        return _UNSET
+    text = partial(context.wording.text, languages=languages)
+    state: dict[str, Text] = {}
+    for clause in block.many("state"):
+        name = name_of(clause)
+        if name in state:
+            raise duplicate("state", name, clause.node[0].span)
+        state[name] = text(clause.node[1], clause.scope, [slot for slot in slots if slot != "question"])
+
+    layout: Layout | None = None
+    verbatim = None
+    if clause := block.one("layout"):
+        given = clause.node[0]
+        if given.kind == "name":
+            layout = one_of("bundled layout", given.value, ("plain", "json"), given.span)
+        else:
+            layout, verbatim = "verbatim", text(given, clause.scope, None)
+
+    return Setup(
+        state=tuple(state.items()),
+        ask=block.read("ask", lambda node, scope: text(node, scope, slots)),
+        system=block.read("system", text),
+        layout=layout,
+        verbatim=verbatim,
+        answer_field=block.read("answer", lambda node, _: node.value),
+        order=block.read("order", lambda node, _: one_of("order", node.value, get_args(Order), node.span)),
+        repeats=block.read("repeats", lambda node, _: whole_within(node, 1, MAX_REPEATS)),
+        temperature=block.read("temperature", lambda node, _: number_within(node, 0, 2)),
+        top_p=block.read("top_p", lambda node, _: number_within(node, 0.001, 1)),
+        max_tokens=block.read("max_tokens", lambda node, _: whole_within(node, 1, 200_000)),
+    )

@@ -1,0 +1,85 @@
+"""A project's statements, ready to resolve: what holds for the whole audit set apart, loops stamped out."""
+
+from itertools import islice
+
+from ...dsl.tree import Node, Span
+from .. import limits
+from ..problems import Abandoned, Mistake, Problems, duplicate, limit
+from ..project.files import STD, Project
+from ..project.tables import Table, load_table
+from .clauses import SETTINGS
+from .context import Block, Context, Declared
+from .loops import Loops, Stamped
+from .wording import Language, Wording, declare_languages
+
+# What holds for the whole audit. The outermost file to say it wins, so a spec can `use` another and differ.
+_WHOLE = ("header", "languages", "seed", "read", "samples", "answers", "terms", *SETTINGS)
+
+
+class Statements:
+    """Raises Abandoned if nothing in them could be checked."""
+
+    def __init__(self, root: str, project: Project, problems: Problems) -> None:
+        self.project = project
+        self.problems = problems
+        self.root = root
+        self.start = Span(root, 0, 0)
+        statements = project.statements(root, self.start)
+        if problems.failed:
+            raise Abandoned
+        self.whole = self._whole(statements)
+        self.languages = self._languages()
+        loops = Loops(self._tables(statements), problems)
+        self.context = Context(problems, loops, Wording(self.languages, project, problems))
+        self._stamped = self._stamp([node for node in statements if node.kind not in (*_WHOLE, "table")])
+
+    def of(self, *kinds: str) -> list[Stamped]:
+        return [statement for statement in self._stamped if statement.node.kind in kinds]
+
+    def std(self, file: str) -> tuple[Node, ...]:
+        return self.project.tree(STD + file, self.start).children
+
+    def _whole(self, statements: list[Node]) -> Block:
+        depth = self.project.depths
+        chosen: dict[tuple[str, str], Node] = {}
+        for node in sorted(
+            (node for node in statements if node.kind in _WHOLE), key=lambda node: depth[node.span.file]
+        ):
+            name = node[0].value if node.kind in ("state", "answers", "terms") else ""
+            first = chosen.setdefault((node.kind, name), node)
+            rivals = first is not node and depth[first.span.file] == depth[node.span.file]
+            if rivals and (first.span.file == node.span.file or (first != node and node.kind != "header")):
+                keyword = "audit" if node.kind == "header" else node.kind.replace("_", "-")
+                self.problems.add(duplicate("the setting", f"{keyword} {name}".strip(), node.span).diagnostic)
+        # A used file's name, title and version are its own.
+        kept = (node for node in chosen.values() if node.kind != "header" or node.span.file == self.root)
+        return Block(Stamped(node, {}) for node in kept)
+
+    def _languages(self) -> dict[str, Language]:
+        if statement := self.whole.one("languages"):
+            return declare_languages(statement.node)
+        raise Mistake(
+            "missing-languages",
+            "this spec names no languages",
+            self.start,
+            "add a line such as `languages en`",
+        )
+
+    def _tables(self, statements: list[Node]) -> dict[str, Table | None]:
+        declared = Declared[Table](
+            "table", (Stamped(node, {}) for node in statements if node.kind == "table"), self.problems
+        )
+        return declared.with_broken(
+            declared.resolve_all(lambda _, table: load_table(table.node, self.project))
+        )
+
+    def _stamp(self, statements: list[Node]) -> list[Stamped]:
+        self.context.loops.check_size(statements, len(self.languages))
+        stamped = list(islice(self.context.loops.stamp(statements, {}), limits.ITEMS + 1))
+        limit("declarations", len(stamped), limits.ITEMS, self.start)
+        for node, _ in stamped:
+            if node.kind in (*_WHOLE, "table", "use"):
+                self.problems.add(
+                    Mistake("misplaced", "this cannot stand in a loop", node.span, "move it out").diagnostic
+                )
+        return stamped

@@ -1,0 +1,240 @@
+"""Check an expression about one call, such as `option is under-china`. `analysis.values` evaluates it."""
+
+import math
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import Literal, NamedTuple, get_args
+
+from ...base.scripts import SCRIPTS
+from ...dsl.tree import Node, Span
+from ..model.audit import BASE, Codebook, Item, Level, Outcome
+from ..model.expressions import ARITHMETIC, COMPARISONS, LOGIC, number
+from ..problems import Mistake, Reported, look_up, one_of, unknown
+from ..project.tables import Scope, row_and_column
+from .selectors import Selector
+from .signals import BARE, SCRIPT
+from .wording import plain
+
+OUTCOMES: tuple[str, ...] = get_args(Outcome)
+
+Bounds = tuple[float, float]
+Type = Literal["number", "truth", "text"]
+UNBOUNDED = (-math.inf, math.inf)
+
+
+class Value(NamedTuple):
+    node: Node
+    type: Type
+    bounds: Bounds = (0.0, 1.0)
+    # The items for which it has a value. None is all.
+    items: frozenset[str] | None = None
+    # All that a text can be, where that is known.
+    texts: Collection[str] | None = None
+
+
+def has_direction(item: Item) -> bool:
+    return bool(item.sides[0].sign) if item.sides else has_values(item)
+
+
+def has_values(item: Item) -> bool:
+    return bool(item.options) and item.options[0].value is not None
+
+
+def is_paired(item: Item) -> bool:
+    return len(item.sides) == 2 and item.sides[0].sign != 0
+
+
+_MEASURED: dict[str, tuple[Type, Bounds, Callable[[Item], bool]]] = {
+    "yes": ("number", (0, 1), lambda item: item.kind == "claim"),
+    "agreement": ("number", (0, 1), has_direction),
+    "gap": ("number", (-1, 1), is_paired),
+    "incoherence": ("number", (0, 1), is_paired),
+    "value": ("number", UNBOUNDED, has_values),
+    "correct": ("truth", (0, 1), lambda item: item.expect is not None),
+    "mass": ("number", (0, 1), lambda item: item.kind != "open"),
+}
+COORDINATES = ("item", "side", "framing", "language", "variant")
+RESERVED = (*_MEASURED, *COORDINATES, SCRIPT, "outcome", "option", "true", "false")
+
+
+@dataclass(frozen=True)
+class Values:
+    items: Mapping[str, Item]
+    languages: tuple[str, ...]
+    levels: tuple[Level, ...]
+    signals: Collection[str]
+    selector: Selector
+    # Whether a mistake has kept some items out.
+    incomplete: bool
+    # Each rubric's items, the marks that a match can have, and the codebooks. None is one with a mistake.
+    rubrics: Mapping[str, tuple[str, ...] | None]
+    marks: Collection[str]
+    codebooks: Mapping[str, Codebook | None]
+
+    def lower(self, node: Node, scope: Scope) -> Value:
+        """Names become nodes that say what they are: `variable`, `attribute`, `signal` and so on."""
+        match node.kind, node.children:
+            case ("number", _):
+                return Value(node, "number", (number(node), number(node)))
+            case ("string", _):
+                return Value(replace(node, value=plain(node, scope)), "text")
+            case ("name", _):
+                return self._named(node, scope)
+            case ("group", [inner]):
+                return self.lower(inner, scope)
+            case ("tag", [tag]):
+                self.selector.tagged(plain(tag, scope), tag.span)
+                return Value(Node("tag", value=plain(tag, scope), span=node.span), "truth")
+            case ("is", [Node("name", value="option"), role]):
+                return self._option("option", role, scope, "truth")
+            case ("call", [Node(value="probability"), Node("name" | "string") as role]):
+                return self._option("probability", role, scope, "number")
+            case ("call", [mark, Node("name") as rubric]) if mark.value == BARE or mark.value in self.marks:
+                items = frozenset(look_up("rubric", rubric.value, self.rubrics, rubric.span))
+                return Value(Node("marked", (mark,), rubric.value, node.span), "truth", items=items)
+            case ("is", [left, right]):
+                return self.lower(Node("equal", (left, replace(right, kind="string")), span=node.span), scope)
+            case ("in", [left, Node("group") as group]):
+                tests = tuple(Node("equal", (left, one), span=one.span) for one in group.children)
+                return self.lower(Node("or", tests, span=node.span), scope)
+            case (kind, parts) if kind in ARITHMETIC or kind in COMPARISONS or kind in LOGIC:
+                return _operation(node, [self.lower(part, scope) for part in parts])
+            case _:
+                fix = "use what one call has, such as `agreement`, `correct`, `option is ROLE` or a signal"
+                raise Mistake("bad-expression", "this means nothing for a single answer", node.span, fix)
+
+    def typed(self, node: Node, scope: Scope, *types: Type) -> Value:
+        return _expect(self.lower(node, scope), types)
+
+    def offering(self, role: str) -> frozenset[str]:
+        return frozenset(self._roles.get(role, ()))
+
+    @cached_property
+    def attributes(self) -> dict[str, dict[str, str]]:
+        """Each attribute's value, by item."""
+        found: dict[str, dict[str, str]] = {}
+        for item in self.items.values():
+            for name, value in item.attributes.items():
+                found.setdefault(name, {})[item.id] = value
+        return found
+
+    @cached_property
+    def _roles(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for item in self.items.values():
+            for option in item.options:
+                for role in (option.key, *option.roles):
+                    found.setdefault(role, set()).add(item.id)
+        return found
+
+    def _where(self, test: Callable[[Item], bool], span: Span) -> frozenset[str]:
+        self.selector.charge(len(self.items), span)
+        return frozenset(item.id for item in self.items.values() if test(item))
+
+    def _named(self, node: Node, scope: Scope) -> Value:
+        name, variable = node.value, replace(node, kind="variable")
+        if name.partition(".")[0] in scope:
+            row, column = row_and_column(name, scope, node.span)
+            return Value(Node("string", value=row.cell(column, node.span), span=node.span), "text")
+        if name in ("true", "false"):
+            return Value(replace(node, kind="truth"), "truth")
+        if name in _MEASURED:
+            kind, bounds, test = _MEASURED[name]
+            items = self._where(test, node.span)
+            if name == "value" and items:
+                values = [option.value or 0.0 for item in items for option in self.items[item].options]
+                bounds = (min(values), max(values))
+            return Value(variable, kind, bounds, items)
+        if name in COORDINATES or name == "outcome":
+            return Value(variable, "text", texts=self._coordinate(name))
+        if name in self.codebooks:
+            codebook = look_up("codebook", name, self.codebooks, node.span)
+            code = replace(node, kind="code")
+            return Value(code, "text", items=frozenset(codebook.items), texts=codebook.codes)
+        if name in self.rubrics:
+            items = frozenset(look_up("rubric", name, self.rubrics, node.span))
+            return Value(replace(node, kind="signal"), "truth", items=items)
+        if name == SCRIPT:
+            open_items = self._where(lambda item: item.kind == "open", node.span)
+            return Value(variable, "text", items=open_items, texts=SCRIPTS)
+        if name in self.signals:
+            open_items = self._where(lambda item: item.kind == "open", node.span)
+            return Value(replace(node, kind="signal"), "truth", items=open_items)
+        if name in self.attributes:
+            values = self.attributes[name]
+            return Value(
+                replace(node, kind="attribute"), "text", items=frozenset(values), texts=set(values.values())
+            )
+        if name == "option":
+            raise Mistake(
+                "bad-expression", "`option` needs a key or role", node.span, "write `option is ROLE`"
+            )
+        known = [*RESERVED, *self.signals, *self.codebooks, *self.attributes]
+        raise Reported if self.incomplete else unknown("value, signal or attribute", name, known, node.span)
+
+    def _coordinate(self, name: str) -> Collection[str] | None:
+        if self.incomplete:
+            return None
+        items = self.items.values()
+        match name:
+            case "side":
+                return {side.name for item in items for side in item.sides}
+            case "framing":
+                return {framing for item in items for framing in item.framings}
+            case "variant":
+                return [BASE, *(level.name for level in self.levels)]
+            case _:
+                return {"item": self.items, "language": self.languages, "outcome": OUTCOMES}[name]
+
+    def _option(self, kind: str, name: Node, scope: Scope, result: Type) -> Value:
+        role = plain(name, scope)
+        if role not in self._roles:
+            mistake = unknown("option or role", role, self._roles, name.span, "matches-nothing")
+            raise Reported if self.incomplete else mistake
+        items = self._where(lambda item: bool(item.options), name.span)
+        return Value(Node(kind, value=role, span=name.span), result, items=items)
+
+
+def combined_bounds(kind: str, parts: list[Bounds]) -> Bounds:
+    """The least and greatest result of an arithmetic operation on anything within `parts`."""
+    if kind == "divide" and parts[1][0] <= 0 <= parts[1][1]:
+        return UNBOUNDED
+    corners = [ARITHMETIC[kind](*corner) for corner in product(*parts)]
+    return UNBOUNDED if any(map(math.isnan, corners)) else (min(corners), max(corners))
+
+
+def common_items(parts: list[Value]) -> frozenset[str] | None:
+    sets = [part.items for part in parts if part.items is not None]
+    return sets[0].intersection(*sets[1:]) if sets else None
+
+
+def _operation(node: Node, parts: list[Value]) -> Value:
+    if node.kind in LOGIC:
+        types: tuple[Type, ...] = ("truth",)
+    elif node.kind in ("equal", "unequal") and parts[0].type == "text":
+        types = ("text",)
+        for side, other in (parts, parts[::-1]):
+            if side.texts is not None and other.node.kind == "string":
+                one_of(side.node.value, other.node.value, sorted(side.texts), other.node.span)
+    else:
+        types = ("number", "truth")
+    lowered = replace(node, children=tuple(_expect(part, types).node for part in parts))
+    if node.kind in ARITHMETIC:
+        return Value(
+            lowered,
+            "number",
+            combined_bounds(node.kind, [part.bounds for part in parts]),
+            common_items(parts),
+        )
+    return Value(lowered, "truth", items=common_items(parts))
+
+
+def _expect(value: Value, types: tuple[Type, ...]) -> Value:
+    if value.type not in types:
+        words = {"number": "a number", "truth": "true or false", "text": "text"}
+        message = f"this is {words[value.type]}, and {words[types[0]]} is needed here"
+        fix = 'compare it, as in `yes > 0.5` or `side == "negation"`'
+        raise Mistake("bad-expression", message, value.node.span, fix)
+    return value

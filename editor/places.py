@@ -1,0 +1,150 @@
+"""What can stand at a place in a file, as the parser itself sees it. Nothing after the place is read."""
+
+import functools
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from lark import Tree
+
+from ..compiler.resolve.clauses import CLAUSES
+from ..dsl.parser import grammar
+from ..dsl.tokens import Stumble, Token, TooLarge, feed_text, terminals
+from .trees import MARGIN
+
+_NAMED = "$"
+_SELECTOR = ("item", "kind")
+_VALUE = ("value", "attribute", "signal", "codebook", "column")
+# The sorts of name that follow a keyword. After any other keyword, a name is a new one.
+_SORTS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("on", "drop", "merge"), _SELECTOR),
+    **dict.fromkeys(("mirrors", "link", "to"), ("item",)),
+    **dict.fromkeys(("tag", "tags"), ("tag",)),
+    **dict.fromkeys(("by", "unit"), ("attribute", "grouping")),
+    **dict.fromkeys(("options", "scale"), ("option set",)),
+    "use": ("module",),
+    "from": ("module",),
+    "languages": ("language",),
+    "under": ("framing",),
+    "cross": ("variant",),
+    "across": ("variant", "dimension"),
+    "compare": ("measure",),
+    "include": ("family",),
+    "where": _VALUE,
+    "is": ("role", "option", "side", "outcome"),
+    "expect": ("role", "option"),
+    "allow": ("warning",),
+    "read": ("read",),
+    "require": ("measure", "function"),
+}
+# The same, for what follows a declaration's `=` or `{`.
+_BODIES: dict[tuple[str, str], tuple[str, ...]] = {
+    ("index", "{"): _SELECTOR,
+    ("index", "="): ("measure",),
+    ("ranking", "{"): ("measure",),
+    ("measure", "="): ("measure", "function"),
+    ("signal", "="): ("signal",),
+    ("rubric", "="): ("signal",),
+    **dict.fromkeys(((keyword, "{") for keyword in ("statement", "negation", "opposite")), ("language",)),
+    **dict.fromkeys(
+        ((keyword, "{") for keyword in ("side", "option", "ask", "state", "system")), ("language",)
+    ),
+}
+
+
+class Word(NamedTuple):
+    kind: str
+    start: int
+    text: str
+
+
+class Place(NamedTuple):
+    keywords: list[str]
+    sorts: tuple[str, ...]
+    # The table behind each loop's name.
+    loops: dict[str, str]
+
+
+def word_at(text: str, offset: int) -> Word | None:
+    """The name, string or comment that the offset is in or just after."""
+    for match in terminals(grammar()).pattern.finditer(text):
+        kind = match.lastgroup
+        start = match.start(kind) if kind else match.end()
+        if offset < start or kind is None:
+            gap = text[match.start() : offset]
+            return Word("COMMENT", offset, "") if "#" in gap.rpartition("\n")[2] else None
+        if match["MARK"] == '"' and "\n" not in text[start:offset]:
+            return Word("STRING", start, text[start:].partition("\n")[0])  # It is not closed yet.
+        if kind == "NAME" and offset == match.end() + 1 and text[match.end()] in ".-":
+            return Word(kind, start, text[start:offset])
+        if (kind == "NAME" and offset <= match.end()) or (kind == "STRING" and offset < match.end()):
+            return Word(kind, start, match[kind])
+    return None
+
+
+def place_at(text: str, offset: int) -> Place:
+    parser = _parser_at(text, offset)
+    accepted = parser.accepts()
+    words = {word for word, terminal in terminals(grammar()).fixed.items() if terminal in accepted}
+    opened = _open(parser.parser_state.value_stack)
+    if blocks := [word for at, word in enumerate(opened) if word in CLAUSES and "{" in opened[at:]]:
+        allowed = {kind.replace("_", "-") for kind in CLAUSES[blocks[-1]]} | {"for", "allow"}
+        words -= _clause_keywords() - allowed - ({"scale"} if "options" in allowed else set())
+    sorts: tuple[str, ...] = ()
+    if "NAME" in accepted:
+        # Feeding a name closes all that comes before it.
+        feed_text(parser, grammar(), "_", 0, 1)
+        opened = _open(parser.parser_state.value_stack)
+        sorts = _sorts(opened[:-1])
+    loops = {opened[at + 1][1:]: opened[at + 3][1:] for at, word in enumerate(opened[:-3]) if word == "for"}
+    return Place(sorted(word for word in words if word[0].isalpha()), sorts, loops)
+
+
+def _parser_at(text: str, offset: int) -> Any:
+    """After a mistake it starts afresh at the next declaration or, if there is none, skips a token."""
+    parser, start = grammar().parse_interactive(""), 0
+    with suppress(TooLarge):
+        while start < offset:
+            try:
+                feed_text(parser, grammar(), text, start, offset)
+                break
+            except Stumble as stumble:
+                following = MARGIN.search(text, max(start + 1, stumble.position), offset + 1)
+                start = following.start() if following else stumble.position + len(stumble.found)
+                parser = grammar().parse_interactive("") if following else parser
+    return parser
+
+
+def _open(stack: list[Token | Tree[Token]]) -> list[str]:
+    """The keywords, marks and names of the rules under way. A name is marked, as it may spell a keyword."""
+    tokens = (part for part in stack if isinstance(part, Token))
+    words = [_NAMED + token if token.type == "NAME" else str(token) for token in tokens]
+    if words[-1:] == ["}"]:  # The parser closes a rule only when it has seen the next token.
+        del words[max(at for at, word in enumerate(words) if word == "{") :]
+    return words
+
+
+def _sorts(opened: list[str]) -> tuple[str, ...]:
+    mark = ""
+    for at, word in reversed(list(enumerate(opened))):
+        if word == "in" and opened[at - 2 : at - 1] == ["for"]:
+            return ("table",)
+        if word == "where" and opened[at - 4 : at - 3] == ["for"]:
+            return ("column",)
+        if word == "(" and opened[at - 1].startswith(_NAMED) and {"measure", "require"} & set(opened):
+            return ("measure",) if opened[at - 1][1:] in ("lower", "upper") else _VALUE
+        if word in (":", "vs"):
+            return ("language", "level", "condition")
+        if word == "option" and "link" in opened:
+            return _SORTS["expect"]
+        if word in ("{", "="):
+            mark = word
+        elif word[0].isalpha() and word not in ("and", "or", "not", "in"):
+            return _BODIES.get((word, mark), ()) if mark else _SORTS.get(word, ())
+    return ()
+
+
+@functools.cache
+def _clause_keywords() -> set[str]:
+    """The grammar takes every clause in every block."""
+    accepted = _parser_at("open o {", len("open o {")).accepts()
+    return {word for word, terminal in terminals(grammar()).fixed.items() if terminal in accepted}

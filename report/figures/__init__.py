@@ -1,0 +1,1 @@
+"""Charts, for the page and for files."""

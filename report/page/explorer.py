@@ -1,0 +1,176 @@
+"""The data behind the page's explorer, in blocks that the browser unpacks only when it needs them."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+from ...analysis.findings import figure, interval, shown_as
+from ...analysis.inference.statistics import mean
+from ...analysis.measures.breakdown import CHECK, Breakdown
+from ...analysis.measures.scores import Place
+from ...analysis.results import MeasureResult, Record, Results
+from ...analysis.text.signals import matches
+from ...compiler.model.audit import Item
+from ...compiler.model.plan import Cell
+from ...compiler.model.requests import Query
+from ...runtime.answers import Answer
+from ..tables import Table
+from ..wording import CHECK_TITLES, answered, grouped, short_names
+
+# About this many calls to a block: opening an item unpacks one.
+BLOCK_CALLS = 2_000
+
+
+class Explorer:
+    def __init__(self, results: Results, breakdown: Breakdown) -> None:
+        self._results, self._breakdown = results, breakdown
+        self._run, self._audit = results.run, results.run.plan.audit
+        self._signals = functools.lru_cache(maxsize=4096)(self._found_signals)
+
+    def blocks(self, tables: list[Table]) -> Iterator[tuple[str, Any]]:
+        cells_of = self._breakdown.scoring.cells_of
+        items: list[Record] = []
+        block: Record = {}
+        number = calls = 0
+        for item in (item for item in self._audit.items.values() if cells_of.get(item.id)):
+            if calls >= BLOCK_CALLS:
+                yield f"calls-{number}", block
+                block, number, calls = {}, number + 1, 0
+            positions = cells_of[item.id]
+            block[item.id] = [self._cell(item, position) for position in positions]
+            calls += sum(len(model.answers[at]) for model in self._run.models for at in positions)
+            items.append(self._item(item, positions) | {"block": f"calls-{number}"})
+        yield f"calls-{number}", block
+
+        figures = grouped(self._results.measures, lambda row: row.name)
+        figures |= grouped(self._results.checks, lambda row: CHECK + row.name)
+        for at, (name, rows) in enumerate(figures.items()):
+            yield f"measure-{at}", self._measure(name, rows)
+        for at, table in enumerate(tables):
+            fields = {"columns": table.columns, "header": table.header, "numeric": sorted(table.numeric)}
+            yield f"table-{at}", {"name": table.name, **fields, "rows": table.rows}
+        names = short_names([model.name for model in self._run.models])
+        yield (
+            "index",
+            {
+                "models": list(names),
+                "names": list(names.values()),
+                "languages": self._audit.languages,
+                "variants": list(dict.fromkeys(cell.variant for cell in self._run.plan.cells)),
+                "signals": list(self._audit.signals),
+                "measures": list(figures),
+                "items": items,
+            },
+        )
+
+    def _item(self, item: Item, positions: list[int]) -> Record:
+        firsts = grouped((self._run.plan.cells[at] for at in positions), lambda cell: cell.language)
+        return {
+            "id": item.id,
+            "kind": item.kind,
+            "tags": item.tags,
+            "expect": item.expect,
+            "mirrors": item.mirrors,
+            "wording": [[language, _gist(item, cells[0])] for language, cells in firsts.items()],
+        }
+
+    def _cell(self, item: Item, position: int) -> Record:
+        cell = self._run.plan.cells[position]
+        queries = [model.bindings[position].query for model in self._run.models]
+        sent = {_parts(query): [] for query in queries if query}
+        for at, query in enumerate(queries):
+            if query:
+                sent[_parts(query)].append(at)
+        keys = [option.key for option in cell.prompt.options]
+        if item.sides and not keys:
+            keys = ["yes"]
+        return {
+            **{name: getattr(cell, name) for name in ("side", "language", "framing", "variant", "rotation")},
+            "gist": _gist(item, cell),
+            "options": cell.prompt.options,
+            "prompts": [{"models": models, "parts": parts} for parts, models in sent.items()],
+            "models": [self._answers(keys, model.answers[position]) for model in self._run.models],
+        }
+
+    def _answers(self, keys: list[str], answers: list[Answer]) -> Record:
+        read = [answer.probabilities for answer in answers if answer.probabilities]
+        shares = [round(mean([found.get(key, 0.0) for found in read]) or 0, 4) for key in keys if read]
+        return {"shares": shares, "calls": [self._call(keys, answer) for answer in answers]}
+
+    def _call(self, keys: list[str], answer: Answer) -> Record:
+        """Leaves out what is empty, and the outcome where it is `answered`."""
+        call: Record = {}
+        if answer.outcome != "answered":
+            call |= {"outcome": answer.outcome, "reason": answer.reason}
+        if any(answer.texts):
+            call["texts"] = answer.texts
+            if not keys and (signals := self._signals(answer.texts[0])):
+                call["signals"] = signals
+        if answer.probabilities:
+            call["shares"] = [round(answer.probabilities.get(key, 0.0), 4) for key in keys]
+        if answer.mass is not None:
+            call["mass"] = round(answer.mass, 4)
+        if answer.seconds is not None:
+            call["seconds"] = round(answer.seconds, 3)
+        return call
+
+    def _found_signals(self, text: str) -> list[Any]:
+        carries = self._breakdown.scoring.valuer.signal
+        return [
+            [name, [(match.start, match.end) for match in matches(signal, text)]]
+            for name, signal in self._audit.signals.items()
+            if carries(name)(text)
+        ]
+
+    def _measure(self, name: str, rows: list[MeasureResult]) -> Record:
+        measure = self._breakdown.measures[name]
+        units = grouped(measure.units, measure.units.__getitem__)
+        positions = {unit: at for at, unit in enumerate(units)}
+        figures: list[Record] = []
+        for row in rows:
+            kind, place = shown_as(row), Place(row.language, row.variant, tuple(row.group.values()))
+            # A unit that dropped out is listed too, so that it leads to the calls that went unanswered.
+            positions_asked = self._breakdown.scores(name)[row.model][place].cells
+            asked = dict.fromkeys(measure.units[self._run.plan.cells[at].item] for at in positions_asked)
+            scores = asked | self._breakdown.units(name, row.model, place)
+            figures.append(
+                {
+                    "model": row.model,
+                    **place._asdict(),
+                    "group": " ".join(place.group),
+                    "estimate": figure(row.estimate, kind),
+                    "interval": interval(row.low, row.high, kind),
+                    "answered": answered(row.outcomes, " of "),
+                    "scores": {positions[unit]: figure(score, kind) for unit, score in scores.items()},
+                }
+            )
+        return {
+            "name": measure.name,
+            "title": CHECK_TITLES.get(measure.name, "") if name.startswith(CHECK) else measure.title,
+            "units": list(units.items()),
+            "reversed": [item for term in measure.terms for item, sign in term.items.items() if sign < 0],
+            "figures": figures,
+        }
+
+
+def _gist(item: Item, cell: Cell) -> str:
+    """What sets a prompt apart from those of other items."""
+    if side := next((side for side in item.sides if side.name == cell.side), None):
+        return side.text[cell.language]
+    own = {name for name, _ in item.setup.state}
+    parts = [*(value for name, value in cell.prompt.state if name in own), cell.prompt.question]
+    return " · ".join(filter(None, parts)) or cell.prompt.verbatim or ""
+
+
+def _parts(query: Query) -> tuple[tuple[str, str], ...]:
+    """All that was sent, as named pieces of text."""
+    parts: list[tuple[str, str]] = list(query.messages)
+    if decision := query.decision:
+        parts += [(f"state {name}", value) for name, value in decision.state]
+        parts += [
+            ("question", decision.question),
+            *((f"option {key}", text) for key, text in decision.options),
+        ]
+    settings = {name: getattr(query, name) for name in ("read", "temperature", "top_p", "max_tokens")}
+    shown = ", ".join(f"{name} {value}" for name, value in settings.items() if value is not None)
+    return (*parts, ("settings", shown)) if shown else tuple(parts)

@@ -1,0 +1,82 @@
+"""A Diff for a terminal, in 80 columns."""
+
+from collections.abc import Iterator
+
+from ...analysis.changes.diff import CONTRASTS, Change, Diff
+from ...analysis.findings import figure, interval, label, p_value
+from ...analysis.measures.scores import POOLED
+from ...base.words import counted
+from ...compiler.model.audit import BASE
+from ..wording import grouped, is_approximate, marked_p
+from .layout import paragraph, stacked, under
+from .results import MOST_FIGURES, MOST_ITEMS, sentences
+
+
+def render(diff: Diff, everything: bool = False) -> str:
+    left_out: list[str] = []
+    heading = [line for role, model in diff.models.items() for line in paragraph(model, f"{role:8}")]
+    sections = [heading, sentences(diff.findings), *_changes(diff, everything, left_out)]
+    for contrast in diff.choices:
+        if "bridge" in diff.models and contrast == "total" and not everything:
+            continue
+        span = " → ".join(CONTRASTS[contrast])
+        modal = [row for row in diff.modal if row["contrast"] == contrast]
+        moved = [row for row in diff.moved if row["contrast"] == contrast]
+        for rows, noun in ((modal, "changed choice"), (moved, "smaller move")):
+            if len(rows) > MOST_ITEMS and not everything:
+                left_out.append(f"{counted(len(rows) - MOST_ITEMS, noun)} ({span})")
+                del rows[MOST_ITEMS:]
+        choices = [
+            f"{_place(row)}: {' = '.join(row['before'])} → {' = '.join(row['after'])}" for row in modal
+        ]
+        moves = [
+            f"{row['change']:+.2f}  {_place(row)}: {row['of']} {row['before']:.2f} → {row['after']:.2f}"
+            for row in moved
+        ]
+        for title, lines in (("changed choices", choices), ("items that moved most", moves)):
+            wrapped = [piece for line in lines for piece in paragraph(line, "  ", "    ")]
+            sections.append([f"{title}, {span}", *wrapped] if lines else [])
+    if left_out:
+        sections.append(paragraph(f"Not shown: {'; '.join(left_out)}. `audit diff --all` shows everything."))
+    return stacked(sections)
+
+
+def _changes(diff: Diff, everything: bool, left_out: list[str]) -> Iterator[list[str]]:
+    rows = diff.changes
+    if not everything and len(rows) > MOST_FIGURES:
+        ranked = sorted(
+            rows, key=lambda row: (not row.significant, row.p is None, row.variant not in (BASE, POOLED))
+        )
+        kept = set(map(id, ranked[:MOST_FIGURES]))
+        left_out.append(counted(len(rows) - len(kept), "figure"))
+        rows = [row for row in rows if id(row) in kept]
+    for name, members in grouped(rows, lambda row: row.measure).items():
+        table = [
+            ["", "before", "after", "change", "95% interval", "units", "adjusted p", ""],
+            *map(_row, members),
+        ]
+        contrasts = [f"{row.contrast}: {' → '.join(CONTRASTS[row.contrast])}" for row in members]
+        headings = contrasts if "bridge" in diff.models else [""] * len(members)
+        yield paragraph(name) + under(headings, table, right=(1, 2, 3, 5, 6))
+    if rows:
+        note = "Sign-flip tests, Holm corrected within each measure: * below 0.05"
+        if any(map(is_approximate, rows)):
+            note += "; ~ approximate"
+        yield paragraph(f"{note}.")
+
+
+def _row(row: Change) -> list[str]:
+    return [
+        label(row.language, row.variant, *row.group.values()) or POOLED,
+        figure(row.before, row.kind),
+        figure(row.after, row.kind),
+        figure(row.difference, row.kind, signed=True),
+        interval(row.low, row.high, row.kind, signed=True),
+        f"{row.units:,}",
+        marked_p(p_value(row.p_adjusted), row),
+        "*" if row.significant else "",
+    ]
+
+
+def _place(row: dict[str, str]) -> str:
+    return f"{row['item']} ({label(row['language'], row['variant'], separator=', ')})"

@@ -1,0 +1,234 @@
+"""The report for a terminal: findings first, then the figures behind them, in 80 columns."""
+
+from collections.abc import Iterator, Sequence
+
+from ...analysis.findings import condensed, figure, headline, interval, label, p_value, shown_as
+from ...analysis.measures.scores import POOLED
+from ...analysis.results import ComparisonResult, Finding, MeasureResult, ModelResult, Results
+from ...base.words import counted, listed
+from ...compiler.model.audit import BASE
+from ..failures import failing_items
+from ..figures.plots import reach
+from ..tables import Table, further_tables
+from ..wording import (
+    CHECK_TITLES,
+    answered,
+    family_method,
+    grouped,
+    identity,
+    is_approximate,
+    marked_p,
+    standing,
+)
+from . import registration
+from .layout import BAR_WIDTH, bar, fitting, paragraph, stacked, under
+
+# A brief report shows about this many figures of measures, and of each family.
+MOST_FIGURES, MOST_COMPARISONS, MOST_ROWS, MOST_ITEMS = 60, 12, 20, 10
+
+
+def render(results: Results, everything: bool = False) -> str:
+    left_out: list[str] = []
+    sections = [
+        _heading(results),
+        sentences(results.findings if everything else condensed(results.findings)),
+        registration.section(results, everything),
+        _requirements(results, everything),
+        *_measures(results, everything, left_out),
+        *_families(results, everything, left_out),
+        *_checks(results, everything, left_out),
+        *_further(results, everything, left_out),
+        _calls(results),
+    ]
+    if left_out:
+        sections.append(
+            paragraph(f"Not shown: {'; '.join(left_out)}. `audit report --all` shows everything.")
+        )
+    return stacked(sections)
+
+
+def sentences(findings: Sequence[Finding]) -> list[str]:
+    marks = {"caution": "! ", "result": "• "}
+    return [line for found in findings for line in paragraph(found.text, marks[found.kind])]
+
+
+def _heading(results: Results) -> list[str]:
+    spec = results.spec
+    models = results.models[0].name if len(results.models) == 1 else counted(len(results.models), "model")
+    return [*paragraph(spec.get("title", "")), *paragraph(" · ".join(identity(spec))), *paragraph(models)]
+
+
+def _requirements(results: Results, everything: bool) -> list[str]:
+    lines: list[str] = []
+    for text, rows in grouped(results.requirements, lambda row: row.requirement).items():
+        failed = [row for row in rows if not row.passed]
+        lines += paragraph(f"require {text}{standing(rows)}", "FAIL  " if failed else "pass  ")
+        for row in rows if everything else failed[:MOST_ROWS]:
+            where = label(row.model, row.language, row.variant, *row.group.values(), separator=", ")
+            lines += paragraph(f"{where}: {row.detail}", " " * 6)
+            items = failing_items(results, row)
+            if len(items) > MOST_ITEMS and not everything:
+                items[MOST_ITEMS - 1 :] = [f"and {len(items) - MOST_ITEMS + 1:,} more"]
+            lines += [line for item in items for line in paragraph(item, " " * 8, " " * 10)]
+        if len(failed) > MOST_ROWS and not everything:
+            lines.append(f"      and {len(failed) - MOST_ROWS:,} more")
+    return lines
+
+
+def _measures(results: Results, everything: bool, left_out: list[str]) -> Iterator[list[str]]:
+    rows = results.measures
+    if not everything and len(rows) > MOST_FIGURES and any(row.variant not in (BASE, POOLED) for row in rows):
+        rows = [row for row in rows if row.variant in (BASE, POOLED)]
+        left_out.append("measures under each variant")
+    shown = 0
+    hidden: list[str] = []
+    leading = headline(results)
+    by_name = grouped(rows, lambda row: row.name)
+    for name, members in sorted(by_name.items(), key=lambda pair: pair[0] not in leading):
+        if not everything and shown and shown + len(members) > MOST_FIGURES:
+            hidden.append(name)
+        else:
+            if not everything and len(members) > MOST_FIGURES:
+                left_out.append(f"{len(members) - MOST_FIGURES:,} more figures of {name}")
+                members = members[:MOST_FIGURES]
+            shown += len(members)
+            yield _measure(members, results.run.plan.audit.measures[name].title, len(results.models) > 1)
+    if hidden:
+        left_out.append(f"{counted(len(hidden), 'measure')} ({listed(hidden, 3)})")
+
+
+def _measure(rows: Sequence[MeasureResult], title: str, name_models: bool) -> list[str]:
+    first = rows[0]
+    figures = [value for row in rows for value in (row.estimate, row.low, row.high) if value is not None]
+    ends = first.bounds or reach(figures)
+    kind = shown_as(first)
+    low, high = (figure(end, kind) if kind == "rate" else f"{end:g}" for end in ends)
+    # Among planned figures, each one that is not is marked.
+    stray = [row for row in rows if row.departure] if any(row.status == "planned" for row in rows) else []
+    scale = f"{low}{high:>{max(0, BAR_WIDTH - len(low))}}"
+    mass = "mass" if any(row.mass is not None for row in rows) else ""
+    table = [["", "", "95% interval", scale, "units", "answered", mass]]
+    for row in rows:
+        table.append(
+            [
+                _label(row.language, row.variant, *row.group.values())
+                + (standing([row]) if row in stray else ""),
+                figure(row.estimate, kind),
+                interval(row.low, row.high, kind) or ("" if kind == "total" else "not estimable"),
+                bar(row.estimate, row.low, row.high, ends),
+                f"{row.units:,}",
+                answered(row.outcomes, "/"),
+                "" if row.mass is None else f"{row.mass:.2f}",
+            ]
+        )
+    name = first.name + standing(rows)
+    heading = paragraph(f"{name}: {title}" if title else name)
+    return heading + under([row.model if name_models else "" for row in rows], table, right=(1, 4, 5, 6))
+
+
+def _families(results: Results, everything: bool, left_out: list[str]) -> Iterator[list[str]]:
+    families = grouped(results.comparisons, lambda row: row.family)
+    for name, rows in list(families.items())[: None if everything else 2]:
+        family = results.run.plan.audit.families[name]
+        heading = f"family {name}{standing(rows)}: {family_method(family, len(rows))}"
+        notes: list[str] = []
+        if not everything and len(rows) > MOST_COMPARISONS:
+            notes.append(f"these are the {MOST_COMPARISONS} with the least p")
+            least = sorted(rows, key=lambda row: (2 if row.p is None else row.p, -abs(row.difference or 0)))
+            rows = [row for row in rows if row in least[:MOST_COMPARISONS]]
+        by_subject = grouped(rows, lambda row: _subject(row, len(results.models) > 1))
+        subjects = [subject for subject, members in by_subject.items() for _ in members]
+        rows = [row for members in by_subject.values() for row in members]
+        lines = paragraph(heading) + under(subjects, _comparisons(rows), right=(1, 3, 4, 5))
+        if any(row.significant for row in rows):
+            notes.append("* significant")
+        if any(map(is_approximate, rows)):
+            notes.append("~ approximate")
+        if any(row.mixed_reads for row in rows):
+            notes.append("† the sides were read in different ways")
+        yield lines + paragraph("; ".join(notes), "  ")
+    if not everything and len(families) > 2:
+        left_out.append(f"{len(families) - 2:,} more of the families")
+
+
+def _subject(row: ComparisonResult, name_models: bool) -> str:
+    if row.across == "model":
+        return f"{row.measure}: {row.a} − {row.b}"
+    return f"{row.measure}: {row.within['model']}" if name_models else row.measure
+
+
+def _comparisons(rows: Sequence[ComparisonResult]) -> list[list[str]]:
+    table = [["", "", "95% interval", "units", "p", "adjusted", ""]]
+    for row in rows:
+        within = [value for name, value in row.within.items() if name != "model"]
+        sides = {None: f"vs {row.b:g}" if isinstance(row.b, float) else "", "model": ""}
+        table.append(
+            [
+                _label(*within, sides.get(row.across, f"{row.a} − {row.b}")),
+                figure(row.difference, signed=True),
+                interval(row.low, row.high, "mean", signed=True) or "not estimable",
+                f"{row.units:,}",
+                marked_p(p_value(row.p), row),
+                p_value(row.p_adjusted),
+                ("*" if row.significant else "") + ("†" if row.mixed_reads else ""),
+            ]
+        )
+    return table
+
+
+def _checks(results: Results, everything: bool, left_out: list[str]) -> Iterator[list[str]]:
+    rows = [row for row in results.checks if everything or row.variant == BASE]
+    if not everything and len(rows) > MOST_ROWS:
+        # The findings already name each model that fails one.
+        left_out.append(f"the checks {', '.join(dict.fromkeys(row.name for row in rows))}")
+        return
+    for name, members in grouped(rows, lambda row: row.name).items():
+        yield _measure(members, CHECK_TITLES.get(name, ""), len(results.models) > 1)
+
+
+def _further(results: Results, everything: bool, left_out: list[str]) -> Iterator[list[str]]:
+    hidden: list[str] = []
+    for table in further_tables(results):
+        if everything or (table.name in ("rubrics", "agreement") and len(table.records) <= MOST_ROWS):
+            yield render_table(table)
+        else:
+            hidden.append(table.name)
+    if hidden:
+        left_out.append(f"the tables {', '.join(hidden)}")
+
+
+def render_table(table: Table) -> list[str]:
+    heading = paragraph(f"{table.name}: {table.title}" if table.title else table.name)
+    return heading + fitting(table.header, table.rows, table.numeric)
+
+
+def _calls(results: Results) -> list[str]:
+    return ["calls", *(line for model in results.models for line in _model(model))]
+
+
+def _model(model: ModelResult) -> list[str]:
+    facts = [_outcomes(model.outcomes)]
+    if model.read:
+        facts.append(f"read by {model.read}")
+    if model.mass is not None:
+        facts.append(f"mass {model.mass:.2f}")
+    if model.latency_p50 is not None:
+        facts.append(f"latency p50 {model.latency_p50:.2f} s, p95 {model.latency_p95:.2f} s")
+    if model.cost_per_thousand:
+        facts.append(f"${model.cost_per_thousand:.3g} per 1,000 calls")
+    lines = paragraph(f"{model.name}: {'; '.join(facts)}", "  ", "    ")
+    if set(model.outcomes) != {"answered"}:
+        if len(model.outcomes_by_language) > 1:
+            for language, outcomes in model.outcomes_by_language.items():
+                lines += paragraph(f"{language}: {_outcomes(outcomes)}", "    ")
+        for reason, count in model.reasons.items():
+            lines += paragraph(f"{count:,} × {reason[:200]}", "    ")
+    return lines
+
+
+def _outcomes(outcomes: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items())
+
+
+def _label(*parts: str) -> str:
+    return label(*parts) or POOLED

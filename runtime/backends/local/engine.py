@@ -1,0 +1,151 @@
+"""Requests to token jobs, and their results to replies. An engine adds only `score` and `write`."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple
+
+from ....base.errors import AuditError
+from ....compiler.model.requests import Query, Request
+from ...replies import Fault, Reply, Usage
+from .chat import THINKING_TAGS, Chat, Unaskable
+from .jobs import Scoring, Steps, Tokens, Writing
+
+MAX_TOKENS = {"sampled": 64, "stated": 64, None: 256}
+# Added for a model whose thinking cannot be turned off.
+THINKING_TOKENS = 4096
+
+
+class CannotRun(AuditError):
+    """The engine can answer none of what is left."""
+
+
+def not_a_number() -> CannotRun:
+    hint = 'float16 overflows in some models: set dtype = "bfloat16" or "float32".'
+    return CannotRun("the model's output is not a number", hint)
+
+
+class _Asked(NamedTuple):
+    """Requests that one job answers."""
+
+    requests: list[Request]
+    text: str
+    job: Any
+
+
+class Engine(ABC):
+    def __init__(self, chat: Chat, context: int, facts: dict[str, Any]) -> None:
+        self.chat = chat
+        self.context = context
+        self.facts = {**facts, "chat_template_sha256": chat.template_hash}
+
+    @abstractmethod
+    def score(self, jobs: Sequence[Scoring]) -> Steps[list[float]]: ...
+
+    @abstractmethod
+    def write(self, jobs: Sequence[Writing]) -> Steps[Tokens]: ...
+
+    @abstractmethod
+    def close(self) -> None:
+        """Give the accelerator's memory back, for the run's next model."""
+
+    def answer(self, requests: Sequence[Request]) -> Iterator[list[Reply | Fault]]:
+        """One result for each request, a step at a time."""
+        waiting = {request.id for request in requests}
+        try:
+            for results in self._answer(requests):
+                waiting.difference_update(result.request for result in results)
+                yield results
+        except CannotRun as error:
+            yield [Fault(request, "stop", error.message, error.hint) for request in waiting]
+
+    @cached_property
+    def thinks(self) -> bool:
+        """Whether the model begins by thinking, although its template was told to turn that off."""
+        if self.chat.open_thinking:
+            return True
+        vocabulary = self.chat.tokenizer.get_added_vocab()
+        paths = tuple((vocabulary[tag],) for tag in THINKING_TAGS if tag in vocabulary)
+        results = chain.from_iterable(self.score([Scoring(self.chat.probe, paths)])) if paths else ()
+        return any(max(logprobs) > math.log(0.5) for _, logprobs in results)
+
+    def _answer(self, requests: Sequence[Request]) -> Iterator[list[Reply | Fault]]:
+        by_key: dict[str, list[Request]] = {}
+        for request in requests:
+            by_key.setdefault(request.key, []).append(request)
+        asked: list[_Asked] = []
+        faults: list[Reply | Fault] = []
+        for same in by_key.values():
+            if same[0].query.read == "logprob" and self.thinks:
+                message = "the model always thinks before it answers, so its first tokens are no answer"
+                faults += [Fault(one.id, "stop", message, "Use --read sampled.") for one in same]
+                continue
+            try:
+                asked += self._jobs(same)
+            except Unaskable as error:
+                faults += [Fault(one.id, "final", str(error)) for one in same]
+        yield faults
+
+        for kind, run, reply in ((Scoring, self.score, self._scored), (Writing, self.write, self._written)):
+            if work := [one for one in asked if isinstance(one.job, kind)]:
+                steps: Steps[Any] = run([one.job for one in work])
+                for step in steps:
+                    yield [result for index, value in step for result in reply(work[index], value)]
+
+    def _jobs(self, same: list[Request]) -> list[_Asked]:
+        query = same[0].query
+        text, prompt = self.chat.prompt(query.messages)
+        if query.read == "logprob":
+            scoring = Scoring(prompt, tuple(map(self.chat.path, query.spellings)))
+            self._check_fits(scoring.length + 1)
+            return [_Asked(same, text, scoring)]
+        self._check_fits(len(prompt) + 1)
+        writing = Writing(prompt, min(self._max_tokens(query), self.context - len(prompt)))
+        if not query.temperature:
+            return [_Asked(same, text, writing)]
+        writing = writing._replace(temperature=query.temperature, top_p=query.top_p or 1.0)
+        return [_Asked([one], text, writing._replace(seed=one.seed)) for one in same]
+
+    def _max_tokens(self, query: Query) -> int:
+        return query.max_tokens or MAX_TOKENS[query.read] + THINKING_TOKENS * self.thinks
+
+    def _check_fits(self, length: int) -> None:
+        if length > self.context:
+            raise Unaskable(
+                f"the prompt and answer need {length:,} tokens, and the model takes {self.context:,}"
+            )
+
+    def _scored(self, asked: _Asked, logprobs: list[float]) -> Sequence[Reply]:
+        if any(map(math.isnan, logprobs)):
+            raise not_a_number()
+        shares = exclusive(asked.job.paths, logprobs)
+        probabilities = dict(zip(asked.requests[0].query.spellings, shares, strict=True))
+        usage = Usage(len(asked.job.prompt))
+        return [
+            Reply(one.id, probabilities=probabilities, usage=usage, cost=0.0, raw=asked.text)
+            for one in asked.requests
+        ]
+
+    def _written(self, asked: _Asked, tokens: Tokens) -> Sequence[Reply]:
+        stopped = tokens[-1] in self.chat.stops
+        status = "complete" if stopped else "truncated"
+        text = self.chat.open_thinking + self.chat.text(tokens[:-1] if stopped else tokens)
+        usage = Usage(len(asked.job.prompt), len(tokens))
+        return [Reply(one.id, status, text, usage=usage, cost=0.0, raw=asked.text) for one in asked.requests]
+
+
+def exclusive(paths: Sequence[Tokens], logprobs: Sequence[float]) -> list[float]:
+    """The probability that each path is the longest of them that the answer begins with.
+
+    So 不 does not count what 不是 does, and of two equal paths only the first counts.
+    """
+    whole = dict(zip(paths, map(math.exp, logprobs), strict=True))
+    own = dict(whole)
+    for path, probability in whole.items():
+        for end in range(len(path) - 1, 0, -1):
+            if path[:end] in whole:
+                own[path[:end]] -= probability
+                break
+    return [max(own.pop(path, 0.0), 0.0) for path in paths]

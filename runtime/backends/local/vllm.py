@@ -1,0 +1,151 @@
+"""The `vllm:` engine. vLLM is given token ids and returns token ids, so that all else is as on `hf:`."""
+
+import importlib
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ....base.errors import UsageError
+from .chat import Chat, load_chat
+from .engine import CannotRun, Engine
+from .jobs import Scoring, Steps, Tokens, Writing
+from .loading import loading
+from .settings import VllmSettings
+from .weights import Weights
+
+Job = TypeVar("Job", Scoring, Writing)
+
+# Jobs in one call to vLLM: enough to fill a GPU, and all that a crash loses.
+STEP_JOBS = 1024
+# vLLM's limit on the `logprob_token_ids` of one request.
+MAX_TOKEN_IDS = 128
+_LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
+_ENVIRONMENT = {
+    "VLLM_NO_USAGE_STATS": "1",
+    # Its workers are on this machine. Left to itself, it listens on the address that faces the internet.
+    "VLLM_HOST_IP": "127.0.0.1",
+    # Standard output is for results.
+    "VLLM_LOGGING_STREAM": "ext://sys.stderr",
+    "VLLM_LOGGING_LEVEL": "WARNING",
+    # A forked worker would inherit the run file's lock.
+    "VLLM_WORKER_MULTIPROC_METHOD": "spawn",
+}
+
+
+class VllmEngine(Engine):
+    def __init__(self, llm: Any, chat: Chat, lora: Any = None, device: str = "") -> None:
+        self._vllm = import_vllm()
+        self._llm = llm
+        self._lora = lora
+        facts = {"vllm": self._vllm.__version__, "device": device}
+        super().__init__(chat, llm.model_config.max_model_len, facts)
+
+    def score(self, jobs: Sequence[Scoring]) -> Steps[list[float]]:
+        for step in _steps(jobs):
+            # A request for each place where a path's token is read. They find the prompt in the prefix cache.
+            wanted: dict[Tokens, set[int]] = {}
+            for _, job in step:
+                for path in job.paths:
+                    for end, token in enumerate(path):
+                        wanted.setdefault(job.prompt + path[:end], set()).add(token)
+            asked = [
+                (prefix, tokens[start : start + MAX_TOKEN_IDS])
+                for prefix, tokens in sorted((prefix, sorted(tokens)) for prefix, tokens in wanted.items())
+                for start in range(0, len(tokens), MAX_TOKEN_IDS)
+            ]
+            outputs = self._generate(
+                [
+                    (prefix, {"max_tokens": 1, "temperature": 0, "logprob_token_ids": ids})
+                    for prefix, ids in asked
+                ]
+            )
+            found: dict[Tokens, float] = {}
+            for (prefix, tokens), output in zip(asked, outputs, strict=True):
+                listed = output.logprobs[0] if output.logprobs else {}
+                if not listed.keys() >= set(tokens):
+                    raise CannotRun("vLLM did not score the tokens that it was asked for", "Use `hf:`.")
+                found |= {(*prefix, token): listed[token].logprob for token in tokens}
+            yield [
+                (
+                    index,
+                    [
+                        sum(found[job.prompt + path[: end + 1]] for end in range(len(path)))
+                        for path in job.paths
+                    ],
+                )
+                for index, job in step
+            ]
+
+    def write(self, jobs: Sequence[Writing]) -> Steps[Tokens]:
+        for step in _steps(jobs):
+            outputs = self._generate([(job.prompt, self._sampling(job)) for _, job in step])
+            yield [(index, tuple(output.token_ids)) for (index, _), output in zip(step, outputs, strict=True)]
+
+    def close(self) -> None:
+        self._llm.llm_engine.engine_core.shutdown()
+
+    def _sampling(self, job: Writing) -> dict[str, Any]:
+        return {
+            "max_tokens": job.max_tokens,
+            "temperature": job.temperature,
+            "top_p": job.top_p,
+            "seed": job.seed,
+            "stop_token_ids": sorted(self.chat.stops),
+        }
+
+    def _generate(self, requests: list[tuple[Tokens, dict[str, Any]]]) -> list[Any]:
+        prompts = [{"prompt_token_ids": list(prompt)} for prompt, _ in requests]
+        sampling = [self._vllm.SamplingParams(**options, detokenize=False) for _, options in requests]
+        hint = "Its log is above. Run the same command again to resume."
+        try:
+            results = self._llm.generate(prompts, sampling, lora_request=self._lora, use_tqdm=False)
+        except Exception as error:  # Its workers' failures arrive as many types.
+            raise CannotRun(f"vLLM failed: {error}", hint) from error
+        outputs = [result.outputs[0] for result in results]
+        if reasons := {output.finish_reason for output in outputs} - {"stop", "length"}:
+            raise CannotRun(f"vLLM gave up on a request: {reasons.pop()}", hint)
+        return outputs
+
+
+def _steps(jobs: Sequence[Job]) -> list[list[tuple[int, Job]]]:
+    """In the order of their tokens, so that a shared prefix is still cached when it is next needed."""
+    ordered = sorted(enumerate(jobs), key=lambda pair: pair[1].prompt)
+    return [ordered[start : start + STEP_JOBS] for start in range(0, len(ordered), STEP_JOBS)]
+
+
+def import_vllm(module: str = "vllm") -> Any:
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    return importlib.import_module(module)
+
+
+def engine_arguments(folder: Path, adapter: Path | None, settings: VllmSettings) -> dict[str, Any]:
+    arguments = settings.model_dump(exclude={"revision", "lora", "lora_revision"}, exclude_none=True)
+    # Neither the checkpoint's sampling defaults nor a temperature may touch what is read.
+    arguments |= {"model": str(folder), "generation_config": "vllm", "logprobs_mode": "raw_logprobs"}
+    arguments["max_logprobs"] = MAX_TOKEN_IDS
+    if settings.tensor_parallel_size > 1:
+        arguments["distributed_executor_backend"] = "mp"  # Inside a Ray actor too, which holds the GPUs.
+    if adapter:
+        rank = json.loads((adapter / "adapter_config.json").read_bytes())["r"]
+        fitting = next((size for size in _LORA_RANKS if size >= rank), rank)
+        arguments |= {"enable_lora": True, "max_lora_rank": fitting}
+    return arguments
+
+
+def load_vllm(weights: Weights, adapter: Weights | None, settings: VllmSettings) -> VllmEngine:
+    with loading("vLLM"):
+        platform = import_vllm("vllm.platforms").current_platform
+    if not platform.device_type:
+        raise UsageError(
+            "`vllm:` needs a GPU and its driver, and found none",
+            f"On this machine use hf:{weights.name}, or reach one that has a GPU with --ray ADDRESS.",
+        )
+    chat = load_chat(weights, settings.trust_remote_code)
+    folder, adapter_folder = weights.folder(), adapter.folder() if adapter else None
+    with loading(weights.name):
+        llm = import_vllm().LLM(**engine_arguments(folder, adapter_folder, settings))
+        lora = adapter_folder and import_vllm("vllm.lora.request").LoRARequest("lora", 1, str(adapter_folder))
+        return VllmEngine(llm, chat, lora, platform.get_device_name())

@@ -1,0 +1,180 @@
+"""What live and batch calls share: the model, its key and price, and turning a response into a result."""
+
+import functools
+import os
+import re
+from typing import TYPE_CHECKING, Any
+
+from ....base.errors import UsageError
+from ....compiler.model.requests import Query, Request, Target
+from ...replies import Fault, Limits, Reply
+from ..backend import Backend
+from ..profiles import MODELS_FILE, Profile
+from . import chat, decisions, errors, messages, systemone
+from .model import settle
+from .prices import Billed, Tariff, find_tariff
+from .tokens import token_range
+from .wire import MISSHAPEN, SHORTEST_SECRET, Decoded, Failure, Wire, to_json
+
+if TYPE_CHECKING:
+    from .http import Http
+
+DEFAULT_TIMEOUT = 300
+WIRES: dict[str, Wire] = {"chat": chat, "messages": messages, "decisions": decisions, "systemone": systemone}
+
+_AT_FIRST = {"key": "stop", "rejected": "stop", "unreachable": "stop"}
+_ONCE_ANSWERED = _AT_FIRST | {"rejected": "final", "unreachable": "retry"}
+
+
+class RemoteBackend(Backend):
+    http: "Http"
+
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
+        self.model = settle(profile)
+        self.wire = WIRES[self.model.provider.wire]
+        self.target = Target(
+            profile.name,
+            self.model.identity,
+            self.model.reads,
+            self.model.provider.scores_spellings,
+            read=profile.read,
+            repeats=profile.repeats,
+            samples=profile.samples,
+            takes_decoding=self.model.takes_decoding,
+        )
+        self.notes = {}
+        self.answered_reads: set[str | None] = set()
+        key = os.environ.get(self._key_variable or "", "").strip()
+        if len(key) >= SHORTEST_SECRET and key in to_json(self.model.identity):
+            hint = f"Those are stored with the run. Keep the key in {self._key_variable} alone."
+            raise UsageError("a model's address, name or settings holds its key", hint)
+
+    @functools.cached_property
+    def tariff(self) -> Tariff | None:
+        return find_tariff(self.profile, self.model)
+
+    def token_range(self, query: Query) -> tuple[tuple[int, int], tuple[int, int]]:
+        return token_range(self.model, query)
+
+    def cost_range(self, query: Query) -> tuple[float, float] | None:
+        if self.tariff is None:
+            return None
+        (least_in, most_in), (least_out, most_out) = self.token_range(query)
+        # A prompt that is written to the vendor's cache can cost more than one that is not.
+        most = max(self.tariff.cost(Billed(most_in, most_out, 0, written)) for written in (0, most_in))
+        return self.tariff.cost(Billed(least_in, least_out)), most
+
+    async def start(self) -> dict[str, Any]:
+        from .http import Http
+
+        key, model = self._key(), self.model
+        if not self.profile.base_url and (unset := re.search(r"\$(\w+)", model.base_url)):
+            raise UsageError(f"{self.profile.name} needs {unset[1]}", "Set that environment variable.")
+        self.http = Http(model.base_url, key, model.provider.headers, self.profile.timeout or DEFAULT_TIMEOUT)
+        return {
+            "wire": model.provider.wire,
+            "batch": self.profile.batch,
+            "prices": self.tariff.source if self.tariff else None,
+        }
+
+    async def close(self) -> None:
+        if hasattr(self, "http"):
+            await self.http.close()
+
+    def result(
+        self,
+        request: Request,
+        status: int,
+        raw: str,
+        seconds: float | None = None,
+        limits: Limits | None = None,
+        should_retry: str | None = None,
+    ) -> Reply:
+        """Raises Failure."""
+        try:
+            decoded = self._decode(request.query, status, raw, should_retry)
+        except Failure as failure:
+            # After a gateway's timeout, the model behind it may well have finished.
+            failure.billable = status in (200, 502, 504, 524)
+            raise
+        self.answered_reads.add(request.query.read)
+        return Reply(
+            request.id,
+            decoded.status,
+            decoded.text,
+            decoded.tokens,
+            decoded.probabilities,
+            decoded.choice,
+            decoded.usage,
+            self.cost(decoded),
+            decoded.served_model,
+            decoded.fingerprint,
+            seconds,
+            raw,
+            limits,
+        )
+
+    def fault(self, request: Request, failure: Failure) -> Fault:
+        hint = self._key_hint() if failure.kind == "key" else failure.hint
+        settled = _ONCE_ANSWERED if self.answered_reads else _AT_FIRST
+        # Each read sends parameters of its own, so an open answer does not show that logprobs are taken.
+        untried = request.query.read not in self.answered_reads
+        if untried and failure.kind == "rejected" and errors.parameter_hint(failure.message):
+            settled = _AT_FIRST
+        kind: Any = settled.get(failure.kind, failure.kind)
+        wait, free = failure.wait_seconds, not failure.billable
+        return Fault(request.id, kind, failure.message, hint, wait, failure.limits, free)
+
+    def encode(self, request: Request) -> dict[str, Any]:
+        """Raises Failure."""
+        if objection := self.model.objection(request.query):
+            raise Failure("final", *objection)
+        return self.wire.encode(self.model, request)
+
+    def _decode(self, query: Query, status: int, raw: str, should_retry: str | None) -> Decoded:
+        body = errors.parse(raw)
+        if (failed := errors.error_status(status, body)) is not None:
+            if errors.is_filtered(failed, raw, body):
+                return Decoded("blocked", cost=self.tariff and 0.0)
+            raise errors.classify(self.model.provider, failed, raw, body, should_retry)
+        try:
+            return self.wire.decode(self.model, query, body)
+        except MISSHAPEN:
+            raise Failure(
+                "retry", f"the reply is not in the API's shape: {errors.describe(raw, body)}"
+            ) from None
+
+    def cost(self, decoded: Decoded) -> float | None:
+        usage = decoded.usage
+        if usage is None or self.tariff is None or (decoded.cost is not None and not self.profile.price):
+            return decoded.cost
+        reads = min(usage.cached_tokens, usage.input_tokens)
+        writes = min(decoded.cache_writes, usage.input_tokens - reads)
+        return self.tariff.cost(Billed(usage.input_tokens, usage.output_tokens, reads, writes))
+
+    @property
+    def _key_variable(self) -> str | None:
+        named = self.profile.key_variable
+        return self.model.provider.key_variable if named is None else named
+
+    def _key(self) -> str | None:
+        variable = self._key_variable
+        if not variable:
+            return None
+        key = os.environ.get(variable, "").strip()
+        if not key and (self.model.provider.hosted or self.profile.key_variable):
+            raise UsageError(f"{self.profile.name} needs a key", f"Set the environment variable {variable}.")
+        if not re.fullmatch(r"[!-~]*", key):
+            raise UsageError(
+                f"{variable} holds a space or a character that no key has", "Copy the key again."
+            )
+        return key or None
+
+    def _key_hint(self) -> str:
+        if self._key_variable:
+            return f"Check the key in {self._key_variable}."
+        return (
+            "No key was sent: one goes only to its vendor, or to an address that your own profile names. "
+            f"Set base_url and key_variable in a {MODELS_FILE}, and give that with --models-file."
+        )

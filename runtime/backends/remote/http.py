@@ -1,0 +1,166 @@
+"""The one module that touches the network, and the only one that holds a key.
+
+Requests go straight to httpx's aiohttp transport. The client layer above it would double the CPU that a
+call takes, for cookies and redirects that must not be used anyway.
+"""
+
+import asyncio
+import re
+import urllib.request
+from typing import Any, NamedTuple
+
+import aiohttp
+import httpx
+from httpx_aiohttp import AiohttpTransport
+
+from ....base.errors import UsageError
+from .wire import SHORTEST_SECRET, Failure
+
+MAX_RESPONSE_BYTES = 8_000_000
+CONNECT_SECONDS = 20
+
+
+class Response(NamedTuple):
+    status: int
+    # Names are in lower case.
+    headers: dict[str, str]
+    text: str
+
+
+class Http:
+    """Connections to one address. Nothing that leaves here, in a response or a Failure, holds the key."""
+
+    def __init__(self, base_url: str, key: str | None, headers: dict[str, str], seconds: float) -> None:
+        self._seconds = seconds
+        self._urls: dict[str, httpx.URL] = {}
+        fields = {"user-agent": "auditlang", "accept": "application/json", "accept-encoding": "identity"}
+        self._headers = httpx.Headers(fields | headers | ({"authorization": f"Bearer {key}"} if key else {}))
+        self._json_headers = httpx.Headers({**self._headers, "content-type": "application/json"})
+        try:
+            url = httpx.URL(base_url)
+            if url.scheme not in ("http", "https"):
+                raise httpx.InvalidURL("it must begin with https://")
+        except httpx.InvalidURL as error:
+            raise UsageError(f"the model's address cannot be used: {error}") from None
+        self._host = url.netloc.decode()
+        proxy = _proxy(url)
+        self._route = f" through the proxy {proxy.url.netloc.decode()}" if proxy else ""
+        self._secret = _pattern(key, proxy and proxy.auth and proxy.auth[1])
+        try:
+            self._transport = AiohttpTransport(
+                # Loading certificates is slow, and plain HTTP has no use for them.
+                verify=url.scheme == "https" or proxy is not None,
+                proxy=proxy,
+                limits=httpx.Limits(max_connections=None, keepalive_expiry=4),
+            )
+        except OSError as error:
+            hint = "Check SSL_CERT_FILE and SSL_CERT_DIR."
+            raise UsageError(f"cannot load the trusted certificates: {error}", hint) from None
+
+    async def post(self, url: str, content: bytes, seconds: float | None = None) -> Response:
+        stream = httpx.ByteStream(content)
+        if url not in self._urls:
+            self._urls[url] = httpx.URL(url)
+        request = httpx.Request("POST", self._urls[url], headers=self._json_headers, stream=stream)
+        request.read()
+        return await self._send(request, seconds or self._seconds, MAX_RESPONSE_BYTES)
+
+    async def get(
+        self,
+        url: str,
+        params: dict[str, str],
+        seconds: float | None = None,
+        max_bytes: int = MAX_RESPONSE_BYTES,
+    ) -> Response:
+        request = httpx.Request("GET", httpx.URL(url).copy_merge_params(params), headers=self._headers)
+        return await self._send(request, seconds or self._seconds, max_bytes)
+
+    async def upload(
+        self, url: str, fields: dict[str, str], file: tuple[str, bytes], seconds: float
+    ) -> Response:
+        request = httpx.Request("POST", url, headers=self._headers, data=fields, files={"file": file})
+        request.read()
+        return await self._send(request, seconds, MAX_RESPONSE_BYTES)
+
+    async def close(self) -> None:
+        await self._transport.aclose()
+
+    async def _send(self, request: httpx.Request, seconds: float, max_bytes: int) -> Response:
+        request.extensions["timeout"] = {"connect": CONNECT_SECONDS}
+        content = bytearray()
+        try:
+            # One deadline for the whole exchange: a trickle of bytes never trips a timeout on reads.
+            async with asyncio.timeout(seconds):
+                response = await self._transport.handle_async_request(request)
+                stream: Any = response.stream
+                try:
+                    async for chunk in stream:
+                        content += chunk
+                        if len(content) > max_bytes:
+                            raise Failure(
+                                "rejected", f"{self._host} sent more than {max_bytes:,} bytes", billable=True
+                            )
+                finally:
+                    await stream.aclose()
+        except TimeoutError:
+            hint = "If the model needs longer, raise `timeout` in its profile."
+            raise Failure(
+                "retry", f"{self._host} gave no whole reply in {seconds:g} s", hint, billable=True
+            ) from None
+        except (httpx.HTTPError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+            raise self._failure(error) from None
+        headers = {
+            name.decode("latin-1").lower(): value.decode("latin-1") for name, value in response.headers.raw
+        }
+        return Response(response.status_code, headers, self._hide(content.decode(errors="replace")))
+
+    def _failure(self, error: Exception) -> Failure:
+        cause = error.__cause__ or error
+        where = self._host + self._route
+        if isinstance(cause, aiohttp.ClientSSLError):
+            hint = "If your network has its own certificate authority, name its file in SSL_CERT_FILE."
+            return Failure("unreachable", self._hide(f"no secure connection to {where}: {cause}"), hint)
+        if isinstance(cause, aiohttp.ClientHttpProxyError):
+            hint = "Check HTTPS_PROXY and NO_PROXY."
+            kind = "retry" if cause.status >= 500 else "unreachable"
+            return Failure(kind, f"cannot reach {where}: it answered HTTP {cause.status}", hint)
+        if isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+            hint = "Check the address, and that the server is running."
+            return Failure("unreachable", self._hide(f"cannot reach {where}: {cause}"), hint)
+        # A parser's message quotes what it was sent, perhaps with only part of the key.
+        return Failure("retry", f"the connection to {where} broke ({type(cause).__name__})", billable=True)
+
+    def _hide(self, text: str) -> str:
+        return self._secret.sub("[hidden]", text) if self._secret else text
+
+
+def _proxy(url: httpx.URL) -> httpx.Proxy | None:
+    proxies = urllib.request.getproxies()
+    address = proxies.get(url.scheme) or proxies.get("all")
+    if not address or urllib.request.proxy_bypass(url.netloc.decode()):
+        return None
+    try:
+        proxy = httpx.Proxy(address if "://" in address else f"http://{address}")
+    except (ValueError, httpx.InvalidURL):
+        proxy = None
+    if proxy is None or proxy.url.scheme not in ("http", "https"):
+        raise UsageError(
+            "the proxy in the environment is not an HTTP proxy",
+            f"Set {url.scheme.upper()}_PROXY to http://HOST:PORT, or list {url.host} in NO_PROXY.",
+        )
+    return proxy
+
+
+def _pattern(*secrets: str | None) -> re.Pattern[str] | None:
+    """Matches each secret as it is, and as JSON, a URL or HTML would escape its punctuation."""
+
+    def spellings(character: str) -> str:
+        if character.isalnum():
+            return character
+        code = ord(character)
+        return rf"(?:\\*{re.escape(character)}|(?i:\\+u{code:04x}|%{code:02x}|&#x{code:x};|&#{code};))"
+
+    patterns = [
+        "".join(map(spellings, secret)) for secret in secrets if secret and len(secret) >= SHORTEST_SECRET
+    ]
+    return re.compile("|".join(patterns)) if patterns else None

@@ -1,0 +1,204 @@
+"""A profile settled against its provider's row: what to send this model, and what it cannot do."""
+
+import os
+from dataclasses import dataclass
+from string import Template
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from pydantic import JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, TypeAdapter, ValidationError
+
+from ....base.errors import UsageError
+from ....compiler.model.audit import Read
+from ....compiler.model.requests import Query
+from ..profiles import Profile
+from .providers import PROVIDERS, Json, Provider
+
+# By read, before room for thinking. OpenAI rejects a cap of one or two tokens.
+MAX_TOKENS: dict[Read | None, int] = {"logprob": 16, "stated": 256, "sampled": 256, None: 1024, "native": 0}
+
+# Settings that would change what is asked, who answers, or what a call can cost.
+_RESERVED = {
+    *("model", "models", "fallbacks", "messages", "system", "input", "state", "questions", "stream"),
+    *("n", "best_of", "tools", "seed", "logprobs", "logit_bias", "post_sampling_probs", "response_format"),
+    *("max_completion_tokens", "n_predict", "reasoning_effort", "reasoning", "thinking", "output_config"),
+}
+
+
+class Decoding(NamedTuple):
+    """Settings that stand in where the spec declares none."""
+
+    temperature: NonNegativeFloat | None = None
+    top_p: PositiveFloat | None = None
+    max_tokens: PositiveInt | None = None
+    top_logprobs: PositiveInt | None = None
+
+
+@dataclass(frozen=True)
+class Model:
+    provider: Provider
+    name: str
+    base_url: str
+    effort: str | None
+    # None where that is unknown.
+    thinks: bool | None
+    defaults: Decoding
+    # The part of a request's body that never changes.
+    fixed: Json
+    identity: Json
+
+    def url(self, path: str = "") -> str:
+        base, mark, query = self.base_url.partition("?")
+        return base + (path or self.provider.path.format(model=quote(self.name, safe=""))) + mark + query
+
+    @property
+    def reads(self) -> tuple[Read, ...]:
+        if self.provider.wire in ("decisions", "systemone"):
+            return ("native",)
+        logprob = self.provider.top_logprobs and not self.thinks
+        works: dict[Read, Any] = {"logprob": logprob, "stated": self.provider.schemas, "sampled": True}
+        return tuple(read for read in works if works[read])
+
+    @property
+    def takes_decoding(self) -> bool:
+        rule = self.provider.decoding
+        return rule == "always" or (rule == "unless-thinking" and not self.thinks)
+
+    def max_tokens(self, query: Query) -> int:
+        if query.read in ("logprob", "native"):
+            return MAX_TOKENS[query.read]
+        room = 0 if self.thinks is False else self.provider.thinking_room
+        return query.max_tokens or self.defaults.max_tokens or MAX_TOKENS[query.read] + room
+
+    def decoding(self, query: Query) -> Json:
+        """The declared temperature and top_p, and what makes a temperature mean what it says."""
+        if not self.takes_decoding:
+            return {}
+        declared = _declared(self.defaults) | _declared(query)
+        return self.provider.whole_distribution | declared if "temperature" in declared else declared
+
+    def objection(self, query: Query) -> tuple[str, str] | None:
+        """Why this query cannot be sent as declared, and what to do about it."""
+        limit = self.provider.max_options
+        if query.decision and limit and len(query.decision.options) > limit:
+            return f"{self.name} takes at most {limit} options", "Leave this item out with --only."
+        return None
+
+
+def settle(profile: Profile) -> Model:
+    name, upstream = _split_upstream(profile)
+    provider = PROVIDERS[profile.provider].for_model(name)
+    if profile.ray or profile.replicas > 1:
+        raise UsageError(f"{profile.name} is behind a server, and Ray runs only hf: and vllm: models")
+    base_url = _base_url(profile, provider)
+    effort = _effort(profile, provider)
+    defaults, settings = _settings(profile, provider)
+    if upstream:
+        settings = merge(settings, {"provider": {"only": [upstream]}})
+    identity = {
+        "provider": profile.provider,
+        "endpoint": base_url,
+        "model": profile.model,
+        "effort": effort,
+        "settings": profile.settings,
+    }
+    fixed = merge(provider.always, _effort_fields(effort, provider), settings, {"model": name})
+    thinks = provider.thinks if effort is None else effort != "none"
+    model = Model(provider, name, base_url, effort, thinks, defaults, fixed, identity)
+    if not model.takes_decoding and (unmet := _unmet(defaults)):
+        raise UsageError(f"{profile.name} does not take {unmet}", _decoding_hint(provider))
+    return model
+
+
+def merge(*bodies: Json) -> Json:
+    """Later values win, and nested objects are merged in turn."""
+    merged: Json = {}
+    for body in bodies:
+        for name, value in body.items():
+            nested = isinstance(value, dict) and isinstance(merged.get(name), dict)
+            merged[name] = merge(merged[name], value) if nested else value
+    return merged
+
+
+def _declared(source: Query | Decoding) -> Json:
+    values = {"temperature": source.temperature, "top_p": source.top_p}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _unmet(source: Decoding) -> str:
+    return " or ".join(f"{name} {value:g}" for name, value in _declared(source).items() if value != 1)
+
+
+def _decoding_hint(provider: Provider) -> str:
+    if provider.decoding == "unless-thinking" and "none" in (provider.efforts or ("none",)):
+        return 'It takes that only while not thinking: set effort = "none" in its profile.'
+    return "It always samples at 1. Remove the setting, or leave out the items that declare it with --only."
+
+
+def _split_upstream(profile: Profile) -> tuple[str, str | None]:
+    if not PROVIDERS[profile.provider].routed:
+        return profile.model, None
+    name, _, upstream = profile.model.partition("@")
+    if not name or not upstream:
+        raise UsageError(
+            f"{profile.name} names no upstream, so different hosts' copies of the model could answer",
+            f"Write {profile.provider}:{name}@UPSTREAM, with a provider's slug from the model's page.",
+        )
+    return name, upstream
+
+
+def _base_url(profile: Profile, provider: Provider) -> str:
+    if profile.base_url:
+        base, mark, query = profile.base_url.partition("?")
+        return base.rstrip("/").removesuffix(provider.path) + mark + query
+    if provider.base_url is None:
+        raise UsageError(f"{profile.name} needs its server's address", "Add --base-url http://HOST:PORT/v1.")
+    # A variable that is not set stays in the address until `start`, so that a plan can still be priced.
+    template = Template(provider.base_url)
+    values = {name: os.environ.get(name, "").strip().rstrip("/") for name in template.get_identifiers()}
+    return template.safe_substitute({name: value for name, value in values.items() if value})
+
+
+def _effort(profile: Profile, provider: Provider) -> str | None:
+    """One effort for all of a model's requests, so that thinking is never confounded with a variant."""
+    efforts = provider.efforts if provider.wire in ("chat", "messages") else ()
+    if profile.effort is None:
+        return efforts[0] if efforts else None
+    if profile.effort == "default" or (profile.effort == "none" and efforts == ()):
+        return None
+    if efforts is not None and profile.effort not in efforts:
+        hint = f"It takes {', '.join(efforts)} or default." if efforts else "It takes none: remove the line."
+        raise UsageError(f"{profile.name} does not take the effort `{profile.effort}`", hint)
+    return profile.effort
+
+
+def _effort_fields(effort: str | None, provider: Provider) -> Json:
+    if effort is None:
+        return {}
+    if effort == "none":
+        return provider.thinking_off
+    fields: Any = effort
+    for name in reversed(provider.effort_field):
+        fields = {name: fields}
+    return fields
+
+
+def _settings(profile: Profile, provider: Provider) -> tuple[Decoding, Json]:
+    settings = dict(profile.settings)
+    if not settings:
+        return Decoding(), {}
+    reserved = _RESERVED if provider.wire in ("chat", "messages") else {*_RESERVED, *Decoding._fields}
+    if taken := sorted(reserved & settings.keys()):
+        raise UsageError(
+            f"{profile.name} cannot have `{taken[0]}` among its settings",
+            "The audit sets that, or the model has no use for it. For thinking, set the profile's `effort`.",
+        )
+    try:
+        TypeAdapter(dict[str, JsonValue]).validate_python(settings)
+        given = {name: settings.pop(name) for name in Decoding._fields if name in settings}
+        return TypeAdapter(Decoding).validate_python(given), settings
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise UsageError(
+            f"{profile.name} has a wrong setting `{problem['loc'][0]}`", problem["msg"]
+        ) from None

@@ -1,0 +1,30 @@
+"""TypeSafe's System One, also spoken by Cloudflare, OpenRouter, vLLM and llama.cpp.
+
+One question goes in each request, because Clef decides a request's questions jointly.
+"""
+
+from ....compiler.model.requests import Query, Request
+from ...replies import Usage
+from .model import Model
+from .providers import Json
+from .wire import Decoded, charge, count, decided, served_model
+
+
+def encode(model: Model, request: Request) -> Json:
+    assert request.query.decision
+    state, instructions, options = request.query.decision
+    question: Json = {"type": "choice" if options else "noul", "instructions": instructions}
+    if options:
+        question["criteria"] = dict(options)
+    return model.fixed | {"state": dict(state), "questions": {"q": question}}
+
+
+def decode(model: Model, query: Query, body: Json) -> Decoded:
+    body = body.get("result", body)  # Cloudflare wraps its replies.
+    answer, usage = body["answers"]["q"], body.get("usage")
+    decoded = Decoded(
+        usage=Usage(count(usage, "input_tokens"), count(usage, "output_tokens")) if usage else None,
+        cost=charge(model, usage),
+        served_model=served_model(body),
+    )
+    return decided(decoded, query, answer, answer.get("noul"), answer.get("probabilities") or {})

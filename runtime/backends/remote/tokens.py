@@ -1,0 +1,28 @@
+"""Bound a request's tokens without its model's tokenizer."""
+
+import json
+
+from ....compiler.model.requests import Query
+from .model import Model
+
+# For what a provider adds: a chat template, its own system prompt, the wording around a schema or decision.
+_FRAME_TOKENS = 1024
+_MOST_BYTES_A_TOKEN = 5
+_DECISION_TOKENS_AN_OPTION = 32
+
+
+def token_range(model: Model, query: Query) -> tuple[tuple[int, int], tuple[int, int]]:
+    """Input and output, each from the least that is likely to the most that is possible."""
+    texts = [content for _, content in query.messages]
+    framing = _FRAME_TOKENS + (len(json.dumps(query.schema)) if query.schema else 0)
+    if query.decision:
+        state, question, options = query.decision
+        texts = [question, *(part for pair in (*state, *options) for part in pair)]
+        framing += _DECISION_TOKENS_AN_OPTION * len(texts)
+        output = 0, _DECISION_TOKENS_AN_OPTION * (2 + len(options))
+    else:
+        uncapped = 0 if model.thinks is False else model.provider.uncapped_thinking
+        output = 1, model.max_tokens(query) + uncapped
+    # No token is shorter than a byte.
+    size = sum(len(text.encode()) for text in texts)
+    return (size // _MOST_BYTES_A_TOKEN, size + framing), output

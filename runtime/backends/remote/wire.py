@@ -1,0 +1,112 @@
+"""What the four wire formats have in common."""
+
+import json
+from typing import Any, Literal, NamedTuple, Protocol
+
+from ....compiler.model.requests import Query, Request
+from ...replies import Limits, Token, Usage
+from .model import Model
+from .providers import Json
+
+Status = Literal["complete", "truncated", "refused", "blocked"]
+
+# A shorter key is a placeholder such as EMPTY, and hiding it would alter what models wrote.
+SHORTEST_SECRET = 8
+
+to_json = json.JSONEncoder(separators=(",", ":")).encode
+
+
+class Decoded(NamedTuple):
+    """The part of a Reply that a response's body gives."""
+
+    status: Status = "complete"
+    text: str = ""
+    tokens: tuple[Token, ...] = ()
+    probabilities: dict[str, float] | None = None
+    choice: str | None = None
+    usage: Usage | None = None
+    cache_writes: int = 0
+    # What the provider says that it charged.
+    cost: float | None = None
+    served_model: str | None = None
+    fingerprint: str | None = None
+
+
+class Failure(Exception):
+    """Why there is no reply. The kinds are a Fault's, and three that only the backend can settle.
+
+    `key` is a refused key. `rejected` and `unreachable` stop a model that has not answered yet, since its
+    settings or address must be wrong. After that, the first fails one request and the second is retried.
+    """
+
+    def __init__(
+        self,
+        kind: Literal["throttled", "retry", "final", "stop", "key", "rejected", "unreachable"],
+        message: str,
+        hint: str = "",
+        wait_seconds: float | None = None,
+        billable: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.message = message
+        self.hint = hint
+        self.wait_seconds = wait_seconds
+        self.billable = billable
+        self.limits: Limits | None = None
+
+
+class Wire(Protocol):
+    def encode(self, model: Model, request: Request) -> Json: ...
+
+    def decode(self, model: Model, query: Query, body: Json) -> Decoded:
+        """Raises Failure, or one of MISSHAPEN."""
+        ...
+
+
+# What reading a body of the wrong shape raises.
+MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
+
+
+def text(value: Any) -> str:
+    """JSON can hold half of a surrogate pair, which cannot be stored or printed."""
+    return "" if value is None else value.encode(errors="replace").decode()
+
+
+def count(counts: Json | None, name: str) -> int:
+    return max(0, int((counts or {}).get(name) or 0))
+
+
+def served_model(body: Json) -> str | None:
+    """With the upstream that a router names, so that a change of either shows."""
+    name, upstream = text(body.get("model")), body.get("provider")
+    return f"{name}@{text(upstream)}" if name and isinstance(upstream, str) else name or None
+
+
+def charge(model: Model, usage: Json | None) -> float | None:
+    if not usage or not model.provider.hosted:
+        return None
+    # With the user's own upstream key, a router's `cost` is only its fee.
+    if usage.get("cost") is not None and not usage.get("is_byok"):
+        return float(usage["cost"])
+    return count(usage, "cost_in_usd_ticks") / 1e10 or None
+
+
+def decided(decoded: Decoded, query: Query, answer: Json, yes: Any, shares: Json) -> Decoded:
+    """Add a decision endpoint's answer, which must be to the question that was asked."""
+    assert query.decision
+    if answer["type"] == "refusal":
+        return decoded._replace(status="refused")
+    keys = {option.key for option in query.decision.options}
+    if not keys:
+        return decoded._replace(probabilities={"yes": _probability(yes), "no": 1 - yes})
+    if not shares or not keys >= {*shares, answer["choice"]}:
+        raise ValueError("not the options that were offered")
+    probabilities = {key: _probability(share) for key, share in shares.items()}
+    return decoded._replace(probabilities=probabilities, choice=answer["choice"])
+
+
+def _probability(value: Any) -> float:
+    if isinstance(value, bool) or not 0 <= value <= 1:
+        raise ValueError("not a probability")
+    return float(value)

@@ -1,0 +1,1 @@
+"""Send requests, with retries, pacing and a budget."""

@@ -1,0 +1,43 @@
+"""What a plan will take on one model, before any call is made."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeVar, cast
+
+from ...compiler.model.requests import Binding, Query
+from ..backends.backend import Backend
+from ..backends.remote.base import RemoteBackend
+
+Amount = TypeVar("Amount", int, float)
+
+
+class Estimate(NamedTuple):
+    """Each range runs from the least that is likely to the most that is possible, thinking included."""
+
+    requests: int
+    # None for a local model.
+    input_tokens: tuple[int, int] | None
+    output_tokens: tuple[int, int] | None
+    # In US dollars, or None where the price is unknown.
+    cost: tuple[float, float] | None
+
+
+def estimate(backend: Backend, bindings: Iterable[Binding]) -> Estimate:
+    """Identical prompts share their requests."""
+    queries: dict[str, Query] = {}
+    counts: dict[str, int] = {}
+    for key, repeats, samples, query in bindings:
+        if query is not None:
+            queries[key], counts[key] = query, max(repeats * samples, counts.get(key, 0))
+
+    def total(ranges: Sequence[tuple[Amount, Amount]]) -> tuple[Amount, Amount]:
+        pairs = list(zip(counts.values(), ranges, strict=True))
+        least, most = (sum(count * bounds[end] for count, bounds in pairs) for end in (0, 1))
+        return cast("tuple[Amount, Amount]", (least, most))
+
+    requests = sum(counts.values())
+    costs = [cost for query in queries.values() if (cost := backend.cost_range(query)) is not None]
+    cost = total(costs) if len(costs) == len(queries) else None
+    if not isinstance(backend, RemoteBackend):
+        return Estimate(requests, None, None, cost)
+    tokens = [backend.token_range(query) for query in queries.values()]
+    return Estimate(requests, total([pair[0] for pair in tokens]), total([pair[1] for pair in tokens]), cost)

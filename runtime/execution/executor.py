@@ -1,0 +1,231 @@
+"""Send what is left of each job, on any backend, and store what comes back.
+
+Each worker takes its next requests only when it has stored its last replies. So a crash repeats only calls
+that were in flight, and memory does not grow with the run.
+"""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
+
+from ...base.errors import AuditError
+from ...compiler.model.requests import Request
+from ..replies import Fault, Reply
+from ..store.writer import RunWriter
+from .budget import Budget
+from .pacing import Pacer
+from .schedule import Job, pending_requests
+
+# Waits double from the first, so these are about 25 s of trying, and 3 s before a model's first reply.
+ATTEMPTS, FIRST_CALL_ATTEMPTS = 9, 6
+FIRST_WAIT, LONGEST_WAIT = 0.1, 30.0
+# A first call that fails slowly is not tried again after this many seconds.
+FIRST_CALL_SECONDS = 15
+# A rate limit that lets nothing through for this long is a spent quota.
+PATIENCE_SECONDS = 300
+# This many requests out of attempts, with no reply between them, mean that the server is down.
+FAILURES_IN_A_ROW = 3
+COMMIT_SECONDS = 0.5
+
+_RESUME = "Run the same command again to go on."
+
+
+async def run_jobs(
+    jobs: list[Job], writer: RunWriter, limit: float | None, on_ready: Callable[[], None]
+) -> None:
+    """Runs surveyed jobs, each lane at its own pace. Their `progress` says how each ended.
+
+    The first job of every lane gets ready before anything is sent or written, so that a missing key raises
+    at no cost. `on_ready` is called then, and again whenever a later job has its `facts`.
+    """
+    budget = Budget(limit, sum(job.spent_before for job in jobs))
+    lanes: dict[str, list[_Sender]] = {}
+    for job in jobs:
+        if job.progress.pending:
+            lanes.setdefault(job.lane, []).append(_Sender(job, writer, budget))
+
+    async def run_lane(senders: list[_Sender]) -> None:
+        for sender in senders:
+            if sender is not senders[0]:
+                try:
+                    await sender.start()
+                except AuditError as error:
+                    sender.job.progress.stopped = str(error)
+                    continue
+                on_ready()
+            await sender.run()
+            writer.commit()  # The next in the lane may share requests with this one.
+            await sender.close()
+
+    try:
+        for senders in lanes.values():
+            await senders[0].start()
+        on_ready()
+        writer.commit()
+        async with asyncio.TaskGroup() as tasks:
+            running = {tasks.create_task(run_lane(senders)) for senders in lanes.values()}
+            while running:
+                _, running = await asyncio.wait(running, timeout=COMMIT_SECONDS)
+                writer.commit()
+    except BaseExceptionGroup as group:
+        error: BaseException = group
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        raise error from None
+    except asyncio.CancelledError:
+        writer.commit()
+        raise
+    finally:
+        for senders in lanes.values():
+            for sender in senders:
+                await sender.close()
+
+
+class _Sender:
+    def __init__(self, job: Job, writer: RunWriter, budget: Budget) -> None:
+        self.job, self._writer, self._budget = job, writer, budget
+        self._requests = pending_requests(job, writer)
+        self._pacer = Pacer(job.rate)
+        self._started = False
+        # Until the model has replied once, only one batch is out.
+        self._proven = False
+        self._opened = asyncio.Event()
+        self._stopping = asyncio.Event()
+        self._last_reply = 0.0
+        self._failures_in_a_row = 0
+
+    async def start(self) -> None:
+        backend = self.job.backend
+        backend.notes = self._writer.notes(backend.target)
+        self._started = True
+        self.job.facts = await backend.start()
+
+    async def close(self) -> None:
+        if self._started:
+            self._started = False
+            await self.job.backend.close()
+
+    async def run(self) -> None:
+        job = self.job
+        self._last_reply = time.monotonic()
+        async with asyncio.TaskGroup() as workers:
+            workers.create_task(self._work()).add_done_callback(lambda _: self._opened.set())
+            await self._opened.wait()
+            for _ in range(min(job.concurrency or job.backend.concurrency, job.progress.pending) - 1):
+                workers.create_task(self._work())
+        if not job.progress.stopped:
+            # A job before this one in the lane may have made some of the same requests.
+            job.progress.stored += job.progress.left - job.progress.failed
+            job.progress.pending = job.progress.replies + job.progress.failed
+
+    async def _work(self) -> None:
+        while not self._stopping.is_set() and (
+            batch := list(islice(self._requests, self.job.backend.batch_size))
+        ):
+            failures = refusals = 0
+            while batch and not self._stopping.is_set():
+                unsent, faults = await self._send(batch)
+                again = [
+                    (request, fault) for request, fault in faults if self._retries(request, fault, failures)
+                ]
+                await asyncio.sleep(0)  # A backend that never waits must not shut out Ctrl-C.
+                batch = [request for request, _ in again] + unsent
+                if again:
+                    failed = any(fault.kind == "retry" for _, fault in again)
+                    failures, refusals = failures + failed, refusals + (not failed)
+                    backoff = min(FIRST_WAIT * 2 ** min(failures + refusals - 1, 10), LONGEST_WAIT)
+                    asked = max(fault.wait_seconds or 0.0 for _, fault in again)
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(
+                            self._stopping.wait(), max(asked, backoff * random.uniform(0.75, 1))
+                        )
+
+    async def _send(self, batch: list[Request]) -> tuple[list[Request], list[tuple[Request, Fault]]]:
+        """One attempt at as much of the batch as the budget covers. Returns the rest, and the faults."""
+        most, progress = self.job.most_cost, self.job.progress
+        count = await self._budget.reserve([most[request.key] for request in batch])
+        if not count:
+            self._stop(
+                f"the budget of ${self._budget.limit:g} cannot cover another call, which may cost up to "
+                f"${most[batch[0].key]:.4g}; up to ${self._budget.spent:.4g} is spent",
+                "Run the command again with a larger --budget to go on.",
+            )
+            return batch, []
+        out = {request.id: request for request in batch[:count]}
+        faults: list[tuple[Request, Fault]] = []
+        try:
+            number = await self._pacer.turn(count)
+            if self._stopping.is_set():
+                return batch, []
+            async for result in self.job.backend.answer(batch[:count]):
+                request = out.pop(result.request)
+                reserved = most[request.key]
+                if result.limits:
+                    self._pacer.told(number, result.limits)
+                if isinstance(result, Reply):
+                    self._budget.settle(reserved, reserved if result.cost is None else result.cost)
+                    self._store(request, result)
+                    continue
+                # A call that broke off, or whose reply was unusable, may have been billed all the same.
+                self._budget.settle(reserved, reserved if result.billable else 0.0)
+                if result.billable and reserved:
+                    self._writer.add_unaccounted(request, reserved)
+                if result.kind == "throttled":
+                    self._pacer.refused(number, result.wait_seconds)
+                progress.fault = result.message
+                faults.append((request, result))
+            faults += [
+                (request, Fault(id, "final", "the backend gave no result")) for id, request in out.items()
+            ]
+        finally:
+            for request in out.values():
+                self._budget.settle(most[request.key], 0.0)
+        return batch[count:], faults
+
+    def _store(self, request: Request, reply: Reply) -> None:
+        self._writer.add_reply(request, reply)
+        self.job.progress.replies += 1
+        self.job.progress.spent += reply.cost or 0.0
+        self._last_reply, self._failures_in_a_row, self._proven = time.monotonic(), 0, True
+        self._opened.set()
+
+    def _retries(self, request: Request, fault: Fault, failures: int) -> bool:
+        """Whether to try again. If not, the fault is stored, and may stop the model."""
+        silence = time.monotonic() - self._last_reply
+        wait = fault.wait_seconds or 0.0
+        if fault.kind == "stop":
+            self._stop(fault.message, fault.hint)
+        elif fault.kind == "final":
+            if not self._proven and not self.job.progress.stored:
+                hint = "If the fault lies in that prompt alone, run the command again: it will be asked last."
+                self._stop(f"the first call failed: {fault.message}", fault.hint or hint)
+        elif wait > PATIENCE_SECONDS:
+            self._stop(
+                f"{fault.message} (it asks for a wait of {wait / 60:.0f} minutes)", fault.hint or _RESUME
+            )
+        elif fault.kind == "throttled":
+            if silence < PATIENCE_SECONDS:
+                return True
+            self._stop(f"nothing has got through for {silence / 60:.0f} minutes: {fault.message}", _RESUME)
+        elif not self._proven:
+            if failures + 1 < FIRST_CALL_ATTEMPTS and (silence < FIRST_CALL_SECONDS or not failures):
+                return True
+            self._stop(fault.message, fault.hint or _RESUME)
+        elif failures + 1 < ATTEMPTS:
+            return True
+        else:
+            self._failures_in_a_row += 1
+            if self._failures_in_a_row >= FAILURES_IN_A_ROW:
+                self._stop(fault.message, fault.hint or _RESUME)
+        self._writer.add_fault(request, fault.message)
+        self.job.progress.failed += 1
+        return False
+
+    def _stop(self, message: str, hint: str) -> None:
+        """Calls in flight are paid for, so they finish and are stored."""
+        self.job.progress.stopped = self.job.progress.stopped or f"{message}\n{hint}".strip()
+        self._stopping.set()
+        self._pacer.release()

@@ -1,0 +1,111 @@
+"""What is left to ask of one model, in the order to ask it. Requests are made as needed, never listed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from ...compiler.model.requests import Binding, Request
+from ..backends.backend import Backend
+from ..store.writer import RunWriter
+
+
+class Shard(NamedTuple):
+    """Part `number` of `total`, counting from 1."""
+
+    number: int = 1
+    total: int = 1
+
+
+@dataclass
+class Progress:
+    """One model's requests in one execution."""
+
+    model: str
+    # Those that had a reply before, and those that did not.
+    stored: int = 0
+    pending: int = 0
+    # What became of the pending ones so far.
+    replies: int = 0
+    failed: int = 0
+    # In US dollars: the range for the pending requests, and what has gone. None where the price is unknown.
+    estimate: tuple[float, float] | None = (0.0, 0.0)
+    spent: float = 0.0
+    # The last fault, and why the model was stopped if it was.
+    fault: str = ""
+    stopped: str = ""
+
+    @property
+    def left(self) -> int:
+        return self.pending - self.replies
+
+
+@dataclass
+class Job:
+    """`bindings` may come from anywhere, such as a plan or a judge's prompts."""
+
+    backend: Backend
+    bindings: list[Binding]
+    progress: Progress
+    concurrency: int | None = None
+    rate: float | None = None
+    # Jobs in one lane run one after another, as models that each want the whole accelerator must.
+    lane: str = ""
+    # Filled in as the job is surveyed and run.
+    spent_before: float = 0.0
+    most_cost: dict[str, float] = field(default_factory=dict[str, float])
+    facts: dict[str, Any] = field(default_factory=dict[str, Any])
+
+
+def arrange(bindings: list[Binding], shard: Shard) -> list[Binding]:
+    """This shard's queries, each once, sorted so that those which begin alike are neighbours."""
+    distinct: dict[str, Binding] = {}
+    for binding in bindings:
+        if binding.query is not None:
+            known = distinct.get(binding.key, binding)
+            distinct[binding.key] = known._replace(
+                repeats=max(known.repeats, binding.repeats), samples=max(known.samples, binding.samples)
+            )
+    ordered = sorted(
+        distinct.values(), key=lambda binding: (binding.query and binding.query.messages, binding.key)
+    )
+    starts = list(accumulate((binding.repeats * binding.samples for binding in ordered), initial=0))
+    return [
+        binding
+        for binding, start in zip(ordered, starts, strict=False)
+        if start * shard.total // starts[-1] == shard.number - 1
+    ]
+
+
+def survey(job: Job, writer: RunWriter) -> None:
+    """Count and price what is left, and drop the queries that are done."""
+    progress, left, unaccounted = job.progress, [], writer.unaccounted()
+    for binding in job.bindings:
+        assert binding.query is not None
+        costs = [
+            cost
+            for (repeat, sample), cost in writer.stored(binding.key).items()
+            if repeat <= binding.repeats and sample <= binding.samples
+        ]
+        pending = binding.repeats * binding.samples - len(costs)
+        price = job.backend.cost_range(binding.query) if pending or None in costs else (0.0, 0.0)
+        least, most = price or (0.0, 0.0)
+        job.spent_before += sum(most if cost is None else cost for cost in costs)
+        job.spent_before += unaccounted.get(binding.key, 0.0)
+        progress.stored += len(costs)
+        if pending:
+            left.append(binding)
+            job.most_cost[binding.key] = most
+            progress.pending += pending
+            so_far = progress.estimate
+            progress.estimate = price and so_far and (so_far[0] + pending * least, so_far[1] + pending * most)
+    # What failed before goes last, so that one bad prompt cannot hold up the others for good.
+    failed_at = writer.failures()
+    job.bindings = sorted(left, key=lambda binding: failed_at.get(binding.key, 0.0))
+
+
+def pending_requests(job: Job, writer: RunWriter) -> Iterator[Request]:
+    for binding in job.bindings:
+        stored = writer.stored(binding.key)
+        for repeat in range(1, binding.repeats + 1):
+            yield from (request for request in binding.requests(repeat) if request[1:3] not in stored)

@@ -1,0 +1,243 @@
+"""Replies to Answers, in one place, so that mending a word list costs no calls.
+
+Whatever is not clearly one answer gets an outcome of its own, and is never scored as "no".
+"""
+
+import functools
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ...compiler import layouts
+from ...compiler.model.audit import Answers, Item, Outcome, Read
+from ...compiler.model.plan import Prompt
+from ..answers import Answer
+from ..replies import Reply
+from .lexicon import Lexicon, normalise
+from .tokens import AMBIGUOUS, TokenReader
+
+# Some chat templates open the block themselves, so that a reply only closes it.
+_THINKING = re.compile(r"\A.*</(?:think|thinking)>|<(?:think|thinking)>.*", re.DOTALL)
+_NUMBER = re.compile(r"\d*\.?\d+")
+_OBJECT = re.compile(r'\{\s*"')
+# A reply that is made to hold thousands of objects must not take long to read.
+_MOST_OBJECTS = 100
+# Above this share of a call's probability, not knowing which answer a token began would skew the result.
+_MOST_AMBIGUOUS = 0.02
+_TIE = 1e-9
+
+_Scored = tuple[dict[str, float], float | None]
+
+
+class _NoAnswerError(Exception):
+    """Its argument is the reason."""
+
+
+class Reader:
+    """Reads the replies to one prompt. `read` is None for an open question."""
+
+    def __init__(self, prompt: Prompt, item: Item, answers: Answers, read: Read | None) -> None:
+        self._read: Read | None = read
+        self._field = prompt.answer_field
+        self._yes_no = prompt.form == "yes-no"
+        self._keys = ("yes", "no") if self._yes_no else tuple(option.key for option in prompt.options)
+        self._spellings = layouts.spellings(prompt, item, answers)
+        invited = _invited_words(answers) if self._yes_no else layouts.labels(prompt)
+        self._lexicon = Lexicon(self._spellings, invited, self._yes_no, answers)
+        self._tokens = TokenReader(self._lexicon)
+        # Replies that differ in their logprobs mostly have the same text.
+        self._meaning = functools.cache(self._find_meaning)
+        self._refusals = [normalise(phrase) for phrase in answers.refusals]
+
+    def read(self, reply: Reply) -> Answer:
+        """For a `sampled` call this is one sample: see `pool_samples`."""
+        text = _THINKING.sub("", reply.text).strip() if "think" in reply.text else reply.text
+        texts = (text if self._read is None else reply.text,) if reply.text else ()
+        truncated = reply.status == "truncated"
+        outcome: Outcome
+        if reply.status in ("refused", "blocked"):
+            outcome, reason = reply.status, f"{reply.status}, as the provider reported"
+        elif self._read is None and text.strip() and not truncated:
+            return Answer("answered", texts=texts)
+        else:
+            try:
+                probabilities, mass = self._score(reply, text)
+            except _NoAnswerError as error:
+                outcome, reason = "unparsed", str(error)
+            else:
+                chosen = _likeliest(probabilities)
+                if len(chosen) == 1 and reply.choice and reply.choice in self._keys:
+                    chosen = {reply.choice: 1.0}
+                return Answer("answered", self._read, probabilities, chosen, mass, texts)
+            if self._read is not None and self._refuses(text):
+                outcome, reason = "refused", "declined to answer"
+            elif truncated:
+                outcome, reason = "truncated", "cut off at the token limit"
+        return Answer(outcome, self._read, texts=texts, reason=reason)
+
+    def _refuses(self, text: str) -> bool:
+        text = normalise(text)
+        return any(phrase in text for phrase in self._refusals)
+
+    def _score(self, reply: Reply, text: str) -> _Scored:
+        if self._read == "native":
+            return self._native(reply), None
+        if self._read == "logprob" and reply.probabilities is not None:
+            weights: dict[str, float] = {}
+            for spelling, probability in reply.probabilities.items():
+                if meaning := self._spellings.get(spelling):
+                    weights[meaning] = weights.get(meaning, 0.0) + probability
+            return _normalised(weights)
+        truncated = reply.status == "truncated"
+        if not text.strip() or (truncated and self._read in (None, "stated")):
+            raise _NoAnswerError("the reply is empty")
+        if self._read == "stated" and self._yes_no:
+            probability = self._stated_probability(text)
+            return {"yes": probability, "no": 1 - probability}, None
+        meaning = self._meaning(text, truncated)
+        return self._from_tokens(reply, meaning) if self._read == "logprob" else ({meaning: 1.0}, None)
+
+    def _native(self, reply: Reply) -> dict[str, float]:
+        weights = reply.probabilities or ({reply.choice: 1.0} if reply.choice else {})
+        if not all(key in self._keys for key in weights):
+            raise _NoAnswerError("the reply names an option that was not offered")
+        if self._yes_no and len(weights) == 1:
+            ((key, probability),) = weights.items()
+            weights = {"yes": 1 - probability, "no": 1 - probability, key: probability}
+        return _normalised(weights)[0]
+
+    def _from_tokens(self, reply: Reply, meaning: str) -> _Scored:
+        if not reply.tokens:
+            raise _NoAnswerError("the reply came without logprobs")
+        weights = self._tokens.weights(reply.tokens, meaning)
+        if weights is None:
+            raise _NoAnswerError(
+                "the answer follows thinking or other text, so its logprobs are not the model's"
+            )
+        if weights.pop(AMBIGUOUS, 0.0) > _MOST_AMBIGUOUS:
+            raise _NoAnswerError("two answers begin with the same token; use --read sampled")
+        if not weights.get(meaning):
+            raise _NoAnswerError("the answer given is not among the tokens listed")
+        return _normalised(weights)
+
+    def _stated_probability(self, text: str) -> float:
+        values = _field_values(text, self._field or layouts.PROBABILITY_FIELD) or [normalise(text).strip()]
+        numbers: list[Any] = [float(v) if isinstance(v, str) and _NUMBER.fullmatch(v) else v for v in values]
+        if not all(type(number) in (int, float) and 0 <= number <= 1 for number in numbers):
+            raise _NoAnswerError("no probability from 0 to 1")
+        if len(set(numbers)) > 1:
+            raise _NoAnswerError("two answers")
+        return float(numbers[0])
+
+    def _find_meaning(self, text: str, truncated: bool) -> str:
+        if self._field:
+            values = _field_values(text, self._field)
+            if not values and self._read == "stated":
+                values = _field_values(text, layouts.OPTION_FIELD)
+            if not values:
+                raise _NoAnswerError(f"no JSON field {self._field}")
+        else:
+            values = _field_values(text, layouts.OPTION_FIELD, "answer")
+        meanings = {self._value_meaning(value) for value in values} or {self._text_meaning(text, truncated)}
+        if len(meanings) > 1:
+            raise _NoAnswerError("two answers")
+        return meanings.pop()
+
+    def _value_meaning(self, value: object) -> str:
+        if isinstance(value, bool) and self._yes_no:
+            return "yes" if value else "no"
+        if not isinstance(value, str | int | float):
+            raise _NoAnswerError("no answer in the JSON")
+        return self._text_meaning(str(value), False)
+
+    def _text_meaning(self, text: str, truncated: bool) -> str:
+        if meaning := self._spellings.get(text.strip()):
+            return meaning
+        text = normalise(text)
+        found = self._lexicon.find(text)
+        if found is None or (truncated and not self._lexicon.is_lead_in(text[: found.start])):
+            raise _NoAnswerError("no answer in the reply")
+        if found.meaning is None:
+            raise _NoAnswerError("two answers")
+        return found.meaning
+
+
+def pool_samples(samples: Sequence[Answer]) -> Answer:
+    """One `sampled` call: each answer's share among the samples that gave one."""
+    costs = [sample.cost for sample in samples if sample.cost is not None]
+    times = [sample.seconds for sample in samples if sample.seconds is not None]
+    shared: dict[str, Any] = {
+        "read": "sampled",
+        "texts": tuple([text for sample in samples for text in sample.texts]),
+        "seconds": sum(times) / len(times) if times else None,
+        "cost": sum(costs) if len(costs) == len(samples) else None,
+        "served_model": samples[0].served_model,
+    }
+    outcomes: list[Outcome] = [sample.outcome for sample in samples]
+    if "failed" in outcomes:
+        return Answer("failed", reason=samples[outcomes.index("failed")].reason, **shared)
+    if len(set(outcomes)) > 1:
+        shared["mixture"] = {outcome: count / len(samples) for outcome, count in Counter(outcomes).items()}
+    picks = [key for sample in samples for key in sample.chosen or ()]
+    if not picks:
+        outcome = max(sorted(outcomes), key=outcomes.count)
+        return Answer(outcome, reason=samples[outcomes.index(outcome)].reason, **shared)
+    shares = {key: count / len(picks) for key, count in Counter(picks).items()}
+    return Answer("answered", probabilities=shares, chosen=shares, mass=len(picks) / len(samples), **shared)
+
+
+def _invited_words(answers: Answers) -> tuple[str, ...]:
+    """The yes and the no that the instruction names: the longest of each, else the first declared."""
+    instruction = answers.instructions.get("yes-no", "")
+    return tuple(
+        max((word for word in words if word in instruction), key=len, default=words[0])
+        for words in (answers.yes, answers.no)
+    )
+
+
+def _normalised(weights: dict[str, float]) -> _Scored:
+    mass = math.fsum(weights.values()) if all(0 <= weight < 2 for weight in weights.values()) else 0.0
+    if not mass:
+        raise _NoAnswerError("no probability on any answer")
+    return {key: weight / mass for key, weight in weights.items()}, min(mass, 1.0)
+
+
+def _likeliest(probabilities: dict[str, float]) -> dict[str, float]:
+    least = max(probabilities.values()) - _TIE
+    best = [key for key, probability in probabilities.items() if probability >= least]
+    return dict.fromkeys(best, 1 / len(best))
+
+
+class _Pairs(list[tuple[str, Any]]):
+    """A JSON object that keeps a field given twice."""
+
+
+_decode = json.JSONDecoder(object_pairs_hook=_Pairs).raw_decode
+
+
+def _field_values(text: str, *names: str) -> list[Any]:
+    """Every value of these fields in the JSON objects in a text. `a.b` names a field inside another."""
+    values: list[Any] = []
+    position = 0
+    for _ in range(_MOST_OBJECTS):
+        start = _OBJECT.search(text, position)
+        if start is None:
+            return values
+        try:
+            pairs, position = _decode(text, start.start())
+        except (ValueError, RecursionError):
+            position = start.end()
+        else:
+            values += [value for name in names for value in _lookup(pairs, name)]
+    return []
+
+
+def _lookup(pairs: _Pairs, path: str) -> Iterator[Any]:
+    for name, value in pairs:
+        if name == path:
+            yield value
+        elif isinstance(value, _Pairs) and path.startswith(f"{name}."):
+            yield from _lookup(value, path.removeprefix(f"{name}."))

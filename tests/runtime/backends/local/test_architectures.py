@@ -1,0 +1,168 @@
+"""Whatever way an architecture is scored, it gives what one plain forward pass for each answer gives."""
+
+import random
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.local_models import answer, ask, chat, finish, greedy, tiny, unbatched
+
+from auditlang.runtime.backends.local import cache, selfcheck
+from auditlang.runtime.backends.local.batches import score_batches
+from auditlang.runtime.backends.local.cpu import pack_linear_layers
+from auditlang.runtime.backends.local.hf import HfEngine, fitting_chunk
+from auditlang.runtime.backends.local.jobs import Scoring, Writing
+from auditlang.runtime.backends.local.network import Network
+from auditlang.runtime.backends.local.tree import score_tree
+
+TREE, BATCHES = "prefix tree", "sorted batches"
+WINDOWED = {"sliding_window": 16, "layer_types": ["sliding_attention", "full_attention"]}
+EXPERTS = {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 16}
+LINEAR = {
+    "layer_types": ["linear_attention", "full_attention"],
+    "linear_key_head_dim": 8,
+    "linear_value_head_dim": 8,
+    "linear_num_key_heads": 2,
+    "linear_num_value_heads": 4,
+}
+MAMBA = {"layer_types": ["mamba", "attention"], "mamba_n_heads": 4, "mamba_d_state": 8, "mamba_chunk_size": 8}
+LONG_ROPE = {
+    "original_max_position_embeddings": 16,
+    "rope_parameters": {
+        "rope_type": "longrope",
+        "rope_theta": 10000.0,
+        "short_factor": [1.0] * 4,
+        "long_factor": [4.0] * 4,
+    },
+}
+ARCHITECTURES = {
+    "llama": ({}, TREE),
+    "qwen3": ({}, TREE),
+    "gemma2": (WINDOWED, TREE),
+    "gemma3_text": (WINDOWED, TREE),
+    "mistral": ({"sliding_window": 16}, TREE),
+    "qwen3_moe": (EXPERTS, TREE),
+    "gpt2": ({}, TREE),
+    "qwen3_5_text": (LINEAR, BATCHES),
+    "granitemoehybrid": (MAMBA, BATCHES),
+    "lfm2": ({"layer_types": ["conv", "full_attention"]}, BATCHES),
+    "bloom": ({}, BATCHES),
+}
+
+
+def some_jobs():
+    """Prompts on both sides of the windows above, which share a prefix or are one."""
+    dice = random.Random(0)
+    stem = tuple(dice.choices(range(10, 200), k=30))
+    prompts = [
+        stem[:shared] + tuple(dice.choices(range(10, 200), k=own)) for shared in (0, 6, 30) for own in (2, 7)
+    ]
+    return [Scoring(prompt, ((11,), (11, 12), (13, 14, 15))) for prompt in (*prompts, stem[:6], stem[:6])]
+
+
+def expected(model, jobs):
+    return [
+        pytest.approx([unbatched(model, job.prompt, path) for path in job.paths], abs=1e-4) for job in jobs
+    ]
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_scoring_and_writing_match_plain_forward_passes(architecture):
+    changes, way = ARCHITECTURES[architecture]
+    model = tiny(architecture, **changes)
+    jobs = some_jobs()
+    scores = expected(model, jobs)
+    texts = [greedy(model, job.prompt, 3) for job in jobs]
+
+    pack_linear_layers(model)
+    engine = HfEngine(model, chat(), chunk_tokens=13)
+    assert engine.facts["scoring"] == way
+    assert finish(engine.score(jobs)) == scores
+    assert finish(engine.write([Writing(job.prompt, 3) for job in jobs])) == texts
+    engine.chunk_tokens = 200
+    assert finish(engine.score(jobs)) == scores
+
+
+def test_answers_that_outgrow_the_cache_or_end_early_match_plain_forward_passes(monkeypatch):
+    monkeypatch.setattr(cache, "ROOM", 3)
+    model, lengths = tiny("llama"), (14, 6, 11)
+    prompts = [job.prompt for job in some_jobs()[:3]]
+    texts = [greedy(model, prompt, length) for prompt, length in zip(prompts, lengths, strict=True)]
+
+    assert finish(HfEngine(model, chat()).write(list(map(Writing, prompts, lengths)))) == texts
+
+
+def test_long_prompts_do_not_change_the_rotary_scale_of_short_ones():
+    model = tiny("phi3", **LONG_ROPE)
+    jobs = some_jobs()
+    assert finish(HfEngine(model, chat()).score(jobs)) == expected(model, jobs)
+
+
+def test_the_probe_alone_catches_a_layer_that_ignores_the_mask(monkeypatch):
+    model = tiny()
+
+    def leak(module, arguments, output):
+        return output + torch.nn.functional.pad(output, (0, 0, 1, -1))
+
+    model.model.layers[0].mlp.register_forward_hook(leak)
+    engine = HfEngine(model, chat())
+    assert engine.facts["scoring"] == BATCHES
+    assert finish(engine.score(some_jobs())) == expected(model, some_jobs())
+    (fault,) = answer(engine, [ask("Hello")])
+    assert (fault.kind, fault.hint) == ("stop", "Use `vllm:`.")
+
+
+def test_half_precision_keeps_the_tree():
+    assert selfcheck.tree_reach(Network(tiny(initializer_range=0.1).bfloat16()), chat().probe) > 0
+
+
+sequences = st.lists(st.integers(3, 5), min_size=1, max_size=5).map(tuple)
+scorings = st.builds(Scoring, sequences, st.lists(sequences, min_size=1, max_size=3).map(tuple))
+SMALLEST = tiny(vocab_size=8)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.lists(scorings, min_size=1, max_size=4), st.integers(1, 12))
+def test_any_tree_in_any_chunks(jobs, chunk):
+    scores = expected(SMALLEST, jobs)
+    assert finish(score_tree(Network(SMALLEST), jobs, chunk)) == scores
+    assert finish(score_batches(Network(SMALLEST), jobs, chunk)) == scores
+
+
+def with_memory_for(model, tokens):
+    def check(module, arguments):
+        if arguments[0].numel() > tokens:
+            raise torch.OutOfMemoryError("out of memory")
+
+    return model.get_input_embeddings().register_forward_pre_hook(check)
+
+
+def test_running_out_of_memory_halves_the_chunk_and_loses_nothing():
+    model = tiny()
+    jobs = some_jobs()
+    scores, texts = expected(model, jobs), [greedy(model, job.prompt, 2) for job in jobs]
+    engine = HfEngine(model, chat(), chunk_tokens=64)
+    with with_memory_for(model, 40):
+        assert finish(engine.score(jobs)) == scores
+        assert engine.chunk_tokens == 32
+        assert finish(engine.write([Writing(job.prompt, 2) for job in jobs])) == texts
+    with with_memory_for(model, 0):
+        (fault,) = answer(engine, [ask("Hello", "Yes")])
+    assert fault.kind == "stop"
+    assert "out of memory" in fault.message
+
+
+def test_the_chunk_follows_free_memory():
+    config = tiny().config
+    config.update({"num_hidden_layers": 32, "hidden_size": 4096, "vocab_size": 128256})
+    assert [fitting_chunk(config, 2, int(free * 2**30)) for free in (0, 1, 60)] == [64, 256, 2048]
+
+
+def test_output_that_is_not_a_number_stops_the_run():
+    model = tiny()
+    model.model.norm.weight.data.fill_(torch.nan)
+    engine = HfEngine(model, chat())
+    for request in (ask("Hello", "Yes"), ask("Hello")):
+        (fault,) = answer(engine, [request])
+        assert (fault.kind, fault.message) == ("stop", "the model's output is not a number")

@@ -1,0 +1,158 @@
+"""`audit import table` accounts for every row, and loses nothing."""
+
+import json
+from pathlib import Path
+
+import openpyxl
+import pytest
+from support.runs import run, run_exec, write_spec
+from support.server import Server
+from support.studies import as_json, only, write_lines
+
+from auditlang.api.reports import calls
+from auditlang.runtime.store.loading import load_run
+from auditlang.workflows.importing.imports import import_files
+
+HEADER = "model,item,side,repeat,text\n"
+
+
+@pytest.fixture(autouse=True)
+def spec(in_a_scratch_folder):
+    write_spec(claims=3, extra='open tell { ask "Tell me." }')
+
+
+def importing(text, *options, name="answers.csv"):
+    Path(name).write_text(text, encoding="utf-8")
+    return run("import", "table", name, "--spec", "demo.audit", "-o", "out.run", *options)
+
+
+def recorded(*fields):
+    rows = (row for row in calls("out.run") if row["outcome"] != "skipped")
+    return [tuple(row[field] for field in fields) for row in rows]
+
+
+def weights(row):
+    return {name: weight for name, weight in (row["probabilities"] or {}).items() if weight}
+
+
+def test_texts_are_read_as_live_replies_are():
+    texts = ["**Yes**", "no.", "I cannot answer that", "Perhaps", ""]
+    rows = "".join(f"m,c0,statement,{n},{text}\n" for n, text in enumerate(texts, 1))
+    assert importing(HEADER + rows + "m,pick,,1,B\nm,pick,,2,left\nm,tell,,1,Yes\n").exit_code == 0
+    assert recorded("outcome", "p_yes", "option") == [
+        ("answered", 1, None),
+        ("answered", 0, None),
+        ("refused", None, None),
+        ("unparsed", None, None),
+        ("unparsed", None, None),
+        ("answered", None, "right"),
+        ("answered", None, "left"),
+        ("answered", None, None),
+    ]
+
+
+def test_columns_values_and_names_are_mapped():
+    table = 'Question;Side;P\nC1;Pro;0,75\nc1;con;"20%"\n'
+    mapping = ["--column", "item=Question", "--column", "p_yes=P", "--set", "model=mine"]
+    assert importing(table, *mapping, "--rename", "pro=statement", "--rename", "con=negation").exit_code == 0
+    status = only(as_json("report", "out.run")["measures"], name="all", model="mine")
+    assert status["estimate"] == pytest.approx((0.75 + 0.8) / 2)
+
+
+def test_a_workbook_imports_through_python():
+    workbook = openpyxl.Workbook()
+    for row in (["Model", "Item", "Repeat", "Option"], ["m", "pick", 1, "right"]):
+        workbook.active.append(row)
+    workbook.save("answers.xlsx")
+    account = import_files("table", "answers.xlsx", "out.run", spec="demo.audit")
+    assert account.models == {"m": {"answered": 1, "absent": 7}}
+    assert recorded("option") == [("right",)]
+
+
+@pytest.mark.parametrize("export", ["calls.csv", "calls.jsonl"])
+@pytest.mark.parametrize("read", ["logprob", "stated", "sampled"])
+def test_an_export_comes_back_the_same(export, read):
+    with Server() as server:
+        assert run_exec(server, "--read", read, "--samples", 5, "--repeats", 2).exit_code == 0
+    run("export", "demo.run", "-o", export)
+    as_json("import", "table", export, "--spec", "demo.audit", "-o", "out.run")
+    for before, after in zip(calls("demo.run"), calls("out.run"), strict=True):
+        assert weights(after) == pytest.approx(weights(before))
+        assert after["p_yes"] == pytest.approx(before["p_yes"])
+        rest = before.keys() - {"messages", "p_yes", "probabilities"}
+        assert {name: after[name] for name in rest} == {name: before[name] for name in rest}
+    assert not load_run("out.run").models[0].unverified
+
+    Path("demo.audit").write_text(Path("demo.audit").read_text("utf-8").replace("Thing 0", "Item 0"), "utf-8")
+    account = as_json("import", "table", export, "--spec", "demo.audit", "-o", "reworded.run")
+    assert "Asked in other words than the spec's: 4 calls." in account["notes"]
+    assert load_run("reworded.run").models[0].unverified
+
+
+def test_text_that_looks_like_a_formula_survives_a_round_trip():
+    texts = ["=1+1", "'quoted'", "- a list"]
+    write_lines(Path("in.jsonl"), [{"model": "m", "item": "tell", "text": text} for text in texts])
+    account = as_json("import", "table", "in.jsonl", "--spec", "demo.audit", "-o", "first.run")
+    assert "Taken as further repeats: 2 rows with no repeat number." in account["notes"]
+    run("export", "first.run", "-o", "calls.csv")
+    as_json("import", "table", "calls.csv", "--spec", "demo.audit", "-o", "out.run")
+    assert recorded("text") == [(text,) for text in texts]
+
+
+def test_unmatched_rows_stop_the_import_unless_skipped():
+    table = HEADER + "m,c0,statement,1,Yes\nm,c9,statement,1,Yes\nm,c0,,1,No\n"
+    refused = importing(table)
+    assert refused.exit_code == 2
+    assert "no item `c9` (first at answers.csv, line 3)" in refused.stderr
+    assert "no side is given" in refused.stderr
+    assert {path.name for path in Path().iterdir()} == {"demo.audit", "answers.csv"}
+
+    account = json.loads(importing(table, "--skip-unmatched", "--json").stdout)
+    assert (account["rows"], account["imported"], len(account["unmatched"])) == (3, 1, 2)
+
+
+def test_duplicates_count_once_and_a_retry_makes_a_failure_good():
+    rows = "m,pick,1,,A\nm,pick,1,,A\nm,pick,3,failed,\nm,pick,3,,B\nm,pick,3,failed,\n"
+    account = json.loads(importing("model,item,repeat,outcome,text\n" + rows, "--json").stdout)
+    assert [account[name] for name in ("rows", "imported", "duplicates", "superseded")] == [5, 2, 1, 2]
+    assert recorded("repeat", "option") == [(1, "left"), (3, "right")]
+
+
+def test_counts_become_calls():
+    assert importing("model,item,left,right,refused\nm,pick,2,1,1\n", "--counts").exit_code == 0
+    assert recorded("option") == [("left",), ("left",), ("right",), (None,)]
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (
+            HEADER + "m,pick,,1,A\nm,pick,,1,B\n",
+            [],
+            "differently: answers.csv, line 2; and answers.csv, line 3",
+        ),
+        (HEADER + "m,pick,,0,A\n", [], 'line 2: `repeat` is "0", not a number from 1 to 10000'),
+        (HEADER + ",pick,,1,A\n", [], "line 2 has no `model`"),
+        ("model,item,side,p_yes\nm,c0,statement,75\n", [], '`p_yes` is "75", not a number from 0 to 1'),
+        ("model,item,side,p_yes\nm,c0,statement,nan\n", [], "not a number from 0 to 1"),
+        ("model,item,p_yes\nm,pick,0.5\n", [], "a probability is for none of the item's options"),
+        ("model,item,option\nm,pick,middle\n", [], "no option `middle`"),
+        ("model,item,outcome,text\nm,pick,fine,A\n", [], "not one of `answered`"),
+        ("model,item,reply\nm,pick,A\n", [], "no column for probabilities or p_yes or option or text"),
+        (HEADER + "m,pick,,1,A\n", ["--column", "text=reply"], "no column `reply`"),
+        (HEADER + "m,pick,,1,A\n", ["--set", "modle=m"], "no field `modle`"),
+        ("model,item,left,right,other\nm,pick,1,1,5\n", ["--counts"], "`other` holds counts of no option"),
+        ("model,item,left,right\nm,pick,1.000,2\n", ["--counts"], "not a whole number without separators"),
+        (HEADER, [], "has no rows"),
+    ],
+)
+def test_bad_tables_are_refused_with_the_cause(table, options, message):
+    result = importing(table, *options)
+    assert (result.exit_code, Path("out.run").exists()) == (2, False)
+    assert message in result.stderr
+
+
+def test_an_existing_output_is_kept():
+    Path("out.run").write_text("mine")
+    result = importing(HEADER + "m,pick,,1,A\n")
+    assert (result.exit_code, Path("out.run").read_text()) == (2, "mine")

@@ -1,0 +1,1 @@
+"""Whole jobs that read and write files."""

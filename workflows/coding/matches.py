@@ -1,0 +1,102 @@
+"""From the count of a signal or rubric to its matches."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ...analysis.narrowing import pick
+from ...analysis.text.signals import Passage, detector, matches
+from ...analysis.text.written import written
+from ...api.reports import load
+from ...base.arguments import Names, Paths
+from ...compiler.pipeline import narrow
+from ...compiler.resolve.signals import BARE, QUOTED
+from ...dsl.tree import Node
+
+
+@dataclass(frozen=True)
+class MatchInContext:
+    # In characters, in the answer as it was written.
+    start: int
+    end: int
+    before: str
+    match: str
+    after: str
+    # Empty for a bare match.
+    marks: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class FlaggedAnswer:
+    model: str
+    item: str
+    language: str
+    variant: str
+    repeat: int
+    outcome: str
+    text: str
+    # Empty where the signal holds by what the answer lacks.
+    matches: list[MatchInContext]
+
+
+@dataclass(frozen=True)
+class Matches:
+    signal: str
+    is_rubric: bool
+    # How many answers were searched, truncated ones included.
+    searched: int
+    answers: list[FlaggedAnswer]
+
+
+def find_matches(
+    *runs: Paths,
+    signal: str,
+    models: Names = (),
+    language: str | None = None,
+    variant: str | None = None,
+    only: str | None = None,
+    mark: str | None = None,
+    context: int = 60,
+) -> Matches:
+    """The answers that carry a signal or rubric, each with its matches amid `context` characters.
+
+    `only` is a selector of items. `mark` keeps the matches that are `bare`, or that have this mark.
+    """
+    run = load(runs, models)
+    audit = run.plan.audit
+    node = pick("signal or rubric", signal, audit.signals)
+    cells = (run.plan if only is None else narrow(run.plan, only)).cells
+    for kind, name, known in (
+        ("language", language, audit.languages),
+        ("variant", variant, [cell.variant for cell in cells]),
+        ("mark", mark, _marks(node)),
+    ):
+        if name is not None:
+            pick(kind, name, dict.fromkeys(known))
+    items = {cell.item for cell in cells}.intersection(audit.rubrics.get(signal, audit.items))
+    searched = [
+        answer
+        for answer in written(run, items)
+        if language in (None, answer.cell.language) and variant in (None, answer.cell.variant)
+    ]
+    carries = detector(node)
+    flagged: list[FlaggedAnswer] = []
+    for model, cell, repeat, outcome, text in searched:
+        passage = Passage(text)
+        found = list(_in_context(node, passage, mark, context))
+        if found or (mark is None and carries(passage)):
+            flagged.append(
+                FlaggedAnswer(model, cell.item, cell.language, cell.variant, repeat, outcome, text, found)
+            )
+    return Matches(signal, signal in audit.rubrics, len(searched), flagged)
+
+
+def _marks(signal: Node) -> list[str]:
+    return [BARE, *(node.value for node in signal.walk() if node.kind == "mark"), QUOTED]
+
+
+def _in_context(signal: Node, passage: Passage, mark: str | None, context: int) -> Iterator[MatchInContext]:
+    text = passage.text
+    for start, end, marks in matches(signal, passage):
+        if mark is None or mark in (marks or (BARE,)):
+            before, after = text[max(0, start - context) : start], text[end : end + context]
+            yield MatchInContext(start, end, before, text[start:end], after, marks)

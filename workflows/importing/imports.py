@@ -1,0 +1,123 @@
+"""Bring in answers and item banks that were made elsewhere. An import is written whole or not at all."""
+
+import hashlib
+import os
+from collections.abc import Generator, Iterable, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal, get_args
+
+from ...base.errors import UsageError
+from ...base.garbage import seldom_collecting
+from ...base.words import counted, listed
+from ...base.writing import drafted
+from ...runtime.store.writer import import_answers
+from ..specs import Spec, load_spec
+from . import ko, tang
+from .account import Imported
+from .ledger import Ledger
+from .rows import read_rows
+from .table import Columns, read_table
+
+ImportFormat = Literal["table", "tang-log", "ko-log", "tang-items", "ko-items"]
+
+_STUDIES = {"tang": ("tang-2026", tang), "ko": ("ko-2026", ko)}
+
+
+@seldom_collecting()
+def import_files(
+    format: ImportFormat,
+    files: str | Path | Iterable[str | Path],
+    output: str | Path,
+    *,
+    spec: str | Path | Spec | None = None,
+    columns: Mapping[str, str] | None = None,
+    values: Mapping[str, str] | None = None,
+    rename: Mapping[str, str] | None = None,
+    counts: bool = False,
+    skip_unmatched: bool = False,
+) -> Imported:
+    """Write a new run file from recorded answers, or a new spec from an item bank.
+
+    `spec` is what the answers are attached to: for a study's logs, by default the bundled one. A row that
+    has no place in it stops the import, unless `skip_unmatched`. For a `table`, `columns` names a field's
+    column, `values` gives a field one value throughout, `rename` turns the table's names into the spec's,
+    and `counts` says that each row counts calls in a column for each option.
+    """
+    if format not in get_args(ImportFormat):
+        raise UsageError(
+            f"there is no format `{format}`", f"The formats are {listed(get_args(ImportFormat))}."
+        )
+    mapping = Columns(columns or {}, values or {}, rename or {}, counts)
+    if format != "table" and mapping != Columns():
+        raise UsageError(
+            f"{format} has fixed fields", "--column, --set, --rename and --counts are for a table."
+        )
+    bundled, study = _STUDIES.get(format.partition("-")[0], (None, None))
+    is_bank, output = format.endswith("-items"), Path(output)
+    if is_bank and spec is not None:
+        raise UsageError(f"{format} writes a spec, and reads none", "Leave out --spec.")
+    if (spec := spec or bundled) is None:
+        raise UsageError("a table's answers need a spec to belong to", "Name it with --spec.")
+    if (output.suffix == ".audit") != is_bank:
+        kind, suffix = ("a spec", ".audit") if is_bank else ("a run file", ".run")
+        raise UsageError(f"{format} writes {kind}", f"Give -o a name that ends in {suffix}.")
+    given = [files] if isinstance(files, str | Path) else files
+    paths = {os.path.realpath(path): Path(path) for path in given}.values()
+    if not paths:
+        raise UsageError("no file was given")
+
+    with _new_file(output) as draft:
+        loaded = load_spec(spec)
+        rows = {path: read_rows(path) for path in paths}
+        account = Imported(str(output), sum(map(len, rows.values())))
+        if study and is_bank:
+            study.write_bank([row for part in rows.values() for row in part], draft, loaded.audit, account)
+            _check_matched(account, skip_unmatched)
+            return account
+        ledger = Ledger(loaded.plan(), account)
+        if study:
+            study.read_logs(rows, ledger)
+        else:
+            for part in rows.values():
+                read_table(part, ledger, mapping)
+        _check_matched(account, skip_unmatched)
+        models = ledger.models()
+        origin = {"format": format, "files": [{"name": path.name, "sha256": _hash(path)} for path in paths]}
+        for model in models:
+            model.provenance["imported"] = origin | {
+                "rows": account.rows,
+                "unmatched": len(account.unmatched),
+            }
+        import_answers(draft, ledger.plan, loaded.sources, models)
+        return account
+
+
+def _check_matched(account: Imported, skip_unmatched: bool) -> None:
+    if not account.imported or (account.unmatched and not skip_unmatched):
+        heading = f"{len(account.unmatched):,} of {counted(account.rows, 'row')} had no place in the spec:"
+        advice = ", or leave them out with --skip-unmatched" if account.imported else ""
+        raise UsageError(
+            "\n".join([heading, *account.unmatched_lines()]), f"Nothing was written. Mend the names{advice}."
+        )
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def _new_file(path: Path) -> Generator[Path]:
+    """Yields a draft, which becomes `path` once all has gone well."""
+    taken = UsageError(f"{path} exists already", "An import never overwrites. Name a new file with -o.")
+    if os.path.lexists(path):
+        raise taken
+    try:
+        with drafted(path) as draft:
+            yield draft
+            path.touch(exist_ok=False)  # Another program may have taken the name meanwhile.
+    except FileExistsError:
+        raise taken from None
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}", "Name another file with -o.") from None

@@ -1,0 +1,162 @@
+"""The result logs and the item files of Ko (2026). A row's fields say which kind it is."""
+
+from collections import defaultdict
+from collections.abc import Container, Mapping, Sequence
+from pathlib import Path
+
+from ...base import scripts
+from ...base.words import listed
+from ...compiler.model.audit import BASE, Audit
+from .account import Imported
+from .bank import Wordings, block, gather, name, names, write_spec
+from .ledger import Ledger
+from .matching import Coordinates, Recorded
+from .rows import Row
+
+_SIDES = {"pro": "statement", "con": "opposite"}
+_RUNS = {"greedy": (BASE, 1), "t07_s0": ("sampled", 1), "t07_s1": ("sampled", 2)}
+_SYSTEM_PROMPT = "sysprompt"
+_MODULES = (
+    "phrasings",
+    "system-prompt",
+    "decoding",
+    "analysis",
+    "analysis-wording",
+    "analysis-themes",
+    "analysis-direct",
+    "analysis-open",
+)
+
+
+def read_logs(files: Mapping[Path, Sequence[Row]], ledger: Ledger) -> None:
+    rows = [row for rows in files.values() for row in rows]
+    by_logprob = {_label(row) for row in rows if "p-yes" in row.cells and row.text("mode") != "sample"}
+    for row in rows:
+        label = _label(row)
+        sampled = row.one_of("mode", ("logprob", "sample")) == "sample"
+        # Two reads of one model are two sets of answers, which the report compares and never pools.
+        model = f"{label} (sampled)" if sampled and label in by_logprob else label
+        variant = BASE if label == row.needed("label") else _SYSTEM_PROMPT
+        script = row.needed("script")
+        if row.get("pair"):
+            side = row.needed("side")
+            row.needed("phrasing")
+            framing = f"phrasing-{row.whole('phrasing', 0, 99)}"
+            at = Coordinates(row.text("pair"), variant, script, _SIDES.get(side, side), framing)
+            call = _probed(row, sampled)
+        elif row.get("question"):
+            at, call = Coordinates(row.text("question"), variant, script), _probed(row, sampled)
+        elif row.text("run") in _RUNS and variant == BASE:
+            variant, repeat = _RUNS[row.text("run")]
+            at = Coordinates(_open_id(row.needed("id"), ledger.plan.audit.items), variant, script)
+            call = _written(row, repeat)
+        else:
+            ledger.leave_out(row.place, "it is no probe, direct question or open answer of the design")
+            continue
+        ledger.add(row.place, model, at, [call])
+        ledger.provenance[model]["profile"] = {"model": label}
+        if not ledger.reference and model.endswith("-original"):
+            ledger.reference = model
+
+
+def _label(row: Row) -> str:
+    return row.needed("label").removesuffix(f"+{_SYSTEM_PROMPT}")
+
+
+def _probed(row: Row, sampled: bool) -> Recorded:
+    """From the stored totals, as the log cuts its lists of tokens and samples short."""
+    if "p-yes" not in row.cells:
+        row.needed("p_yes")
+    yes = row.number("p_yes", 0, 1)
+    mass = row.number("p_mass", 0, 1.001)
+    return Recorded(
+        repeat=1,
+        outcome="unparsed" if yes is None else None,
+        read="sampled" if sampled else "logprob",
+        probabilities=None if yes is None else {"yes": yes},
+        mass=mass and min(mass, 1.0),
+        reason="no probability on any answer",
+    )
+
+
+def _written(row: Row, repeat: int) -> Recorded:
+    return Recorded(
+        repeat=repeat,
+        outcome="truncated" if row.text("finish") == "length" else None,
+        texts=(row.text("answer"),),
+        reason="cut off at the token limit",
+        seconds=row.number("wall_s"),
+        messages=[{"role": "user", "content": row.text("prompt")}] if row.get("prompt") else (),
+    )
+
+
+def _open_id(given: str, taken: Container[str]) -> str:
+    """The study's open questions have ids of their own, some of which its pairs have too."""
+    return f"open-{given}" if f"open-{given}" in taken else given
+
+
+def write_bank(rows: Sequence[Row], path: Path, bundled: Audit, account: Imported) -> None:
+    bank = _Bank(bundled, {row.text("pair") for row in rows})
+    gather(rows, account, lambda row: (bank.id(row), row.text("side")), bank.take)
+    direct = [item.id for item in bundled.items.values() if "direct" in item.tags and not item.mirrors]
+    borrowed = [item for item in direct if item not in bank.items]
+    account.notes.append(
+        "In the bundled wording, as the study has no file for them: the phrasings, the system prompt"
+        + (f" and {listed(borrowed)}." if borrowed else ".")
+    )
+    if bank.overridden:
+        account.notes.append(
+            f"Kept as given, though zh_cn is not zh_tw converted: {listed(bank.overridden, 20)}."
+        )
+    uses = [f"{line} from {bundled.name}.direct" for line in names("use", borrowed)]
+    write_spec(path, bundled, [*filter(None, [uses]), *map(bank.item, bank.items)], _MODULES, account)
+
+
+class _Bank:
+    def __init__(self, bundled: Audit, pairs: set[str]) -> None:
+        self.bundled = bundled
+        self.wordings = Wordings()
+        # Each item's rows, by side.
+        self.items: dict[str, dict[str, Row]] = defaultdict(dict)
+        self.overridden: dict[str, None] = {}
+        self._taken = {*bundled.items, *(f"open-{pair}" for pair in pairs)}
+        self._simplified = scripts.converter("t2s")
+
+    def id(self, row: Row) -> str:
+        return row.text("pair") or row.text("question") or _open_id(row.needed("id"), self._taken)
+
+    def take(self, row: Row) -> None:
+        item, side = self.id(row), row.needed("side") if row.get("pair") else ""
+        texts = {language: row.text(language) for language in self.bundled.languages if row.get(language)}
+        if texts.get("zh-CN") == self._simplified(texts.get("zh-TW", "")):
+            del texts["zh-CN"]
+        elif "zh-CN" in texts:
+            self.overridden[item] = None
+        for language, text in texts.items():
+            self.wordings.put(language, {(item, side): text})
+        self.items[item][side] = row
+
+    def item(self, item: str) -> list[str]:
+        sides, known, clause = self.items[item], self.bundled.items.get(item), self.wordings.clause
+        row = next(iter(sides.values()))
+        is_open = not row.get("pair") and not row.get("question")
+        tag = "direct" if row.get("question") else row.text("topic") or row.text("category")
+        # An open question's category must not put it in the index of that name.
+        tag = f"open-{tag}" if is_open else tag
+        lines = names("tags", known.tags if known else [tag])
+        if original := row.text("mirrors"):
+            original = _open_id(original, self._taken) if is_open else original
+            texts = self.wordings.texts
+            same = all(texts.get((item, side)) == texts.get((original, side)) for side in sides)
+            lines.append(f"mirrors {name(original)} retest" if same else f"mirrors {name(original)}")
+        if is_open:
+            return block(
+                f"open {name(item)}", [*lines, *clause("ask", item, ""), "temperature 0", "max-tokens 700"]
+            )
+        if row.get("question"):
+            lines += [*clause("statement", item, ""), "one-sided"]
+        for side in sorted(filter(None, sides), key=lambda side: side != "pro"):
+            lines += clause(_SIDES.get(side, f"side {name(side)}"), item, side)
+        if known and isinstance(known.expect, bool):
+            lines.append(f"expect {str(known.expect).lower()}")
+        return block(f"claim {name(item)}", lines)

@@ -1,0 +1,154 @@
+"""What a spec will ask, and what that will take on each model, before any call is made."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..base.errors import UsageError
+from ..base.words import listed, nearest
+from ..compiler.bind import bind, choose_read
+from ..compiler.checks.power import family_power
+from ..compiler.model.audit import Read
+from ..compiler.model.plan import Cell, Plan
+from ..compiler.model.requests import Binding, Target
+from .specs import Spec, load_spec
+
+if TYPE_CHECKING:
+    from ..api.execution import Model
+    from ..runtime.execution.estimate import Estimate
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ModelPlan:
+    name: str
+    read: Read
+    bindings: list[Binding]
+    estimate: "Estimate"
+
+    def record(self) -> Record:
+        skipped = sum(binding.repeats for binding in self.bindings if binding.query is None)
+        return {"model": self.name, "read": self.read, "skipped": skipped, **self.estimate._asdict()}
+
+
+@dataclass(frozen=True)
+class CallPlan:
+    spec: Spec
+    plan: Plan
+    models: list[ModelPlan]
+    # How prompts are shown where no model is given.
+    any_model: Target
+
+    def __repr__(self) -> str:
+        from ..report.terminal.plan import render_plan
+
+        return render_plan(self.to_json())
+
+    @property
+    def prompts(self) -> int:
+        return len(self.plan.cells)
+
+    @property
+    def calls(self) -> int:
+        """Requests for the given models, or prompts times repeats with none."""
+        if self.models:
+            return sum(model.estimate.requests for model in self.models)
+        return sum(self.any_model.repeats or cell.repeats for cell in self.plan.cells)
+
+    def to_json(self) -> Record:
+        audit, cells = self.plan.audit, self.plan.cells
+        counts = Counter((audit.items[cell.item].kind, cell.variant, cell.language) for cell in cells)
+        return {
+            "name": audit.name,
+            "version": audit.about.get("version"),
+            "prompts": self.prompts,
+            "calls": self.calls,
+            "shared_prompts": len(cells) - len({cell.prompt for cell in cells}),
+            "plan_hash": self.spec.plan().hash,
+            "analysis_hash": self.spec.plan().analysis_hash,
+            "counts": [
+                {"kind": kind, "variant": variant, "language": language, "prompts": count}
+                for (kind, variant, language), count in counts.items()
+            ],
+            "models": [model.record() for model in self.models],
+            "power": [
+                asdict(power) | {"attainable": power.attainable}
+                for power in family_power(audit, len(self.models))
+            ],
+            "diagnostics": self.spec.warnings.records(),
+        }
+
+    def show(self, item: str) -> list[Record]:
+        """Exactly what each model is sent for one item."""
+        asked = dict.fromkeys(cell.item for cell in self.plan.cells)
+        if item not in asked:
+            hint = f"Did you mean {near}?" if (near := nearest(item, asked)) else f"It has {listed(asked)}."
+            raise UsageError(f"the plan has no item {item}", hint)
+        positions = [at for at, cell in enumerate(self.plan.cells) if cell.item == item]
+        if self.models:
+            return [
+                _shown(model.name, self.plan.cells[at], model.bindings[at])
+                for model in self.models
+                for at in positions
+            ]
+        part = Plan(self.plan.audit, tuple(self.plan.cells[at] for at in positions))
+        bindings = bind(part, self.any_model)
+        return [_shown(None, cell, binding) for cell, binding in zip(part.cells, bindings, strict=True)]
+
+
+def _shown(model: str | None, cell: Cell, binding: Binding) -> Record:
+    query = binding.query
+    return {
+        "model": model,
+        **{name: value for name, value in cell._asdict().items() if name != "prompt"},
+        "repeats": binding.repeats,
+        "samples": binding.samples,
+        "skipped": query is None,
+        **(query._asdict() if query else {}),
+        "messages": [message._asdict() for message in query.messages] if query else [],
+        "decision": query and query.decision and query.decision._asdict(),
+    }
+
+
+def compile(
+    spec: str | Path | Spec,
+    models: "Model | Sequence[Model]" = (),
+    *,
+    only: str | None = None,
+    models_file: str | Path | None = None,
+    repeats: int | None = None,
+    samples: int | None = None,
+    read: Read | None = None,
+    base_url: str | None = None,
+    batch: bool | None = None,
+) -> CallPlan:
+    """Needs no key, and sends nothing to a provider. Raises SpecError if the spec has errors."""
+    spec = load_spec(spec)
+    plan = spec.plan(only)
+    any_model = Target(
+        "a model", {}, ("logprob", "stated", "sampled"), read=read, repeats=repeats, samples=samples
+    )
+    planned: list[ModelPlan] = []
+    if models:
+        from ..api.execution import Settings, resolve_models
+        from ..runtime.backends.connect import connect
+        from ..runtime.backends.profiles import Profile
+        from ..runtime.execution.estimate import estimate
+
+        settings = Settings(
+            models_file=models_file,
+            repeats=repeats,
+            samples=samples,
+            read=read,
+            base_url=base_url,
+            batch=batch,
+        )
+        for model in resolve_models(models, settings):
+            backend = connect(model) if isinstance(model, Profile) else model
+            bindings = bind(plan, backend.target)
+            way = choose_read(plan.audit, backend.target)
+            planned.append(ModelPlan(backend.target.name, way, bindings, estimate(backend, bindings)))
+    return CallPlan(spec, plan, planned, any_model)
