@@ -1,3 +1,4 @@
+import ast
 import inspect
 import re
 import subprocess
@@ -28,6 +29,12 @@ write_html write_junit write_records
 def test_the_public_names_are_pinned_and_all_there():
     assert api.__all__ == NAMES.split()
     assert [getattr(api, name).__name__ for name in api.__all__] == api.__all__
+
+
+def test_type_checkers_see_the_same_names():
+    stub = ast.parse((ROOT / "api/__init__.pyi").read_text(encoding="utf-8"))
+    declared = {name.asname: "." * line.level + line.module for line in stub.body for name in line.names}
+    assert declared == api._MODULES
 
 
 def test_one_thing_has_one_name_as_an_argument():
