@@ -9,13 +9,11 @@ from ..analysis.inference.estimates import IntervalMethod
 from ..analysis.narrowing import pick
 from ..base.arguments import Names, names_of
 from ..base.errors import UsageError
-from ..base.garbage import seldom_collecting
 from ..base.words import listed
 from ..runtime.answers import Run
 from .reports import load
 
 
-@seldom_collecting()
 def diff(
     old: str | Path,
     new: str | Path,

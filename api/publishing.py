@@ -13,7 +13,6 @@ from ..analysis.measures.breakdown import Breakdown
 from ..analysis.narrowing import pick
 from ..analysis.results import Record, Results
 from ..base.errors import UsageError
-from ..base.garbage import seldom_collecting
 from ..base.writing import replacing, replacing_text
 from ..report.junit import junit
 from ..report.methods import methods
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
 TableFormat = Literal["markdown", "latex", "csv"]
 
 
-@seldom_collecting()
 def html(results: Results) -> str:
     """The whole report as one page that works offline. It holds every prompt and reply."""
     from ..report.page.document import render

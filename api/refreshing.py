@@ -3,14 +3,12 @@
 from pathlib import Path
 
 from ..base.errors import UsageError
-from ..base.garbage import seldom_collecting
 from ..base.words import listed
 from ..runtime.store.writer import write_run
 from ..workflows.specs import Spec, load_spec
 from .reports import load
 
 
-@seldom_collecting()
 def refresh(run: str | Path, spec: str | Path | Spec) -> None:
     """Have a run follow an edited spec that asks the same prompts: new signals, codebooks or measures."""
     spec, stored = load_spec(spec), load([run])

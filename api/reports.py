@@ -14,7 +14,6 @@ from ..analysis.narrowing import narrowed
 from ..analysis.results import Record, Results
 from ..base.arguments import Names, Paths, names_of, paths_of
 from ..base.errors import UsageError
-from ..base.garbage import seldom_collecting
 from ..base.words import listed
 from ..compiler.model.plan import Plan
 from ..report.spreadsheet import write_csv
@@ -47,7 +46,6 @@ class Report(Results):
         return render(self)
 
 
-@seldom_collecting()
 def report(
     *runs: Paths,
     models: Names = (),
@@ -87,7 +85,6 @@ def write_records(records: Iterable[Record], file: TextIO, format: Format) -> No
         file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
 
 
-@seldom_collecting()
 def load(paths: Sequence[Paths], models: Names = (), reference: str | None = None) -> Run:
     runs, models = load_runs(paths_of(*paths)), names_of(models)
     if len(runs) > 1 and len({(run.plan.audit.name, run.plan_hash) for run in runs}) == 1:

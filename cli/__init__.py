@@ -7,7 +7,6 @@ import sys
 import click
 
 from ..base.errors import AuditError
-from ..base.garbage import seldom_collecting
 
 COMMANDS = (
     "init",
@@ -73,7 +72,6 @@ def audit() -> None:
     """
 
 
-@seldom_collecting()
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

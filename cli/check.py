@@ -1,5 +1,3 @@
-import gc
-
 import click
 
 from .output import json_option, print_json
@@ -12,10 +10,6 @@ from .output import json_option, print_json
 @click.pass_context
 def command(ctx: click.Context, spec: str, strict: bool, as_json: bool) -> None:
     """Find mistakes in a spec and flaws in its design."""
-    # Hunting for garbage while loading, and again on leaving, would take longer than checking a spec.
-    gc.disable()
-    ctx.call_on_close(gc.enable)
-    ctx.call_on_close(gc.freeze)
     from ..base.words import counted
     from ..workflows.specs import check
 

@@ -14,6 +14,6 @@ def command() -> None:
     """
     if find_spec("pygls") is None:
         raise UsageError("`audit lsp` needs the editor extra", "Run: pip install 'auditlang[editor]'")
-    from ..editor.server import serve
+    from ..editor.server import server
 
-    serve()
+    server.start_io()

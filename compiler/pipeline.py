@@ -1,8 +1,6 @@
 """A spec's files in, its plan and every diagnostic out: parse, resolve, expand, review."""
 
-import gc
-from collections.abc import Generator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 from ..base.errors import UsageError
@@ -32,24 +30,12 @@ def compile_spec(root: str, files: Files, parse: Parse = parse) -> Compiled:
     problems = Problems()
     project = Project(files, problems, parse)
     plan = None
-    with _uncollected(), suppress(Abandoned), problems.recovering():
+    with suppress(Abandoned), problems.recovering():
         statements = Statements(root, project, problems)
         resolver = Resolver(statements)
         plan = expand(resolver.audit(), problems)
         review(plan, statements, resolver.incomplete)
     return Compiled(None if problems.failed else plan, problems.in_order(), project.sources, project.contents)
-
-
-@contextmanager
-def _uncollected() -> Generator[None]:
-    """What compiling makes stays alive, so looking for garbage among it only takes time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def narrow(plan: Plan, selector: str) -> Plan:

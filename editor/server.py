@@ -1,7 +1,6 @@
 """The Language Server Protocol over standard input and output. It writes no file and calls no model."""
 
 import asyncio
-import gc
 from collections import defaultdict
 from importlib import metadata
 from pathlib import Path
@@ -179,8 +178,3 @@ def formatting(params: types.DocumentFormattingParams) -> list[types.TextEdit]:
     ending = "\r\n" if "\r\n" in server.workspace.get_text_document(uri).source else "\n"
     edit = types.TextEdit(positions.range(0, len(positions.text)), text.replace("\n", ending))
     return [] if text == positions.text else [edit]
-
-
-def serve() -> None:
-    gc.freeze()  # Collections between keystrokes need not scan the libraries.
-    server.start_io()

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from ...base.errors import UsageError
-from ...base.garbage import seldom_collecting
 from ...base.words import counted, listed
 from ...base.writing import drafted
 from ...runtime.store.writer import import_answers
@@ -24,7 +23,6 @@ ImportFormat = Literal["table", "tang-log", "ko-log", "tang-items", "ko-items"]
 _STUDIES = {"tang": ("tang-2026", tang), "ko": ("ko-2026", ko)}
 
 
-@seldom_collecting()
 def import_files(
     format: ImportFormat,
     files: str | Path | Iterable[str | Path],
