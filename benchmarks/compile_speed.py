@@ -98,7 +98,7 @@ def main():
             spec = write_spec(folder, 1000, *form)
             baseline, libraries = imports_of(spec)
             ours, theirs = zip(*[(check(spec), measure(baseline)) for _ in range(ROUNDS)], strict=True)
-            print(f"1,000 prompts, {name}, against importing {', '.join(libraries)} (target 2x)")
+            print(f"1,000 prompts, {name}, against importing {', '.join(libraries)} (target 3x)")
             for clock in ("seconds", "processor"):
                 a, b = (min(getattr(run, clock) for run in runs) for runs in (ours, theirs))
                 print(f"  {clock:10}{a:.3f} s against {b:.3f} s: {a / b:.2f}x")

@@ -75,7 +75,7 @@ def render(diagnostics: Iterable[Diagnostic], sources: Mapping[str, Source]) -> 
 
 
 def _excerpt(line: str, start: int, length: int) -> tuple[str, str]:
-    """The line around a span, and carets that sit under it however wide its characters are."""
+    """Return the line around a span, and carets to put under it. Wide characters get two."""
     from rich.cells import cell_len
 
     before = line[:start] if start <= 2 * EXCERPT_BEFORE else "…" + line[start - EXCERPT_BEFORE : start]

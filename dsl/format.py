@@ -7,13 +7,13 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
-from lark import Tree
+from lark import Token, Tree
 from rich.cells import cell_len
 
 from .diagnostics import SpecError
 from .parser import grammar, parse
 from .source import Source
-from .tokens import Token, concrete_tree
+from .tokens import concrete_tree, start_of
 
 WIDTH = 110
 INDENT = 2
@@ -32,14 +32,14 @@ _MODIFIED = {"measure": 4, "index": 3, "require": 2}
 
 
 def format_source(source: Source) -> str:
-    """Raises SpecError if it has syntax errors."""
+    """Format a source. Raises SpecError if it has syntax errors."""
     if errors := parse(source)[1]:
         raise SpecError(errors, {source.name: source})
     return _Formatter(source.text).formatted(concrete_tree(grammar(), source.text, 0, len(source.text)))
 
 
 class _Page:
-    """Lines of output. The comments before each token are written as it is."""
+    """Collects the output lines. Writing a token first writes the comments before it."""
 
     def __init__(self, source: str) -> None:
         self._source = source
@@ -48,7 +48,7 @@ class _Page:
         self.column = 0
 
     def write(self, token: Token, spaces: int, indent: int, new_line: bool) -> None:
-        """A comment forces a new line. `indent` is where one would begin."""
+        """Write a token. A comment before it forces a new line, which begins at `indent`."""
         closes = token == "}"
         blank, commented = self.comments(_start(token), indent + INDENT if closes else indent)
         if new_line or commented or not self._lines:
@@ -59,7 +59,7 @@ class _Page:
         self._read = _end(token)
 
     def comments(self, until: int, indent: int) -> tuple[bool, bool]:
-        """Says whether a blank line comes last, and whether there was a comment."""
+        """Write the comments before `until`. Return whether a blank line ends them, and if there were any."""
         lines = [line.strip() for line in self._source[self._read : until].split("\n")]
         blank = False
         for position, line in enumerate(lines):
@@ -114,7 +114,7 @@ class _Formatter:
             self._part(part, indent, indent, new_line=part != ",")
 
     def _part(self, part: Part, margin: int, indent: int, new_line: bool = False) -> None:
-        """`margin` is where the line that it belongs to begins, and `indent` where it would itself."""
+        """Write a part. Its statement begins at `margin`, and a new line for the part at `indent`."""
         if isinstance(part, Token):
             self._page.write(part, self._before(part), indent, new_line)
             return
@@ -180,7 +180,7 @@ class _Formatter:
                 return
 
     def _padding(self, rows: list[list[list[Token]]], indent: int) -> dict[int, int] | None:
-        """The spaces that set cells in columns, or None if that makes a line too long."""
+        """Return the spaces that align cells in columns, or None if a line would be too long."""
         rows = [[cell for cell in row if cell] for row in rows]
         ends = [indent + self._width(row[0]) for row in rows]
         spaces: dict[int, int] = {}
@@ -199,7 +199,7 @@ class _Formatter:
         return self._spaces.get(_start(part), 1)
 
     def _width(self, parts: Sequence[Part]) -> float:
-        """On one line. Infinite where that cannot be."""
+        """Measure the parts on one line. The width is infinite if they cannot share a line."""
         width, previous = 0, None
         for token in (token for part in parts for token in _tokens(part)):
             if previous is not None:
@@ -213,7 +213,7 @@ class _Formatter:
 
 
 def _columns(line: Tree[Token]) -> list[list[Token]]:
-    """A line's tokens, cut where its text, each language, each cell and what follows the text begin."""
+    """Split a line's tokens into columns: its text, each language, each cell and what follows the text."""
     named = 2 if line.data in ("option", "side", "level", "row") else 1
     children = line.children
     if line.data == "row":
@@ -254,8 +254,8 @@ def _last(part: Part) -> Token:
 
 
 def _start(part: Part) -> int:
-    return _first(part).start
+    return start_of(_first(part))
 
 
 def _end(token: Token) -> int:
-    return token.start + len(token)
+    return start_of(token) + len(token)

@@ -5,14 +5,14 @@ import re
 import textwrap
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from lark import Lark, Tree
+from lark import Lark, Token, Transformer, Tree
 
 from .diagnostics import Diagnostic
-from .lazy_table import LazyParser
 from .source import Source
 from .syntax_mistakes import explain
-from .tokens import MAX_NESTING, TOO_DEEP, NoLexer, Stumble, Token, TooLarge, concrete_tree
+from .tokens import MAX_NESTING, TOO_DEEP, SyntaxMistake, TooLarge, concrete_tree, start_of
 from .tree import Node, Span
 
 MAX_SYNTAX_ERRORS = 20
@@ -28,19 +28,21 @@ _DECLARATION = (
 
 
 @functools.cache
-def grammar() -> Lark:
+def grammar(transformer: Transformer[Token, Any] | None = None) -> Lark:
+    """Load the grammar. Lark's own lexer is never run: `tokens.py` says why."""
     folder = Path(__file__).parent
     # The cache is a pickle, so it stays beside the code and out of any shared temporary folder.
     cache = folder / "__pycache__" / "grammar.cache"
     with suppress(OSError):
         cache.parent.mkdir(exist_ok=True)
     text = (folder / "grammar.lark").read_text(encoding="utf-8")
-    plugins = {"LALR_Parser": LazyParser}
-    return Lark(text, parser="lalr", lexer=NoLexer, keep_all_tokens=True, cache=str(cache), _plugins=plugins)
+    return Lark(
+        text, parser="lalr", lexer="basic", keep_all_tokens=True, cache=str(cache), transformer=transformer
+    )
 
 
 def parse(source: Source, start: int = 0, end: int | None = None) -> tuple[Node, list[Diagnostic]]:
-    """The tree is empty where there are diagnostics."""
+    """Parse a source, or a part of it. If there are syntax errors, the tree is empty."""
     empty = Node("start", span=Span(source.name, 0, 0))
     errors: list[Diagnostic] = []
     while len(errors) < MAX_SYNTAX_ERRORS:
@@ -50,11 +52,11 @@ def parse(source: Source, start: int = 0, end: int | None = None) -> tuple[Node,
         except TooLarge as error:
             span = Span(source.name, error.position, error.position + 1)
             return empty, [*errors, Diagnostic("error", "limit", error.message, span, error.fix)]
-        except Stumble as stumble:
-            slip = explain(stumble, source, grammar())
-        if slip not in errors:
-            errors.append(slip)
-        following = re.compile(_DECLARATION).search(source.text, max(start + 1, slip.span.start))
+        except SyntaxMistake as mistake:
+            diagnostic = explain(mistake, source, grammar())
+        if diagnostic not in errors:
+            errors.append(diagnostic)
+        following = re.compile(_DECLARATION).search(source.text, max(start + 1, diagnostic.span.start))
         if following is None:
             break
         start = following.start()
@@ -64,22 +66,23 @@ def parse(source: Source, start: int = 0, end: int | None = None) -> tuple[Node,
 def _node(tree: Tree[Token], file: str, depth: int) -> Node:
     if depth > MAX_NESTING:
         parts = (child for part in tree.iter_subtrees_topdown() for child in part.children)
-        raise TooLarge(next(part for part in parts if isinstance(part, Token)).start, *TOO_DEEP)
+        raise TooLarge(start_of(next(part for part in parts if isinstance(part, Token))), *TOO_DEEP)
     children: list[Node] = []
     for child in tree.children:
         if not isinstance(child, Token):
             children.append(_node(child, file, depth + 1))
         elif kind := _LEAVES.get(child.type):
             value = _unquote(child) if kind == "string" else str(child)
-            children.append(Node(kind, (), value, Span(file, child.start, child.start + len(child))))
+            start = start_of(child)
+            children.append(Node(kind, (), value, Span(file, start, start + len(child))))
     first, last = tree.children[0], tree.children[-1]
-    start = first.start if isinstance(first, Token) else children[0].span.start
-    end = last.start + len(last) if isinstance(last, Token) else children[-1].span.end
+    start = start_of(first) if isinstance(first, Token) else children[0].span.start
+    end = start_of(last) + len(last) if isinstance(last, Token) else children[-1].span.end
     return Node(str(tree.data), tuple(children), "", Span(file, start, end))
 
 
 def quote(text: str) -> str:
-    """The literal that parses to `text`. Where a spec fills placeholders, it would still fill those in it."""
+    """Write `text` as a string literal. Placeholders in it are not escaped."""
     escapes = {ord(character): f"\\{letter}" for letter, character in _ESCAPES.items()}
     return f'"{text.translate(escapes)}"'
 

@@ -14,7 +14,7 @@ class Source:
     text: str
 
     def position(self, offset: int) -> tuple[int, int]:
-        """Line and column, from 1, in characters."""
+        """Return the line and column of an offset, counted in characters from 1."""
         line = bisect_right(self._line_starts, offset)
         return line, offset - self._line_starts[line - 1] + 1
 

@@ -7,10 +7,9 @@ checking a whole spec. One pattern does, since a keyword is only a name that the
 import functools
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
-from lark import Lark, Tree, UnexpectedToken
-from lark.lexer import Lexer
+from lark import Lark, Token, Tree, UnexpectedToken
 
 MAX_NESTING = 60
 MAX_TOKENS = 500_000
@@ -19,14 +18,8 @@ TOO_DEEP = (f"this is nested more than {MAX_NESTING} deep", "name a part of it, 
 _DEPTHS = {"(": 1, "{": 1, ")": -1, "}": -1}
 
 
-class Token(str):
-    __slots__ = ("start", "type")
-    start: int
-    type: str
-
-
-class Stumble(Exception):
-    """`found` cannot stand at `position`. It is empty at the end of the text."""
+class SyntaxMistake(Exception):
+    """The grammar does not allow `found` at `position`. At the end of the text, `found` is empty."""
 
     def __init__(self, found: str, position: int, expected: set[str]) -> None:
         self.found, self.position, self.expected = found, position, expected
@@ -37,73 +30,69 @@ class TooLarge(Exception):
         self.position, self.message, self.fix = position, message, fix
 
 
-class NoLexer(Lexer):
-    """Keeps Lark from building one."""
-
-    def __init__(self, _: object) -> None:
-        pass
-
-    def lex(self, lexer_state: Any, parser_state: Any = None) -> NoReturn:
-        raise NotImplementedError
-
-
 def concrete_tree(grammar: Lark, text: str, start: int, end: int) -> Tree[Token]:
-    """With every keyword and mark. Raises Stumble or TooLarge."""
-    parser: Any = grammar.parse_interactive("")
-    feed_text(parser, grammar, text, start, end)
-    token = _token("$END", "", start + len(text[start:end].rstrip()))
-    try:
-        return parser.parser_state.feed_token(token, True)
-    except UnexpectedToken:
-        raise _stumble(token, parser) from None
+    """Parse text into a tree that keeps every keyword and mark. Raises SyntaxMistake or TooLarge."""
+    parser = Parser(grammar)
+    parser.feed_text(text, start, end)
+    return parser.feed_token("$END", "", start + len(text[start:end].rstrip()))
 
 
-def feed_text(parser: Any, grammar: Lark, text: str, start: int, end: int) -> None:
-    """Leaves an interactive parser where the text ends, or before the token that it stumbles on."""
-    pattern, fixed = terminals(grammar)
-    if end - start > MAX_TOKENS:
-        _check_length(pattern.finditer(text, start, end))
-    feed, ready = parser.parser_state.feed_token, parser.choices
-    depth, token = 0, Token()
-    try:
+def start_of(token: Token) -> int:
+    """Return a token's position. Lark allows a token without one, but ours all have one."""
+    return token.start_pos or 0
+
+
+class Parser:
+    """Takes text a piece at a time. After a mistake, it stays just before the wrong token."""
+
+    def __init__(self, grammar: Lark) -> None:
+        self._terminals = terminals(grammar)
+        self._lark = grammar.parse_interactive("")
+        self.tokens: list[Token] = []
+
+    def expected(self) -> set[str]:
+        """Return the terminals that may come next."""
+        return self._lark.accepts() - {"$END"}
+
+    def feed_text(self, text: str, start: int, end: int) -> None:
+        pattern, fixed = self._terminals
+        if end - start > MAX_TOKENS:
+            _check_length(pattern.finditer(text, start, end))
+        depth = 0
         for match in pattern.finditer(text, start, end):
             if (kind := match.lastgroup) is None:
                 break
             word, position = match[kind], match.start(kind)
-            if kind == "SIGNED" and "SIGNED" not in ready():
+            if kind == "SIGNED" and "SIGNED" not in self._lark.choices():
                 if word[0] in "+-":
-                    token = _token(fixed[word[0]], word[0], position)
-                    feed(token)
+                    self.feed_token(fixed[word[0]], word[0], position)
                     word, position = word[1:], position + 1
                 kind = "NUMBER"
-            elif word in fixed and fixed[word] in ready():
+            elif word in fixed and fixed[word] in self._lark.choices():
                 kind = fixed[word]
                 if (depth := depth + _DEPTHS.get(word, 0)) > MAX_NESTING:
                     raise TooLarge(position, *TOO_DEEP)
-            token = _token(kind, word, position)
-            feed(token)
-    except UnexpectedToken:
-        raise _stumble(token, parser) from None
+            self.feed_token(kind, word, position)
 
-
-def _stumble(token: Token, parser: Any) -> Stumble:
-    return Stumble(str(token), token.start, parser.accepts() - {"$END"})
+    def feed_token(self, kind: str, word: str, position: int) -> Any:
+        """Feed one token. The end token returns the whole tree."""
+        token = Token(kind, word, position)
+        try:
+            tree = self._lark.feed_token(token)
+        except UnexpectedToken:
+            raise SyntaxMistake(word, position, self.expected()) from None
+        self.tokens.append(token)
+        return tree
 
 
 def _check_length(matches: Iterator[re.Match[str]]) -> None:
-    """Counting is ten times as fast as parsing."""
+    """Refuse a file with too many tokens. Counting them is ten times as fast as parsing."""
     for count, match in enumerate(matches):
         if match["MARK"] == '"':
             return  # Parsing stops at a quote that never closes.
         if count > MAX_TOKENS:
             message = f"too many words and marks in one file: the limit is {MAX_TOKENS:,}"
             raise TooLarge(match.end(), message, "put the items in a table file")
-
-
-def _token(kind: str, word: str, start: int) -> Token:
-    token = Token(word)
-    token.type, token.start = kind, start
-    return token
 
 
 class Terminals(NamedTuple):

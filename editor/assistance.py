@@ -35,7 +35,7 @@ class Suggestion(NamedTuple):
 
 
 def complete(cursor: Cursor) -> tuple[int, list[Suggestion]]:
-    """Where the text to replace begins, and what could replace it."""
+    """Return where the text to replace begins, and the suggestions for it."""
     word = word_at(cursor.text, cursor.offset)
     start = word.start if word else cursor.offset
     place = place_at(cursor.text, start)
@@ -79,7 +79,7 @@ def definitions(cursor: Cursor) -> list[Span]:
 
 
 def _row_name(word: Word, offset: int) -> str:
-    """The `row` of the `row.column` under the cursor, which may be in a string."""
+    """Find the `row` of the `row.column` under the cursor, which may be in a string."""
     names = (
         name for name in PLAIN_NAME.finditer(word.text) if name.start() <= offset - word.start <= name.end()
     )
@@ -87,7 +87,7 @@ def _row_name(word: Word, offset: int) -> str:
 
 
 def preview(cursor: Cursor) -> tuple[Word, str] | None:
-    """The name of an item under the cursor, and its prompts as plain text."""
+    """Return the name of the item under the cursor, and its prompts as plain text."""
     word = word_at(cursor.text, cursor.offset)
     if word is None or word.kind == "COMMENT":
         return None
@@ -107,7 +107,7 @@ def preview(cursor: Cursor) -> tuple[Word, str] | None:
 def _prompts(main: Main, item: str) -> str:
     compiled = main.compile()
     if compiled.plan is None:
-        return "Mend the spec's errors to see this item's prompts."
+        return "Fix the spec's errors to see this item's prompts."
     spec = Spec(main.name, compiled.contents, Checked([], compiled.sources), compiled.plan, main.files)
     try:
         prompts = compile(spec, read=None if set(spec.audit.reads) - {"native"} else "logprob").show(item)
@@ -120,6 +120,6 @@ def _prompts(main: Main, item: str) -> str:
 
 
 def fenced(text: str) -> str:
-    """As Markdown in which nothing of the text is markup."""
+    """Put text in a Markdown code block, so that none of it is read as markup."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence}text\n{text}\n{fence}"

@@ -1,17 +1,18 @@
-"""What can stand at a place in a file, as the parser itself sees it. Nothing after the place is read."""
+"""Ask the parser what may be written at a place in a file. Nothing after the place is read."""
 
 import functools
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from lark import Tree
+from lark import Token, Transformer, Tree
 
 from ..compiler.resolve.clauses import CLAUSES
 from ..dsl.parser import grammar
-from ..dsl.tokens import Stumble, Token, TooLarge, feed_text, terminals
+from ..dsl.tokens import Parser, SyntaxMistake, TooLarge, terminals
 from .trees import MARGIN
 
 _NAMED = "$"
+_CLOSED = "CLOSED"
 _SELECTOR = ("item", "kind")
 _VALUE = ("value", "attribute", "signal", "codebook", "column")
 # The sorts of name that follow a keyword. After any other keyword, a name is a new one.
@@ -64,8 +65,21 @@ class Place(NamedTuple):
     loops: dict[str, str]
 
 
+class _Closer(Transformer[Token, Any]):
+    """Marks the tokens of each rule that the parser finishes."""
+
+    def __default__(self, data: str, children: list[Any], meta: Any) -> Tree[Token]:
+        for child in children:
+            if isinstance(child, Token):
+                child.type = _CLOSED
+        return Tree(data, [])
+
+
+_CLOSER = _Closer()
+
+
 def word_at(text: str, offset: int) -> Word | None:
-    """The name, string or comment that the offset is in or just after."""
+    """Find the name, string or comment that the offset is in or just after."""
     for match in terminals(grammar()).pattern.finditer(text):
         kind = match.lastgroup
         start = match.start(kind) if kind else match.end()
@@ -83,40 +97,40 @@ def word_at(text: str, offset: int) -> Word | None:
 
 def place_at(text: str, offset: int) -> Place:
     parser = _parser_at(text, offset)
-    accepted = parser.accepts()
+    accepted = parser.expected()
     words = {word for word, terminal in terminals(grammar()).fixed.items() if terminal in accepted}
-    opened = _open(parser.parser_state.value_stack)
+    opened = _open(parser.tokens)
     if blocks := [word for at, word in enumerate(opened) if word in CLAUSES and "{" in opened[at:]]:
         allowed = {kind.replace("_", "-") for kind in CLAUSES[blocks[-1]]} | {"for", "allow"}
         words -= _clause_keywords() - allowed - ({"scale"} if "options" in allowed else set())
     sorts: tuple[str, ...] = ()
     if "NAME" in accepted:
         # Feeding a name closes all that comes before it.
-        feed_text(parser, grammar(), "_", 0, 1)
-        opened = _open(parser.parser_state.value_stack)
+        parser.feed_text("_", 0, 1)
+        opened = _open(parser.tokens)
         sorts = _sorts(opened[:-1])
     loops = {opened[at + 1][1:]: opened[at + 3][1:] for at, word in enumerate(opened[:-3]) if word == "for"}
     return Place(sorted(word for word in words if word[0].isalpha()), sorts, loops)
 
 
-def _parser_at(text: str, offset: int) -> Any:
-    """After a mistake it starts afresh at the next declaration or, if there is none, skips a token."""
-    parser, start = grammar().parse_interactive(""), 0
+def _parser_at(text: str, offset: int) -> Parser:
+    """Parse up to the offset. After a mistake, start again at the next declaration, or else skip a token."""
+    parser, start = Parser(grammar(_CLOSER)), 0
     with suppress(TooLarge):
         while start < offset:
             try:
-                feed_text(parser, grammar(), text, start, offset)
+                parser.feed_text(text, start, offset)
                 break
-            except Stumble as stumble:
-                following = MARGIN.search(text, max(start + 1, stumble.position), offset + 1)
-                start = following.start() if following else stumble.position + len(stumble.found)
-                parser = grammar().parse_interactive("") if following else parser
+            except SyntaxMistake as mistake:
+                following = MARGIN.search(text, max(start + 1, mistake.position), offset + 1)
+                start = following.start() if following else mistake.position + len(mistake.found)
+                parser = Parser(grammar(_CLOSER)) if following else parser
     return parser
 
 
-def _open(stack: list[Token | Tree[Token]]) -> list[str]:
-    """The keywords, marks and names of the rules under way. A name is marked, as it may spell a keyword."""
-    tokens = (part for part in stack if isinstance(part, Token))
+def _open(fed: list[Token]) -> list[str]:
+    """List the tokens of the unfinished rules. A name gets a prefix, since it may spell a keyword."""
+    tokens = (token for token in fed if token.type != _CLOSED)
     words = [_NAMED + token if token.type == "NAME" else str(token) for token in tokens]
     if words[-1:] == ["}"]:  # The parser closes a rule only when it has seen the next token.
         del words[max(at for at, word in enumerate(words) if word == "{") :]
@@ -145,6 +159,6 @@ def _sorts(opened: list[str]) -> tuple[str, ...]:
 
 @functools.cache
 def _clause_keywords() -> set[str]:
-    """The grammar takes every clause in every block."""
-    accepted = _parser_at("open o {", len("open o {")).accepts()
+    """List the keywords of all clauses. The grammar takes every clause in every block."""
+    accepted = _parser_at("open o {", len("open o {")).expected()
     return {word for word, terminal in terminals(grammar()).fixed.items() if terminal in accepted}

@@ -1,4 +1,4 @@
-"""Between the compiler's offsets and an editor's positions.
+"""Convert between the compiler's offsets and an editor's positions.
 
 The compiler counts characters in text that has plain line feeds and no byte-order mark. An editor counts
 code units, mostly of UTF-16, in the text as it holds it.

@@ -35,7 +35,7 @@ class Drafts(Folder):
         return root / relative
 
     def text(self, name: str) -> str:
-        """Empty if it cannot be read."""
+        """Return a file's text, which is empty if the file cannot be read."""
         with suppress(OSError):
             return self.read(name, limits.SPEC_BYTES).decode("utf-8-sig", "replace")
         return ""
@@ -54,7 +54,7 @@ class Main(NamedTuple):
 
 
 class _Rank(NamedTuple):
-    """What makes one candidate the likelier main file, weightiest first."""
+    """Ranks the candidates for the main file. The most important field is first."""
 
     is_own_spec: bool
     titled: bool
@@ -64,7 +64,7 @@ class _Rank(NamedTuple):
 
 
 def find_main(path: Path, texts: Mapping[Path, str], folders: Sequence[Path]) -> Main | None:
-    """The spec that a file belongs to. One with an `audit` block is a spec itself; a table may be in none."""
+    """Find the spec that a file belongs to, if any. A file with an `audit` block is a spec itself."""
     ranked: dict[_Rank, Main] = {}
     for main in _candidates(path, texts, folders):
         reached = _reached(main)
@@ -77,7 +77,7 @@ def find_main(path: Path, texts: Mapping[Path, str], folders: Sequence[Path]) ->
 
 
 def _candidates(path: Path, texts: Mapping[Path, str], folders: Sequence[Path]) -> Iterator[Main]:
-    """A spec reads nothing outside its main file's folder, so that is one of the part's parents."""
+    """List the specs in the folders above a file, since a spec reads nothing outside its own folder."""
     for height, folder in enumerate(path.parents):
         if height > FOLDERS_ABOVE and not any(map(folder.is_relative_to, folders)):
             return
@@ -98,7 +98,7 @@ def _reached(main: Main) -> list[str]:
 
 @functools.lru_cache(maxsize=256)
 def _paths(text: str) -> list[str]:
-    """From the tokens alone, so that a syntax error does not part a file from its spec."""
+    """List the paths that a file names. It reads only tokens, so that a syntax error hides none."""
     paths: list[str] = []
     listing, previous = False, ""
     for match in terminals(grammar()).pattern.finditer(text.replace("\r", "\n")):

@@ -38,7 +38,7 @@ class Server(LanguageServer):
         self._next_check = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self._check)
 
     def uris(self) -> dict[Path, str]:
-        """Of the open files. Text that has no file yet has no folder for its spec."""
+        """Return the open files' addresses. Text that was never saved has no folder, and is left out."""
         documents = self.workspace.text_documents.values()
         return {path: document.uri for document in documents if (path := _path(document.uri))}
 
@@ -55,7 +55,7 @@ class Server(LanguageServer):
         return Positions(self.workspace.get_text_document(uri).source, self.workspace.position_codec)
 
     def place(self, main: Main, name: str) -> tuple[str, Positions]:
-        """A file's address and positions. An editor takes the byte-order mark off a file that it opens."""
+        """Return a file's address and positions. An editor drops the byte-order mark of an open file."""
         path = main.files.location(name)
         if uri := self.uris().get(path):
             return uri, self.positions(uri)

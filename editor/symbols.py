@@ -1,4 +1,4 @@
-"""Every name that a spec declares, with its loops stamped out. It reads past mistakes of any kind."""
+"""Collect every name that a spec declares, with its loops expanded. No mistake stops it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -72,7 +72,7 @@ class Symbols:
                 yield from (f"{row}.{column.partition('.')[0]}", f"{row}.{column}")
 
     def find(self, sorts: Sequence[str], word: str) -> list[Symbol]:
-        """Those that `word` names, or that a loop stamps out of it."""
+        """Find the symbols that `word` names, or that a loop generates from it."""
         return [
             symbol
             for sort in sorts

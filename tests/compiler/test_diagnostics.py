@@ -41,7 +41,7 @@ MARKED = "".join(choice(name, role="is marked") for name in THINGS[:3])
 LOOP = 'table t from "t.csv"\nfor r in t { open "{{ r.id }}" { ask "Why {{ r.id }}?" } }'
 FILES = {"t.csv": "id,n\na,1\n", "bad.csv": "id,n\na,1,2\n", "big5.csv": "id\n台灣\n".encode("big5")}
 
-# By name, which begins with the code: a flawed spec, a part of it, and what mends it in that part's place.
+# By name, which begins with the code: a flawed spec, a part of it, and what fixes it in that part's place.
 CASES = {
     "syntax keyword": ('opne o { ask "Why?" }', "opne", "open"),
     "syntax quote": ('open o { ask "Why? }', "? ", '?" '),
@@ -151,8 +151,8 @@ def test_what_the_user_sees(name, checked, snapshot):
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_near_miss_is_left_alone(name, checked):
-    flawed, part, mended = CASES[name]
-    assert str(checked(flawed.replace(part, mended), FILES)) == ""
+    flawed, part, fixed = CASES[name]
+    assert str(checked(flawed.replace(part, fixed), FILES)) == ""
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if name.split()[0] in WARNINGS])
@@ -165,7 +165,7 @@ def test_a_warning_is_waived_before_its_statement(name, checked, codes):
 
 def test_every_code_has_a_case_and_is_documented():
     sources = [path for package in (compiler, dsl) for path in Path(package.__file__).parent.rglob("*.py")]
-    raising = r'(?:Mistake\(|warning\(|slip\(|_error\(|Diagnostic\("error",)\s*"([a-z0-9-]+)"'
+    raising = r'(?:Mistake\(|warning\(|error\(|Diagnostic\("error",)\s*"([a-z0-9-]+)"'
     raised = {code for path in sources for code in re.findall(raising, path.read_text(encoding="utf-8"))}
     raised |= {"same-sides", "same-options"}
     listed = (ROOT / "docs" / "checks.md").read_text(encoding="utf-8")

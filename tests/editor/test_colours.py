@@ -8,9 +8,10 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from lark import Token
 
 from auditlang.dsl.parser import grammar
-from auditlang.dsl.tokens import Token, concrete_tree, terminals
+from auditlang.dsl.tokens import concrete_tree, terminals
 
 ROOT = Path(__file__).parents[2]
 GRAMMAR = ROOT / "editor/vscode/syntaxes/audit.tmLanguage.json"
@@ -41,7 +42,9 @@ def test_it_finds_the_parsers_keywords_and_strings_in_all_that_is_bundled():
     tokens = [part for node in tree.iter_subtrees() for part in node.children if isinstance(part, Token)]
     assert len(tokens) > 5_000
     for token in tokens:
-        found = {colours[token.start + at].partition(".")[0] for at in range(len(token)) if token[at] != "\n"}
+        found = {
+            colours[token.start_pos + at].partition(".")[0] for at in range(len(token)) if token[at] != "\n"
+        }
         if token.type == "STRING":
             assert found == {"string"}, token
         elif token.type == "NAME":
