@@ -4,7 +4,6 @@ A key goes to its vendor, or to an address that the user's own profile names. A 
 lies in the working folder may have come with a stranger's spec, so it cannot direct a key anywhere.
 """
 
-import difflib
 import os
 import re
 import tomllib
@@ -16,6 +15,7 @@ from urllib.parse import parse_qsl, urlsplit
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, field_validator
 
 from ...base.errors import UsageError
+from ...base.words import nearest
 from ...compiler.model.audit import Read
 from .plugins import plugins
 from .remote.providers import PROVIDERS
@@ -77,7 +77,7 @@ class Profile(BaseModel):
     @classmethod
     def _known_provider(cls, provider: str) -> str:
         if provider not in BUILT_IN and provider not in (known := dict.fromkeys([*BUILT_IN, *plugins()])):
-            raise ValueError(f"`{provider}` is none of {', '.join(known)}.{_nearest(provider, known)}")
+            raise ValueError(f"`{provider}` is none of {', '.join(known)}.{_suggestion(provider, known)}")
         return provider
 
     @field_validator("base_url")
@@ -209,7 +209,7 @@ def _fields(name: str, tables: _Tables) -> dict[str, Any]:
     if name not in tables:
         where = f"The profiles are {', '.join(tables)}." if tables else f"No {MODELS_FILE} holds a profile."
         raise UsageError(
-            f"no model is called `{name}`.{_nearest(name, tables)}",
+            f"no model is called `{name}`.{_suggestion(name, tables)}",
             f"Write PROVIDER:MODEL, such as openai:gpt-6-luna or hf:ORG/NAME, or a profile's name. {where}",
         )
     table, path, trusted = tables[name]
@@ -261,9 +261,8 @@ def _field_hint(field: str) -> str:
         return " A price has input, output and cached_input."
     if re.search("key|secret", field.lower()):
         return " Keep the key in an environment variable, and give its name as key_variable."
-    return _nearest(field, Profile.model_fields) or " A provider's own parameters go under `settings`."
+    return _suggestion(field, Profile.model_fields) or " A provider's own parameters go under `settings`."
 
 
-def _nearest(word: str, known: Iterable[str]) -> str:
-    matches = difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.7)
-    return f" Did you mean `{matches[0]}`?" if matches else ""
+def _suggestion(word: str, known: Iterable[str]) -> str:
+    return f" Did you mean `{meant}`?" if (meant := nearest(word, known)) else ""
