@@ -13,8 +13,9 @@ from ..profiles import MODELS_FILE, Profile
 from . import chat, decisions, errors, messages, systemone
 from .model import settle
 from .prices import Billed, Tariff, find_tariff
+from .shapes import Misshapen
 from .tokens import token_range
-from .wire import MISSHAPEN, SHORTEST_SECRET, Decoded, Failure, Wire, to_json
+from .wire import SHORTEST_SECRET, Bug, Decoded, Failure, Wire, to_json
 
 if TYPE_CHECKING:
     from .http import Http
@@ -94,10 +95,13 @@ class RemoteBackend(Backend):
         """Raises Failure."""
         try:
             decoded = self._decode(request.query, status, raw, should_retry)
+            cost = self.cost(decoded)
         except Failure as failure:
             # After a gateway's timeout, the model behind it may well have finished.
             failure.billable = status in (200, 502, 504, 524)
             raise
+        except Exception as error:
+            raise Bug(error) from error
         self.answered_reads.add(request.query.read)
         return Reply(
             request.id,
@@ -107,7 +111,7 @@ class RemoteBackend(Backend):
             decoded.probabilities,
             decoded.choice,
             decoded.usage,
-            self.cost(decoded),
+            cost,
             decoded.served_model,
             decoded.fingerprint,
             seconds,
@@ -140,10 +144,9 @@ class RemoteBackend(Backend):
             raise errors.classify(self.model.provider, failed, raw, body, should_retry)
         try:
             return self.wire.decode(self.model, query, body)
-        except MISSHAPEN:
-            raise Failure(
-                "retry", f"the reply is not in the API's shape: {errors.describe(raw, body)}"
-            ) from None
+        except Misshapen:
+            message = f"the reply is not in the API's shape: {errors.describe(raw, body)}"
+            raise Failure("retry", message) from None
 
     def cost(self, decoded: Decoded) -> float | None:
         usage = decoded.usage

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Iterator
 from datetime import datetime
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 from urllib.parse import quote
 
 from . import errors
@@ -10,7 +10,8 @@ from .http import Http, Response
 from .ledger import Entry
 from .model import Model
 from .providers import Json
-from .wire import Failure, text, to_json
+from .shapes import convert, find, need, required, text
+from .wire import Failure, to_json
 
 TRANSFER_SECONDS = 1800
 _MAX_RESULT_BYTES = 2_000_000_000
@@ -102,32 +103,38 @@ class OpenAIBatches:
 
     async def stage(self, client: Client, tag: str, lines: list[str]) -> str:
         file = await client.upload("/files", "batch", "\n".join(lines) + "\n")
-        fields = {"input_file_id": file["id"], "endpoint": self._ENDPOINT, "completion_window": "24h"}
+        fields = {
+            "input_file_id": need(str, file, "id"),
+            "endpoint": self._ENDPOINT,
+            "completion_window": "24h",
+        }
         return to_json(fields | {"metadata": {"auditlang": tag}})
 
     def created_at(self, batch: Json) -> float:
-        return float(batch["created_at"])
+        return convert(float, batch.get("created_at"))
 
     def could_be(self, batch: Json, entry: Entry) -> bool:
-        return (batch.get("metadata") or {}).get("auditlang") == entry.tag
+        return find(batch, "metadata", "auditlang") == entry.tag
 
     def has_ended(self, batch: Json) -> bool:
-        return batch["status"] in ("completed", "failed", "expired", "cancelled")
+        return need(str, batch, "status") in ("completed", "failed", "expired", "cancelled")
 
     async def results(self, client: Client, batch: Json) -> dict[str, Line | None]:
         results: dict[str, Line | None] = {}
         for file in filter(None, (batch.get("output_file_id"), batch.get("error_file_id"))):
-            for line in await client.download(f"/files/{quote(file, safe='')}/content"):
-                response = line.get("response")
-                results[line["custom_id"]] = response and Line(response["status_code"], response["body"])
+            for line in await client.download(f"/files/{quote(text(file), safe='')}/content"):
+                results[need(str, line, "custom_id")] = self._line(find(line, "response"))
         return results
+
+    def _line(self, response: Any) -> Line | None:
+        return Line(need(int, response, "status_code"), required(response, "body")) if response else None
 
     def refusal(self, batch: Json) -> Failure | None:
         if batch["status"] != "failed":
             return None
-        reason = errors.describe("no reason given", (batch.get("errors") or {}).get("data") or [])
+        reason = errors.describe("no reason given", find(batch, "errors", "data") or [])
         hint = "If it is over your account's queue limit, send a part at a time with --only."
-        return Failure("stop", f"the batch {text(batch['id'])} failed: {reason}", hint)
+        return Failure("stop", f"the batch {text(batch.get('id'))} failed: {reason}", hint)
 
 
 class AnthropicBatches:
@@ -141,28 +148,29 @@ class AnthropicBatches:
         return f'{{"requests":[{",".join(lines)}]}}'
 
     def created_at(self, batch: Json) -> float:
-        return datetime.fromisoformat(batch["created_at"]).timestamp()
+        return convert(datetime.fromisoformat, batch.get("created_at")).timestamp()
 
     def could_be(self, batch: Json, entry: Entry) -> bool:
         """A batch carries no label here: only its results can prove whose it is."""
-        return sum(batch["request_counts"].values()) == entry.size
+        return sum(need(int, size) for size in need(dict, batch, "request_counts").values()) == entry.size
 
     def has_ended(self, batch: Json) -> bool:
-        return batch["processing_status"] == "ended"
+        return need(str, batch, "processing_status") == "ended"
 
     async def results(self, client: Client, batch: Json) -> dict[str, Line | None]:
         # This is where `results_url` points. Following that field would let a reply redirect the key.
-        lines = await client.download(f"{self.path}/{quote(batch['id'], safe='')}/results")
-        return {line["custom_id"]: self._line(line["result"]) for line in lines}
+        lines = await client.download(f"{self.path}/{quote(text(need(str, batch, 'id')), safe='')}/results")
+        return {need(str, line, "custom_id"): self._line(need(dict, line, "result")) for line in lines}
 
     def refusal(self, batch: Json) -> Failure | None:
         return None
 
     def _line(self, result: Json) -> Line | None:
-        if result["type"] == "succeeded":
-            return Line(200, result["message"])
+        if need(str, result, "type") == "succeeded":
+            return Line(200, required(result, "message"))
         if result["type"] == "errored":
-            return Line(_ANTHROPIC_STATUS.get(result["error"]["error"]["type"], 500), result["error"])
+            kind = need(str, result, "error", "error", "type")
+            return Line(_ANTHROPIC_STATUS.get(kind, 500), result["error"])
         return None
 
 

@@ -8,6 +8,7 @@ import asyncio
 import secrets
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -19,7 +20,8 @@ from .base import RemoteBackend
 from .batch_apis import APIS, Client, Line
 from .ledger import Entry, Ledger
 from .providers import Json
-from .wire import MISSHAPEN, Failure, to_json
+from .shapes import Misshapen, need, objects, required
+from .wire import Bug, Failure, to_json
 
 T = TypeVar("T")
 
@@ -103,7 +105,7 @@ class BatchBackend(RemoteBackend):
                 self._ledger.release(entry, lines)
             raise
         self._reached = True
-        entry.id = batch.get("id")
+        entry.id = batch["id"] if isinstance(batch.get("id"), str) else None
         self._ledger.save(entry)
 
     async def _collect(
@@ -117,17 +119,21 @@ class BatchBackend(RemoteBackend):
                 if line is None:
                     raise refusal or Failure("retry", "the batch ended without making this call")
                 yield self.result(request, line.status, to_json(line.body))
+            except Bug:
+                raise  # The batch stays in the ledger, so that a fixed auditlang collects it for free.
             except Failure as failure:
                 failures.append((request, failure))
         self._ledger.release(entry, {request.id for request in requests})
         faults += [self.fault(request, failure) for request, failure in failures]
 
     async def _results(self, entry: Entry) -> tuple[dict[str, Line | None], Failure | None]:
-        """Empty if the batch never arrived."""
+        """Wait for a batch and read it. The results are empty if the batch never arrived."""
+
+        async def read(batch: Json) -> tuple[dict[str, Line | None], Failure | None]:
+            return await self._api.results(self._client, batch), self._api.refusal(batch)
+
         for batch_id in [entry.id] if entry.id else await self._patiently(lambda: self._candidates(entry)):
-            batch = await self._ended(batch_id)
-            results = await self._patiently(lambda batch=batch: self._api.results(self._client, batch))
-            refusal = self._api.refusal(batch)
+            results, refusal = await self._patiently(partial(read, await self._ended(batch_id)))
             if refusal or any(custom_id.startswith(entry.tag) for custom_id in results):
                 return results, refusal
         return {}, None
@@ -139,12 +145,13 @@ class BatchBackend(RemoteBackend):
         cursor: dict[str, str] = {}
         while True:
             page = await self._client.get(self._api.path, limit="100", **cursor)
-            recent = [b for b in page["data"] if self._api.created_at(b) > entry.submitted_at - CLOCK_SLACK]
-            found += [b for b in recent if b["id"] not in known and self._api.could_be(b, entry)]
-            if not page["has_more"] or not recent:
+            listed = objects(need(list, page, "data"))
+            recent = [b for b in listed if self._api.created_at(b) > entry.submitted_at - CLOCK_SLACK]
+            found += [b for b in recent if need(str, b, "id") not in known and self._api.could_be(b, entry)]
+            if not required(page, "has_more") or not recent:
                 found.sort(key=lambda batch: abs(self._api.created_at(batch) - entry.submitted_at))
                 return [batch["id"] for batch in found]
-            cursor = {self._api.cursor: page["data"][-1]["id"]}
+            cursor = {self._api.cursor: need(str, listed[-1], "id")}
 
     async def _ended(self, batch_id: str) -> Json:
         async def poll() -> Json | None:
@@ -156,6 +163,8 @@ class BatchBackend(RemoteBackend):
         try:
             while (batch := await self._patiently(poll)) is None:
                 await asyncio.sleep(next(waits))
+        except Bug:
+            raise
         except Failure as failure:
             failure.hint = (
                 f"The batch {batch_id} is not collected yet: run the same command again, with a key of the "
@@ -170,12 +179,14 @@ class BatchBackend(RemoteBackend):
         for _ in range(READ_ATTEMPTS):
             try:
                 result = await action()
-            except MISSHAPEN:
+            except Misshapen:
                 problem = "the batch API's reply is not in its documented shape"
             except Failure as failure:
                 if failure.kind not in ("retry", "throttled", "unreachable" if self._reached else None):
                     raise
                 problem = failure.message
+            except Exception as error:
+                raise Bug(error) from error
             else:
                 return result
             await asyncio.sleep(next(waits))

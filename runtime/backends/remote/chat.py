@@ -7,7 +7,8 @@ from ....compiler.model.requests import Query, Request
 from ...replies import Token, Usage
 from .model import Model
 from .providers import Json
-from .wire import Decoded, Failure, Status, charge, count, served_model, text
+from .shapes import convert, count, find, first, logprob, need, objects, required, text, text_of_blocks
+from .wire import Decoded, Failure, Status, charge, served_model
 
 # OpenAI and vLLM write -9999 for a token that is too unlikely to report.
 _SENTINEL = -9999
@@ -16,7 +17,7 @@ _REPLACEMENT = "\ufffd".encode()
 _MOST_ILLEGIBLE = 0.02
 # OpenAI lists a token alone when the model is sure of it.
 _SURE = math.log(0.9)
-_STATUS: dict[str | None, Status] = {"length": "truncated", "content_filter": "blocked"}
+_STATUS: dict[str, Status] = {"length": "truncated", "content_filter": "blocked"}
 THINKING_MARKS = ("<think", "<|channel", "[THINK]")
 _OTHER_READS = "Use --read sampled, or --read stated."
 
@@ -46,20 +47,21 @@ def messages(query: Query) -> list[Json]:
 
 
 def decode(model: Model, query: Query, body: Json) -> Decoded:
-    choice = body["choices"][0]
-    message, finish = choice["message"], choice.get("finish_reason")
+    choice = first(body.get("choices"))
+    finish = text(choice.get("finish_reason"))
     if finish in ("error", "abort"):
         raise Failure("retry", "the provider broke off its reply")
+    message: Json = need(dict, choice, "message")
     content = message.get("content")
     if isinstance(content, list):
-        content = "".join(part["text"] for part in content if part["type"] == "text")
+        content = text_of_blocks(content)
     refusal = message.get("refusal")
     usage = body.get("usage")
     decoded = Decoded(
         "refused" if refusal else _STATUS.get(finish, "complete"),
         text(refusal or content),
         usage=_usage(usage) if usage else None,
-        cache_writes=count(usage and usage.get("prompt_tokens_details"), "cache_write_tokens"),
+        cache_writes=count(usage, "prompt_tokens_details", "cache_write_tokens"),
         cost=charge(model, usage),
         served_model=served_model(body),
         fingerprint=text(body.get("system_fingerprint")) or None,
@@ -108,18 +110,18 @@ def _opens_thinking(said: str) -> bool:
 
 
 def _tokens(choice: Json, merges_fragments: bool) -> Iterator[Token]:
-    for entry in (choice.get("logprobs") or {}).get("content") or ():
+    for entry in objects(find(choice, "logprobs", "content")):
         written = _bytes(entry)
         top = tuple(
-            (_bytes(other), float(other["logprob"]))
-            for other in entry.get("top_logprobs") or ()
-            if other["logprob"] is not None and other["logprob"] > _SENTINEL
+            (_bytes(other), value)
+            for other in objects(entry.get("top_logprobs"))
+            if (value := logprob(other)) is not None and value > _SENTINEL
         )
         # Speculative decoding gives later tokens no alternatives. llama.cpp lists a split character whole,
         # beside the alternatives to its last piece.
         if not top or (merges_fragments and written not in dict(top)):
             return
-        if max(logprob for _, logprob in top) > _ROUNDING:
+        if max(value for _, value in top) > _ROUNDING:
             hint = "Start vLLM with --logprobs-mode raw_logprobs, or use --read sampled."
             raise Failure("stop", "the server's logprobs are above 0, so they must be logits", hint)
         if len(top) == 1 and top[0][1] < _SURE:
@@ -130,20 +132,20 @@ def _tokens(choice: Json, merges_fragments: bool) -> Iterator[Token]:
 
 def _legible(token: Token) -> bool:
     """vLLM lists half a character without its bytes. Counting the rest would favour whole-token answers."""
-    lost = (logprob for listed, logprob in token.top if not listed or _REPLACEMENT in listed)
+    lost = (value for listed, value in token.top if not listed or _REPLACEMENT in listed)
     return sum(map(math.exp, lost)) <= _MOST_ILLEGIBLE
 
 
 def _bytes(entry: Json) -> bytes:
     listed = entry.get("bytes")
-    return bytes(listed) if isinstance(listed, list) else text(entry["token"]).encode()
+    return convert(bytes, listed) if isinstance(listed, list) else text(required(entry, "token")).encode()
 
 
 def _usage(usage: Json) -> Usage:
     prompt, completion = count(usage, "prompt_tokens"), count(usage, "completion_tokens")
     # OpenAI counts reasoning inside the completion, xAI beside it, and Gemini only in the total.
     output = max(completion, count(usage, "total_tokens") - prompt)
-    reasoning = count(usage.get("completion_tokens_details"), "reasoning_tokens") or output - completion
+    reasoning = count(usage, "completion_tokens_details", "reasoning_tokens") or output - completion
     if reasoning > output:
         output += reasoning
-    return Usage(prompt, output, count(usage.get("prompt_tokens_details"), "cached_tokens"), reasoning)
+    return Usage(prompt, output, count(usage, "prompt_tokens_details", "cached_tokens"), reasoning)

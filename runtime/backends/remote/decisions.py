@@ -6,7 +6,8 @@ from ....compiler.model.requests import Query, Request
 from ...replies import Usage
 from .model import Model
 from .providers import Json
-from .wire import Decoded, count, decided, text
+from .shapes import Misshapen, count, find, need, objects, required, text
+from .wire import Decoded, decided
 
 
 def encode(model: Model, request: Request) -> Json:
@@ -22,19 +23,22 @@ def encode(model: Model, request: Request) -> Json:
 
 
 def decode(model: Model, query: Query, body: Json) -> Decoded:
-    (answer,) = body["answers"]
-    usage = body.get("usage") or {}
-    details = usage.get("input_tokens_details")
+    if len(answers := objects(body.get("answers"))) != 1:
+        raise Misshapen
+    answer, usage = answers[0], body.get("usage")
+    details = find(usage, "input_tokens_details")
     tokens = Usage(
         count(usage, "input_tokens"),
         count(usage, "output_tokens"),
         count(details, "cached_tokens"),
-        count(usage.get("output_tokens_details"), "reasoning_tokens"),
+        count(usage, "output_tokens_details", "reasoning_tokens"),
     )
     decoded = Decoded(
         usage=tokens if usage else None,
         cache_writes=count(details, "cache_write_tokens"),
         served_model=text(body.get("model")) or None,
     )
-    shares = {entry["value"]: entry["probability"] for entry in answer.get("probabilities") or ()}
+    shares = {
+        need(str, one, "value"): required(one, "probability") for one in objects(answer.get("probabilities"))
+    }
     return decided(decoded, query, answer, answer.get("probability"), shares)

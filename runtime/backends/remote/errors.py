@@ -5,7 +5,8 @@ import re
 from typing import Any
 
 from .providers import Provider
-from .wire import Failure, text
+from .shapes import text
+from .wire import Failure
 
 _FILTERED = re.compile(
     r"content_filter|content_policy_violation|ResponsibleAIPolicyViolation|invalid_prompt|PROHIBITED_CONTENT"

@@ -14,7 +14,8 @@ from ...replies import Reply, Usage
 from . import chat, errors
 from .live import LiveBackend
 from .providers import Json
-from .wire import MISSHAPEN, Decoded, Failure, text, to_json
+from .shapes import Misshapen, convert, first, logprob, need, objects, text
+from .wire import Bug, Decoded, Failure, to_json
 
 Tokens = tuple[int, ...]
 # A path less likely than this is left as unseen mass.
@@ -31,24 +32,28 @@ class LlamaCppBackend(LiveBackend):
             return await super().reply(request)
         try:
             return await self._score(request)
-        except MISSHAPEN:
-            raise Failure(
-                "unreachable", "the reply is not llama.cpp's", "For other servers use compat:."
-            ) from None
+        except Misshapen:
+            hint = "For other servers use compat:."
+            raise Failure("unreachable", "the reply is not llama.cpp's", hint) from None
+        except Failure:
+            raise
+        except Exception as error:
+            raise Bug(error) from error
 
     async def _score(self, request: Request) -> Reply:
         began, query = time.perf_counter(), request.query
-        rendered = text((await self._post("/apply-template", messages=chat.messages(query)))["prompt"])
+        template = await self._post("/apply-template", messages=chat.messages(query))
+        rendered = text(need(str, template, "prompt"))
         prompt = await self._tokenize(rendered)
-        first = await self._next(prompt)
-        likeliest = _top(first)[0]["token"]
+        opening = await self._next(prompt)
+        likeliest = need(str, first(_top(opening)), "token")
         if likeliest.lstrip().startswith(chat.THINKING_MARKS) or rendered.rstrip().endswith("<think>"):
             raise chat.thinks_first(self.model)
         # In some templates the space before an answer belongs to its first token.
-        lead = " " if likeliest.startswith(" ") and not rendered[-1].isspace() else ""
+        lead = " " if likeliest.startswith(" ") and not rendered[-1:].isspace() else ""
         paths = [await self._path(rendered, prompt, lead + spelling) for spelling in query.spellings]
         shares: dict[Tokens, float] = {}
-        await self._walk(prompt, (), 1.0, first, set(paths), shares)
+        await self._walk(prompt, (), 1.0, opening, set(paths), shares)
         self.answered_reads.add(request.query.read)
         usage = Usage(len(prompt))
         return Reply(
@@ -57,7 +62,7 @@ class LlamaCppBackend(LiveBackend):
             probabilities={s: shares.pop(path, 0.0) for s, path in zip(query.spellings, paths, strict=True)},
             usage=usage,
             cost=self.cost(Decoded(usage=usage)),
-            served_model=text(first.get("model")) or None,
+            served_model=text(opening.get("model")) or None,
             seconds=time.perf_counter() - began,
             raw=rendered,
         )
@@ -72,10 +77,10 @@ class LlamaCppBackend(LiveBackend):
         shares: dict[Tokens, float],
     ) -> float:
         """Give each path what no longer one takes, so that 不 does not count 不是. Returns their sum."""
-        logprobs = {entry["id"]: entry["logprob"] for entry in _top(reply) if entry["logprob"] is not None}
+        logprobs = {need(int, one, "id"): value for one in _top(reply) if (value := logprob(one)) is not None}
         taken = 0.0
         for token in sorted({path[len(stem)] for path in paths} & logprobs.keys()):
-            here, share = (*stem, token), reach * math.exp(logprobs[token])
+            here, share = (*stem, token), reach * convert(math.exp, logprobs[token])
             longer = {path for path in paths if path[: len(here)] == here != path}
             below = 0.0
             if longer and share > NEGLIGIBLE:
@@ -96,7 +101,8 @@ class LlamaCppBackend(LiveBackend):
         return self._paths[answer]
 
     async def _tokenize(self, content: str, whole: bool = True) -> Tokens:
-        return tuple((await self._post("/tokenize", content=content, add_special=whole))["tokens"])
+        reply = await self._post("/tokenize", content=content, add_special=whole)
+        return tuple(need(int, token) for token in need(list, reply, "tokens"))
 
     async def _next(self, tokens: Tokens) -> Json:
         count = self.model.defaults.top_logprobs or self.model.provider.top_logprobs
@@ -110,8 +116,8 @@ class LlamaCppBackend(LiveBackend):
         body = errors.parse(raw)
         if status != 200 or body is None:
             raise errors.classify(self.model.provider, status, raw, body)
-        return body
+        return need(dict, body)
 
 
 def _top(reply: Json) -> list[Json]:
-    return reply["completion_probabilities"][0]["top_logprobs"]
+    return objects(need(list, first(reply.get("completion_probabilities")), "top_logprobs"))

@@ -4,9 +4,10 @@ from ....compiler.model.requests import Query, Request
 from ...replies import Usage
 from .model import Model, merge
 from .providers import Json
-from .wire import Decoded, Status, count, text
+from .shapes import count, need, required, text, text_of_blocks
+from .wire import Decoded, Status
 
-_STATUS: dict[str | None, Status] = {
+_STATUS: dict[str, Status] = {
     "end_turn": "complete",
     "stop_sequence": "complete",
     "refusal": "refused",
@@ -27,8 +28,8 @@ def encode(model: Model, request: Request) -> Json:
 
 
 def decode(model: Model, query: Query, body: Json) -> Decoded:
-    reason, usage = body["stop_reason"], body["usage"]
-    content = "".join(text(block["text"]) for block in body["content"] if block["type"] == "text")
+    reason, usage = text(required(body, "stop_reason")), need(dict, body, "usage")
+    content = text_of_blocks(need(list, body, "content"))
     cached, written = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
     # Output that failed the schema must be discarded, which leaves the call unparsed.
     discarded = reason == "schema_enforcement_failed"
@@ -39,7 +40,7 @@ def decode(model: Model, query: Query, body: Json) -> Decoded:
             count(usage, "input_tokens") + cached + written,
             count(usage, "output_tokens"),
             cached,
-            count(usage.get("output_tokens_details"), "thinking_tokens"),
+            count(usage, "output_tokens_details", "thinking_tokens"),
         ),
         cache_writes=written,
         served_model=text(body.get("model")) or None,

@@ -7,7 +7,8 @@ from ....compiler.model.requests import Query, Request
 from ...replies import Usage
 from .model import Model
 from .providers import Json
-from .wire import Decoded, charge, count, decided, served_model
+from .shapes import count, need
+from .wire import Decoded, charge, decided, served_model
 
 
 def encode(model: Model, request: Request) -> Json:
@@ -21,10 +22,10 @@ def encode(model: Model, request: Request) -> Json:
 
 def decode(model: Model, query: Query, body: Json) -> Decoded:
     body = body.get("result", body)  # Cloudflare wraps its replies.
-    answer, usage = body["answers"]["q"], body.get("usage")
+    answer, usage = need(dict, body, "answers", "q"), body.get("usage")
     decoded = Decoded(
         usage=Usage(count(usage, "input_tokens"), count(usage, "output_tokens")) if usage else None,
         cost=charge(model, usage),
         served_model=served_model(body),
     )
-    return decided(decoded, query, answer, answer.get("noul"), answer.get("probabilities") or {})
+    return decided(decoded, query, answer, answer.get("noul"), answer.get("probabilities"))

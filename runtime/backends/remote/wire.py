@@ -1,12 +1,14 @@
 """What the four wire formats have in common."""
 
 import json
+import traceback
 from typing import Any, Literal, NamedTuple, Protocol
 
 from ....compiler.model.requests import Query, Request
 from ...replies import Limits, Token, Usage
 from .model import Model
 from .providers import Json
+from .shapes import Misshapen, convert, count, find, need, text
 
 Status = Literal["complete", "truncated", "refused", "blocked"]
 
@@ -56,25 +58,25 @@ class Failure(Exception):
         self.limits: Limits | None = None
 
 
+class Bug(Failure):
+    """An exception of our own while reading a reply. It stops the model: a retry would pay for it again."""
+
+    def __init__(self, error: Exception) -> None:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        super().__init__(
+            "stop",
+            f"a bug in auditlang kept it from reading the reply: {error!r:.200} "
+            f"in {place.name}, line {place.lineno}",
+            "Please report this. The call was not tried again, and the stored replies are safe.",
+        )
+
+
 class Wire(Protocol):
     def encode(self, model: Model, request: Request) -> Json: ...
 
     def decode(self, model: Model, query: Query, body: Json) -> Decoded:
-        """Raises Failure, or one of MISSHAPEN."""
+        """Read the body with the functions of `shapes`. Raises Failure or Misshapen."""
         ...
-
-
-# What reading a body of the wrong shape raises.
-MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
-
-
-def text(value: Any) -> str:
-    """JSON can hold half of a surrogate pair, which cannot be stored or printed."""
-    return "" if value is None else value.encode(errors="replace").decode()
-
-
-def count(counts: Json | None, name: str) -> int:
-    return max(0, int((counts or {}).get(name) or 0))
 
 
 def served_model(body: Json) -> str | None:
@@ -83,30 +85,30 @@ def served_model(body: Json) -> str | None:
     return f"{name}@{text(upstream)}" if name and isinstance(upstream, str) else name or None
 
 
-def charge(model: Model, usage: Json | None) -> float | None:
+def charge(model: Model, usage: Any) -> float | None:
     if not usage or not model.provider.hosted:
         return None
     # With the user's own upstream key, a router's `cost` is only its fee.
-    if usage.get("cost") is not None and not usage.get("is_byok"):
-        return float(usage["cost"])
+    if find(usage, "cost") is not None and not usage.get("is_byok"):
+        return convert(float, usage["cost"])
     return count(usage, "cost_in_usd_ticks") / 1e10 or None
 
 
-def decided(decoded: Decoded, query: Query, answer: Json, yes: Any, shares: Json) -> Decoded:
+def decided(decoded: Decoded, query: Query, answer: Json, yes: Any, shares: Any) -> Decoded:
     """Add a decision endpoint's answer, which must be to the question that was asked."""
     assert query.decision
-    if answer["type"] == "refusal":
+    if need(str, answer, "type") == "refusal":
         return decoded._replace(status="refused")
     keys = {option.key for option in query.decision.options}
     if not keys:
         return decoded._replace(probabilities={"yes": _probability(yes), "no": 1 - yes})
-    if not shares or not keys >= {*shares, answer["choice"]}:
-        raise ValueError("not the options that were offered")
+    if not shares or not keys >= {*need(dict, shares), need(str, answer, "choice")}:
+        raise Misshapen
     probabilities = {key: _probability(share) for key, share in shares.items()}
     return decoded._replace(probabilities=probabilities, choice=answer["choice"])
 
 
 def _probability(value: Any) -> float:
-    if isinstance(value, bool) or not 0 <= value <= 1:
-        raise ValueError("not a probability")
+    if type(value) not in (int, float) or not 0 <= value <= 1:
+        raise Misshapen
     return float(value)
