@@ -9,10 +9,15 @@ import importlib
 _NAMES = {
     "..analysis.changes.diff": "Diff",
     "..analysis.results": "ComparisonResult Finding MeasureResult ModelResult RequirementResult Results",
+    "..analysis.text.flagged": "FlaggedAnswer Matches MatchInContext",
     "..analysis.verify": "Verdict",
     "..base.errors": "AuditError UsageError",
     "..compiler.model.requests": "Query Request Target",
     "..dsl.diagnostics": "Diagnostic SpecError",
+    "..lab.corpus.audit": "CorpusAudit Counting",
+    "..lab.steering.design": "Design",
+    "..lab.steering.selection": "Rule",
+    "..lab.weights.audit": "compare_weights weight_manifest",
     "..runtime.backends.backend": "Backend",
     "..runtime.backends.functions": "FunctionModel",
     "..runtime.backends.profiles": "Price Profile",
@@ -22,7 +27,7 @@ _NAMES = {
         "CodingStatus ImportedSheet coding_status export_sheet forget_rater import_sheet"
     ),
     "..workflows.coding.judging": "Judged judge",
-    "..workflows.coding.matches": "FlaggedAnswer Matches MatchInContext find_matches",
+    "..workflows.coding.matches": "find_matches",
     "..workflows.formatting": "format_files format_text",
     "..workflows.importing.account": "Imported",
     "..workflows.importing.imports": "import_files",
@@ -31,17 +36,16 @@ _NAMES = {
     "..workflows.sharing.packing": "Packed pack unpack",
     "..workflows.specs": "Checked Spec check load_spec",
     "..workflows.starting.projects": "Project init",
+    ".corpus": "count_corpus",
     ".diffs": "diff",
     ".execution": "Execution Observer Settings execute",
-    ".lab.corpus": "CorpusAudit Counting count_corpus",
-    ".lab.steering": "Design Rule steer",
-    ".lab.weights": "compare_weights weight_manifest",
     ".publishing": (
         "figure_names html methods_text table_names table_records "
         "table_text write_figure write_html write_junit"
     ),
     ".refreshing": "refresh",
     ".reports": "Report calls report write_records",
+    ".steering": "steer",
     ".verification": "verify",
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}

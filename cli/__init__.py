@@ -34,7 +34,7 @@ class Commands(click.Group):
     """Imports only the subcommand that runs, and shows a user's mistake without a traceback."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return [*COMMANDS]  # Once the subcommand is imported, `list` here is its module.
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:

@@ -10,16 +10,14 @@ from .output import json_option, print_json
 @click.pass_context
 def command(ctx: click.Context, spec: str, strict: bool, as_json: bool) -> None:
     """Find mistakes in a spec and flaws in its design."""
-    from ..base.words import counted
+    from ..report.terminal.specs import check_summary
     from ..workflows.specs import check
 
     checked = check(spec)
-    errors = sum(diagnostic.severity == "error" for diagnostic in checked.diagnostics)
-    warnings = len(checked.diagnostics) - errors
     if as_json:
         print_json({"diagnostics": checked.records()})
-    elif checked.diagnostics:
-        click.echo(f"{checked}\n\n{spec}: {counted(errors, 'error')}, {counted(warnings, 'warning')}")
     else:
-        click.echo(f"{spec}: no problems found")
-    ctx.exit(1 if errors or (strict and warnings) else 0)
+        if checked.diagnostics:
+            click.echo(f"{checked}\n")
+        click.echo(check_summary(spec, checked.diagnostics))
+    ctx.exit(1 if not checked.ok or (strict and checked.diagnostics) else 0)

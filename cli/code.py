@@ -1,6 +1,5 @@
-from collections.abc import Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -15,12 +14,7 @@ from .options import (
     read_option,
     yes_option,
 )
-from .output import INCOMPLETE, json_option, print_json
-
-if TYPE_CHECKING:
-    from ..workflows.coding.coding import CodingStatus
-
-MOST_LISTED = 20
+from .output import INCOMPLETE, json_option, print_json, say
 
 _ROWS = ("only", "variant", "sample")
 _MODEL = ("models_file", "read", "base_url", "concurrency", "budget", "batch")
@@ -63,8 +57,8 @@ def command(
     """Code open answers blind, and show how far the raters agree."""
     action = _action(ctx, options)
 
+    from ..report.terminal.coding import render_codebooks
     from ..workflows.coding import coding
-    from .progress import say
 
     done: dict[str, Any] = {}
     rows = {name: options[name] for name in _ROWS}
@@ -80,11 +74,11 @@ def command(
     elif action == "forget":
         done = {"forgotten": coding.forget_rater(runs, options["forget"], codebook=codebook)}
         say(f"Removed {counted(done['forgotten'], 'code')}.")
-    statuses = coding.coding_status(runs, codebook=codebook)
+    statuses = [asdict(status) for status in coding.coding_status(runs, codebook=codebook)]
     if as_json:
-        print_json(done | {"codebooks": [asdict(status) for status in statuses]})
+        print_json(done | {"codebooks": statuses})
     else:
-        click.echo("\n\n".join("\n".join(part) for status in statuses for part in _parts(status) if part))
+        click.echo(render_codebooks(statuses))
     ctx.exit(INCOMPLETE if action == "judge" and not done["judged"]["complete"] else 0)
 
 
@@ -110,8 +104,8 @@ def _action(ctx: click.Context, options: dict[str, Any]) -> str | None:
 def _import(
     runs: tuple[str, ...], path: str, codebook: str | None, options: dict[str, Any]
 ) -> dict[str, Any]:
+    from ..report.terminal.coding import imported_lines
     from ..workflows.coding.coding import import_sheet
-    from .progress import say
 
     standing = "final" if options["final"] else "model" if options["model_labelled"] else "person"
     sheet = import_sheet(
@@ -122,66 +116,18 @@ def _import(
         standing=standing,
         overwrite=options["overwrite"],
     )
-    say(f"Stored {counted(sheet.stored, 'code')} from {sheet.rater}.")
-    for places, fault in (
-        (sheet.uncoded, "without a code"),
-        (sheet.unmatched, "left out, as no answer in the run"),
-    ):
-        if places:
-            lines = ", ".join(place.rpartition(" ")[2] for place in places[:100]) + " ..." * (
-                len(places) > 100
-            )
-            say(f"warning: {path} has {counted(len(places), 'row')} {fault}: line {lines}")
-    return asdict(sheet)
+    say(*imported_lines(record := asdict(sheet), path))
+    return record
 
 
 def _judge(runs: tuple[str, ...], codebook: str | None, options: dict[str, Any]) -> dict[str, Any]:
+    from ..report.terminal.coding import judged_lines
     from ..workflows.coding.judging import judge
-    from .progress import narrating, say
+    from .progress import narrating
 
     chosen = {name: options[name] for name in (*_ROWS, *_MODEL)}
     with narrating(ask=not options["yes"] and options["budget"] is None) as narrator:
         judged = judge(runs, options["judge"], codebook=codebook, observer=narrator, **chosen)
-    execution = judged.execution
-    say(f"Stored {counted(judged.stored, 'model-labelled code')} from {judged.rater}.")
-    if judged.unreadable:
-        say(f"warning: in {counted(len(judged.unreadable), 'row')} it named no code. Try another --read.")
-    outcome = {"calls": execution.calls, "complete": execution.complete}
-    return {"rater": judged.rater, "stored": judged.stored, "unreadable": judged.unreadable, **outcome}
-
-
-def _parts(status: "CodingStatus") -> Iterator[list[str]]:
-    from ..report.tables import Table
-    from ..report.terminal.layout import paragraph
-    from ..report.terminal.results import render_table
-
-    yield [
-        *paragraph(
-            f"codebook {status.codebook}: {counted(status.answers, 'answer')} "
-            f"in {counted(status.rows, 'row')}; "
-            f"{status.coded:,} coded, {status.disputed:,} disputed, {status.uncoded:,} uncoded"
-        ),
-        *(
-            line
-            for code, meaning in status.codes.items()
-            for line in paragraph(meaning, f"  {code}: ", " " * 4)
-        ),
-    ]
-    yield [line for caution in status.cautions if status.raters for line in paragraph(caution, "! ")]
-    for name, records in (("raters", status.raters), ("agreement", status.agreement)):
-        if records:
-            yield render_table(Table(name, [record | {"codebook": None} for record in records]))
-    for record in status.disagreements[:MOST_LISTED]:
-        codes = ", ".join(f"{rater} {code}" for rater, code in record["codes"].items())
-        verdict = f"counts as {record['counts_as']}" if record["counts_as"] else "disputed"
-        yield [
-            *paragraph(f"{record['row']}: {codes}; {verdict}", "", "  "),
-            *paragraph(record["answer"][:200] + "…" * (len(record["answer"]) > 200), "  "),
-            *(
-                line
-                for rater, note in record["notes"].items()
-                for line in paragraph(f"{rater}: {note}", "  > ")
-            ),
-        ]
-    if (more := len(status.disagreements) - MOST_LISTED) > 0:
-        yield [f"And {counted(more, 'more disagreement')}: --json lists them all."]
+    record = {"rater": judged.rater, "stored": judged.stored, "unreadable": judged.unreadable}
+    say(*judged_lines(record))
+    return record | {"calls": judged.execution.calls, "complete": judged.execution.complete}

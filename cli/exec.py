@@ -16,7 +16,7 @@ from .options import (
     samples_option,
     yes_option,
 )
-from .output import INCOMPLETE, json_option, print_json
+from .output import INCOMPLETE, json_option, print_json, say
 from .report import junit_option
 
 if TYPE_CHECKING:
@@ -61,17 +61,16 @@ def command(
 ) -> None:
     """Run a spec on models and report. Running it again resumes."""
     from ..api.execution import DEFAULT_MODEL, Settings, execute
-    from ..base.words import counted
+    from ..report.terminal.specs import warning_lines
     from ..workflows.specs import load_spec
-    from .progress import narrating, say
+    from .progress import narrating
 
     loaded, settings = load_spec(spec), Settings(**options)
     if junit:
         from ..api.publishing import need_gate
 
         need_gate(bool(loaded.plan().audit.requirements))
-    if loaded.diagnostics:
-        say(f"{spec} has {counted(len(loaded.diagnostics), 'warning')}: see `audit check {spec}`.")
+    say(*warning_lines(spec, loaded.diagnostics))
     if not models:
         say(f"No model was named with -m, so this uses {DEFAULT_MODEL}, a small one that runs here.")
     with narrating(ask=not yes and settings.budget is None, fresh=settings.fresh) as narrator:
@@ -90,7 +89,6 @@ def command(
 def _report(execution: "Execution", as_json: bool, junit: str | None) -> int:
     from ..api.publishing import write_junit
     from ..api.reports import report
-    from .progress import say
     from .report import show
 
     replied = any(model.stored or model.replies for model in execution.models)

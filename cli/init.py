@@ -16,19 +16,12 @@ from .output import json_option, print_json
 @click.pass_context
 def command(ctx: click.Context, folder: str, as_json: bool, **options: Any) -> None:
     """Start a project: a small example, or the claims in a spreadsheet."""
-    import shlex
-
-    from ..base.words import printable
+    from ..report.terminal.specs import render_project
     from ..workflows.starting.projects import init
 
     project = init(folder, **options)
     if as_json:
         print_json(project.to_json())
     else:
-        spec = shlex.quote(str(project.spec))
-        lines = [*(f"Wrote {path}" for path in project.written), *project.notes]
-        steps = ("check", "compile", "exec") if project.checked.ok else ("check",)
-        heading = "Next:" if project.checked.ok else "Mend the errors above, and then:"
-        parts = [lines, str(project.checked).splitlines(), [heading, *(f"  audit {s} {spec}" for s in steps)]]
-        click.echo(printable("\n\n".join("\n".join(part) for part in parts if part)))
+        click.echo(render_project(project.to_json(), str(project.checked), project.checked.ok))
     ctx.exit(0 if project.checked.ok else 1)

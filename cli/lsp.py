@@ -1,8 +1,6 @@
-from importlib.util import find_spec
-
 import click
 
-from ..base.errors import UsageError
+from ..base.extras import require
 
 
 @click.command("lsp")
@@ -12,8 +10,7 @@ def command() -> None:
 
     An editor starts this command, and speaks the Language Server Protocol on its standard input and output.
     """
-    if find_spec("pygls") is None:
-        raise UsageError("`audit lsp` needs the editor extra", "Run: pip install 'auditlang[editor]'")
+    require("`audit lsp`", "editor", "pygls")
     from ..editor.server import server
 
     server.start_io()

@@ -1,7 +1,6 @@
 import click
 
-from .output import json_option
-from .pack import show
+from .output import json_option, print_json
 
 
 @click.command("unpack")
@@ -10,7 +9,11 @@ from .pack import show
 @json_option
 def command(pack: str, output: str | None, as_json: bool) -> None:
     """Write a pack's files into a new folder, to read or adapt them."""
+    from ..report.terminal.specs import render_pack
     from ..workflows.sharing.packing import unpack
 
     packed = unpack(pack, output)
-    show(packed, f"Unpacked. The main file is {packed.path}", as_json)
+    if as_json:
+        print_json(packed.to_json())
+    else:
+        click.echo(render_pack(packed.to_json(), f"Unpacked. The main file is {packed.path}"))

@@ -1,6 +1,7 @@
 """The rules of the code's shape, which no single feature's tests would notice breaking."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 import tomllib
@@ -17,12 +18,12 @@ RANKS = {
     "compiler": 2,
     "runtime": 3,
     "analysis": 4,
-    "report": 5,
     "lab": 5,
-    "workflows": 6,
-    "editor": 7,
-    "api": 8,
-    "cli": 9,
+    "report": 6,
+    "workflows": 7,
+    "editor": 8,
+    "api": 9,
+    "cli": 10,
 }
 PURE = ("dsl", "compiler", "analysis")
 INPUT_OUTPUT = {
@@ -64,6 +65,23 @@ def test_imports_run_one_way():
         and RANKS[folder] >= RANKS[path.parts[0]]
     ]
     assert upward == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Imports inside functions and under TYPE_CHECKING count too."""
+    imported = {
+        ".".join(["auditlang", *path.with_suffix("").parts]).removesuffix(".__init__"): set(
+            imports(path, tree)
+        )
+        for path, tree in modules(*RANKS)
+    }
+    graph = {
+        module: {name if name in imported else name.rpartition(".")[0] for name in names}
+        for module, names in imported.items()
+    }
+    assert "auditlang.dsl.tokens" in graph["auditlang.dsl.parser"]
+    graph["auditlang.compiler.model.plan"].remove("auditlang.compiler.identity")  # The one that is left.
+    graphlib.TopologicalSorter(graph).prepare()  # Its error names a circle.
 
 
 def test_the_core_does_no_input_or_output():

@@ -1,5 +1,6 @@
 """Count a spec's signals over a corpus, with the meaning that they have in answers.
 
+audit.py       the options, the steps in order, and the result
 files.py       paths and Hub data sets to files, and files to parts: the unit of work, sampling and intervals
 documents.py   the documents of a part
 prefilter.py   rules out most documents without folding them

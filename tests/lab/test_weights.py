@@ -13,7 +13,7 @@ from safetensors.numpy import save_file
 from support.paths import ROOT
 from support.runs import run
 
-from auditlang.api.lab.weights import compare_weights, weight_manifest
+from auditlang.api import compare_weights, weight_manifest
 from auditlang.runtime.backends.local.weights import find_weights
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"

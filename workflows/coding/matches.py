@@ -1,9 +1,9 @@
 """From the count of a signal or rubric to its matches."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from ...analysis.narrowing import pick
+from ...analysis.text.flagged import FlaggedAnswer, Matches, MatchInContext
 from ...analysis.text.signals import Passage, detector, matches
 from ...analysis.text.written import written
 from ...api.reports import load
@@ -11,40 +11,6 @@ from ...base.arguments import Names, Paths
 from ...compiler.pipeline import narrow
 from ...compiler.resolve.signals import BARE, QUOTED
 from ...dsl.tree import Node
-
-
-@dataclass(frozen=True)
-class MatchInContext:
-    # In characters, in the answer as it was written.
-    start: int
-    end: int
-    before: str
-    match: str
-    after: str
-    # Empty for a bare match.
-    marks: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class FlaggedAnswer:
-    model: str
-    item: str
-    language: str
-    variant: str
-    repeat: int
-    outcome: str
-    text: str
-    # Empty where the signal holds by what the answer lacks.
-    matches: list[MatchInContext]
-
-
-@dataclass(frozen=True)
-class Matches:
-    signal: str
-    is_rubric: bool
-    # How many answers were searched, truncated ones included.
-    searched: int
-    answers: list[FlaggedAnswer]
 
 
 def find_matches(

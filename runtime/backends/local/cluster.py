@@ -17,11 +17,12 @@ from unittest import mock
 from urllib.parse import urlsplit
 
 from ....base.errors import AuditError, UsageError
+from ....base.extras import require
 from ....compiler.model.requests import Request
 from ...replies import Fault, Reply
 from ..backend import Backend
 from ..profiles import Profile
-from .source import Source, require
+from .source import Source
 
 # Distinct prompts in a chunk, at most: all that a lost worker loses.
 CHUNK_PROMPTS = 1024

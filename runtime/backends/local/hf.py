@@ -12,6 +12,7 @@ import torch
 import transformers
 
 from ....base.errors import UsageError
+from ....base.extras import require
 from .batches import score_batches
 from .chat import Chat, load_chat
 from .cpu import pack_linear_layers
@@ -21,7 +22,6 @@ from .loading import LESS_MEMORY, loading
 from .network import Network
 from .selfcheck import tree_reach, writes_correctly
 from .settings import HfSettings
-from .source import require
 from .tree import score_tree
 from .weights import Weights
 from .writing import write_batches

@@ -2,10 +2,9 @@
 
 import os
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from ....base.errors import UsageError
+from ....base.extras import require
 from ....compiler.model.requests import Target
 from ..profiles import Profile
 from .settings import HfSettings, Settings, VllmSettings, read_settings
@@ -91,12 +90,3 @@ def share_cores() -> None:
     """
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
-
-
-def require(feature: str, extra: str, *modules: str) -> None:
-    for module in modules:
-        if find_spec(module) is None:
-            raise UsageError(
-                f"{feature} needs {module}, which is not installed",
-                f"Install the `{extra}` extra: pip install 'auditlang[{extra}]'",
-            )

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ...base.errors import UsageError
+from ...base.extras import require
 from ...base.words import listed
-from ...runtime.backends.local.source import require
-from ...workflows.specs import Spec, load_spec
+from ...compiler.model.audit import Audit
 
 if TYPE_CHECKING:
-    from ...lab.corpus.counting import Snippet
-    from ...lab.corpus.rates import Rate, Ratio
+    from .counting import Snippet
+    from .rates import Rate, Ratio
 
 MOST_DOMAINS = 100
 
@@ -63,22 +63,20 @@ class CorpusAudit:
         return asdict(self) | {"snippets": [snippet._asdict() for snippet in self.snippets]}
 
 
-def count_corpus(
-    spec: str | Path | Spec,
+def audit_corpus(
+    audit: Audit,
     corpus: str | Path | Sequence[str | Path],
-    counting: Counting | None = None,
-    progress: Callable[[int, int], None] = lambda done, parts: None,
+    counting: Counting,
+    progress: Callable[[int, int], None],
 ) -> CorpusAudit:
-    """`corpus` is files, folders or hf:ORG/NAME[@REVISION][/FOLDER]. `progress` is told of each part."""
     require("`audit lab corpus`", "lab", "pyarrow", "huggingface_hub")
-    from ...lab.corpus.counting import OTHER, Task, keep_lowest
-    from ...lab.corpus.documents import Fields
-    from ...lab.corpus.files import find_files, find_parts, sample_parts
-    from ...lab.corpus.prefilter import needs_of
-    from ...lab.corpus.rates import Table
-    from ...lab.corpus.workers import count_all
+    from .counting import OTHER, Task, keep_lowest
+    from .documents import Fields
+    from .files import find_files, find_parts, sample_parts
+    from .prefilter import needs_of
+    from .rates import Table
+    from .workers import count_all
 
-    audit, counting = load_spec(spec).audit, counting or Counting()
     names, domains = _signals(list(audit.signals), counting), _domains(counting)
     seed = audit.seed if counting.seed is None else counting.seed
     if any(count is not None and count < 1 for count in (counting.sample, counting.workers)):

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...base.errors import UsageError
+from ...base.extras import require
 from ...base.writing import replacing_text
-from ...runtime.backends.local.source import require
 
 if TYPE_CHECKING:
-    from ...lab.weights.comparison import WeightAudit
-    from ...lab.weights.manifest import Manifest
+    from .comparison import WeightAudit
+    from .manifest import Manifest
 
 _HUB_ID = re.compile(r"(hf:)?\w[\w.-]*/[\w.-]+(?<!\.json)(?<!\.gguf)(?<!\.safetensors)([@:].+)?")
 
@@ -19,8 +19,8 @@ _HUB_ID = re.compile(r"(hf:)?\w[\w.-]*/[\w.-]+(?<!\.json)(?<!\.gguf)(?<!\.safete
 def weight_manifest(checkpoint: str | Path, output: str | Path | None = None) -> "Manifest":
     """Hash a file, a folder or ORG/NAME[@REVISION][:FILE] on the Hub, or read a saved manifest."""
     require("`audit lab weights`", "lab", "gguf", "safetensors", "huggingface_hub")
-    from ...lab.weights.checkpoints import INDEX, download, find_checkpoint
-    from ...lab.weights.manifest import make_manifest, read_manifest
+    from .checkpoints import INDEX, download, find_checkpoint
+    from .manifest import make_manifest, read_manifest
 
     name, path = str(checkpoint), Path(str(checkpoint).removeprefix("hf:")).expanduser()
     if output is not None and Path(output).suffix != ".json":
@@ -45,6 +45,6 @@ def weight_manifest(checkpoint: str | Path, output: str | Path | None = None) ->
 def compare_weights(a: str | Path, b: str | Path, declared: Sequence[str] = ()) -> "WeightAudit":
     """What changed from `a` to `b`. With `declared`, it passes only if those patterns cover every change."""
     first, second = weight_manifest(a), weight_manifest(b)
-    from ...lab.weights.comparison import compare
+    from .comparison import compare
 
     return compare(first, second, [declared] if isinstance(declared, str) else declared)

@@ -7,23 +7,21 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...base.errors import AuditError, UsageError
-from ...base.writing import replacing, replacing_text
-from ...compiler.model.plan import Plan
-from ...lab.steering.design import SPLITS, Design, base_plan, check, split_claims, sweep
-from ...lab.steering.selection import Rule
-from ...runtime.answers import Answer, ModelAnswers, Run
-from ...runtime.backends.local import DEFAULT_MODEL
-from ...runtime.backends.local.source import pin, require
-from ...runtime.backends.profiles import Profile, resolve_profiles
-from ...runtime.store.loading import load_run
-from ...workflows.specs import Spec, load_spec
-from ..execution import Settings, execute_plan
+from ..base.errors import AuditError, UsageError
+from ..base.extras import require
+from ..base.writing import replacing, replacing_text
+from ..compiler.model.plan import Plan
+from ..lab.steering.design import SPLITS, Design, base_plan, check, split_claims, sweep
+from ..runtime.answers import Answer, ModelAnswers, Run
+from ..runtime.backends.local import DEFAULT_MODEL
+from ..runtime.backends.local.source import pin
+from ..runtime.backends.profiles import Profile, resolve_profiles
+from ..runtime.store.loading import load_run
+from ..workflows.specs import Spec, load_spec
+from .execution import Settings, execute_plan
 
 if TYPE_CHECKING:
-    from ...lab.steering.experiment import SteeringAudit
-
-__all__ = ["Design", "Rule", "steer"]
+    from ..lab.steering.experiment import SteeringAudit
 
 
 def steer(
@@ -47,12 +45,12 @@ def steer(
     profile = _profile(model, models_file)
     source = pin(profile)
 
-    from ...lab.steering import export
-    from ...lab.steering.backend import Borrowing
-    from ...lab.steering.directions import find_directions
-    from ...lab.steering.experiment import SteeringAudit, run_experiment, steering
-    from ...runtime.backends.local.hf import HfEngine
-    from ...runtime.backends.local.steering import Steering, decoder_layers
+    from ..lab.steering import export
+    from ..lab.steering.backend import Borrowing
+    from ..lab.steering.directions import find_directions
+    from ..lab.steering.experiment import SteeringAudit, run_experiment, steering
+    from ..runtime.backends.local.hf import HfEngine
+    from ..runtime.backends.local.steering import Steering, decoder_layers
 
     progress(f"Loading {profile.name}")
     with closing(source.load()) as engine:
