@@ -1,22 +1,16 @@
-"""Steer a local model along a direction built from a spec's own claims, and test the effect."""
+"""The steering experiment."""
 
-import json
-from collections.abc import Callable, Collection
-from contextlib import closing, nullcontext
-from dataclasses import asdict, replace
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from ..base.errors import AuditError, UsageError
-from ..base.extras import require
-from ..base.writing import replacing, replacing_text
 from ..compiler.model.plan import Plan
-from ..lab.steering.design import SPLITS, Design, base_plan, check, split_claims, sweep
-from ..runtime.answers import Answer, ModelAnswers, Run
+from ..lab.steering.audit import audit_steering
+from ..lab.steering.design import Design
+from ..runtime.backends.backend import Backend
 from ..runtime.backends.local import DEFAULT_MODEL
-from ..runtime.backends.local.source import pin
-from ..runtime.backends.profiles import Profile, resolve_profiles
-from ..runtime.store.loading import load_run
+from ..runtime.backends.profiles import Profile
+from ..runtime.execution.schedule import Progress
 from ..workflows.specs import Spec, load_spec
 from .execution import Settings, execute_plan
 
@@ -33,122 +27,15 @@ def steer(
     models_file: str | Path | None = None,
     progress: Callable[[str], None] = lambda _: None,
 ) -> "SteeringAudit":
-    """`output` is a folder for the design, the runs and the vector. Calling it again resumes."""
-    require("`audit lab steer`", "local", "torch", "transformers")
-    require("`audit lab steer`", "lab", "gguf")
-    spec, design, folder = load_spec(spec), design or Design(), Path(output)
-    # A gate would start the run anew for every setting.
-    plan = base_plan(replace(spec.plan(), audit=replace(spec.audit, requirements=())))
-    seed = plan.audit.seed if design.seed is None else design.seed
-    check(design, plan.audit)
-    claims = split_claims(plan, design, seed)
-    profile = _profile(model, models_file)
-    source = pin(profile)
+    """Steer a local model along a direction built from a spec's claims, and test the effect.
 
-    from ..lab.steering import export
-    from ..lab.steering.backend import Borrowing
-    from ..lab.steering.directions import find_directions
-    from ..lab.steering.experiment import SteeringAudit, run_experiment, steering
-    from ..runtime.backends.local.hf import HfEngine
-    from ..runtime.backends.local.steering import Steering, decoder_layers
+    `output` is a folder for the design, the runs and the vector. Calling it again resumes.
+    """
+    loaded = load_spec(spec)
 
-    progress(f"Loading {profile.name}")
-    with closing(source.load()) as engine:
-        assert isinstance(engine, HfEngine)
-        if engine.thinks:
-            raise UsageError(f"{profile.name} always thinks before it answers, so it has no answer token")
-        settings = sweep(design, len(decoder_layers(engine.network)))
-        fixed = asdict(design) | {
-            **{split: getattr(claims, split) for split in (*SPLITS, "controls")},
-            "index": claims.index.name,
-            "seed": seed,
-            "settings": list(map(str, settings)),
-            "model": source.identity,
-            "spec": plan.audit.name,
-            "plan_hash": plan.hash,
-        }
-        _register(folder, fixed)
+    def execute(plan: Plan, part: Plan, backend: Backend, path: Path) -> Progress:
+        return execute_plan(plan, loaded.sources, backend, Settings(output=path), None, part).models[0]
 
-        layers = sorted({layer for setting in settings for layer in setting.layers})
-        progress(f"Building the {design.direction} direction from {len(claims.train)} claims")
-        directions, facts = find_directions(engine, plan, source.target(profile), claims, design, layers)
-        files = {"design": folder / "design.json", "directions": folder / "directions.safetensors"}
-        with replacing(files["directions"]) as draft:
-            export.write_safetensors(draft, Steering(directions), fixed)
-
-        def ask(stage: str, items: Collection[str], models: dict[str, Steering | None]) -> Run:
-            files[stage] = path = folder / f"{stage}.run"
-            part = Plan(plan.audit, tuple(cell for cell in plan.cells if cell.item in items))
-            for number, (name, added) in enumerate(models.items(), 1):
-                progress(f"{stage.capitalize()} {number} of {len(models)}: {name}")
-                named = profile.model_copy(update={"name": name})
-                backend = Borrowing(named, replace(source, steering=added), engine)
-                with added.attach(engine.network) if added else nullcontext():
-                    (done,) = execute_plan(
-                        plan, spec.sources, backend, Settings(output=path), None, part
-                    ).models
-                # A scale that breaks the model is a finding, which the rule turns down.
-                if done.left and not added:
-                    raise AuditError(f"{profile.name} could not answer: {done.stopped or done.fault}")
-            return _with_silent(load_run(path), models)
-
-        outcome = run_experiment(ask, claims, design, settings, directions, seed)
-        architecture: str = engine.network.config.model_type
-
-    if outcome.chosen:
-        vector = steering(directions, outcome.chosen)
-        files |= {"vector": folder / "vector.safetensors", "control_vector": folder / "vector.gguf"}
-        files["profiles"] = folder / "models.toml"
-        with replacing(files["vector"]) as draft:
-            export.write_safetensors(draft, vector, fixed | {"chosen": str(outcome.chosen)})
-        with replacing(files["control_vector"]) as draft:
-            export.write_control_vector(draft, vector, architecture)
-        with replacing_text(files["profiles"]) as file:
-            located = profile.model_copy(update={"model": source.weights.name})
-            file.write(export.profiles_toml(located, files["vector"].resolve()))
-    files["result"] = folder / "result.json"
-    names = {name: str(path) for name, path in files.items()}
-    audit = SteeringAudit(**vars(outcome), design=fixed, layers=facts, files=names)
-    _write_json(files["result"], audit.to_json())
-    return audit
-
-
-def _with_silent(run: Run, names: Collection[str]) -> Run:
-    """A run file does not show a model that gave no reply at all."""
-    shown = {model.name: model for model in run.models}
-    failed = [[Answer("failed")]] * len(run.plan.cells)
-    return replace(run, models=[shown.get(name) or ModelAnswers(name, failed) for name in names])
-
-
-def _profile(model: str | Profile, models_file: str | Path | None) -> Profile:
-    profile = model if isinstance(model, Profile) else resolve_profiles([model], models_file=models_file)[0]
-    if profile.provider != "hf":
-        hint = "Steering reads the model's layers, so it needs `hf:ORG/NAME` or `hf:FOLDER`."
-        raise UsageError(f"{profile.name} is not an `hf:` model", hint)
-    if profile.ray or profile.replicas > 1 or profile.settings.get("vector"):
-        hint = "Steering starts from the plain model, in this process. Remove them from the profile."
-        raise UsageError(f"{profile.name} sets ray, replicas or a vector", hint)
-    return profile.model_copy(update={"read": "logprob", "repeats": 1})
-
-
-def _register(folder: Path, design: dict[str, Any]) -> None:
-    """The design is on disk before any answer is seen, and a folder never holds two."""
-    path = folder / "design.json"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if not any(not file.name.startswith(".") for file in folder.iterdir()):
-            return _write_json(path, design)
-        same = path.is_file() and json.loads(path.read_bytes()) == json.loads(json.dumps(design))
-    except OSError as error:
-        raise UsageError(f"cannot use the folder {folder}: {error.strerror}", "Choose another.") from None
-    except ValueError:
-        same = False
-    if not same:
-        hint = "Choose a new folder with -o. Test claims whose result you have seen are no longer untouched."
-        raise UsageError(f"{folder} holds other files, or an experiment of another design", hint)
-    return None
-
-
-def _write_json(path: Path, data: object) -> None:
-    with replacing_text(path) as file:
-        file.write(json.dumps(data, ensure_ascii=False, indent=2) + "\n")
+    return audit_steering(
+        loaded.plan(), execute, model, design or Design(), Path(output), models_file, progress
+    )

@@ -59,7 +59,11 @@ def convert(builtin: Callable[[Any], T], value: Any) -> T:
 
 def text(value: Any) -> str:
     """Check a text, which may be missing. JSON can hold half a surrogate pair, which cannot be stored."""
-    return "" if value is None else need(str, value).encode(errors="replace").decode()
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
+    if value is not None:
+        raise Misshapen
+    return ""
 
 
 def text_of_blocks(blocks: Any) -> str:
