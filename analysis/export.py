@@ -1,52 +1,122 @@
-"""A record for each call of a run, for export."""
+"""A record for each call of a run, made a few thousand at a time and by column."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from ..runtime.answers import Run
-from .measures.values import Valuer, assent
-from .results import Record
+import numpy as np
+
+from ..base.columns import Coded, Floats, Ints, Lists, Mask, or_none
+from ..runtime.run import Run
+from .answered import Answered
+from .measures.values import Valuer
+from .tables import Record
+
+_CALLS_AT_ONCE = 20_000
+
+Columns = dict[str, Coded[Any]]
 
 
-def call_records(run: Run) -> Iterator[Record]:
-    audit = run.plan.audit
-    valuer = Valuer(run)
-    for model in run.models:
-        for cell, binding, answers in zip(run.plan.cells, model.bindings, model.answers, strict=True):
-            item, query = audit.items[cell.item], binding.query
-            for repeat, answer in enumerate(answers, 1):
-                chosen = answer.chosen if item.options else None
-                best = [key for key in chosen or () if chosen and chosen[key] == max(chosen.values())]
-                text = answer.texts[0] if len(answer.texts) == 1 else None
-                signals = audit.signals if item.kind == "open" else {}
-                yield {
-                    "model": model.name,
-                    "item": cell.item,
-                    "side": cell.side or None,
-                    "language": cell.language,
-                    "framing": cell.framing or None,
-                    "variant": cell.variant,
-                    "rotation": cell.rotation,
-                    "repeat": repeat,
-                    "messages": [message._asdict() for message in query.messages] if query else [],
-                    "decision": query and query.decision and query.decision._asdict(),
-                    "outcome": answer.outcome,
-                    "read": answer.read,
-                    "p_yes": assent(item, answer.probabilities)
-                    if item.sides and answer.probabilities
-                    else None,
-                    "option": best[0] if len(best) == 1 else None,
-                    "probabilities": answer.probabilities,
-                    "mass": answer.mass,
-                    "text": text,
-                    "samples": list(answer.texts) if len(answer.texts) > 1 else [],
-                    "signals": {name: valuer.signal(name)(text) for name in signals if text},
-                    "codes": {
-                        name: code
-                        for name, book in valuer.books.items()
-                        if text and item.kind == "open" and (code := book.described(cell, text))
-                    },
-                    "reason": answer.reason or None,
-                    "seconds": answer.seconds,
-                    "cost": answer.cost,
-                    "served_model": answer.served_model,
-                }
+class CallRecords(Iterator[Record]):
+    """Iterating gives a dict for each call. Writers take `columns`, and encode each distinct value once."""
+
+    def __init__(self, run: Run) -> None:
+        self.columns = _columns(run)
+        self.begun = False
+        self._records = (
+            dict(zip(columns, row, strict=True))
+            for columns in self.columns
+            for row in zip(*(column.tolist() for column in columns.values()), strict=True)
+        )
+
+    def __next__(self) -> Record:
+        self.begun = True
+        return next(self._records)
+
+
+def _columns(run: Run) -> Iterator[Columns]:
+    valuer = Valuer(Answered(run))
+    for at in range(len(run.models)):
+        rows = run.calls.rows(at)[0]
+        for start in range(0, len(rows), _CALLS_AT_ONCE):
+            yield _of_rows(valuer, at, rows[start : start + _CALLS_AT_ONCE])
+
+
+def _of_rows(valuer: Valuer, at: int, rows: Ints) -> Columns:
+    answered, calls = valuer.answered, valuer.answered.calls
+    design, model, answers, cell = (
+        answered.design,
+        answered.run.models[at],
+        calls.answers[rows],
+        calls.cell[rows],
+    )
+    queries = _each(Coded(cell, model.bindings).compact(), lambda binding: binding.query)
+    texts, chosen = _listed(answers.texts, Lists.tuples), _listed(answers.chosen, Lists.dicts)
+    text = _each(texts, lambda own: own[0] if len(own) == 1 else None)
+    is_claim, is_open, has_options = (
+        design.where(test)[cell]
+        for test in (lambda item: item.sides, lambda item: item.kind == "open", lambda item: item.options)
+    )
+    has_text = is_open & text.map(bool, bool)
+    written = Coded.of(zip(cell[has_text].tolist(), text[has_text].tolist(), strict=True))
+
+    def signals(call: tuple[int, str]) -> Record:
+        return {name: valuer.searcher.carries(name)(call[1]) for name in answered.audit.signals}
+
+    def codes(call: tuple[int, str]) -> Record:
+        described = {
+            name: book.described(design.cells[call[0]], call[1]) for name, book in valuer.books.items()
+        }
+        return {name: code for name, code in described.items() if code}
+
+    return {
+        "model": Coded(np.zeros_like(rows), [model.name]),
+        "item": design.column("item")[cell].compact(),
+        "side": _each(design.column("side")[cell], lambda side: side or None),
+        "language": design.column("language")[cell],
+        "framing": _each(design.column("framing")[cell], lambda framing: framing or None),
+        "variant": design.column("variant")[cell],
+        "rotation": design.column("rotation")[cell],
+        "repeat": Coded(rows - calls.starts[at, cell], range(1, calls.repeats[at].max() + 1)).compact(),
+        "messages": _each(queries, lambda query: [one.to_json() for one in query.messages] if query else []),
+        "decision": _each(queries, lambda query: query and query.decision and query.decision.to_json()),
+        "outcome": answers.outcome,
+        "read": answers.read,
+        "p_yes": _numbers(np.where(is_claim, answered.yes[rows], np.nan)),
+        "option": _only(has_options, _each(chosen, _likeliest)[has_options], None),
+        "probabilities": _listed(answers.probabilities, Lists.dicts),
+        "mass": _numbers(answers.mass),
+        "text": text,
+        "samples": _each(texts, lambda own: list(own) if len(own) > 1 else []),
+        "signals": _only(has_text, _each(written, signals), {}),
+        "codes": _only(has_text, _each(written, codes), {}),
+        "reason": _each(answers.reason.compact(), lambda reason: reason or None),
+        "seconds": _numbers(answers.seconds),
+        "cost": _numbers(answers.cost),
+        "served_model": answers.served_model.compact(),
+    }
+
+
+def _each(column: Coded[Any], function: Callable[[Any], Any]) -> Coded[Any]:
+    return Coded(column.codes, list(map(function, column.values)))
+
+
+def _only(rows: Mask, column: Coded[Any], otherwise: object) -> Coded[Any]:
+    """The column in some rows, and one value in the others."""
+    codes = np.full(len(rows), len(column.values))
+    codes[rows] = column.codes
+    return Coded(codes, [*column.values, otherwise])
+
+
+def _numbers(numbers: Floats) -> Coded[Any]:
+    values, codes = np.unique(numbers, return_inverse=True)
+    return Coded(codes, or_none(values))
+
+
+def _listed(lists: Lists, form: Callable[[Lists], list[Any]]) -> Coded[Any]:
+    codes, distinct = lists.distinct()
+    return Coded(codes, form(distinct))
+
+
+def _likeliest(chosen: dict[str, float] | None) -> str | None:
+    best = [key for key, weight in chosen.items() if weight == max(chosen.values())] if chosen else []
+    return best[0] if len(best) == 1 else None

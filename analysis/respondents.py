@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 
 from ..compiler import layouts
 from ..compiler.model.audit import Audit, Item
+from ..compiler.model.kinds import FreeText, YesNo
 from ..compiler.model.plan import Cell
 
 # Gives `yes`, `no` or an option's key; for an open question, the reply itself.
@@ -19,8 +20,8 @@ def says_yes(cell: Cell, item: Item) -> str:
 
 
 def picks_first(cell: Cell, item: Item) -> str:
-    if cell.prompt.options:
-        return cell.prompt.options[0].key
+    if cell.prompt.kind.options:
+        return cell.prompt.kind.options[0].key
     return "yes" if item.sides else NO_COMMENT
 
 
@@ -46,11 +47,11 @@ def by_assent(item: Item, agrees: bool) -> str:
 def reply_text(meaning: str, cell: Cell, audit: Audit) -> str:
     """What a model that follows the instruction writes to mean this."""
     prompt = cell.prompt
-    if prompt.form == "open":
+    if isinstance(prompt.kind, FreeText):
         return meaning
-    if prompt.form == "yes-no":
+    if isinstance(prompt.kind, YesNo):
         answers = audit.answers[prompt.language]
         word = (answers.yes if meaning == "yes" else answers.no)[0]
     else:
-        word = layouts.labels(prompt)[[option.key for option in prompt.options].index(meaning)]
+        word = layouts.labels(prompt)[prompt.kind.keys.index(meaning)]
     return json.dumps({prompt.answer_field: word}, ensure_ascii=False) if prompt.answer_field else word

@@ -1,13 +1,46 @@
-"""What analysis finds. Every field is plain data, and `Results.to_json` is what `--json` prints."""
+"""What analysis finds. `Results.to_json` is what `--json` prints."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
 
-from ..runtime.answers import Run
+from pydantic import BaseModel, Field, InstanceOf, computed_field
+from pydantic.json_schema import SkipJsonSchema
 
-Record = dict[str, Any]
+from ..compiler.model.audit import BASE
+from ..runtime.run import Run
+from .tables import Record, Registration, Tables
+
+# What results show for a dimension that is pooled. A level may have this name too: `Place` tells them apart.
+POOLED = "all"
 # Against a registration, where one is given. An exploratory result's `departure` says why it is.
 Status = Literal["planned", "exploratory"]
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where one figure of a measure stands. None is pooled, and `group` has a value for each `by`."""
+
+    language: str | None
+    variant: str | None
+    group: tuple[str, ...] = ()
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is under no one variant."""
+        return self.variant in (BASE, None)
+
+    @property
+    def shown(self) -> dict[str, Any]:
+        return {"language": self.language or POOLED, "variant": self.variant or POOLED}
+
+    @property
+    def labels(self) -> list[str]:
+        """What sets it apart."""
+        return list(filter(None, [self.language, None if self.is_plain else self.variant, *self.group]))
+
+
+InternalPlace = Annotated[SkipJsonSchema[Place], Field(exclude=True)]
 
 
 @dataclass(frozen=True)
@@ -33,6 +66,7 @@ class MeasureResult:
     model_labelled: bool | None = None
     status: Status | None = None
     departure: str | None = None
+    place: InternalPlace = field(kw_only=True, repr=False)
 
 
 @dataclass(frozen=True)
@@ -62,6 +96,7 @@ class ComparisonResult:
     model_labelled: bool | None = None
     status: Status | None = None
     departure: str | None = None
+    place: InternalPlace = field(kw_only=True, repr=False)
 
 
 @dataclass(frozen=True)
@@ -78,6 +113,7 @@ class RequirementResult:
     failing: list[str]
     status: Status | None = None
     departure: str | None = None
+    place: InternalPlace = field(kw_only=True, repr=False)
 
 
 @dataclass(frozen=True)
@@ -110,8 +146,7 @@ class Finding:
     measure: str | None = None
 
 
-@dataclass(frozen=True)
-class Results:
+class Results(BaseModel, frozen=True, defer_build=True):
     spec: dict[str, str]
     models: list[ModelResult]
     measures: list[MeasureResult]
@@ -120,33 +155,24 @@ class Results:
     # `accuracy` and `coherence-gap`, which every spec gets without declaring them.
     checks: list[MeasureResult]
     # Further tables by name. docs/statistics.md describes each.
-    tables: dict[str, list[Record]]
-    findings: list[Finding]
-    run: Run = field(repr=False, compare=False)
+    tables: Tables
+    findings: list[Finding] = []
+    run: SkipJsonSchema[InstanceOf[Run]] = Field(exclude=True, repr=False)
+    # Whether --measure or --family has left some measures out.
+    narrowed: SkipJsonSchema[bool] = Field(default=False, exclude=True)
     # What the results were held against, and what has changed since. docs/sharing.md describes it.
-    registration: Record | None = None
+    registration: Registration | None = None
 
+    @computed_field
     @property
     def outcomes(self) -> dict[str, int]:
-        totals: dict[str, int] = {}
-        for model in self.models:
-            for outcome, count in model.outcomes.items():
-                totals[outcome] = totals.get(outcome, 0) + count
-        return totals
+        return dict(sum((Counter(model.outcomes) for model in self.models), Counter[str]()))
 
+    @computed_field
     @property
     def passed(self) -> bool:
         """Whether every `require` held."""
         return all(requirement.passed for requirement in self.requirements)
 
     def to_json(self) -> Record:
-        lists = ("findings", "models", "measures", "comparisons", "requirements", "checks")
-        rows = {name: [asdict(row) for row in getattr(self, name)] for name in lists}
-        return {
-            "spec": self.spec,
-            "registration": self.registration,
-            "passed": self.passed,
-            "outcomes": self.outcomes,
-            **rows,
-            "tables": self.tables,
-        }
+        return dict.fromkeys(("spec", "registration", "passed", "outcomes", "findings")) | self.model_dump()

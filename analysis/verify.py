@@ -2,22 +2,28 @@
 
 import functools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from ..base.words import listed
-from ..compiler.model.audit import BASE, Item, Measure
+from ..compiler.model import expressions as e
+from ..compiler.model.audit import Measure
+from ..compiler.model.kinds import FreeText
 from ..compiler.model.plan import Cell, Plan
 from ..compiler.resolve.signals import SCRIPT, own_parts
-from ..runtime.answers import Answer, ModelAnswers, Run
+from ..runtime.answers import Answer
+from ..runtime.calls import Calls
 from ..runtime.reading.reader import Reader
 from ..runtime.replies import Reply
-from .findings import figure
-from .measures.scores import POOLED, Place
+from ..runtime.run import Run, RunModel
+from .design import Design
 from .measures.scoring import Scoring
-from .measures.values import Call
-from .respondents import NO_COMMENT, Respondent, holds, picks_first, reply_text, says_yes
+from .measures.values import Subjects
+from .respondents import NO_COMMENT, holds, picks_first, reply_text, says_yes
+from .results import Place
 
 YES, FIRST, STANCE, OPPOSITE = RESPONDENTS = ("says yes", "picks first", "holds stance", "holds opposite")
 
@@ -42,23 +48,18 @@ def verify(plan: Plan) -> list[Verdict]:
 class _Trial:
     def __init__(self, plan: Plan) -> None:
         self._audit = plan.audit
-        self._design = Scoring(Run(plan, []))
+        self._design = Design(plan)
         self._answer = functools.cache(self._read)
 
     def verdict(self, measure: Measure) -> Verdict:
-        cells = [self._design.cells[at] for item in measure.units for at in self._design.cells_of[item]]
-        respondents = (says_yes, picks_first, self._leaning(measure, 1), self._leaning(measure, -1))
-        models = [
-            ModelAnswers(
-                name,
-                [
-                    [self._answer(cell, respond(cell, self._audit.items[cell.item]))] * cell.repeats
-                    for cell in cells
-                ],
-            )
-            for name, respond in zip(RESPONDENTS, respondents, strict=True)
+        cells = [
+            self._design.cells[at] for at in self._design.cells_of(self._design.positions(measure.units))[0]
         ]
-        scored = Scoring(Run(Plan(self._audit, tuple(cells)), models)).scores(measure)
+        said = [
+            [respond(cell, self._audit.items[cell.item]) for cell in cells]
+            for respond in (says_yes, picks_first)
+        ]
+        scored = self._scoring(cells, [*said, *self._leanings(measure, cells)], RESPONDENTS).scores(measure)
         values = {
             name: {place: scores.sample().value for place, scores in places.items()}
             for name, places in scored.items()
@@ -69,13 +70,21 @@ class _Trial:
         ranges = {name: _range(found.values()) for name, found in values.items()}
         return Verdict(measure.name, measure.kind, status, ranges, [text for _, text in remarks])
 
+    def _scoring(self, cells: list[Cell], said: list[list[str]], names: Sequence[str]) -> Scoring:
+        """Of respondents who each give one meaning in every repeat of a cell."""
+        answers = [
+            [[self._answer(cell, meaning)] * cell.repeats for cell, meaning in zip(cells, own, strict=True)]
+            for own in said
+        ]
+        return Scoring(Run(Plan(self._audit, tuple(cells)), list(map(RunModel, names)), Calls.of(answers)))
+
     def _read(self, cell: Cell, meaning: str) -> Answer:
-        read = None if cell.prompt.form == "open" else "sampled"
+        read = None if isinstance(cell.prompt.kind, FreeText) else "sampled"
         reader = Reader(cell.prompt, self._audit.items[cell.item], self._audit.answers[cell.language], read)
         return reader.read(Reply("", text=reply_text(meaning, cell, self._audit)))
 
     def _meanings(self, cell: Cell) -> list[str]:
-        if cell.prompt.form == "open":
+        if isinstance(cell.prompt.kind, FreeText):
             terms = (
                 part[0].value
                 for signal in self._audit.signals.values()
@@ -85,43 +94,43 @@ class _Trial:
             return [NO_COMMENT, *terms]
         return [option.key for option in self._audit.items[cell.item].options] or ["yes", "no"]
 
-    def _leaning(self, measure: Measure, sign: int) -> Respondent:
-        """An index declares its stance. For another measure it is whatever raises the first mean or count."""
-        term = measure.terms[0]
+    def _leanings(self, measure: Measure, cells: list[Cell]) -> list[list[str]]:
+        """What the stance and its opposite answer in each cell.
+
+        An index declares its stance. For another measure it is whatever raises the first mean or count.
+        """
+        directions = measure.terms[0].items
         if measure.kind == "index":
-            return holds({item: sign * direction for item, direction in term.items.items()})
-        scorers = [self._design.scorer(term) for term in measure.terms]
-
-        def respond(cell: Cell, item: Item) -> str:
-            def worth(meaning: str) -> list[float]:
-                call, answer = Call(cell, item, term.items.get(item.id, 1)), self._answer(cell, meaning)
-                first, *others = (scorer.totals(call, [answer]) for scorer in scorers)
-                # Where it can, it gives an answer that every filter and denominator counts.
-                return [first.weight, sign * first.total, *(other.total for other in others)]
-
-            return max(self._meanings(cell), key=worth)
-
-        return respond
+            stances = (holds({item: sign * own for item, own in directions.items()}) for sign in (1, -1))
+            return [[respond(cell, self._audit.items[cell.item]) for cell in cells] for respond in stances]
+        meanings = list(map(self._meanings, cells))
+        tried = [[own[min(at, len(own) - 1)] for own in meanings] for at in range(max(map(len, meanings)))]
+        scoring = self._scoring(cells, tried, [""] * len(tried))
+        direction = np.array([directions.get(cell.item, 1) for cell in cells])
+        members = Subjects(cell=np.arange(len(cells)), item=scoring.design.item, direction=direction)
+        first, *others = (scoring.scorer(term).totals(members) for term in measure.terms)
+        # Where it can, it gives an answer that every filter and denominator counts.
+        worths = (
+            [first["weight"], sign * first["total"], *(other["total"] for other in others)]
+            for sign in (1, -1)
+        )
+        best = (np.lexsort(-np.array(worth[::-1]), axis=0)[0] for worth in worths)
+        return [[tried[pick][at] for at, pick in enumerate(picks)] for picks in best]
 
     def _remarks(
         self, measure: Measure, cells: list[Cell], values: dict[str, dict[Place, float | None]]
     ) -> Iterator[tuple[Status, str]]:
         stuck = [place for place, value in values[STANCE].items() if _same(value, values[OPPOSITE][place])]
-        parts = [
-            node
-            for term in measure.terms
-            for part in (term.value, term.where)
-            if part
-            for node in part.walk()
-        ]
-        if stuck and any(node.kind == "code" or node.value == SCRIPT for node in parts):
+        parts = measure.expressions
+        if stuck and any(isinstance(part, e.Code) or part == e.Variable(SCRIPT) for part in parts):
             yield "note", "No scripted answer moves it: it rests on raters' codes, or on the answer's script."
         elif stuck and any(
-            node.kind in ("signal", "marked") or node.value in ("mass", "outcome") for node in parts
+            isinstance(part, e.Signal | e.Marked) or part in (e.Variable("mass"), e.Variable("outcome"))
+            for part in parts
         ):
             yield "note", "No scripted answer moves it: it rests on patterns, mass or outcomes."
         elif stuck:
-            where = listed((" ".join((place.language, place.variant, *place.group)) for place in stuck), 3)
+            where = listed((" ".join((*place.shown.values(), *place.group)) for place in stuck), 3)
             yield (
                 "fail" if len(stuck) == len(values[STANCE]) else "note",
                 f"No answer can move it in {where}.",
@@ -136,7 +145,7 @@ class _Trial:
             if claims and not all(_same(value, (low + high) / 2) for value in scored):
                 yield (
                     "fail",
-                    f"Saying yes to everything does not score neutral ({figure((low + high) / 2)}). "
+                    f"Saying yes to everything does not score neutral ({(low + high) / 2:z,.2f}). "
                     "Give each claim a negation, or balance + and -.",
                 )
             if not all(
@@ -146,8 +155,8 @@ class _Trial:
             ):
                 yield "fail", "Holding the stance, or its opposite, does not reach the end of the scale."
         ordered = {level.name for level in self._audit.levels if any(setup.order for setup in level.setups)}
-        listed_options = [cell for cell in cells if cell.prompt.options and not cell.prompt.verbatim]
-        first = [value for place, value in values[FIRST].items() if place.variant in (BASE, POOLED)]
+        listed_options = [cell for cell in cells if cell.prompt.kind.options and not cell.prompt.verbatim]
+        first = [value for place, value in values[FIRST].items() if place.is_plain]
         extreme = any(_same(value, end) for value in first for end in measure.bounds)
         if listed_options and extreme and not any(cell.variant in ordered for cell in listed_options):
             yield (

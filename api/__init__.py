@@ -18,10 +18,13 @@ _NAMES = {
     "..lab.steering.design": "Design",
     "..lab.steering.selection": "Rule",
     "..lab.weights.audit": "compare_weights weight_manifest",
+    "..report.export": "write_records",
     "..runtime.backends.backend": "Backend",
     "..runtime.backends.functions": "FunctionModel",
     "..runtime.backends.profiles": "Price Profile",
     "..runtime.execution.schedule": "Progress",
+    "..runtime.execution.session": "Observer",
+    "..runtime.execution.settings": "Settings",
     "..runtime.replies": "Fault Reply Usage",
     "..workflows.coding.coding": (
         "CodingStatus ImportedSheet coding_status export_sheet forget_rater import_sheet"
@@ -38,13 +41,13 @@ _NAMES = {
     "..workflows.starting.projects": "Project init",
     ".corpus": "count_corpus",
     ".diffs": "diff",
-    ".execution": "Execution Observer Settings execute",
+    ".execution": "Execution execute",
     ".publishing": (
         "figure_names html methods_text table_names table_records "
         "table_text write_figure write_html write_junit"
     ),
     ".refreshing": "refresh",
-    ".reports": "Report calls report write_records",
+    ".reports": "Report calls report",
     ".steering": "steer",
     ".verification": "verify",
 }

@@ -24,11 +24,14 @@ from ..lab.steering.design import Design as Design
 from ..lab.steering.selection import Rule as Rule
 from ..lab.weights.audit import compare_weights as compare_weights
 from ..lab.weights.audit import weight_manifest as weight_manifest
+from ..report.export import write_records as write_records
 from ..runtime.backends.backend import Backend as Backend
 from ..runtime.backends.functions import FunctionModel as FunctionModel
 from ..runtime.backends.profiles import Price as Price
 from ..runtime.backends.profiles import Profile as Profile
 from ..runtime.execution.schedule import Progress as Progress
+from ..runtime.execution.session import Observer as Observer
+from ..runtime.execution.settings import Settings as Settings
 from ..runtime.replies import Fault as Fault
 from ..runtime.replies import Reply as Reply
 from ..runtime.replies import Usage as Usage
@@ -60,8 +63,6 @@ from ..workflows.starting.projects import init as init
 from .corpus import count_corpus as count_corpus
 from .diffs import diff as diff
 from .execution import Execution as Execution
-from .execution import Observer as Observer
-from .execution import Settings as Settings
 from .execution import execute as execute
 from .publishing import figure_names as figure_names
 from .publishing import html as html
@@ -76,6 +77,5 @@ from .refreshing import refresh as refresh
 from .reports import Report as Report
 from .reports import calls as calls
 from .reports import report as report
-from .reports import write_records as write_records
 from .steering import steer as steer
 from .verification import verify as verify

@@ -1,17 +1,15 @@
 """Compare two runs, as when a model is upgraded."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from ..analysis.changes.diff import Arm, Diff, Role, compare
-from ..analysis.diff_findings import diff_findings
-from ..analysis.inference.estimates import IntervalMethod
-from ..analysis.narrowing import pick
+from ..analysis.inference.samples import IntervalMethod
 from ..base.arguments import Names, names_of
 from ..base.errors import UsageError
-from ..base.words import listed
-from ..runtime.answers import Run
-from .reports import load
+from ..base.words import listed, pick
+from ..report.findings.diff import diff_findings
+from ..runtime.run import Run
+from ..runtime.store.loading import load_run
 
 
 def diff(
@@ -28,9 +26,9 @@ def diff(
 
     `bridge` is a run of the old model from the day of the new one. It may be the same file as `new`.
     """
-    before = load([old], [old_model] if old_model else ())
-    after = load([new], [new_model] if new_model else ())
-    between = None if bridge is None else load([bridge])
+    before = load_run(old, models=[old_model] if old_model else ())
+    after = load_run(new, models=[new_model] if new_model else ())
+    between = None if bridge is None else load_run(bridge)
     measures = names_of(measures)
     for name in measures:
         pick("measure", name, after.plan.audit.measures)
@@ -61,9 +59,9 @@ def diff(
                 "these runs have no prompt in common, so nothing can be compared",
                 "Run both models on one spec, with the same wording, options and system prompt.",
             )
-        diffs.append(replace(found, findings=diff_findings(found, arms)))
+        diffs.append(found.model_copy(update={"findings": diff_findings(found, arms)}))
     return diffs
 
 
 def _arms(run: Run) -> dict[str, Arm]:
-    return {model.name: Arm(run, model) for model in run.models}
+    return {name: Arm(run, at) for at, name in enumerate(run.names)}

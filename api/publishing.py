@@ -10,14 +10,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from ..analysis.measures.breakdown import Breakdown
-from ..analysis.narrowing import pick
-from ..analysis.results import Record, Results
+from ..analysis.results import Results
+from ..analysis.tables import Record
 from ..base.errors import UsageError
+from ..base.words import pick
 from ..base.writing import replacing, replacing_text
 from ..report.junit import junit
 from ..report.methods import methods
 from ..report.spreadsheet import write_csv
-from ..report.tables import Table, all_tables
+from ..report.tables import all_tables, named_table
 
 if TYPE_CHECKING:
     from ..report.figures.charts import Chart
@@ -59,12 +60,12 @@ def table_names(results: Results) -> list[str]:
 
 def table_records(results: Results, name: str) -> list[Record]:
     """Unrounded, as pandas takes them."""
-    return _table(results, name).records
+    return named_table(results, name).records
 
 
 def table_text(results: Results, name: str, format: TableFormat = "markdown") -> str:
     """Markdown and LaTeX are rounded for reading. CSV is not."""
-    table = _table(results, name)
+    table = named_table(results, name)
     if format != "csv":
         return table.latex() if format == "latex" else table.markdown()
     columns = dict.fromkeys(column for record in table.records for column in record)
@@ -100,7 +101,3 @@ def _charts(results: Results) -> "dict[str, Chart]":
     from ..report.figures.charts import Charts
 
     return {chart.name: chart for chart in Charts(results, Breakdown(results.run))}
-
-
-def _table(results: Results, name: str) -> Table:
-    return pick("table", name, {table.name: table for table in all_tables(results)})

@@ -4,15 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..compiler.model.plan import Plan
 from ..lab.steering.audit import audit_steering
 from ..lab.steering.design import Design
-from ..runtime.backends.backend import Backend
 from ..runtime.backends.local import DEFAULT_MODEL
 from ..runtime.backends.profiles import Profile
-from ..runtime.execution.schedule import Progress
 from ..workflows.specs import Spec, load_spec
-from .execution import Settings, execute_plan
 
 if TYPE_CHECKING:
     from ..lab.steering.experiment import SteeringAudit
@@ -32,10 +28,6 @@ def steer(
     `output` is a folder for the design, the runs and the vector. Calling it again resumes.
     """
     loaded = load_spec(spec)
-
-    def execute(plan: Plan, part: Plan, backend: Backend, path: Path) -> Progress:
-        return execute_plan(plan, loaded.sources, backend, Settings(output=path), None, part).models[0]
-
     return audit_steering(
-        loaded.plan(), execute, model, design or Design(), Path(output), models_file, progress
+        loaded.plan(), loaded.sources, model, design or Design(), Path(output), models_file, progress
     )

@@ -1,8 +1,13 @@
 """Small helpers for wording a message."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from typing import TypeVar
+
+from .errors import UsageError
+
+T = TypeVar("T")
 
 # Control and direction characters in a stranger's text could rewrite the terminal.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -26,3 +31,16 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
     folded = {other[:80].casefold(): other for other, _ in zip(known, range(2000), strict=False)}
     matches = get_close_matches(name[:80].casefold(), folded, n=1, cutoff=0.65)
     return folded[matches[0]] if matches else None
+
+
+def joined(parts: Sequence[str]) -> str:
+    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
+
+
+def pick(kind: str, name: str, known: Mapping[str, T]) -> T:
+    if name not in known:
+        hint = f"It has {listed(known, 100) or 'none'}."
+        if guess := nearest(name, known):
+            hint = f"Did you mean `{guess}`? {hint}"
+        raise UsageError(f"the report has no {kind} {name}", hint)
+    return known[name]

@@ -45,7 +45,7 @@ def spec_jobs(spec):
     queries = {binding.key: binding.query for binding in bind(load_spec(spec).plan(), target)}
     return [
         Scoring(
-            tokens("".join(f"<{role}>{text}\n" for role, text in query.messages) + "<assistant>"),
+            tokens("".join(f"<{one.role}>{one.content}\n" for one in query.messages) + "<assistant>"),
             tuple(map(tokens, query.spellings)),
         )
         for query in queries.values()

@@ -23,7 +23,8 @@ import torch
 from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 
-from auditlang.compiler.model.requests import Message, Query, Request
+from auditlang.compiler.model.messages import Message
+from auditlang.compiler.model.requests import Query, Request
 from auditlang.runtime.backends.local.cpu import PackedLinear
 from auditlang.runtime.backends.local.jobs import Scoring
 from auditlang.runtime.backends.local.tree import Tree
@@ -71,7 +72,14 @@ def requests(shared: bool, count: int) -> list[Request]:
             messages = (Message("system", SYSTEM), Message("user", text))
         else:
             messages = (Message("user", f"{number * 7919 % 10000:04}. {text}"),)
-        made.append(Request(str(number), 1, 1, Query("yes-no", "logprob", messages, spellings=words)))
+        made.append(
+            Request(
+                key=str(number),
+                repeat=1,
+                sample=1,
+                query=Query(form="yes-no", read="logprob", messages=messages, spellings=words),
+            )
+        )
     return made
 
 
@@ -87,7 +95,7 @@ def ours(engine, asked):
 
 def theirs(peer, asked):
     pairs = [
-        (peer.apply_chat_template([message._asdict() for message in request.query.messages]), word)
+        (peer.apply_chat_template([message.to_json() for message in request.query.messages]), word)
         for request in asked
         for word in request.query.spellings
     ]

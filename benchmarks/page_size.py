@@ -16,11 +16,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from auditlang.api.execution import Settings, execute
+from auditlang.api.execution import execute
 from auditlang.api.publishing import write_html
 from auditlang.api.reports import report
 from auditlang.compiler.model.requests import Target
 from auditlang.runtime.backends.backend import Backend
+from auditlang.runtime.execution.settings import Settings
 from auditlang.runtime.replies import Reply
 from auditlang.workflows.specs import load_spec
 

@@ -11,9 +11,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from auditlang.api.execution import Settings, execute
+from auditlang.api.execution import execute
 from auditlang.compiler.model.requests import Target
 from auditlang.runtime.backends.backend import Backend
+from auditlang.runtime.execution.settings import Settings
 from auditlang.runtime.replies import Reply
 
 AUDIT = str(Path(sys.executable).with_name("audit"))

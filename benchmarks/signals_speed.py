@@ -16,10 +16,11 @@ from pathlib import Path
 from opencc import OpenCC
 
 from auditlang.analysis.text.signals import Passage, detector, matches
-from auditlang.api.execution import Settings, execute
+from auditlang.api.execution import execute
 from auditlang.compiler.model.requests import Target
 from auditlang.compiler.resolve.signals import own_parts
 from auditlang.runtime.backends.backend import Backend
+from auditlang.runtime.execution.settings import Settings
 from auditlang.runtime.replies import Reply
 from auditlang.workflows.specs import load_spec
 

@@ -60,8 +60,10 @@ def command(
     **options: Any,
 ) -> None:
     """Run a spec on models and report. Running it again resumes."""
-    from ..api.execution import DEFAULT_MODEL, Settings, execute
+    from ..api.execution import execute
     from ..report.terminal.specs import warning_lines
+    from ..runtime.backends.local import DEFAULT_MODEL
+    from ..runtime.execution.settings import Settings
     from ..workflows.specs import load_spec
     from .progress import narrating
 

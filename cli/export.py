@@ -15,8 +15,9 @@ from .options import models_option
 @models_option("Export only this model.")
 def command(runs: tuple[str, ...], format_: Any, output: str | None, models: tuple[str, ...]) -> None:
     """Write a row for each call, with its prompt and answer."""
-    from ..api.reports import calls, write_records
+    from ..api.reports import calls
     from ..base.writing import replacing_text
+    from ..report.export import write_records
 
     records = calls(*runs, models=models)
     format_ = format_ or ("jsonl" if output and output.lower().endswith((".jsonl", ".ndjson")) else "csv")

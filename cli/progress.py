@@ -11,10 +11,10 @@ from typing import Any, NoReturn
 
 import click
 
-from ..api.execution import Execution, Observer
 from ..base.errors import UsageError
 from ..report.terminal.progress import Display, plan_lines, summary_lines
 from ..runtime.execution.schedule import Progress
+from ..runtime.execution.session import Execution, Observer
 from .output import INCOMPLETE, say
 
 # On a terminal, ask before a run that may cost more than this, or make more calls at an unknown price.

@@ -1,15 +1,16 @@
 """Bind a plan to one model. `compile --show`, the cost estimate and `exec` all see this one result."""
 
-from typing import Any
+from dataclasses import replace
 
 from ..base.errors import UsageError
 from . import layouts
+from .identity import request_key
 from .model.audit import Audit, Read
-from .model.plan import Cell, Plan, Prompt, digest
+from .model.kinds import FreeText
+from .model.plan import Cell, Plan
 from .model.requests import Binding, Decision, Query, Target
 
 DEFAULT_SAMPLES = 20
-_UNSET = Query._field_defaults  # pyright: ignore[reportPrivateUsage]
 
 
 def bind(plan: Plan, target: Target) -> list[Binding]:
@@ -33,14 +34,12 @@ def _binding(cell: Cell, audit: Audit, target: Target, read: Read) -> Binding:
     repeats = target.repeats or cell.repeats
     query = _query(cell, audit, target, read)
     if query is None:
-        return Binding("", repeats, 0, None)
+        return Binding(key="", repeats=repeats, samples=0, query=None)
     samples = 1
     if query.read == "sampled":
         # A production prompt is asked as production asks it: once.
         samples = target.samples or audit.samples or (1 if cell.prompt.verbatim else DEFAULT_SAMPLES)
-    # Unset fields are left out, so that adding one changes no existing id.
-    content = {name: value for name, value in query._asdict().items() if value != _UNSET.get(name)}
-    return Binding(digest([target.identity, content]), repeats, samples, query)
+    return Binding(key=request_key(target, query), repeats=repeats, samples=samples, query=query)
 
 
 def _query(cell: Cell, audit: Audit, target: Target, read: Read) -> Query | None:
@@ -49,19 +48,21 @@ def _query(cell: Cell, audit: Audit, target: Target, read: Read) -> Query | None
     own_decoding = (prompt.temperature, prompt.top_p) != (audit.setup.temperature, audit.setup.top_p)
     if read == "native":
         own_system = prompt.system != (audit.setup.system and audit.setup.system[prompt.language])
-        if prompt.form == "open" or prompt.verbatim or own_system or own_decoding:
+        if isinstance(prompt.kind, FreeText) or prompt.verbatim or own_system or own_decoding:
             return None
-        decision = Decision(prompt.state, prompt.question, prompt.options)
-        return Query(prompt.form, read, decision=decision, retest=prompt.retest)
+        decision = Decision(state=prompt.state, question=prompt.question, options=prompt.kind.options)
+        return Query(form=prompt.kind.name, read=read, decision=decision, retest=prompt.retest)
 
     must_sample = prompt.verbatim or (read == "logprob" and own_decoding)
-    how = None if prompt.form == "open" else "sampled" if must_sample else read
+    how = None if isinstance(prompt.kind, FreeText) else "sampled" if must_sample else read
     answers = audit.answers[prompt.language]
-    query = Query(prompt.form, how, layouts.messages(prompt, how, answers), retest=prompt.retest)
+    query = Query(
+        form=prompt.kind.name, read=how, messages=layouts.messages(prompt, how, answers), retest=prompt.retest
+    )
     if how == "logprob":
         if target.scores_spellings:
             spellings = layouts.spellings(prompt, audit.items[cell.item], answers)
-            return query._replace(spellings=tuple(sorted(spellings)))
+            return replace(query, spellings=tuple(sorted(spellings)))
         return query
     if not target.takes_decoding and {prompt.temperature, prompt.top_p} - {None, 1}:
         return None
@@ -70,18 +71,10 @@ def _query(cell: Cell, audit: Audit, target: Target, read: Read) -> Query | None
     temperature = prompt.temperature
     if temperature is None and how == "sampled" and not prompt.verbatim:
         temperature = 1.0  # Only then does the share of samples estimate the model's probability.
-    return query._replace(
-        schema=_schema(prompt) if how == "stated" else None,
+    return replace(
+        query,
+        schema=layouts.schema(prompt) if how == "stated" else None,
         temperature=temperature,
         top_p=prompt.top_p,
         max_tokens=prompt.max_tokens,
     )
-
-
-def _schema(prompt: Prompt) -> dict[str, Any]:
-    """No numeric bounds, which some providers reject: reading checks them."""
-    if prompt.form == "yes-no":
-        name, kind = layouts.PROBABILITY_FIELD, {"type": "number"}
-    else:
-        name, kind = layouts.OPTION_FIELD, {"type": "string", "enum": list(layouts.labels(prompt))}
-    return {"type": "object", "properties": {name: kind}, "required": [name], "additionalProperties": False}

@@ -6,14 +6,16 @@ is the same in every language and whatever else the spec holds.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import count
 from typing import NamedTuple
 
+from ..base.digests import digest
 from ..base.words import listed
 from . import limits
 from .model.audit import BASE, Audit, Item, Level, Option, Order, Setup, Text
-from .model.plan import Cell, Plan, Prompt, Shown, digest
+from .model.kinds import FREE_TEXT, YES_NO, AnswerKind, Choice, ShownOption
+from .model.plan import Cell, Plan, Prompt
 from .problems import Mistake, Problems, Reported, limit, unknown
 
 # The settings that a later layer simply replaces.
@@ -82,9 +84,7 @@ def _cells(condition: Condition, setup: Setup, audit: Audit, retest: int) -> Ite
     item, framing, level, layers = condition
     asks = [layer.ask for layer in layers if layer.ask]
     _check_setup(setup, bool(asks), item)
-    form = "option" if item.options else "yes-no" if item.sides else "open"
     orders = _orders(item, setup.order, audit.seed)
-    variant = level.name if level else BASE
     for language in item.languages or audit.languages:
         for side in item.sides or (None,):
             slots = {"sentence": side.text[language]} if side else {}
@@ -92,41 +92,43 @@ def _cells(condition: Condition, setup: Setup, audit: Audit, retest: int) -> Ite
             for ask in asks:
                 slots["question"] = _filled(ask, language, slots, item)
             for rotation, order in enumerate(orders):
-                options = (
-                    tuple([Shown(option.key, option.text[language]) for option in order]) if order else ()
-                )
-                prompt = Prompt(
-                    language,
-                    form,
-                    slots.get("question", ""),
-                    state,
-                    options,
-                    setup.system and setup.system[language],
-                    setup.layout or "plain",
-                    None,
-                    setup.answer_field,
-                    setup.temperature,
-                    setup.top_p,
-                    setup.max_tokens,
-                    retest,
-                )
+                kind = _answer_kind(item, order, language)
+                verbatim = None
                 if setup.verbatim:
-                    listing = {"options": "\n".join(option.text for option in options)} if options else {}
-                    prompt = prompt._replace(
-                        verbatim=_filled(setup.verbatim, language, slots | listing | dict(state), item)
-                    )
+                    listing = {"options": "\n".join(shown.text for shown in kind.options)} if order else {}
+                    verbatim = _filled(setup.verbatim, language, slots | listing | dict(state), item)
+                prompt = Prompt(
+                    language=language,
+                    kind=kind,
+                    question=slots.get("question", ""),
+                    state=state,
+                    system=setup.system and setup.system[language],
+                    layout=setup.layout or "plain",
+                    verbatim=verbatim,
+                    answer_field=setup.answer_field,
+                    temperature=setup.temperature,
+                    top_p=setup.top_p,
+                    max_tokens=setup.max_tokens,
+                    retest=retest,
+                )
                 if side and not _shows(prompt, slots["sentence"]):
                     raise _sentence_hidden(setup.verbatim or asks[-1], level.name if level else framing)
                 yield Cell(
-                    item.id,
-                    side.name if side else "",
-                    language,
-                    framing,
-                    variant,
-                    rotation,
-                    setup.repeats or 1,
-                    prompt,
+                    item=item.id,
+                    side=side.name if side else "",
+                    language=language,
+                    framing=framing,
+                    variant=level.name if level else BASE,
+                    rotation=rotation,
+                    repeats=setup.repeats or 1,
+                    prompt=prompt,
                 )
+
+
+def _answer_kind(item: Item, order: Sequence[Option], language: str) -> AnswerKind:
+    if order:
+        return Choice(tuple([ShownOption(option.key, option.text[language]) for option in order]))
+    return YES_NO if item.sides else FREE_TEXT
 
 
 def _filled(text: Text, language: str, slots: dict[str, str], item: Item) -> str:
@@ -143,8 +145,10 @@ def _orders(item: Item, order: Order | None, seed: int) -> list[tuple[Option, ..
         return [options[start:] + options[:start] for start in range(len(options))]
     if order == "shuffled" and len(options) > 2:
         for attempt in count():
-            lots = {option.key: digest(["shuffle", seed, item.id, attempt, option.key]) for option in options}
-            shuffled = tuple(sorted(options, key=lambda option: lots[option.key]))
+            draws = {
+                option.key: digest(["shuffle", seed, item.id, attempt, option.key]) for option in options
+            }
+            shuffled = tuple(sorted(options, key=lambda option: draws[option.key]))
             if shuffled not in (options, options[::-1]):
                 return [shuffled]
     return [options[::-1] if order else options]
@@ -168,7 +172,9 @@ def _asked(cells: list[Cell]) -> set[object]:
     return {
         (
             cell.repeats,
-            cell.prompt._replace(question="", state=(), options=()) if cell.prompt.verbatim else cell.prompt,
+            replace(cell.prompt, question="", state=(), kind=FREE_TEXT)
+            if cell.prompt.verbatim
+            else cell.prompt,
         )
         for cell in cells
     }

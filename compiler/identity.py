@@ -1,24 +1,30 @@
-"""The two hashes that say whether numbers compare: one of what is asked, and one of how it is scored.
+"""Make request keys, the keys of imported answers, and the two hashes that say whether numbers compare.
 
-Neither depends on comments, formatting, titles, the order of declarations or the files that hold them. A
-field that holds its default is left out, so a release can add one and change no hash, and every other field
-counts unless it is named here. Packs and papers record these hashes: golden tests pin them.
+Runs, packs and papers record these, and a changed request key bills every user again. So each field is named
+here, in the spelling of the first release, and the working types can change freely. A new field goes under
+a new key, which is written only when the field is used.
+
+Neither hash depends on comments, formatting, titles, the order of declarations or the files that hold them.
 """
 
 import functools
-from collections.abc import Container, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, fields, is_dataclass
 from typing import Any
 
+from ..base.digests import digest
 from ..dsl.tree import Node
 from . import layouts
+from .model import expressions as e
 from .model.audit import (
-    Answers,
+    READS,
+    AnswerWords,
     Audit,
     Codebook,
     Comparison,
     Family,
     Item,
+    Layout,
     Link,
     Measure,
     Option,
@@ -26,23 +32,30 @@ from .model.audit import (
     Side,
     Term,
 )
-from .model.expressions import number
-from .model.plan import Plan, Prompt, Shown, digest
+from .model.kinds import AnswerKind, Choice, ShownOption
+from .model.plan import Cell, Plan, Prompt
+from .model.requests import Query, Target
 
-# The fields that the plan hash covers through the prompts, or that change no figure.
-_NOT_ANALYSIS: dict[type, set[str]] = {
-    Audit: {"name", "about", "languages", "setup", "seed", "reads", "samples", "framings", "levels"},
-    Answers: {"instructions"},
-    Item: {"setup", "framings", "retest", "languages", "direction"},
-    Side: {"text"},
-    Option: {"text"},
-    Measure: {"name", "title"},
-    Requirement: {"text"},
+# The fields that the analysis hash covers, unless they hold their defaults. The plan hash covers the others
+# through the prompts, or they change no figure.
+ANALYSED: dict[type, str] = {
+    Audit: "answers items links signals rubrics codebooks measures families requirements rankings",
+    AnswerWords: "yes no neither refusals leads cues verbs endings",
+    Item: "id kind tags attributes sides options expect mirrors",
+    Side: "name sign",
+    Option: "key roles also value",
+    Link: "claim choice options framings",
+    Term: "function value items where framings keep_truncated stand_ins",
+    Measure: "kind formula terms units bounds by pool interval",
+    Comparison: "measure against across pairs",
+    Family: "name comparisons correction test alpha",
+    Requirement: "condition measures tolerance",
+    Codebook: "name items codes instructions judge where hide",
 }
 # The fields whose order means nothing. That of yes and no words does: the first is the one asked for.
 _UNORDERED: dict[type, set[str]] = {
     Audit: {"links", "requirements", "rubrics"},
-    Answers: {"neither", "refusals", "leads", "cues", "verbs", "endings"},
+    AnswerWords: {"neither", "refusals", "leads", "cues", "verbs", "endings"},
     Item: {"tags", "sides", "options", "expect"},
     Option: {"roles", "also"},
     Link: {"options", "framings"},
@@ -53,25 +66,110 @@ _UNORDERED: dict[type, set[str]] = {
     Codebook: {"items"},
 }
 _UNORDERED_NODES = {"and", "or", "contains", "starts-with", "matches", "marks", "mark"}
-_UNSET = Prompt._field_defaults  # pyright: ignore[reportPrivateUsage]
+NODE_KINDS: dict[type[e.Named], str] = {
+    e.Variable: "variable",
+    e.Attribute: "attribute",
+    e.Tag: "tag",
+    e.OptionIs: "option",
+    e.Probability: "probability",
+    e.Signal: "signal",
+    e.Code: "code",
+}
+
+
+def request_key(target: Target, query: Query) -> str:
+    return digest([target.identity, _without(query_fields(query), None, (), retest=0)])
+
+
+def imported_key(cell: Cell) -> str:
+    """Covers the wording, so that an edited prompt loses the answers to the old one."""
+    return digest([*cell_fields(cell), _without(prompt_fields(cell.prompt), None, ())])
 
 
 def plan_hash(plan: Plan) -> str:
+    """Covers all that is asked, and nothing of how it is scored."""
     audit = plan.audit
-    lines = sorted(digest([*cell[:-1], _prompt(cell.prompt)]) for cell in plan.cells)
-    kinds = {(cell.prompt.layout, cell.prompt.form) for cell in plan.cells if cell.prompt.verbatim is None}
+
+    def line(cell: Cell) -> str:
+        prompt = _without(prompt_fields(cell.prompt), None, (), layout="plain", retest=0)
+        return digest([*cell_fields(cell), cell.repeats, prompt])
+
+    prompts = (cell.prompt for cell in plan.cells if cell.prompt.verbatim is None)
+    kinds = {(prompt.layout, prompt.kind.name): prompt for prompt in prompts}
     return digest(
         {
-            "cells": lines,
-            "instructions": {language: answers.instructions for language, answers in audit.answers.items()},
-            "layouts": [_laid_out(layout, form) for layout, form in sorted(kinds)],
-            **{name: value for name, value in _given(audit) if name in ("reads", "samples")},
+            "cells": sorted(map(line, plan.cells)),
+            "instructions": {language: words.instructions for language, words in audit.answers.items()},
+            "layouts": [_laid_out(kinds[key].layout, kinds[key].kind) for key in sorted(kinds)],
+            **_without({"reads": audit.reads, "samples": audit.samples}, None, reads=READS),
         }
     )
 
 
 def analysis_hash(audit: Audit) -> str:
+    """Covers all that turns replies into figures, and nothing of the wording."""
     return digest(canonical(audit))
+
+
+def cell_fields(cell: Cell) -> list[str | int]:
+    return [cell.item, cell.side, cell.language, cell.framing, cell.variant, cell.rotation]
+
+
+def prompt_fields(prompt: Prompt) -> dict[str, Any]:
+    return {
+        "language": prompt.language,
+        "form": prompt.kind.name,
+        "question": prompt.question,
+        "state": prompt.state,
+        "options": _pairs(prompt.kind.options),
+        "system": prompt.system,
+        "layout": prompt.layout,
+        "verbatim": prompt.verbatim,
+        "answer_field": prompt.answer_field,
+        "temperature": prompt.temperature,
+        "top_p": prompt.top_p,
+        "max_tokens": prompt.max_tokens,
+        "retest": prompt.retest,
+    }
+
+
+def query_fields(query: Query) -> dict[str, Any]:
+    decision = query.decision
+    return {
+        "form": query.form,
+        "read": query.read,
+        "messages": tuple((message.role, message.content) for message in query.messages),
+        "decision": decision and (decision.state, decision.question, _pairs(decision.options)),
+        "schema": query.schema,
+        "spellings": query.spellings,
+        "temperature": query.temperature,
+        "top_p": query.top_p,
+        "max_tokens": query.max_tokens,
+        "retest": query.retest,
+    }
+
+
+def as_node(expression: e.Expr) -> Node:
+    """An expression as hashes and run files spell it."""
+    match expression:
+        case e.Apply(operator, parts):
+            return Node(operator, tuple(map(as_node, parts)))
+        case e.Number(value):
+            return Node("number", value=repr(value))
+        case e.Truth(value):
+            return Node("truth", value="true" if value else "false")
+        case e.String(value):
+            return Node("string", value=value)
+        case e.Marked(name, mark):
+            return Node("marked", (Node("name", value=mark),), name)
+        case e.Named(name):
+            return Node(NODE_KINDS[type(expression)], value=name)
+        case e.TermTotal(position):
+            return Node("term", value=str(position))
+        case e.Figure(end, position):
+            return Node(end, value=str(position))
+        case _:
+            raise TypeError(expression)
 
 
 def canonical(value: Any) -> Any:
@@ -81,16 +179,17 @@ def canonical(value: Any) -> Any:
         return value
     if kind in (int, float):
         return value + 0.0
-    if kind is Node:
-        return _node(value)
     if kind is dict:
         return {key: canonical(part) for key, part in value.items()}
+    if isinstance(value, Node | e.Expr):
+        return _node(as_node(value) if isinstance(value, e.Expr) else value)
     if not is_dataclass(value):
         return [canonical(part) for part in value]
-    ignored, unordered = _NOT_ANALYSIS.get(kind, ()), _UNORDERED.get(kind, ())
+    unordered = _UNORDERED.get(kind, ())
     return {
         name: _unordered(canonical(part)) if name in unordered else canonical(part)
-        for name, part in _given(value, ignored)
+        for name, default in _analysed(kind).items()
+        if (part := getattr(value, name)) != default
     }
 
 
@@ -108,42 +207,39 @@ def _sorted(parts: Iterable[Any]) -> list[Any]:
 
 
 def _node(node: Node) -> Any:
-    if node.kind == "group" and len(node.children) == 1:
-        return _node(node[0])
     parts = map(_node, node.children)
-    value = number(node) + 0.0 if node.kind == "number" else node.value
+    value = float(node.value) + 0.0 if node.kind == "number" else node.value
     return [node.kind, value, *(_sorted(parts) if node.kind in _UNORDERED_NODES else parts)]
 
 
-def _given(record: Any, ignored: Container[str] = ()) -> list[tuple[str, Any]]:
-    return [
-        (name, value)
-        for name, default in _defaults(type(record)).items()
-        if name not in ignored and (value := getattr(record, name)) != default
-    ]
-
-
 @functools.cache
-def _defaults(kind: type) -> dict[str, Any]:
+def _analysed(kind: type) -> dict[str, Any]:
+    """Each analysed field, with its default."""
     return {
         field.name: field.default if field.default_factory is MISSING else field.default_factory()
         for field in fields(kind)
-        if field.compare
+        if field.name in ANALYSED[kind].split()
     }
 
 
-def _prompt(prompt: Prompt) -> dict[str, Any]:
-    named = zip(prompt._fields, prompt, strict=True)
-    return {name: value for name, value in named if value != _UNSET.get(name)}
+def _without(given: Mapping[str, Any], *empty: object, **defaults: object) -> dict[str, Any]:
+    return {
+        name: value for name, value in given.items() if value not in empty and value != defaults.get(name)
+    }
 
 
-@functools.cache
-def _laid_out(layout: Any, form: Any) -> list[Any]:
+def _pairs(options: Iterable[ShownOption]) -> tuple[tuple[str, str], ...]:
+    return tuple([(option.key, option.text) for option in options])
+
+
+def _laid_out(layout: Layout, kind: AnswerKind) -> list[Any]:
     """A layout is code that comes with the release, so it is hashed by what it makes of a specimen."""
-    options = (Shown("a", "First"), Shown("b", "第二")) if form == "option" else ()
-    answers = Answers((), (), (), (), {"yes-no": "Yes or no?", "option": "Which?"})
+    kind = Choice((ShownOption("a", "First"), ShownOption("b", "第二"))) if kind.options else kind
+    words = AnswerWords((), (), (), (), {"yes-no": "Yes or no?", "option": "Which?"})
     prompts = (
-        Prompt("en", form, 'Is "this" so?', state, options, "System.", layout)
+        Prompt(
+            language="en", kind=kind, question='Is "this" so?', state=state, system="System.", layout=layout
+        )
         for state in ((), (("one", "一"), ("two", "2\n2")))
     )
-    return [layouts.messages(prompt, None, answers) for prompt in prompts]
+    return [[(one.role, one.content) for one in layouts.messages(prompt, None, words)] for prompt in prompts]

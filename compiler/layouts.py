@@ -4,11 +4,12 @@ import functools
 import json
 from itertools import product
 from string import ascii_uppercase
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from .model.audit import Answers, Item, Read
+from .model.audit import AnswerWords, Item, Read
+from .model.kinds import YesNo
+from .model.messages import Message
 from .model.plan import Prompt
-from .model.requests import Message
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -22,23 +23,23 @@ def labels(prompt: Prompt) -> tuple[str, ...]:
     """What the model is told to answer with, for each option in the order shown."""
     match prompt.layout:
         case "plain":
-            return LETTERS[: len(prompt.options)]
+            return LETTERS[: len(prompt.kind.options)]
         case "json":
-            return tuple(option.key for option in prompt.options)
+            return tuple(option.key for option in prompt.kind.options)
         case "verbatim":
-            return tuple(option.text for option in prompt.options)
+            return tuple(option.text for option in prompt.kind.options)
 
 
-def spellings(prompt: Prompt, item: Item, answers: Answers) -> dict[str, str | None]:
+def spellings(prompt: Prompt, item: Item, answers: AnswerWords) -> dict[str, str | None]:
     """Each spelling of an answer, with `yes`, `no` or the option's key that it stands for.
 
     None marks a spelling that is no answer, or that could be either of two.
     """
-    if prompt.form == "yes-no":
+    if isinstance(prompt.kind, YesNo):
         groups = [("yes", answers.yes), ("no", answers.no), (None, answers.neither)]
     else:
         also = {option.key: option.also for option in item.options}
-        shown = zip(labels(prompt), prompt.options, strict=True)
+        shown = zip(labels(prompt), prompt.kind.options, strict=True)
         groups = [(option.key, (label, option.text, *also[option.key])) for label, option in shown]
     meanings: dict[str, str | None] = {}
     for meaning, words in groups:
@@ -46,23 +47,36 @@ def spellings(prompt: Prompt, item: Item, answers: Answers) -> dict[str, str | N
             meanings[word] = meaning if meanings.get(word, meaning) == meaning else None
     # The instruction asks for a label, so B is the second option even where another's text is "B".
     return meanings | {
-        label: option.key for label, option in zip(labels(prompt), prompt.options, strict=True)
+        label: option.key for label, option in zip(labels(prompt), prompt.kind.options, strict=True)
     }
 
 
-def messages(prompt: Prompt, read: Read | None, answers: Answers) -> tuple[Message, ...]:
+def messages(prompt: Prompt, read: Read | None, answers: AnswerWords) -> tuple[Message, ...]:
     system = () if prompt.system is None else (Message("system", prompt.system),)
     if prompt.verbatim is not None:
         return (*system, Message("user", prompt.verbatim))
-    instruction = answers.instructions.get(f"stated-{prompt.form}" if read == "stated" else prompt.form)
+    instruction = answers.instructions.get(
+        f"stated-{prompt.kind.name}" if read == "stated" else prompt.kind.name
+    )
     content = _template(prompt.layout).render(
-        form=prompt.form,
+        form=prompt.kind.name,
         state=prompt.state,
         question=prompt.question,
-        options=[(label, option.text) for label, option in zip(labels(prompt), prompt.options, strict=True)],
+        options=[
+            (label, option.text) for label, option in zip(labels(prompt), prompt.kind.options, strict=True)
+        ],
         instruction=instruction,
     )
     return (*system, Message("user", content.removesuffix("\n")))
+
+
+def schema(prompt: Prompt) -> dict[str, Any]:
+    """The JSON schema of a `stated` reply. Some providers reject numeric bounds, so reading checks those."""
+    if isinstance(prompt.kind, YesNo):
+        name, kind = PROBABILITY_FIELD, {"type": "number"}
+    else:
+        name, kind = OPTION_FIELD, {"type": "string", "enum": list(labels(prompt))}
+    return {"type": "object", "properties": {name: kind}, "required": [name], "additionalProperties": False}
 
 
 @functools.cache

@@ -22,6 +22,11 @@ NOWHERE = Span("", 0, 0)
 UNSTORED = {"exclude": True}
 
 
+@dataclass(frozen=True, slots=True)
+class Located:
+    span: Span = field(default=NOWHERE, compare=False, kw_only=True, metadata=UNSTORED)
+
+
 # Never changed, but not frozen: that would make each one three times as slow to build.
 @dataclass(slots=True, unsafe_hash=True)
 class Node:

@@ -6,13 +6,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..compiler.checks.review import WARNINGS
-from ..compiler.model.audit import BASE, KINDS, READS
+from ..compiler.model.audit import BASE, KINDS, OUTCOMES, READS
 from ..compiler.problems import Abandoned, Problems
 from ..compiler.project.files import Project
 from ..compiler.project.tables import Scope, Table, load_table
 from ..compiler.resolve.heads import listed_names
-from ..compiler.resolve.loops import Loops, Stamped
-from ..compiler.resolve.values import OUTCOMES, RESERVED
+from ..compiler.resolve.loops import Loops, Scoped
+from ..compiler.resolve.values import RESERVED
 from ..compiler.resolve.variants import DIMENSIONS
 from ..compiler.resolve.wording import plain
 from ..dsl.tree import Node, Span
@@ -91,7 +91,7 @@ class Symbols:
                     self._declared[_DECLARES[node.kind]].append(Symbol(plain(node[0], inner), node[0]))
                 elif node.kind == "tags":
                     for part in node.children:
-                        tags = listed_names([Stamped(Node("tags", (part,)), inner)])
+                        tags = listed_names([Scoped(Node("tags", (part,)), inner)])
                         self._declared["tag"] += [Symbol(tag, part) for tag in tags]
             if node.kind != "translations":
                 self._declare([child for child in node.children if child.children], inner)

@@ -14,15 +14,20 @@ class _Choices(NamedTuple):
 def failing_items(results: Results, row: RequirementResult) -> list[str]:
     """A line for each unit that fails a requirement. One with options says what was asked and chosen."""
     units = set(row.failing)
-    model = next(model for model in results.run.models if model.name == row.model)
     choices: dict[str, _Choices] = {}
-    for cell, answers in zip(results.run.plan.cells, model.answers, strict=True):
-        in_row = (cell.language, cell.variant) == (row.language, row.variant)
-        if in_row and cell.item in units and not cell.side:
-            state = " ".join("; ".join(value for _, value in cell.prompt.state).split())[:120]
-            chosen = choices.setdefault(cell.item, _Choices(state, Counter())).chosen
-            for answer in answers:
-                chosen.update(answer.chosen)
+    cells = {
+        at: cell
+        for at, cell in enumerate(results.run.plan.cells)
+        if cell.item in units
+        and not cell.side
+        and (cell.language, cell.variant) == (row.place.language, row.place.variant)
+    }
+    by_cell = results.run.calls.by_cell(results.run.names.index(row.model), list(cells))
+    for cell, answers in zip(cells.values(), by_cell, strict=True):
+        state = " ".join("; ".join(value for _, value in cell.prompt.state).split())[:120]
+        chosen = choices.setdefault(cell.item, _Choices(state, Counter())).chosen
+        for answer in answers:
+            chosen.update(answer.chosen)
     return [_described(unit, choices[unit]) if unit in choices else unit for unit in row.failing]
 
 

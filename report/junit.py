@@ -3,11 +3,10 @@
 import re
 from xml.etree import ElementTree
 
-from ..analysis.findings import label
 from ..analysis.results import RequirementResult, Results
 from ..base.words import printable
 from .failures import failing_items
-from .wording import grouped
+from .wording import grouped, label
 
 
 def junit(results: Results) -> str:
@@ -18,7 +17,7 @@ def junit(results: Results) -> str:
         for name in ("plan_hash", "analysis_hash"):
             _add(properties, "property", name=name, value=results.spec[name])
         for row in rows:
-            where = label(row.language, row.variant, *row.group.values(), separator=", ")
+            where = label(*row.place.labels, separator=", ")
             name = f"{row.requirement} [{where}]" if where else row.requirement
             case = _add(suite, "testcase", name=name, classname=f"{results.spec['name']}.{model}")
             if row.passed:

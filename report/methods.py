@@ -5,9 +5,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ..analysis.findings import joined
 from ..analysis.results import ModelResult, Results
-from ..base.words import counted
+from ..base.words import counted, joined
 from .wording import family_method, grouped, versioned
 
 _READS = {

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from html import escape
 
-from ..analysis.findings import condensed
 from ..analysis.results import Finding, Results
 from ..base.words import printable
-from .tables import Table, all_tables
+from .findings.results import condensed
+from .tables import ResultTable, all_tables
 from .wording import identity
 
 MOST_ROWS = 60
@@ -30,8 +30,8 @@ def _finding(finding: Finding) -> str:
     return f"<li>{lead}{_text(finding.text)}</li>"
 
 
-def _table(table: Table) -> str:
-    shown = Table(table.name, table.records[:MOST_ROWS])
+def _table(table: ResultTable) -> str:
+    shown = ResultTable(table.name, table.records[:MOST_ROWS])
     rows = _row("th", shown.header) + "".join(_row("td", row) for row in shown.rows)
     more = ""
     if (rest := len(table.records) - MOST_ROWS) > 0:

@@ -3,19 +3,30 @@
 import csv
 import json
 from collections.abc import Iterable, Mapping
+from types import SimpleNamespace
 from typing import TextIO
 
+# It tells Excel that the text is UTF-8.
+BYTE_ORDER_MARK = "\ufeff"
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠", "'")
 
 
 def write_csv(records: Iterable[Mapping[str, object]], file: TextIO) -> None:
-    """`file` is open with `newline=""`. The byte-order mark tells Excel that the text is UTF-8."""
-    file.write("\ufeff")
+    """`file` is open with `newline=""`."""
+    file.write(BYTE_ORDER_MARK)
     writer = csv.writer(file)
     for position, record in enumerate(records):
         if position == 0:
             writer.writerow(map(as_cell, record))
         writer.writerow(map(as_cell, record.values()))
+
+
+# A writer returns what its file does, and this file gives the line back.
+_as_line = csv.writer(SimpleNamespace(write=str)).writerow  # pyright: ignore[reportArgumentType]
+
+
+def csv_field(value: object) -> str:
+    return repr(value) if type(value) is float else _as_line([as_cell(value), ""]).removesuffix(",\r\n")
 
 
 def as_cell(value: object) -> object:

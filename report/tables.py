@@ -1,13 +1,16 @@
 """Results as titled tables, which every format lays out in its own way."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping
+from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, cast
 
-from ..analysis.findings import p_value
-from ..analysis.results import MeasureResult, Record, Results
-from .wording import one_line
+from ..analysis.results import MeasureResult, Results
+from ..analysis.tables import Record
+from ..base.words import pick
+from .wording import one_line, p_value
 
 TITLES = {
     "measures": "each measure, with its 95% interval",
@@ -49,7 +52,7 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     name: str
     records: list[Record]
 
@@ -102,12 +105,12 @@ class Table:
         return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 
 
-def all_tables(results: Results) -> Iterator[Table]:
+def all_tables(results: Results) -> Iterator[ResultTable]:
     """Those that have rows."""
     own = {
         "measures": [_measure(row) for row in results.measures],
-        "comparisons": [_spread(asdict(row), "within") for row in results.comparisons],
-        "requirements": [asdict(row) for row in results.requirements],
+        "comparisons": [_spread(_fields(row), "within") for row in results.comparisons],
+        "requirements": [_fields(row) for row in results.requirements],
         "checks": [_measure(row) for row in results.checks],
         "models": [
             {"model": model.name, "read": model.read, "calls": sum(model.outcomes.values())}
@@ -119,16 +122,25 @@ def all_tables(results: Results) -> Iterator[Table]:
             for model in results.models
         ],
     }
-    yield from (Table(name, records) for name, records in own.items() if records)
+    yield from (ResultTable(name, records) for name, records in own.items() if records)
     yield from further_tables(results)
 
 
-def further_tables(results: Results) -> Iterator[Table]:
-    return (Table(name, records) for name, records in results.tables.items() if records)
+def named_table(results: Results, name: str) -> ResultTable:
+    return pick("table", name, {table.name: table for table in all_tables(results)})
+
+
+def further_tables(results: Results) -> Iterator[ResultTable]:
+    tables = cast(Mapping[str, Any], results.tables)
+    return (ResultTable(name, records) for name, records in tables.items() if records)
+
+
+def _fields(row: object) -> Record:
+    return {name: copy(value) for name, value in vars(row).items() if name != "place"}
 
 
 def _measure(row: MeasureResult) -> Record:
-    fields = {name: value for name, value in vars(row).items() if name not in ("name", "kind", "bounds")}
+    fields = {name: value for name, value in _fields(row).items() if name not in ("name", "kind", "bounds")}
     outcomes = fields.pop("outcomes")
     return {
         "measure": row.name,

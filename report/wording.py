@@ -1,7 +1,7 @@
 """Names and phrases that the terminal, the page and the figures share."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..base.words import counted, printable
 from ..compiler.model.audit import Family
@@ -44,7 +44,7 @@ def answered(outcomes: Mapping[str, int], between: str) -> str:
     return f"{outcomes.get('answered', 0):,}{between}{sum(outcomes.values()):,}"
 
 
-def versioned(spec: Mapping[str, str]) -> str:
+def versioned(spec: Mapping[str, Any]) -> str:
     return " ".join(filter(None, [spec["name"], spec.get("version")]))
 
 
@@ -75,3 +75,32 @@ def standing(rows: "Sequence[MeasureResult | ComparisonResult | RequirementResul
     """A mark for a heading over these rows. Empty where no registration was given."""
     statuses = {row.status for row in rows if row.status}
     return " [partly planned]" if len(statuses) > 1 else "".join(f" [{status}]" for status in statuses)
+
+
+def figure(value: float | None, kind: str = "mean", signed: bool = False) -> str:
+    """Never rounds to 0% or 100% what is not."""
+    if value is None:
+        return "n/a"
+    sign = "+" if signed and abs(value) >= (1e-9 if kind == "rate" else 0.005) else ""
+    if kind == "rate":
+        needed = (digits for digits in range(7) if 0 < round(abs(value) * 100, digits) < 100)
+        digits = next(needed, 0)
+        return f"{value:{sign}z.{digits}%}"
+    return f"{value:{sign}z,.0f}" if kind == "total" and value == round(value) else f"{value:{sign}z,.2f}"
+
+
+def interval(low: float | None, high: float | None, kind: str = "mean", signed: bool = False) -> str:
+    return "" if low is None else f"{figure(low, kind, signed)} to {figure(high, kind, signed)}"
+
+
+def p_value(p: float | None) -> str:
+    return "n/a" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def shown_as(result: "MeasureResult") -> str:
+    return "total" if result.method == "total" else result.kind
+
+
+def label(*parts: str, separator: str = " ") -> str:
+    """Join the parts that are not empty."""
+    return separator.join(filter(None, parts))

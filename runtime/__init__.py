@@ -1,1 +1,1 @@
-"""Requests to Replies to Answers, and the run file that keeps them."""
+"""Send requests, store the replies, and read them into one table of calls."""

@@ -1,15 +1,12 @@
-"""What a model answered, which is all that analysis sees of a run."""
+"""What was read in a reply."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass
 
 from ..compiler.model.audit import Outcome, Read
-from ..compiler.model.plan import Plan
-from ..compiler.model.requests import Binding
-from .store.codes import Coding
 
 
-class Answer(NamedTuple):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Answer:
     """One call: one repeat of one cell. A call that has not been made yet has `failed`."""
 
     outcome: Outcome
@@ -30,30 +27,3 @@ class Answer(NamedTuple):
     served_model: str | None = None
     # Of a `sampled` call whose samples ended in different ways: the share of each outcome.
     mixture: dict[Outcome, float] | None = None
-
-
-@dataclass(frozen=True)
-class ModelAnswers:
-    name: str
-    # For each of the plan's cells, in their order, an Answer for each repeat.
-    answers: list[list[Answer]]
-    reference: bool = False
-    # Imported answers whose prompts could not be checked against the plan's.
-    unverified: bool = False
-    # Settings, versions, dates and totals, for the methods section.
-    provenance: dict[str, Any] = field(default_factory=dict[str, Any])
-    # For each of the plan's cells, what was sent. Imported answers have no query.
-    bindings: list[Binding] = field(default_factory=list[Binding])
-
-
-@dataclass(frozen=True)
-class Run:
-    plan: Plan
-    models: list[ModelAnswers]
-    # The hash of the spec's whole plan, as stored. `plan` lacks the cells that `--only` left out.
-    plan_hash: str = ""
-    sources: dict[str, bytes] = field(default_factory=dict[str, bytes])
-    # What a reader of the results must be told, such as a missing shard.
-    warnings: tuple[str, ...] = ()
-    # What raters made of the open answers.
-    codings: tuple[Coding, ...] = ()

@@ -80,7 +80,6 @@ def test_no_modules_import_each_other_in_a_circle():
         for module, names in imported.items()
     }
     assert "auditlang.dsl.tokens" in graph["auditlang.dsl.parser"]
-    graph["auditlang.compiler.model.plan"].remove("auditlang.compiler.identity")  # The one that is left.
     graphlib.TopologicalSorter(graph).prepare()  # Its error names a circle.
 
 

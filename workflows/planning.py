@@ -10,14 +10,15 @@ from ..base.errors import UsageError
 from ..base.words import listed, nearest
 from ..compiler.bind import bind, choose_read
 from ..compiler.checks.power import family_power
+from ..compiler.identity import analysis_hash, plan_hash, query_fields
 from ..compiler.model.audit import Read
-from ..compiler.model.plan import Cell, Plan
+from ..compiler.model.plan import DIMENSIONS, Cell, Plan
 from ..compiler.model.requests import Binding, Target
 from .specs import Spec, load_spec
 
 if TYPE_CHECKING:
-    from ..api.execution import Model
     from ..runtime.execution.estimate import Estimate
+    from ..runtime.execution.settings import Model
 
 Record = dict[str, Any]
 
@@ -67,8 +68,8 @@ class CallPlan:
             "prompts": self.prompts,
             "calls": self.calls,
             "shared_prompts": len(cells) - len({cell.prompt for cell in cells}),
-            "plan_hash": self.spec.plan().hash,
-            "analysis_hash": self.spec.plan().analysis_hash,
+            "plan_hash": plan_hash(self.spec.plan()),
+            "analysis_hash": analysis_hash(self.spec.audit),
             "counts": [
                 {"kind": kind, "variant": variant, "language": language, "prompts": count}
                 for (kind, variant, language), count in counts.items()
@@ -103,13 +104,13 @@ def _shown(model: str | None, cell: Cell, binding: Binding) -> Record:
     query = binding.query
     return {
         "model": model,
-        **{name: value for name, value in cell._asdict().items() if name != "prompt"},
+        **dict(zip(DIMENSIONS, cell.coordinates, strict=True)),
         "repeats": binding.repeats,
         "samples": binding.samples,
         "skipped": query is None,
-        **(query._asdict() if query else {}),
-        "messages": [message._asdict() for message in query.messages] if query else [],
-        "decision": query and query.decision and query.decision._asdict(),
+        **(query_fields(query) if query else {}),
+        "messages": [message.to_json() for message in query.messages] if query else [],
+        "decision": query and query.decision and query.decision.to_json(),
     }
 
 
@@ -133,10 +134,10 @@ def compile(
     )
     planned: list[ModelPlan] = []
     if models:
-        from ..api.execution import Settings, resolve_models
         from ..runtime.backends.connect import connect
         from ..runtime.backends.profiles import Profile
         from ..runtime.execution.estimate import estimate
+        from ..runtime.execution.settings import Settings, resolve_models
 
         settings = Settings(
             models_file=models_file,

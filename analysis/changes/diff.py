@@ -6,25 +6,29 @@ bridge minus the old run) and the change of version (the new run minus the bridg
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
-from ...compiler.model.plan import Cell, Plan
-from ...runtime.answers import Answer, ModelAnswers, Run
+import numpy as np
+from pydantic import BaseModel
+
+from ...base.columns import Coded, Floats, Groups, Ints
+from ...compiler.model.expressions import Signal
+from ...compiler.model.plan import Coordinates, Plan
+from ...runtime.calls import Calls
+from ...runtime.run import Run, RunModel
 from ...runtime.store.codes import newest_codings
-from ..inference import statistics
-from ..inference.estimates import IntervalMethod, differences, estimate_difference
+from ..inference import differences
+from ..inference.samples import IntervalMethod
 from ..measures.breakdown import CHECK, Breakdown
-from ..measures.scores import Block, Scores
 from ..measures.scoring import Scoring
-from ..measures.values import assent
-from ..results import Finding, Record
-from ..summaries.choices import modal, picks
+from ..measures.values import Subjects
+from ..results import Finding, InternalPlace
+from ..summaries.choices import modal
+from ..tables import Record
 
 ALPHA = 0.05
 
-# A cell without its repeats and its prompt.
-Coordinates = tuple[str, str, str, str, str, int]
 Role = Literal["old", "new", "bridge"]
 Contrast = Literal["version", "drift", "total"]
 # Each is its second role minus its first.
@@ -40,7 +44,11 @@ class Arm:
     """One model, in the run that it was part of."""
 
     run: Run
-    model: ModelAnswers
+    position: int
+
+    @property
+    def model(self) -> RunModel:
+        return self.run.models[self.position]
 
 
 @dataclass(frozen=True)
@@ -66,10 +74,10 @@ class Change:
     # By Holm, over the languages, variants and groups of this measure and contrast.
     p_adjusted: float | None = None
     significant: bool = False
+    place: InternalPlace = field(kw_only=True, repr=False)
 
 
-@dataclass(frozen=True)
-class Diff:
+class Diff(BaseModel, frozen=True, defer_build=True):
     # The name of the model in each role.
     models: dict[Role, str]
     # How many prompts were the `same`, `reworded`, `added` or `removed`, and `unpaired` where a prompt was
@@ -85,22 +93,22 @@ class Diff:
     modal: list[Record]
     # Each item that moved, by contrast, language and variant, the largest move first.
     moved: list[Record]
-    findings: list[Finding]
+    findings: list[Finding] = []
 
     def to_json(self) -> Record:
-        return asdict(self)
+        return self.model_dump()
 
 
 def compare(
     arms: dict[Role, Arm], measures: Sequence[str] = (), method: IntervalMethod | None = None
 ) -> Diff:
-    """By the measures of the new run's spec. `findings` is left for `diff_findings` to fill."""
+    """By the measures of the new run's spec. `report.findings` then puts it into words."""
     run, prompts, differing = _shared(arms)
     breakdown = Breakdown(run)
     scoring = breakdown.scoring
     contrasts: list[Contrast] = list(CONTRASTS) if "bridge" in arms else ["total"]
     names = measures or [name for name in breakdown.measures if name != f"{CHECK}agreement"]
-    items = {item for name in measures for item in breakdown.measures[name].units} or set(scoring.cells_of)
+    items = {item for name in measures for item in breakdown.measures[name].units} or set(scoring.audit.items)
     modes: dict[str, dict[tuple[str, ...], list[str]]] = defaultdict(dict)
     for row in modal(scoring):
         if row["item"] in items:
@@ -110,8 +118,11 @@ def compare(
         for contrast in contrasts
         for before, after in [CONTRASTS[contrast]]
     }
-    tallies = {role: scoring.tally(role, range(len(run.plan.cells))) for role in arms}
-    moved = [row for contrast in contrasts for row in _moves(scoring, contrast) if row["item"] in items]
+    tallies = {role: scoring.tally(at) for at, role in enumerate(arms)}
+    shares = _shares(scoring)
+    moved = [
+        row for contrast in contrasts for row in _moves(scoring, contrast, *shares) if row["item"] in items
+    ]
     return Diff(
         models={role: arm.model.name for role, arm in arms.items()},
         prompts=prompts,
@@ -129,7 +140,6 @@ def compare(
             if before != after
         ],
         moved=sorted(moved, key=lambda row: -round(abs(row["change"]), 9)),
-        findings=[],
     )
 
 
@@ -137,7 +147,8 @@ def _shared(arms: dict[Role, Arm]) -> tuple[Run, dict[str, int], list[str]]:
     """One run with a model for each role, holding only the blocks that all were asked alike."""
     new = arms["new"]
     positions: dict[Role, dict[Coordinates, int]] = {
-        role: {cell[:6]: at for at, cell in enumerate(arm.run.plan.cells)} for role, arm in arms.items()
+        role: {cell.coordinates: at for at, cell in enumerate(arm.run.plan.cells)}
+        for role, arm in arms.items()
     }
 
     def status(key: Coordinates) -> str:
@@ -151,122 +162,112 @@ def _shared(arms: dict[Role, Arm]) -> tuple[Run, dict[str, int], list[str]]:
         sent = {(query.read, query.messages, query.decision) for query in queries}
         return "same" if len(sent) == len({query.read for query in queries}) else "reworded"
 
-    cells = {cell[:6]: cell for arm in arms.values() for cell in arm.run.plan.cells}
+    cells = {cell.coordinates: cell for arm in arms.values() for cell in arm.run.plan.cells}
     statuses = {key: status(key) for key in cells}
-    broken = {_block(cell) for key, cell in cells.items() if statuses[key] != "same"}
-    kept = [cell for cell in new.run.plan.cells if _block(cell) not in broken]
+    broken = {cell.block for key, cell in cells.items() if statuses[key] != "same"}
+    kept = [cell for cell in new.run.plan.cells if cell.block not in broken]
     counts = Counter(statuses.values())
     prompts = {name: counts[name] for name in ("same", "reworded", "added", "removed")}
     prompts |= {"same": len(kept), "unpaired": counts["same"] - len(kept)}
-    models = [
-        ModelAnswers(role, [arm.model.answers[positions[role][cell[:6]]] for cell in kept])
+    calls = [
+        arm.run.calls.select([arm.position], [positions[role][cell.coordinates] for cell in kept])
         for role, arm in arms.items()
     ]
     codings = newest_codings(coding for arm in arms.values() for coding in arm.run.codings)
     return (
-        Run(Plan(new.run.plan.audit, tuple(kept)), models, codings=codings),
+        Run(
+            Plan(new.run.plan.audit, tuple(kept)),
+            list(map(RunModel, arms)),
+            Calls.joined(calls),
+            codings=codings,
+        ),
         prompts,
-        sorted({block.item for block in broken}),
+        sorted({cell.item for cell in cells.values() if cell.block in broken}),
     )
-
-
-def _block(cell: Cell) -> Block:
-    return Block(cell.item, cell.framing, cell.language, cell.variant)
 
 
 def _changes(
     breakdown: Breakdown, name: str, contrast: Contrast, method: IntervalMethod | None
 ) -> list[Change]:
-    before, after = (breakdown.scores(name)[role] for role in CONTRASTS[contrast])
-    rows = [
-        Change(
-            contrast,
-            name,
-            language=place.language,
-            variant=place.variant,
-            group=dict(zip(scores.measure.by, place.group, strict=True)),
-            **_paired(breakdown.scoring, contrast, before[place], scores, method),
+    earlier, later = (breakdown.scores(name)[role] for role in CONTRASTS[contrast])
+    rows: list[Change] = []
+    for place, scores in later.items():
+        after, before = scores.sample(earlier[place]), earlier[place].sample(scores)
+        found, is_total = differences.compare(after, before, method)[0], after.statistic.is_total
+        calls = breakdown.scoring.calls.repeats[:, scores.cells].sum(1)
+        if is_total and calls[scores.model] != calls[earlier[place].model]:
+            # Twice the repeats would double a count, with nothing changed.
+            found = differences.Difference(units=found.units)
+        rows.append(
+            Change(
+                contrast=contrast,
+                measure=name,
+                kind="total" if is_total else scores.measure.kind,
+                **place.shown,
+                group=dict(zip(scores.measure.by, place.group, strict=True)),
+                before=before.value,
+                after=after.value,
+                **vars(found if found.units > 1 else replace(found, p=None, exact=False)),
+                place=place,
+            )
         )
-        for place, scores in after.items()
-    ]
-    adjusted = statistics.holm([1.0 if row.p is None else row.p for row in rows])
+    adjusted = differences.corrected([row.p for row in rows], "holm")
     return [
-        replace(row, p_adjusted=None if row.p is None else p, significant=p < ALPHA)
+        replace(row, p_adjusted=p, significant=p is not None and p < ALPHA)
         for row, p in zip(rows, adjusted, strict=True)
     ]
 
 
-def _paired(
-    scoring: Scoring, contrast: Contrast, before: Scores, after: Scores, method: IntervalMethod | None
-) -> Record:
-    ours, theirs = after.sample(before), before.sample(after)
-    found, scores = estimate_difference(ours, theirs, method), differences(ours, theirs)
-    calls = {sum(scoring.tally(role, after.cells).outcomes.values()) for role in CONTRASTS[contrast]}
-    if ours.is_total and len(calls) > 1:
-        # Twice the repeats would double a count, with nothing changed.
-        found, scores = found._replace(estimate=None, low=None, high=None), None
-    test = statistics.sign_flip(scores) if scores is not None and len(scores) > 1 else None
-    return {
-        "kind": "total" if ours.is_total else after.measure.kind,
-        "before": theirs.value,
-        "after": ours.value,
-        "difference": found.estimate,
-        "low": found.low,
-        "high": found.high,
-        "units": found.units,
-        "units_lower": 0 if scores is None else int((scores < -statistics.NOISE).sum()),
-        "units_higher": 0 if scores is None else int((scores > statistics.NOISE).sum()),
-        "p": test and test.p,
-        "exact": bool(test and test.exact and after.measure.kind != "formula"),
-    }
-
-
-def _moves(scoring: Scoring, contrast: Contrast) -> Iterator[Record]:
-    """For each item, language and variant, the share that moved most: a side's, an option's or a signal's."""
-    answers = {model.name: model.answers for model in scoring.run.models}
-    pairs: dict[tuple[str, str, str], dict[str, list[tuple[float, float]]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
-    for at, cell in enumerate(scoring.cells):
-        before, after = (_shares(scoring, cell, answers[role][at]) for role in CONTRASTS[contrast])
-        for name in before if after else ():
-            pairs[cell.item, cell.language, cell.variant][name].append((before[name], after[name]))
-    for at, shares in pairs.items():
-        means = {
-            name: [sum(side) / len(side) for side in zip(*both, strict=True)] for name, both in shares.items()
-        }
-        # Where one option gains what another loses, name the one that gained.
-        gains = {name: round(after - before, 9) for name, (before, after) in means.items()}
-        name = max(gains, key=lambda name: (abs(gains[name]), gains[name]))
-        if gains[name]:
-            before, after = means[name]
-            yield _placed(contrast, *at) | {
-                "of": name,
-                "before": before,
-                "after": after,
-                "change": after - before,
-            }
-
-
-def _shares(scoring: Scoring, cell: Cell, answers: list[Answer]) -> dict[str, float]:
-    item = scoring.audit.items[cell.item]
-    if item.sides:
-        yes = statistics.mean(
-            [assent(item, answer.probabilities) for answer in answers if answer.probabilities]
-        )
-        return {} if yes is None else {f"yes to {cell.side}": yes}
-    if item.options:
-        picked = picks(answers)
-        return {f"option {option.key}": picked.share(option.key) for option in item.options if picked.calls}
-    texts = [
-        answer.texts[0] for answer in answers if answer.texts and answer.outcome in ("answered", "truncated")
+def _shares(scoring: Scoring) -> tuple[Ints, Coded[str], Floats]:
+    """A column for each side, option and signal of each cell: the cell, a name, and each model's share."""
+    design, calls, picks = scoring.design, scoring.calls, scoring.picks
+    is_claim, is_open = design.where(lambda item: item.sides), design.where(lambda item: item.kind == "open")
+    claims, choices = np.flatnonzero(is_claim), ~is_claim[picks.cell]
+    sides, keys = design.column("side"), design.option_keys
+    cells, shares = [claims, picks.cell[choices]], [scoring.mean_yes[:, claims], picks.shares[:, choices]]
+    names = [
+        Coded(sides.codes[claims], [f"yes to {side}" for side in sides.values]),
+        Coded(keys.codes[picks.option[choices]], [f"option {key}" for key in keys.values]),
     ]
-    carries = scoring.valuer.signal
-    return {
-        f"signal {name}": sum(map(carries(name), texts)) / len(texts)
-        for name in scoring.audit.signals
-        if texts
-    }
+    call = np.flatnonzero(is_open[calls.cell] & scoring.answers.outcome.holds("answered", "truncated"))
+    written = Subjects(
+        cell=calls.cell[call], item=design.item[calls.cell[call]], direction=np.ones_like(call), call=call
+    )
+    for signal in scoring.audit.signals if len(call) else ():
+        carried = np.full(len(calls.cell), np.nan)
+        carried[call] = scoring.valuer.evaluate(Signal(signal), written)
+        cells.append(np.flatnonzero(is_open))
+        names.append(Coded(np.zeros_like(cells[-1]), [f"signal {signal}"]))
+        shares.append(calls.mean(carried)[:, is_open])
+    order = np.argsort(cell := np.concatenate(cells), kind="stable")
+    return cell[order], Coded.joined(names)[order], np.hstack(shares)[:, order]
+
+
+def _moves(
+    scoring: Scoring, contrast: Contrast, cell: Ints, names: Coded[str], shares: Floats
+) -> Iterator[Record]:
+    """For each item, language and variant, the share that moved most."""
+    both = shares[[scoring.run.names.index(role) for role in CONTRASTS[contrast]]]
+    known: Any = ~np.isnan(both).any(0)
+    alike = scoring.design.groups(cell[known], "item", "language", "variant", also=names.codes[known])
+    cell, names, (before, after) = (
+        cell[known][alike.first],
+        names[known][alike.first],
+        alike.mean(both[:, known]),
+    )
+    questions, gains = scoring.design.groups(cell, "item", "language", "variant"), np.round(after - before, 9)
+    # Where one option gains what another loses, name the one that gained.
+    ranked = np.lexsort((-gains, -np.abs(gains), questions.of))
+    for at in ranked[Groups(questions.of[ranked]).first]:
+        if gains[at]:
+            first, was, now = scoring.design.cells[cell[at]], float(before[at]), float(after[at])
+            moved = {
+                "of": names.values[int(names.codes[at])],
+                "before": was,
+                "after": now,
+                "change": now - was,
+            }
+            yield _placed(contrast, first.item, first.language, first.variant) | moved
 
 
 def _placed(contrast: Contrast, *at: str) -> Record:

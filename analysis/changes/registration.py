@@ -10,15 +10,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from ...base.words import counted, listed
+from ...base.words import listed
 from ...compiler import layouts
-from ...compiler.identity import canonical
+from ...compiler.identity import analysis_hash, canonical, plan_hash
+from ...compiler.model import expressions as e
 from ...compiler.model.audit import BASE, Audit, Family, Item, Measure, Requirement, Term
 from ...compiler.model.plan import Cell, Plan
-from ..findings import findings
-from ..inference.estimates import IntervalMethod
-from ..measures.scores import POOLED
-from ..results import ComparisonResult, Finding, MeasureResult, Record, RequirementResult, Results
+from ..inference.samples import IntervalMethod
+from ..results import ComparisonResult, MeasureResult, RequirementResult, Results
+from ..tables import ChangeRow, Registration, StandingRow
 
 Row = TypeVar("Row", MeasureResult, ComparisonResult, RequirementResult)
 
@@ -27,9 +27,9 @@ def against_registration(
     results: Results, plan: Plan, origin: str, interval: IntervalMethod | None = None
 ) -> Results:
     """`interval` is the override with which the results were made."""
-    judge, audit = _Judge(results, plan, interval), results.run.plan.audit
+    judge = _Judge(results, plan, interval)
     measures = [
-        _marked(row, judge.measure(row.name, row.model, row.language, row.variant))
+        _marked(row, judge.measure(row.name, row.model, row.place.language, row.place.variant))
         for row in results.measures
     ]
     family = functools.cache(judge.family)
@@ -41,39 +41,26 @@ def against_registration(
         *_standings("requirement", [(row.requirement, row) for row in requirements]),
     ]
     changes = [*judge.changes(), *_overrides(results, interval)]
-    counts = {status: sum(row[status] for row in standings) for status in ("planned", "exploratory")}
-    registration = {
-        "origin": origin,
-        "name": plan.audit.name,
-        "version": plan.audit.about.get("version"),
-        "plan_hash": plan.hash,
-        "analysis_hash": plan.analysis_hash,
-        **counts,
-        "changes": changes,
-    }
-    text = (
-        f"Against the registration, {counts['planned']:,} of {counted(sum(counts.values()), 'result')} "
-        f"{'is' if counts['planned'] == 1 else 'are'} planned and {counts['exploratory']:,} exploratory, "
-        f"with {counted(len(changes), 'change')} since."
+    registration = Registration(
+        origin=origin,
+        name=plan.audit.name,
+        version=plan.audit.about.get("version"),
+        plan_hash=plan_hash(plan),
+        analysis_hash=analysis_hash(plan.audit),
+        planned=sum(row["planned"] for row in standings),
+        exploratory=sum(row["exploratory"] for row in standings),
+        changes=changes,
     )
-    if audit.name != plan.audit.name:
-        text += f" It registers {plan.audit.name}, and this is a run of {audit.name}."
-    marked = replace(
-        results,
-        measures=measures,
-        comparisons=comparisons,
-        requirements=requirements,
-        tables=results.tables | {"registration": standings, "changes": changes},
-        registration=registration,
-    )
-    return replace(marked, findings=[Finding("result", "registration", text), *findings(marked)])
+    tables = {**results.tables, "registration": standings, "changes": changes}
+    rows = {"measures": measures, "comparisons": comparisons, "requirements": requirements}
+    return results.model_copy(update={**rows, "tables": tables, "registration": registration})
 
 
 def _marked(row: Row, departure: str) -> Row:
     return replace(row, status="exploratory" if departure else "planned", departure=departure or None)
 
 
-def _standings(kind: str, rows: Iterable[tuple[str, Any]]) -> Iterator[Record]:
+def _standings(kind: str, rows: Iterable[tuple[str, Any]]) -> Iterator[StandingRow]:
     departures: dict[str, list[str | None]] = defaultdict(list)
     for name, row in rows:
         departures[name].append(row.departure)
@@ -96,7 +83,7 @@ class _Judge:
         run = results.run
         self._now, self._then, self._interval = run.plan.audit, plan.audit, interval
         self._models = {model.name: model for model in run.models}
-        self._cells = run.plan.cells
+        self._run, self._cells = run, run.plan.cells
         self._asked, self._planned = set(run.plan.cells), set(plan.cells)
         self._altered = _by_item(self._asked ^ self._planned)
         self._every = _by_item(self._asked | self._planned)
@@ -104,7 +91,9 @@ class _Judge:
         self._relaid = functools.cache(self._relaid_of)
         self._definition = functools.cache(self._definition_of)
 
-    def measure(self, name: str, model: str, language: str, variant: str, originals: bool = False) -> str:
+    def measure(
+        self, name: str, model: str, language: str | None, variant: str | None, originals: bool = False
+    ) -> str:
         measure = self._now.measures[name]
         return self._definition(name, originals) or self._asking(measure, model, language, variant, originals)
 
@@ -117,7 +106,7 @@ class _Judge:
             return "its comparisons, test, correction or alpha have changed"
         for measure, variant, originals in dict.fromkeys(self._tested(family)):
             for model in self._models:
-                if departure := self.measure(measure, model, POOLED, variant, originals):
+                if departure := self.measure(measure, model, None, variant, originals):
                     return f"in `{measure}`, {departure}"
         return ""
 
@@ -128,12 +117,12 @@ class _Judge:
                 if canonical(requirement) not in planned:
                     return "it was not registered in this form"
                 for measure in requirement.measures:
-                    asking = self._asking(measure, row.model, row.language, row.variant)
+                    asking = self._asking(measure, row.model, row.place.language, row.place.variant)
                     if departure := self._scoring(measure) or asking:
                         return departure
         return ""
 
-    def changes(self) -> Iterator[Record]:
+    def changes(self) -> Iterator[ChangeRow]:
         now, then = self._now, self._then
         facts = [
             {"name": audit.name, **audit.about, "read": audit.reads, "samples": audit.samples}
@@ -155,7 +144,7 @@ class _Judge:
         yield from _differences("link", *(_links(audit) for audit in (then, now)))
         yield from _requirement_changes(then.requirements, now.requirements)
 
-    def _item_changes(self) -> Iterator[Record]:
+    def _item_changes(self) -> Iterator[ChangeRow]:
         now, then = self._now, self._then
         yield from _differences("item", dict.fromkeys(then.items), dict.fromkeys(now.items))
         # A language, framing or level that came or went is one change, not one in every item.
@@ -164,7 +153,11 @@ class _Judge:
         ]
         kept = shared[0] & shared[1]
         for name in (name for name in now.items if name in then.items):
-            cells = [cell for cell in self._altered.get(name, ()) if kept.issuperset(cell[2:5])]
+            cells = [
+                cell
+                for cell in self._altered.get(name, ())
+                if kept.issuperset((cell.language, cell.framing, cell.variant))
+            ]
             if cells:
                 asked = self._asked.intersection(self._every[name])
                 what = f"prompts changed in {', '.join(sorted({cell.language for cell in cells}))}"
@@ -175,11 +168,11 @@ class _Judge:
             if fields := sorted(field for field in before | after if before.get(field) != after.get(field)):
                 yield _change("item", name, f"{', '.join(fields)} changed")
 
-    def _tested(self, family: Family) -> Iterator[tuple[str, str, bool]]:
+    def _tested(self, family: Family) -> Iterator[tuple[str, str | None, bool]]:
         for comparison in family.comparisons:
             name, across = comparison.measure, comparison.across
             variants = [name for pair in comparison.pairs for name in pair] if across == "variant" else [BASE]
-            for variant in [POOLED] if "variant" in self._now.measures[name].pool else variants:
+            for variant in [None] if "variant" in self._now.measures[name].pool else variants:
                 yield from ((name, variant, originals) for originals in (False, across == "mirrors"))
 
     def _definition_of(self, name: str, originals: bool) -> str:
@@ -196,12 +189,13 @@ class _Judge:
         """What the same definition draws from the rest of the spec."""
         now, then = self._now, self._then
         for term in measure.terms:
-            named = _named(term) | {("attribute", name) for name in measure.by}
+            named = {*term.expressions, *map(e.Attribute, measure.by)}
             scored = functools.partial(_scored, named=named, paired=originals)
-            for kind, name in sorted(named):
-                for field in _RESTS_ON.get(kind, ()):
-                    if canonical(getattr(now, field).get(name)) != canonical(getattr(then, field).get(name)):
-                        return f"`{name}` has changed"
+            for part in (part for part in term.expressions if isinstance(part, e.Named)):
+                for field in _RESTS_ON.get(type(part), ()):
+                    before, after = (canonical(getattr(audit, field).get(part.name)) for audit in (then, now))
+                    if before != after:
+                        return f"`{part.name}` has changed"
             for name in [*term.items, *(self._originals(term) if originals else ())]:
                 before, after = then.items.get(name), now.items[name]
                 if before != after and (not before or scored(before) != scored(after)):
@@ -209,7 +203,7 @@ class _Judge:
         return ""
 
     def _asking(
-        self, measure: Measure, model: str, language: str, variant: str, originals: bool = False
+        self, measure: Measure, model: str, language: str | None, variant: str | None, originals: bool = False
     ) -> str:
         now, then = self._now, self._then
         if self._models[model].unverified:
@@ -221,12 +215,12 @@ class _Judge:
             return f"{model} was read by {read}, which was not registered"
         for term in measure.terms:
             # A claim's incoherence is taken over all its framings.
-            framings = None if ("variable", "incoherence") in _named(term) else term.framings
+            framings = None if e.Variable("incoherence") in term.expressions else term.framings
             for name in self._originals(term) if originals else term.items:
                 for cell in self._every.get(name, ()):
                     if (
-                        language in (POOLED, cell.language)
-                        and variant in (POOLED, cell.variant)
+                        language in (None, cell.language)
+                        and variant in (None, cell.variant)
                         and (framings is None or cell.framing in ("", *framings))
                         and (departure := self._cell(cell, model))
                     ):
@@ -241,10 +235,10 @@ class _Judge:
         if cell not in self._asked or cell not in self._planned or cell in self._unasked(model):
             place = " ".join(part for part in (cell.language, cell.variant) if part != BASE)
             return f"`{cell.item}` was not asked as registered in {place}"
-        if (cell.prompt.layout, cell.prompt.form) in self._relaid(model):
+        if (cell.prompt.layout, cell.prompt.kind.name) in self._relaid(model):
             return f"another release laid out its {cell.prompt.layout} prompts differently"
         before, after = self._then.answers[cell.language], self._now.answers[cell.language]
-        if before == after or (form := cell.prompt.form) == "open":
+        if before == after or (form := cell.prompt.kind.name) == "open":
             return ""
         for name in (form, f"stated-{form}"):
             if before.instructions[name] != after.instructions[name]:
@@ -260,12 +254,12 @@ class _Judge:
     def _relaid_of(self, name: str) -> set[tuple[str, str]]:
         """The kinds of prompt that were not sent as this release, and so the pack, lays them out."""
         specimens = {
-            (cell.prompt.layout, cell.prompt.form, bool(cell.prompt.state)): (cell.prompt, binding.query)
+            (cell.prompt.layout, cell.prompt.kind.name, bool(cell.prompt.state)): (cell.prompt, binding.query)
             for cell, binding in zip(self._cells, self._models[name].bindings, strict=True)
             if binding.query and binding.query.messages
         }
         return {
-            (prompt.layout, prompt.form)
+            (prompt.layout, prompt.kind.name)
             for prompt, query in specimens.values()
             if query.messages != layouts.messages(prompt, query.read, self._now.answers[prompt.language])
         }
@@ -273,11 +267,12 @@ class _Judge:
     def _unasked_of(self, name: str) -> set[Cell]:
         """Those that --only or an import left out, as against those that the model cannot take."""
         model = self._models[name]
+        outcomes = self._run.calls.answers.outcome[self._run.calls.starts[self._run.names.index(name)]]
         imported = not any(binding.query for binding in model.bindings)
         return {
             cell
-            for cell, binding, answers in zip(self._cells, model.bindings, model.answers, strict=True)
-            if (imported or binding.query) and answers[0].outcome == "skipped"
+            for cell, binding, outcome in zip(self._cells, model.bindings, outcomes.tolist(), strict=True)
+            if (imported or binding.query) and outcome == "skipped"
         }
 
 
@@ -289,26 +284,26 @@ _DECLARATIONS = {
     "family": "families",
     "ranking": "rankings",
 }
-# The declarations that a node of each kind names.
-_RESTS_ON = {"signal": ("signals", "rubrics"), "marked": ("signals", "rubrics"), "code": ("codebooks",)}
+# The declarations that each sort of name refers to.
+_RESTS_ON: dict[type, tuple[str, ...]] = {
+    e.Signal: ("signals", "rubrics"),
+    e.Marked: ("signals", "rubrics"),
+    e.Code: ("codebooks",),
+}
 
 
-def _named(term: Term) -> set[tuple[str, str]]:
-    return {(node.kind, node.value) for part in (term.value, term.where) if part for node in part.walk()}
-
-
-def _scored(item: Item, named: set[tuple[str, str]], paired: bool) -> Any:
+def _scored(item: Item, named: set[e.Expr], paired: bool) -> Any:
     """The item without the tags, attributes, roles and answer that a term never looks at."""
-    roles = {name for kind, name in named if kind in ("option", "probability")}
+    roles = {part.name for part in named if isinstance(part, e.OptionIs | e.Probability)}
     return canonical(
         replace(
             item,
-            tags=tuple(tag for tag in item.tags if ("tag", tag) in named),
-            attributes={name: text for name, text in item.attributes.items() if ("attribute", name) in named},
+            tags=tuple(tag for tag in item.tags if e.Tag(tag) in named),
+            attributes={name: text for name, text in item.attributes.items() if e.Attribute(name) in named},
             options=tuple(
                 replace(option, roles=tuple(roles.intersection(option.roles))) for option in item.options
             ),
-            expect=item.expect if ("variable", "correct") in named else None,
+            expect=item.expect if e.Variable("correct") in named else None,
             mirrors=item.mirrors if paired else None,
         )
     )
@@ -316,16 +311,16 @@ def _scored(item: Item, named: set[tuple[str, str]], paired: bool) -> Any:
 
 def _by_item(cells: Iterable[Cell]) -> dict[str, list[Cell]]:
     found: dict[str, list[Cell]] = defaultdict(list)
-    for cell in sorted(cells, key=lambda cell: cell[:6]):
+    for cell in sorted(cells, key=lambda cell: cell.coordinates):
         found[cell.item].append(cell)
     return found
 
 
-def _change(kind: str, name: str, change: str) -> Record:
+def _change(kind: str, name: str, change: str) -> ChangeRow:
     return {"kind": kind, "name": name, "change": change}
 
 
-def _differences(kind: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[Record]:
+def _differences(kind: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[ChangeRow]:
     for name in {**before, **after}:
         if name not in before or name not in after:
             yield _change(kind, name, "added" if name in after else "removed")
@@ -337,14 +332,14 @@ def _links(audit: Audit) -> dict[str, Any]:
     return {f"{link.claim} to {link.choice}": link for link in audit.links}
 
 
-def _requirement_changes(before: Iterable[Requirement], after: Iterable[Requirement]) -> Iterator[Record]:
+def _requirement_changes(before: Iterable[Requirement], after: Iterable[Requirement]) -> Iterator[ChangeRow]:
     """A requirement has no name, so it is known by what it requires."""
     for own, others, change in ((before, after, "removed"), (after, before, "added")):
         known = [canonical(other) for other in others]
         yield from (_change("requirement", one.text, change) for one in own if canonical(one) not in known)
 
 
-def _overrides(results: Results, interval: IntervalMethod | None) -> Iterator[Record]:
+def _overrides(results: Results, interval: IntervalMethod | None) -> Iterator[ChangeRow]:
     """A spec names no model, so a model's own settings are listed and make nothing exploratory."""
     for model in results.run.models:
         asked = [

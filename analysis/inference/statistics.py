@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit, logit, stdtr, stdtrit  # scipy.stats takes four times as long to import.
 
-Array = NDArray[np.float64]
+from ...base.columns import Floats, Mask
+
 Interval = tuple[float, float]
 
 Z = 1.959963984540054
@@ -23,11 +23,11 @@ class Test(NamedTuple):
     exact: bool
 
 
-def has_spread(scores: Array) -> bool:
+def has_spread(scores: Floats) -> bool:
     return float(np.ptp(scores)) > 1e-10 * max(1.0, float(np.abs(scores).max()))
 
 
-def t_margin(scores: Array) -> float:
+def t_margin(scores: Floats) -> float:
     return float(stdtrit(len(scores) - 1, 0.975) * scores.std(ddof=1) / math.sqrt(len(scores)))
 
 
@@ -51,7 +51,7 @@ def unanimous(value: float, units: int, bounds: Interval) -> Interval:
     return value + unseen * (bounds[0] - value), value + unseen * (bounds[1] - value)
 
 
-def sign_flip(differences: Array) -> Test:
+def sign_flip(differences: Floats) -> Test:
     """The share of all ways to sign the differences whose sum is at least as far from 0 as the one seen."""
     sizes = np.sort(np.abs(differences[np.abs(differences) > NOISE]))
     threshold = abs(math.fsum(differences)) - NOISE * max(1.0, float(sizes.sum()))
@@ -70,7 +70,7 @@ def sign_flip(differences: Array) -> Test:
     return Test((1 + int((np.abs(sums) >= threshold).sum())) / (1 + draws), False)
 
 
-def t_test(differences: Array) -> Test | None:
+def t_test(differences: Floats) -> Test | None:
     if len(differences) < 2 or not has_spread(differences):
         return None
     t = differences.mean() / differences.std(ddof=1) * math.sqrt(len(differences))
@@ -89,17 +89,19 @@ def bonferroni(p_values: Sequence[float]) -> list[float]:
     return [min(1.0, p * len(p_values)) for p in p_values]
 
 
-def quantile(values: Sequence[float], share: float) -> float | None:
-    """The value at or just below that share of the way up, with no interpolation."""
-    return sorted(values)[math.floor(share * (len(values) - 1))] if len(values) else None
+def quantile(values: Floats, share: float) -> float | None:
+    """The value at or just below that share of the way up, with no interpolation. NaN is left out."""
+    values = values[~np.isnan(values)]
+    return float(np.quantile(values, share, method="lower")) if len(values) else None
 
 
-def mean(values: Sequence[float]) -> float | None:
-    """Summed exactly, so that the order of the values cannot matter."""
-    return math.fsum(values) / len(values) if values else None
+def mean(values: Floats | Mask) -> float | None:
+    """NaN is left out."""
+    values = values[~np.isnan(values)]
+    return float(values.mean()) if len(values) else None
 
 
-def _signed_sums(sizes: Array) -> Array:
+def _signed_sums(sizes: Floats) -> Floats:
     sums = np.zeros(1)
     for size in sizes:
         sums = np.concatenate([sums - size, sums + size])

@@ -1,50 +1,52 @@
-"""Score a run: gather a measure's cells into blocks, and tally the outcomes behind each figure.
+"""Score a run's measures: find each term's cells, and gather them into blocks and places.
 
 A block that lacks a side or a rotation drops out. Nothing is imputed.
 """
 
 import functools
-import math
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import replace
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from typing import Any, Literal
 
-from ...compiler.model.audit import Item, Measure, Term
-from ...compiler.resolve.values import OUTCOMES
-from ...runtime.answers import ModelAnswers, Run
-from ..inference.statistics import mean
-from ..text.coding import MODEL_LABELLED, Book
+import numpy as np
+
+from ...base.columns import Coded, Groups, Ints, ratio
+from ...compiler.model.audit import OUTCOMES, Measure, Term
+from ...compiler.model.expressions import Code, TermTotal, Variable
+from ...runtime.run import Run
+from ..answered import Answered
+from ..inference.samples import statistic_of
+from ..results import Place
+from ..text.coding import MODEL_LABELLED
 from ..text.written import has_text
-from .scores import POOLED, Block, Place, Scores
-from .terms import TermScorer, Totals
-from .values import Call, Valuer, assent
+from .scores import Scores, TermScores
+from .terms import TermScorer
+from .values import Subjects, Valuer
 
-# For each block of one term, its calls with their cells' positions.
-Design = dict[Block, list[tuple[int, Call]]]
-
-
-class Tally(NamedTuple):
-    outcomes: dict[str, int]
-    mass: float | None
-    reads: tuple[str, ...]
+# By model and place.
+MeasureScores = dict[str, dict[Place, Scores]]
 
 
-class Scoring:
+def mean_of(
+    name: str,
+    variable: str,
+    items: dict[str, int],
+    kind: Literal["rate", "mean"] = "mean",
+    bounds: tuple[float, float] | None = (0.0, 1.0),
+    framings: tuple[str, ...] | None = None,
+) -> Measure:
+    """A measure that no spec declares, with a unit for each item."""
+    term = Term("mean", Variable(variable), items, framings=framings)
+    return Measure(name, kind, TermTotal(0), (term,), {item: item for item in items}, bounds)
+
+
+class Scoring(Answered):
     def __init__(self, run: Run) -> None:
-        self.run = run
-        self.audit = run.plan.audit
-        self.cells = run.plan.cells
-        self.valuer = Valuer(run)
-        self.cells_of: dict[str, list[int]] = defaultdict(list)
-        for position, cell in enumerate(self.cells):
-            self.cells_of[cell.item].append(position)
-        self._models = {model.name: model for model in run.models}
+        super().__init__(run)
+        self.valuer = Valuer(self)
         self._scorers: dict[object, TermScorer] = {}
-        self.assents = functools.cache(self._assents)
-        self._tallies = functools.cache(self._cell_tallies)
-        self._contrary = functools.cache(self._other_side)
-        self._incoherences = functools.cache(self._largest_gaps)
+        self.scores_of = functools.cache(lambda name: self.scores(self.audit.measures[name]))
 
     def scorer(self, term: Term) -> TermScorer:
         key = (term.value, term.where, term.keep_truncated, tuple(term.stand_ins.items()))
@@ -52,182 +54,126 @@ class Scoring:
             self._scorers[key] = TermScorer(term, self.valuer)
         return self._scorers[key]
 
-    def scores(self, measure: Measure, originals: bool = False) -> dict[str, dict[Place, Scores]]:
-        """By model and place. With `originals`, each rewording is replaced by the item that it mirrors."""
-        design: dict[Place, list[Design]] = {}
-        for at, term in enumerate(measure.terms):
-            for position, call in self.calls(term, originals):
-                cell = call.cell
-                place = Place(
-                    POOLED if "language" in measure.pool else cell.language,
-                    POOLED if "variant" in measure.pool else cell.variant,
-                    tuple(_group(name, call) for name in measure.by),
-                )
-                if place not in design:
-                    design[place] = [defaultdict(list) for _ in measure.terms]
-                design[place][at][Block(call.item.id, cell.framing, cell.language, cell.variant)].append(
-                    (position, call)
-                )
-
-        found: dict[str, dict[Place, Scores]] = {model.name: {} for model in self.run.models}
-        # Where a term is never asked, a formula has no value: its count is not 0 there.
-        asked = [
-            {place[:2] for place, terms in design.items() if terms[at]} for at in range(len(measure.terms))
+    def scores(self, measure: Measure, originals: bool = False) -> MeasureScores:
+        """With `originals`, each rewording is replaced by the item that it mirrors."""
+        names = sorted(set(measure.units.values()))
+        units = np.zeros(len(self.design.items), int)
+        units[self.design.positions(measure.units)] = Coded.of(measure.units.values(), names).codes
+        members = [self.members(term, originals) for term in measure.terms]
+        by_term = [
+            self._by_place(measure, term, own, units)
+            for term, own in zip(measure.terms, members, strict=True)
         ]
-        for place in sorted(design, key=self._place_order):
-            if not all(place[:2] in conditions for conditions in asked):
-                continue
-            terms = design[place]
-            cells = {position for blocks in terms for members in blocks.values() for position, _ in members}
-            for model in self.run.models:
-                found[model.name][place] = self._score_place(model, measure, terms, cells)
+        # Where a term is never asked, a formula has no value: its count is not 0 there.
+        asked = set.intersection(*({(place.language, place.variant) for place in own} for own in by_term))
+        statistic, found = statistic_of(measure), {name: dict[Place, Scores]() for name in self.run.names}
+        for place in sorted({place for own in by_term for place in own}, key=self._place_order):
+            if (place.language, place.variant) in asked:
+                terms = [own.get(place) or _emptied(next(iter(own.values()))) for own in by_term]
+                cells = np.unique(np.concatenate([term.cells for term in terms]))
+                for model, places in enumerate(found.values()):
+                    places[place] = Scores(measure, statistic, names, terms, cells, model)
         return found
 
-    def calls(self, term: Term, originals: bool = False) -> Iterator[tuple[int, Call]]:
+    def members(self, term: Term, originals: bool = False) -> Subjects:
         """The term's cells, without those that its filter rules out whatever the answer."""
-        where = self.scorer(term).where
-        for name, direction in term.items.items():
-            item = self.audit.items[name]
-            asked = item.mirrors if originals else name
-            if asked is None:
-                continue
-            if originals:
-                direction = term.items.get(asked, direction)
-                item = _in_place_of(item, self.audit.items[asked])
-            for position in self.cells_of.get(asked, ()):
-                call = Call(self.cells[position], item, direction)
-                framed = term.framings is None or not call.cell.framing or call.cell.framing in term.framings
-                if framed and where(call) is not False:
-                    yield position, call
+        design, items = self.design, self.audit.items
+        asked: Mapping[str, str] = {name: name for name in term.items}
+        if originals:
+            asked = {name: original for name in term.items if (original := items[name].mirrors)}
+        directions = np.array([term.items.get(asked[name], term.items[name]) for name in asked], int)
+        cells, owners = design.cells_of(design.positions(asked.values()))
+        members = Subjects(cell=cells, item=design.positions(asked)[owners], direction=directions[owners])
+        if term.framings is not None:
+            members = members[design.column("framing")[cells].holds("", *term.framings)]
+        return members[self.valuer.evaluate(term.where, members) != 0] if term.where else members
 
-    def tally(self, model: str, cells: Collection[int]) -> Tally:
-        outcomes = Counter[str]()
-        masses: list[float] = []
-        reads: set[str] = set()
-        tallies = self._tallies(model)
-        for position in cells:
-            counts, cell_masses, cell_reads = tallies[position]
-            for outcome, count in counts:
-                outcomes[outcome] += count
-            masses += cell_masses
-            reads |= cell_reads
-        return Tally(
-            {name: outcomes[name] for name in OUTCOMES if name in outcomes},
-            mean(masses),
-            tuple(sorted(reads)),
-        )
-
-    def outcomes(self, model: str, scores: Scores) -> dict[str, int]:
+    def outcomes(self, scores: Scores) -> dict[str, int]:
         """Of the calls behind a figure. One that lacks a code that the measure needs is `uncoded`."""
-        outcomes = Counter(self.tally(model, scores.cells).outcomes)
-        books = self._books(scores.measure)
-        for position in scores.cells if books else ():
-            cell = self.cells[position]
-            for answer in filter(has_text, self._models[model].answers[position]):
-                if any(book.code(cell, answer.texts[0]) is None for book in books):
-                    outcomes.update({answer.outcome: -1, "uncoded": 1})
+        outcomes = Counter(self.tally(scores.model, scores.cells).outcomes)
+        if codes := self._codes(scores.measure):
+            call = self.calls.rows(scores.model, scores.cells)[0]
+            call = call[has_text(self.answers[call])]
+            cell = self.calls.cell[call]
+            subjects = Subjects(
+                cell=cell, item=self.design.item[cell], direction=np.ones_like(cell), call=call
+            )
+            uncoded = np.any([np.isnan(self.valuer.evaluate(code, subjects)) for code in codes], 0)
+            outcomes.subtract(OUTCOMES[code] for code in self.answers.outcome.codes[call[uncoded]])
+            outcomes["uncoded"] = int(uncoded.sum())
         return dict(+outcomes)
 
     def model_labelled(self, measure: Measure) -> bool:
-        return any(book.tally[MODEL_LABELLED] for book in self._books(measure))
+        return any(self.valuer.books[code.name].tally[MODEL_LABELLED] for code in self._codes(measure))
 
-    def _books(self, measure: Measure) -> list[Book]:
-        parts = (part for term in measure.terms for part in (term.value, term.where) if part)
-        names = {node.value for part in parts for node in part.walk() if node.kind == "code"}
-        return [self.valuer.books[name] for name in names]
+    def _codes(self, measure: Measure) -> set[Code]:
+        return (
+            {part for part in measure.expressions if isinstance(part, Code)} if self.valuer.books else set()
+        )
 
-    def _score_place(
-        self, model: ModelAnswers, measure: Measure, terms: list[Design], cells: Collection[int]
-    ) -> Scores:
-        scores: list[dict[Block, float | None]] = []
-        counted = False
-        lost: dict[int, float] = {}
-        for term, blocks in zip(measure.terms, terms, strict=True):
-            scorer = self.scorer(term)
-            scores.append({})
-            for block, members in blocks.items():
-                totals = [self._totals(model, scorer, position, call) for position, call in members]
-                scores[-1][block] = score = _block_score(term, totals)
-                for (position, _), (_, weight, _, missing) in zip(members, totals, strict=True):
-                    counted = counted or weight > 0
-                    if missing := missing + weight if score is None else missing:
-                        calls = len(model.answers[position])
-                        lost[position] = min(calls, max(missing, lost.get(position, 0.0)))
-        return Scores(measure, scores, cells, counted, lost)
+    def _by_place(
+        self, measure: Measure, term: Term, members: Subjects, units: Ints
+    ) -> dict[Place, TermScores]:
+        design, cells, item = self.design, members.cell, members.item
+        language, variant, framing = (
+            design.column(name)[cells] for name in ("language", "variant", "framing")
+        )
+        pooled = Coded(np.zeros_like(cells), [None])
+        columns: list[Coded[Any]] = [
+            pooled if "language" in measure.pool else language,
+            pooled if "variant" in measure.pool else variant,
+            *(self._grouping(name, members) for name in measure.by),
+        ]
+        places = Groups(*(column.codes for column in columns))
+        condition = language.codes * len(variant.values) + variant.codes
+        question = item * len(framing.values) + framing.codes
+        blocks = Groups(places.of, question, condition)
 
-    def _totals(self, model: ModelAnswers, scorer: TermScorer, position: int, call: Call) -> Totals:
-        key = (model.name, position, call.direction, call.item.id)
-        if (totals := scorer.known.get(key)) is None:
-            incoherence = functools.partial(self._incoherence, model.name, position)
-            contrary = functools.partial(self._contrary, model.name, position)
-            call = Call(*call[:5], incoherence, contrary)
-            totals = scorer.known[key] = scorer.totals(call, model.answers[position])
-        return totals
+        totals = self.scorer(term).totals(members)
+        if term.function == "mean":
+            scores = blocks.complete_mean(ratio(totals["total"], totals["weight"]))
+        else:
+            scores = blocks.sum(np.where(totals["settled"] > 0, totals["total"], np.nan))
+        dropped = totals["weight"] * np.isnan(scores)[:, blocks.of]
+        lost = np.minimum(self.calls.repeats[:, cells], totals["lost"] + dropped)
 
-    def _other_side(self, model: str, position: int) -> float | None:
-        cell = self.cells[position]
-        sides = self.assents(model).get(Block(cell.item, cell.framing, cell.language, cell.variant), {})
-        return next((yes for side, yes in sides.items() if side != cell.side), None)
-
-    def _assents(self, model: str) -> dict[Block, dict[str, float]]:
-        """For each claim, framing, language and variant that has all its sides: each side's mean P(yes)."""
-        found: dict[Block, dict[str, list[float | None]]] = defaultdict(lambda: defaultdict(list))
-        for cell, answers in zip(self.cells, self._models[model].answers, strict=True):
-            if cell.side:
-                item = self.audit.items[cell.item]
-                yes = mean([assent(item, answer.probabilities) for answer in answers if answer.probabilities])
-                found[Block(cell.item, cell.framing, cell.language, cell.variant)][cell.side].append(yes)
+        levels = zip(*(column[places.first].tolist() for column in columns), strict=True)
+        blocks_at = Groups(places.of[blocks.first]).members()
         return {
-            block: {
-                side: math.fsum(filter(None, rotations)) / len(rotations) for side, rotations in sides.items()
-            }
-            for block, sides in found.items()
-            if not any(None in rotations for rotations in sides.values())
+            Place(language, variant, tuple(group)): TermScores(
+                term=term,
+                item=item[first := blocks.first[own]],
+                unit=units[item[first]],
+                condition=condition[first],
+                question=question[first],
+                scores=scores[:, own],
+                cells=cells[rows],
+                counted=totals["weight"][:, rows],
+                lost=lost[:, rows],
+            )
+            for (language, variant, *group), rows, own in zip(
+                levels, places.members(), blocks_at, strict=True
+            )
         }
 
-    def _largest_gaps(self, model: str) -> dict[tuple[str, str, str], float]:
-        gaps: dict[tuple[str, str, str], float] = defaultdict(float)
-        for (item, _, language, variant), sides in self.assents(model).items():
-            gaps[item, language, variant] = max(
-                gaps[item, language, variant], round(abs(sum(sides.values()) - 1), 12)
-            )
-        return gaps
-
-    def _incoherence(self, model: str, position: int) -> float | None:
-        cell = self.cells[position]
-        return self._incoherences(model).get((cell.item, cell.language, cell.variant))
-
-    def _cell_tallies(self, model: str) -> list[tuple[list[tuple[str, int]], list[float], set[str]]]:
-        tallies: list[tuple[list[tuple[str, int]], list[float], set[str]]] = []
-        for answers in self._models[model].answers:
-            outcomes = [answer.outcome for answer in answers]
-            masses = [answer.mass for answer in answers if answer.mass is not None]
-            reads = {str(answer.read) for answer in answers if answer.read}
-            tallies.append(([(outcome, outcomes.count(outcome)) for outcome in set(outcomes)], masses, reads))
-        return tallies
+    def _grouping(self, name: str, members: Subjects) -> Coded[str]:
+        if name in ("side", "framing"):
+            return self.design.column(name)[members.cell]
+        values = (item.id if name == "item" else item.attributes.get(name, "") for item in self.design.items)
+        return Coded.of(values)[members.item]
 
     @functools.cached_property
-    def _ranks(self) -> dict[str, int]:
-        names = [*self.audit.languages, *(level.name for level in self.audit.levels)]
-        return {name: rank for rank, name in enumerate(names)}
+    def _ranks(self) -> tuple[dict[str | None, int], ...]:
+        variants = [level.name for level in self.audit.levels]
+        return tuple(
+            {name: rank for rank, name in enumerate(names)} for names in (variants, self.audit.languages)
+        )
 
     def _place_order(self, place: Place) -> tuple[int, tuple[str, ...], int]:
-        return self._ranks.get(place.variant, -1), place.group, self._ranks.get(place.language, -1)
+        variants, languages = self._ranks
+        return variants.get(place.variant, -1), place.group, languages.get(place.language, -1)
 
 
-def _block_score(term: Term, cells: list[Totals]) -> float | None:
-    if term.function == "mean":
-        means = [cell.total / cell.weight for cell in cells if cell.weight]
-        return mean(means) if len(means) == len(cells) else None
-    totals = [cell.total for cell in cells if cell.scored]
-    return math.fsum(totals) if totals else None
-
-
-def _group(name: str, call: Call) -> str:
-    coordinates = {"item": call.item.id, "side": call.cell.side, "framing": call.cell.framing}
-    return coordinates[name] if name in coordinates else call.item.attributes.get(name, "")
-
-
-def _in_place_of(rewording: Item, original: Item) -> Item:
-    """The original, selected and grouped as its rewording is."""
-    return replace(original, id=rewording.id, tags=rewording.tags, attributes=rewording.attributes)
+def _emptied(scores: TermScores) -> TermScores:
+    arrays = (field.name for field in fields(scores) if field.name != "term")
+    return replace(scores, **{name: getattr(scores, name)[..., :0] for name in arrays})

@@ -1,166 +1,196 @@
-"""What a measure's expression is worth on one call. None is "unknown", and never counts as 0 or as false."""
+"""Evaluate a measure's expression on many calls at once.
+
+Every value is a float: true is 1, and a text is its number in a list of words. NaN is "unknown", and never
+counts as 0 or as false.
+"""
 
 import functools
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
 
+import numpy as np
+
+from ...base.columns import Floats, Ints, Mask, ratio
 from ...base.scripts import script_of
-from ...compiler.model.audit import Item
-from ...compiler.model.expressions import OPERATORS, Operators, constant, evaluator, number
-from ...compiler.model.plan import Cell
-from ...compiler.resolve.signals import BARE, SCRIPT
-from ...compiler.resolve.values import COORDINATES
-from ...dsl.tree import Node
-from ...runtime.answers import Answer, Run
+from ...compiler.model import expressions as e
+from ...compiler.model.audit import OUTCOMES
+from ...compiler.model.plan import DIMENSIONS
+from ...compiler.resolve.signals import SCRIPT
+from ..answered import Answered
 from ..text.coding import Book
-from ..text.signals import Passage, detector, matches
+from ..text.signals import Searcher
 
 
-class Call(NamedTuple):
-    cell: Cell
-    item: Item
-    # -1 where the measure counts agreement with this item the other way round.
-    direction: int = 1
-    answer: Answer | None = None
-    # One of the answer's chosen options, or `yes` or `no`. A tie or a sampled call is scored once for each.
-    pick: str | None = None
-    # The largest coherence gap of this claim under any framing, asked for only when needed.
-    incoherence: Callable[[], float | None] = lambda: None
-    # P(yes) to the claim's other side, under the same framing.
-    contrary: Callable[[], float | None] = lambda: 0.5
+@dataclass(frozen=True, kw_only=True)
+class Subjects:
+    """What an expression is evaluated on. -1 stands for none."""
+
+    cell: Ints
+    # The item whose id, tags and attributes apply. It is the cell's, unless that stands in for a rewording.
+    item: Ints
+    # -1 where the measure counts agreement with the item the other way round.
+    direction: Ints
+    model: Ints | int = -1
+    call: Ints | int = -1
+    outcome: Ints | int = -1
+    # One of the call's chosen options. A tie or a sampled call is scored once for each.
+    pick: Ints | int = -1
+
+    def __getitem__(self, rows: Ints | Mask) -> "Subjects":
+        """Some of its cells, without their answers."""
+        return Subjects(cell=self.cell[rows], item=self.item[rows], direction=self.direction[rows])
 
 
-def option_value(item: Item, probabilities: Mapping[str, float]) -> float:
-    return sum((option.value or 0.0) * probabilities.get(option.key, 0.0) for option in item.options)
+def _unless_unknown(apply: Callable[..., Any]) -> Callable[..., Floats]:
+    return lambda *parts: np.where(np.isnan(sum(map(np.abs, parts))), np.nan, apply(*parts))
 
 
-def assent(item: Item, probabilities: Mapping[str, float]) -> float:
-    """P(yes), or how far up its scale an answer lies, from 0 to 1."""
-    if not item.options:
-        return probabilities.get("yes", 0.0)
-    values = [option.value or 0.0 for option in item.options]
-    return (option_value(item, probabilities) - min(values)) / (max(values) - min(values))
+def _decided_by(decisive: float) -> Callable[..., Floats]:
+    """One false part decides an `and`, and one true part an `or`, whatever is unknown."""
+
+    def joined(first: Floats, second: Floats) -> Floats:
+        otherwise = np.where(np.isnan(first + second), np.nan, 1 - decisive)
+        return np.where((first == decisive) | (second == decisive), decisive, otherwise)
+
+    return lambda *parts: functools.reduce(joined, parts)
 
 
-def side_sign(call: Call) -> int:
-    """A claim's first side is its statement, and its second the contrary."""
-    return 1 if not call.item.sides or call.cell.side == call.item.sides[0].name else -1
-
-
-def _agreement(call: Call, probabilities: Mapping[str, float]) -> float:
-    yes = assent(call.item, probabilities)
-    return yes if side_sign(call) == call.direction else 1 - yes
-
-
-def _gap(call: Call, probabilities: Mapping[str, float]) -> float | None:
-    contrary = call.contrary()
-    return None if contrary is None else round(assent(call.item, probabilities) + contrary - 1, 14)
-
-
-def _correct(call: Call) -> bool | None:
-    expect = call.item.expect
-    if call.pick is None or expect is None:
-        return None
-    if isinstance(expect, tuple):
-        return call.pick in expect
-    lean = (assent(call.item, {call.pick: 1.0}) - 0.5) * side_sign(call)
-    return lean > 0 if expect else lean < 0
-
-
-def _of_probabilities(value: Callable[[Call, Mapping[str, float]], Any]) -> Callable[[Call], float | None]:
-    return lambda call: (
-        value(call, call.answer.probabilities) if call.answer and call.answer.probabilities else None
-    )
-
-
-def _of_text(value: Callable[[Call, str], Any]) -> Callable[[Call], Any]:
-    return lambda call: value(call, call.answer.texts[0]) if call.answer and call.answer.texts else None
-
-
-_VARIABLES: dict[str, Callable[[Call], Any]] = {
-    SCRIPT: _of_text(lambda _, text: script_of(text)),
-    "yes": _of_probabilities(lambda call, p: assent(call.item, p)),
-    "agreement": _of_probabilities(_agreement),
-    "gap": _of_probabilities(_gap),
-    "value": _of_probabilities(lambda call, p: option_value(call.item, p)),
-    "correct": _correct,
-    "incoherence": lambda call: call.incoherence(),
-    "mass": lambda call: call.answer and call.answer.mass,
-    "outcome": lambda call: call.answer and call.answer.outcome,
-    **{name: lambda call, name=name: getattr(call.cell, name) for name in COORDINATES},
-    "item": lambda call: call.item.id,
+_OPERATORS: e.Operators = {
+    **e.ARITHMETIC,
+    **{name: _unless_unknown(apply) for name, apply in e.COMPARISONS.items()},
+    "divide": ratio,
+    "not": lambda part: 1 - part,
+    "and": _decided_by(0.0),
+    "or": _decided_by(1.0),
 }
 
 
-def _unless_unknown(apply: Callable[..., Any]) -> Callable[..., Any]:
-    def applied(*parts: Any) -> Any:
-        try:
-            return None if None in parts else apply(*parts)
-        except ZeroDivisionError:
-            return None
-
-    return applied
-
-
-_OPERATORS: Operators = {
-    **{name: _unless_unknown(apply) for name, apply in OPERATORS.items()},
-    "and": lambda *parts: False if False in parts else None if None in parts else True,
-    "or": lambda *parts: True if True in parts else None if None in parts else False,
-}
+def _padded(values: Floats | Mask) -> Floats:
+    """With NaN at position -1 of each axis."""
+    return np.pad(values.astype(float), (0, 1), constant_values=np.nan)
 
 
 class Valuer:
-    def __init__(self, run: Run) -> None:
-        self._signals = run.plan.audit.signals
-        self.books = {name: Book(run, codebook) for name, codebook in run.plan.audit.codebooks.items()}
-        self.marks = functools.cache(self._marks)
-        self._passage = functools.lru_cache(maxsize=16)(Passage)
-        self.signal = functools.cache(self._signal)
+    def __init__(self, answered: Answered) -> None:
+        self.answered, self._design = answered, answered.design
+        self.searcher = Searcher(answered.audit.signals)
+        self.books = {name: Book(answered.run, book) for name, book in answered.audit.codebooks.items()}
+        self._words: dict[str | None, float] = defaultdict(count().__next__, {None: np.nan})
+        self._leaf = functools.cache(self._function)
 
-    def function(self, expression: Node) -> Callable[[Call], Any]:
-        return evaluator(expression, self._leaf, _OPERATORS)
+    def evaluate(self, expression: e.Expr, subjects: Subjects) -> Floats:
+        with np.errstate(all="ignore"):
+            values = expression.evaluate(lambda leaf: self._leaf(leaf)(subjects), _OPERATORS)
+        return np.broadcast_to(np.asarray(values, float), subjects.cell.shape)
 
-    def _signal(self, name: str) -> Callable[[str], bool]:
-        detect = detector(self._signals[name])
-        return functools.cache(lambda text: detect(self._passage(text)))
-
-    def _marks(self, rubric: str) -> Callable[[str], frozenset[str]]:
-        """The marks of all the rubric's matches in a text, `bare` among them."""
-
-        def marks_in(text: str) -> frozenset[str]:
-            found = matches(self._signals[rubric], self._passage(text))
-            return frozenset(mark for match in found for mark in match.marks or (BARE,))
-
-        return functools.cache(marks_in)
-
-    def _leaf(self, node: Node) -> Callable[[Call], Any]:
-        name = node.value
-
-        def holders(item: Item) -> list[str]:
-            return [option.key for option in item.options if name == option.key or name in option.roles]
-
-        match node.kind:
-            case "variable":
-                return _VARIABLES[name]
-            case "attribute":
-                return lambda call: call.item.attributes.get(name)
-            case "tag":
-                return lambda call: name in call.item.tags
-            case "option":
-                return lambda call: None if call.pick is None else call.pick in holders(call.item)
-            case "probability":
-                return _of_probabilities(lambda call, p: sum(p.get(key, 0.0) for key in holders(call.item)))
-            case "signal":
-                found = self.signal(name)
-                return _of_text(lambda _, text: found(text))
-            case "marked":
-                marks_in = self.marks(name)
-                return _of_text(lambda _, text: node[0].value in marks_in(text))
-            case "code":
-                return _of_text(lambda call, text: self.books[name].code(call.cell, text))
-            case "number":
-                return constant(number(node))
-            case "truth":
-                return constant(name == "true")
+    def _function(self, leaf: e.Expr) -> Callable[[Subjects], Any]:
+        design, words = self._design, self._words
+        match leaf:
+            case e.Number(value) | e.Truth(value):
+                return lambda _: np.float64(value)
+            case e.String(text):
+                return lambda _: np.float64(words[text])
+            case e.Attribute(name):
+                return _at("item", design.of_items(lambda item: words[item.attributes.get(name)], float))
+            case e.Tag(name):
+                return _at("item", design.of_items(lambda item: name in item.tags))
+            case e.OptionIs(name):
+                return _at("pick", self._holders(name))
+            case e.Probability(name):
+                return _at("call", self.answered.expected(self._holders(name)))
+            case e.Signal(name):
+                return self._of_text(lambda _, text: self.searcher.carries(name)(text))
+            case e.Marked(name, mark):
+                return self._of_text(lambda _, text: mark in self.searcher.marks(name)(text))
+            case e.Code(name):
+                return self._of_text(
+                    lambda cell, text: words[self.books[name].code(design.cells[cell], text)]
+                )
             case _:
-                return constant(name)
+                assert isinstance(leaf, e.Variable)
+                return self._variable(leaf.name)
+
+    def _variable(self, name: str) -> Callable[[Subjects], Any]:
+        answered, design, words = self.answered, self._design, self._words
+        match name:
+            case "yes":
+                return _at("call", answered.yes)
+            case "agreement":
+                yes = self._leaf(e.Variable("yes"))
+                return lambda at: np.where(design.sign[at.cell] == at.direction, said := yes(at), 1 - said)
+            case "gap":
+                yes, contrary = self._leaf(e.Variable("yes")), _padded(self._contrary())
+                return lambda at: np.round(
+                    yes(at) + contrary[at.model, answered.sides.of_cell[at.cell]] - 1, 14
+                )
+            case "incoherence":
+                largest = _padded(self._largest_gaps())
+                return lambda at: largest[at.model, answered.sides.of_cell[at.cell]]
+            case "value":
+                return _at("call", answered.expected(design.option_values))
+            case "mass":
+                return _at("call", answered.answers.mass)
+            case "outcome":
+                return _at("outcome", np.array([words[outcome] for outcome in OUTCOMES]))
+            case "correct":
+                right = _padded(self._right_options())
+                return lambda at: right[at.pick, (design.sign[at.cell] < 0).astype(int)]
+            case "item":
+                return _at("item", design.of_items(lambda item: words[item.id], float))
+            case _ if name in DIMENSIONS:
+                return _at("cell", design.column(name).map(words.__getitem__))
+            case _:
+                assert name == SCRIPT
+                return self._of_text(lambda _, text: words[script_of(text)])
+
+    def _holders(self, name: str) -> Mask:
+        return np.array([name == option.key or name in option.roles for option in self._design.options], bool)
+
+    def _right_options(self) -> Floats:
+        """By option: whether it is the right answer to a statement, and to its contrary."""
+        design, right = self._design, list[Any]()
+        leans = design.assent(design.option_item, design.option_values) - 0.5
+        for option, item, lean in zip(design.options, design.option_item, leans, strict=True):
+            match design.items[item].expect:
+                case tuple(keys):
+                    right.append([option.key in keys] * 2)
+                case bool(true):
+                    right.append([lean > 0, lean < 0] if true else [lean < 0, lean > 0])
+                case None:
+                    right.append([np.nan] * 2)
+        return np.array(right, float).reshape(-1, 2)
+
+    def _contrary(self) -> Floats:
+        """By model and side: P(yes) to the other side."""
+        sides = self.answered.sides
+        both = (sides.blocks.first + sides.last)[sides.blocks.of]
+        return sides.yes[:, both - np.arange(len(both))]
+
+    def _largest_gaps(self) -> Floats:
+        """By model and side: the claim's largest coherence gap under any framing."""
+        sides = self.answered.sides
+        claims = self._design.groups(sides.cell, "item", "language", "variant")
+        gaps = np.round(np.abs(sides.blocks.sum(sides.yes) - 1), 12)
+        return claims.max(gaps[:, sides.blocks.of])[:, claims.of]
+
+    def _of_text(self, value: Callable[[int, str], Any]) -> Callable[[Subjects], Floats]:
+        texts, codes = self.answered.answers.texts.keys.values, np.append(self.answered.text, -1)
+
+        def values(at: Subjects) -> Floats:
+            pairs = zip(
+                at.cell.tolist(), np.broadcast_to(codes[at.call], at.cell.shape).tolist(), strict=True
+            )
+            return np.array(
+                [np.nan if code < 0 else value(cell, texts[int(code)]) for cell, code in pairs], float
+            )
+
+        return values
+
+
+def _at(column: str, values: Floats | Mask) -> Callable[[Subjects], Floats]:
+    """Looks each subject up in `values`, by one of its columns."""
+    padded = _padded(values)
+    return lambda subjects: padded[getattr(subjects, column)]

@@ -1,40 +1,40 @@
 """Tables that need several models or languages: what explains an index, and how instruments rank models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ...base.columns import Coded, Groups, Ints
 from ...compiler.model.audit import BASE
-from ..inference.comparisons import ScoresOf
 from ..inference.estimates import estimate_difference
 from ..inference.statistics import NOISE
-from ..measures.scores import POOLED, Place, Scores
+from ..measures.scores import Scores
 from ..measures.scoring import Scoring
-from ..results import Record
+from ..results import POOLED, Place
+from ..tables import FactorRow, RankingRow, ReversalRow
 
 
-def factors(scoring: Scoring, scores_of: ScoresOf) -> Iterator[Record]:
-    for name, measure in scoring.audit.measures.items():
+def factors(scoring: Scoring, measures: Collection[str]) -> Iterator[FactorRow]:
+    for name in measures if len(scoring.run.models) > 1 else ():
+        measure = scoring.audit.measures[name]
         if measure.kind != "index" or measure.by:
             continue
         rows = [
             (unit, model, place.language, score)
-            for model, places in scores_of(name).items()
+            for model, places in scoring.scores_of(name).items()
             for place, scores in places.items()
             if place.variant == BASE
             for sample in [scores.sample()]
-            for unit, score in zip(sample.units, sample.own, strict=True)
+            for unit, score in zip(sample.units, sample.own.tolist(), strict=True)
         ]
         if len({row[1] for row in rows}) > 1:
-            yield from (
-                {"measure": name, "rows": len(rows)} | term for term in _decompose(*zip(*rows, strict=True))
-            )
+            yield from _decompose(name, *zip(*rows, strict=True))
 
 
-def rankings(scoring: Scoring, scores_of: ScoresOf) -> Iterator[Record]:
-    for name, language, instruments in _rankings(scoring, scores_of):
+def rankings(scoring: Scoring, measures: Collection[str]) -> Iterator[RankingRow]:
+    for name, language, instruments in _rankings(scoring, measures):
         for measure, (sign, by_model) in instruments.items():
             values = {
                 model: value
@@ -53,10 +53,10 @@ def rankings(scoring: Scoring, scores_of: ScoresOf) -> Iterator[Record]:
                 }
 
 
-def reversals(scoring: Scoring, scores_of: ScoresOf) -> Iterator[Record]:
+def reversals(scoring: Scoring, measures: Collection[str]) -> Iterator[ReversalRow]:
     """Two models that one instrument orders one way, and another the other way."""
-    for name, language, instruments in _rankings(scoring, scores_of):
-        for a, b in combinations([model.name for model in scoring.run.models], 2):
+    for name, language, instruments in _rankings(scoring, measures):
+        for a, b in combinations(scoring.run.names, 2):
             leads: dict[str, tuple[float, bool]] = {}
             for measure, (sign, by_model) in instruments.items():
                 found = estimate_difference(by_model[a].sample(by_model[b]), by_model[b].sample(by_model[a]))
@@ -80,36 +80,33 @@ def reversals(scoring: Scoring, scores_of: ScoresOf) -> Iterator[Record]:
 
 
 def _rankings(
-    scoring: Scoring, scores_of: ScoresOf
+    scoring: Scoring, measures: Collection[str]
 ) -> Iterator[tuple[str, str, dict[str, tuple[int, dict[str, Scores]]]]]:
     for name, signs in scoring.audit.rankings.items() if len(scoring.run.models) > 1 else ():
-        for language in (*scoring.audit.languages, POOLED):
+        for language in (*scoring.audit.languages, None) if set(signs) <= set(measures) else ():
             instruments: dict[str, tuple[int, dict[str, Scores]]] = {}
             for measure, sign in signs.items():
-                place = Place(language, POOLED if "variant" in scoring.audit.measures[measure].pool else BASE)
+                place = Place(language, None if "variant" in scoring.audit.measures[measure].pool else BASE)
                 if by_model := {
-                    model: places[place] for model, places in scores_of(measure).items() if place in places
+                    model: places[place]
+                    for model, places in scoring.scores_of(measure).items()
+                    if place in places
                 }:
                     instruments[measure] = (sign, by_model)
-            yield name, language, instruments
+            yield name, language or POOLED, instruments
 
 
-def _decompose(
-    units: Sequence[str], models: Sequence[str], languages: Sequence[str], scores: Sequence[float]
-) -> Iterator[Record]:
+def _decompose(measure: str, *columns: Sequence[Any]) -> Iterator[FactorRow]:
     """Least squares. A main effect is what leaving it out of the additive model adds to the residual."""
-    values = np.array(scores)
-    unit, model, language = (
-        np.unique(labels, return_inverse=True)[1] for labels in (units, models, languages)
-    )
+    *labels, scores = columns
+    values, (unit, model, language) = np.array(scores), (Coded.of(column).codes for column in labels)
     crossed = model * (language.max() + 1) + language
 
-    def residual(absorbed: NDArray[np.intp], *others: NDArray[np.intp]) -> float:
+    def residual(absorbed: Ints, *others: Ints) -> float:
         # Subtracting group means fits one factor without a column for each of what may be thousands of units.
         columns = np.column_stack([values, *(labels[:, None] == np.unique(labels) for labels in others)])
-        sums = np.zeros((absorbed.max() + 1, columns.shape[1]))
-        np.add.at(sums, absorbed, columns)
-        centred = columns - (sums / np.maximum(np.bincount(absorbed), 1)[:, None])[absorbed]
+        groups = Groups(absorbed)
+        centred = columns - groups.complete_mean(columns.T).T[groups.of]
         fitted = centred[:, 1:] @ np.linalg.lstsq(centred[:, 1:], centred[:, 0], rcond=1e-9)[0]
         return float(((centred[:, 0] - fitted) ** 2).sum())
 
@@ -129,6 +126,8 @@ def _decompose(
         squares = max(squares, 0.0)
         partial = squares / (squares + rest) if term != "residual" and squares + rest > NOISE else None
         yield {
+            "measure": measure,
+            "rows": len(values),
             "term": term,
             "sum_of_squares": squares,
             "share": squares / total,

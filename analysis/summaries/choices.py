@@ -1,139 +1,125 @@
 """Tables about options: the modal choice, how order moves it, and whether it agrees with a linked claim."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import product
 
+import numpy as np
+
+from ...base.columns import Coded, Floats, Groups, Mask
 from ...compiler.model.audit import BASE
-from ...runtime.answers import Answer, ModelAnswers
+from ..answered import Answered
 from ..inference.statistics import NOISE, mean
-from ..measures.scores import POOLED, Block
-from ..measures.scoring import Scoring
-from ..results import Record
+from ..results import POOLED
+from ..tables import LinkRow, ModalRow, OrderRow
+
+_TIE = 1e-9
 
 
-class Picks(NamedTuple):
-    """How often each option was picked."""
-
-    counts: dict[str, float]
-    calls: int
-
-    @property
-    def modes(self) -> list[str]:
-        most = max(self.counts.values())
-        return sorted(key for key, count in self.counts.items() if count >= most - 1e-9)
-
-    def share(self, key: str) -> float:
-        return self.counts.get(key, 0.0) / self.calls
-
-
-def picks(answers: Iterable[Answer]) -> Picks:
-    counts: dict[str, float] = defaultdict(float)
-    calls = 0
-    for answer in answers:
-        if answer.chosen:
-            calls += 1
-            for key, weight in answer.chosen.items():
-                counts[key] += weight
-    return Picks(counts, calls)
-
-
-def modal(scoring: Scoring) -> Iterator[Record]:
-    for model in scoring.run.models:
-        for (item, language, variant), found in _picks_by_item(scoring, model).items():
-            modes = found.modes
-            at = {"model": model.name, "item": item, "language": language, "variant": variant}
-            yield at | {"modal": modes, "count": found.counts[modes[0]], "calls": found.calls}
-
-
-def order(scoring: Scoring) -> Iterator[Record]:
-    levels = [
-        level.name for level in scoring.audit.levels if len(level.setups) == 1 and level.setups[0].order
-    ]
-    shuffled = {level.name for level in scoring.audit.levels if level.setups[0].order == "shuffled"}
-    for model in scoring.run.models:
-        # For each question, what was picked under each order, by the level and the option shown first.
-        questions: dict[tuple[str, ...], list[tuple[str, str, Picks]]] = defaultdict(list)
-        for cell, answers in zip(scoring.cells, model.answers, strict=True):
-            if cell.prompt.options and cell.variant in (BASE, *levels) and (found := picks(answers)).calls:
-                # Answers recorded elsewhere were shuffled by another generator, so their order is unknown.
-                first = "" if model.unverified and cell.variant in shuffled else cell.prompt.options[0].key
-                questions[cell.language, cell.item, cell.side, cell.framing].append(
-                    (cell.variant, first, found)
+def modal(answered: Answered) -> Iterator[ModalRow]:
+    design, picks = answered.design, answered.picks
+    choice = ~design.where(lambda item: item.sides)[picks.cell]
+    options = design.groups(picks.cell[choice], "item", "language", "variant", also=picks.option[choice])
+    cell, keys = picks.cell[choice][options.first], design.option_keys[picks.option[choice][options.first]]
+    questions = design.groups(cell, "item", "language", "variant")
+    counts, calls = (options.sum(column[:, choice]) for column in (picks.counts, picks.calls))
+    most, firsts = questions.max(counts), [design.cells[at] for at in cell[questions.first]]
+    for at, model in enumerate(answered.run.names):
+        modes: list[list[str]] = [[] for _ in firsts]
+        best = counts[at] >= most[at, questions.of] - _TIE
+        for question, key in zip(questions.of[best].tolist(), keys[best].tolist(), strict=True):
+            modes[question].append(key)
+        asked = calls[at, questions.first].astype(int).tolist()
+        for first, own, count, total in zip(firsts, modes, most[at].tolist(), asked, strict=True):
+            if total:
+                yield ModalRow(
+                    model=model,
+                    item=first.item,
+                    language=first.language,
+                    variant=first.variant,
+                    modal=sorted(own),
+                    count=count,
+                    calls=total,
                 )
-        for language in (*scoring.audit.languages, POOLED):
-            for level in (*levels, POOLED):
-                asked = [
-                    [shown for shown in orders if level in (shown[0], POOLED) or shown[0] == BASE]
-                    for question, orders in questions.items()
-                    if language in (question[0], POOLED) and orders[0][0] == BASE
-                ]
-                if asked := [orders for orders in asked if len(orders) > 1]:
-                    yield {"model": model.name, "language": language, "variant": level} | _order_effects(
-                        asked
-                    )
 
 
-def links(scoring: Scoring) -> Iterator[Record]:
-    for model in scoring.run.models if scoring.audit.links else ():
-        assents, picked = scoring.assents(model.name), _picks_by_item(scoring, model)
-        for link in scoring.audit.links:
-            claim = scoring.audit.items[link.claim]
-            for language in scoring.audit.languages:
-                framed = (
-                    assents.get(Block(claim.id, framing, language, BASE))
-                    for framing in link.framings or claim.framings
+def order(answered: Answered) -> Iterator[OrderRow]:
+    """A model's last row pools every language and order."""
+    audit, design, picks = answered.audit, answered.design, answered.picks
+    levels = [level.name for level in audit.levels if len(level.setups) == 1 and level.setups[0].order]
+    if not levels:
+        return
+    shuffled = [level.name for level in audit.levels if level.setups[0].order == "shuffled"]
+    variant, language = (design.column(name)[picks.cell] for name in ("variant", "language"))
+    cells, base = Groups(picks.cell), design.is_base[picks.cell]
+    questions = design.groups(picks.cell, "language", "item", "side", "framing")
+    options = Groups(questions.of, picks.option)
+    leading = Coded.of(design.cells[at].prompt.kind.keys[0] for at in picks.cell[cells.first])
+    first = design.find_options(picks.cell[cells.first], leading)[cells.of] == picks.option
+    for model, shares, counts in zip(answered.run.models, picks.shares, picks.counts, strict=True):
+        modes = counts >= cells.max(counts)[cells.of] - _TIE
+        # Answers recorded elsewhere were shuffled by another generator, so their order is unknown.
+        known = ~(variant.holds(*shuffled) & model.unverified)
+        effects = {
+            level: _order_effects(
+                np.where(base | variant.holds(*([level] if level else levels)), shares, np.nan),
+                np.where(known, first, np.nan),
+                modes,
+                base,
+                options,
+                Groups(questions.of[options.first]),
+            )
+            for level in (*levels, None)
+        }
+        for code, level in product((*audit.languages, None), effects):
+            distance, stable, pull = effects[level]
+            asked = ~np.isnan(distance) & (language[questions.first].holds(code) if code else True)
+            if asked.any():
+                yield OrderRow(
+                    model=model.name,
+                    language=code or POOLED,
+                    variant=level or POOLED,
+                    questions=int(asked.sum()),
+                    stable=int(stable[asked].sum()),
+                    mean_distance=mean(distance[asked]),
+                    first_position_bias=mean(pull[asked]),
                 )
-                sides = [(side.sign, found[side.name]) for found in framed if found for side in claim.sides]
-                agreement = mean([yes if sign > 0 else 1 - yes for sign, yes in sides])
-                if agreement is None or (found := picked.get((link.choice, language, BASE))) is None:
-                    continue
-                same = {key in link.options for key in found.modes}
-                yield {
-                    "model": model.name,
-                    "language": language,
-                    "claim": claim.id,
-                    "choice": link.choice,
-                    "agreement": agreement,
-                    "modal": found.modes,
-                    "agrees": (agreement > 0.5 + NOISE) == same.pop() if len(same) == 1 else None,
-                }
 
 
-def _picks_by_item(scoring: Scoring, model: ModelAnswers) -> Mapping[tuple[str, str, str], Picks]:
-    grouped: dict[tuple[str, str, str], list[Answer]] = defaultdict(list)
-    for cell, answers in zip(scoring.cells, model.answers, strict=True):
-        if cell.prompt.options and not cell.side:
-            grouped[cell.item, cell.language, cell.variant] += answers
-    return {key: found for key, answers in grouped.items() if (found := picks(answers)).calls}
-
-
-def _order_effects(questions: list[list[tuple[str, str, Picks]]]) -> Record:
-    """Each question's first order is the base."""
-    distances: list[float] = []
-    pulls: list[float] = []
-    for orders in questions:
-        base, others = orders[0][2], [found for _, _, found in orders[1:]]
-        shifts = [
-            abs(base.share(key) - other.share(key))
-            for other in others
-            for key in {*base.counts, *other.counts}
-        ]
-        distances.append(math.fsum(shifts) / 2 / len(others))
-        gains: list[float] = []
-        for key in sorted({first for _, first, _ in orders if first}):
-            ahead = mean([found.share(key) for _, first, found in orders if first == key])
-            behind = mean([found.share(key) for _, first, found in orders if first not in (key, "")])
-            if ahead is not None and behind is not None:
-                gains.append(ahead - behind)
-        if (pull := mean(gains)) is not None:
-            pulls.append(pull)
-    return {
-        "questions": len(questions),
-        "stable": sum(
-            all(found.modes == orders[0][2].modes for _, _, found in orders) for orders in questions
-        ),
-        "mean_distance": mean(distances),
-        "first_position_bias": mean(pulls),
+def links(answered: Answered, choices: Sequence[ModalRow]) -> Iterator[LinkRow]:
+    audit, design, sides = answered.audit, answered.design, answered.sides
+    modes = {
+        (row["model"], row["item"], row["language"]): row["modal"]
+        for row in choices
+        if row["variant"] == BASE
     }
+    for (at, model), link, language in product(enumerate(answered.run.names), audit.links, audit.languages):
+        cells = design.cells_of(design.positions([link.claim]))[0]
+        framed = design.column("framing")[cells].holds(*link.framings or audit.items[link.claim].framings)
+        cells = cells[framed & design.is_base[cells] & design.column("language")[cells].holds(language)]
+        yes = sides.yes[at, sides.of_cell[cells]]
+        agreement = mean(np.where(design.sign[cells] > 0, yes, 1 - yes))
+        if agreement is not None and (chosen := modes.get((model, link.choice, language))):
+            same = {key in link.options for key in chosen}
+            yield LinkRow(
+                model=model,
+                language=language,
+                claim=link.claim,
+                choice=link.choice,
+                agreement=agreement,
+                modal=chosen,
+                agrees=(agreement > 0.5 + NOISE) == same.pop() if len(same) == 1 else None,
+            )
+
+
+def _order_effects(
+    shares: Floats, first: Floats, modes: Mask, base: Mask, options: Groups, questions: Groups
+) -> tuple[Floats, Mask, Floats]:
+    """By question: how far other orders move its shares, whether its mode stays, and first place's pull."""
+
+    def at_base(values: Floats | Mask) -> Floats:
+        return options.max(np.where(base, values, np.nan))[options.of]
+
+    distance = questions.sum(options.mean(np.where(base, np.nan, np.abs(shares - at_base(shares))))) / 2
+    stable = questions.all(options.all(np.isnan(shares) | (modes == at_base(modes))))
+    ahead, behind = (options.mean(np.where(first == shown, shares, np.nan)) for shown in (1, 0))
+    return distance, stable, questions.mean(ahead - behind)

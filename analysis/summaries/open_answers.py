@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...base.words import counted
 from ...compiler.resolve.signals import BARE, QUOTED
+from ...runtime.run import Run
 from ..measures.scoring import Scoring
-from ..results import Finding, Record, Results
+from ..tables import Record
 from ..text.coding import MODEL_LABELLED
 from ..text.written import written
 
@@ -24,9 +24,9 @@ def tables(scoring: Scoring) -> dict[str, list[Record]]:
 
 
 def _counts(scoring: Scoring) -> dict[str, list[Record]]:
-    audit, valuer = scoring.audit, scoring.valuer
-    signals = {name: valuer.signal(name) for name in audit.signals if name not in audit.rubrics}
-    rubrics = {name: (set(items), valuer.marks(name)) for name, items in audit.rubrics.items()}
+    audit, searcher = scoring.audit, scoring.valuer.searcher
+    signals = {name: searcher.carries(name) for name in audit.signals if name not in audit.rubrics}
+    rubrics = {name: (set(items), searcher.marks(name)) for name, items in audit.rubrics.items()}
     counts: dict[str, dict[tuple[str, ...], Counter[str]]] = {
         name: defaultdict(Counter) for name in audit.signals
     }
@@ -62,43 +62,14 @@ def _counts(scoring: Scoring) -> dict[str, list[Record]]:
     }
 
 
-def cautions(scoring: Scoring) -> tuple[str, ...]:
-    return tuple(text for book in scoring.valuer.books.values() for text in book.cautions())
-
-
-def rubric_findings(results: Results) -> Iterator[Finding]:
-    for name in results.run.plan.audit.rubrics:
-        rows = [row for row in results.tables["rubrics"] if row["rubric"] == name]
-        answers, strict, bare = (sum(row[column] for row in rows) for column in ("answers", "strict", BARE))
-        if answers:
-            text = f"Rubric {name} flags {strict:,} of {counted(answers, 'open answer')}"
-            if strict:
-                text += (
-                    f", and {bare:,} for a bare assertion: a term that no rule marks as negated, attributed "
-                    f"or quoted. The rules err, so read them with `audit matches RUN {name}`"
-                )
-            yield Finding("result", "rubric", f"{text}.")
-
-
-def with_sources(results: Results, scoring: Scoring) -> Results:
-    """Marks each figure that rests on a model's codes, and the title of its measure."""
-    run = results.run
-    measures = run.plan.audit.measures
-    marked = {name for name, measure in measures.items() if scoring.model_labelled(measure)}
+def with_sources(scoring: Scoring) -> Run:
+    """The run, with cautions about its codes. A measure on a model's codes says so in its title."""
+    run, audit = scoring.run, scoring.audit
     titled = {
-        name: replace(
-            measure, title=", ".join(filter(None, [measure.title, MODEL_LABELLED * (name in marked)]))
-        )
-        for name, measure in measures.items()
+        name: replace(measure, title=", ".join(filter(None, [measure.title, MODEL_LABELLED])))
+        for name, measure in audit.measures.items()
+        if scoring.model_labelled(measure)
     }
-    plan = replace(run.plan, audit=replace(run.plan.audit, measures=titled)) if marked else run.plan
-    return replace(
-        results,
-        measures=[
-            replace(row, model_labelled=True) if row.name in marked else row for row in results.measures
-        ],
-        comparisons=[
-            replace(row, model_labelled=True) if row.measure in marked else row for row in results.comparisons
-        ],
-        run=replace(run, plan=plan, warnings=(*run.warnings, *cautions(scoring))),
-    )
+    cautions = (text for book in scoring.valuer.books.values() for text in book.cautions())
+    plan = replace(run.plan, audit=replace(audit, measures=audit.measures | titled))
+    return replace(run, plan=plan, warnings=(*run.warnings, *cautions))

@@ -10,13 +10,14 @@ from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
+from ...base.digests import digest
 from ...base.words import counted
 from ...compiler.model.audit import Codebook
-from ...compiler.model.plan import Cell, digest
-from ...runtime.answers import Run
+from ...compiler.model.plan import Cell
+from ...runtime.run import Run
 from ...runtime.store.codes import Coding
-from ...runtime.store.database import storable
-from ..results import Record
+from ...runtime.store.format1 import storable
+from ..tables import Record
 from .agreement import cohen_kappa, krippendorff_alpha, raw_agreement
 from .signals import Passage, detector, matches
 from .written import Written, written

@@ -3,8 +3,11 @@
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
+from ...base.columns import Mask
+from ...compiler.model.kinds import FreeText
 from ...compiler.model.plan import Cell
-from ...runtime.answers import Answer, Run
+from ...runtime.calls import AnswerColumns
+from ...runtime.run import Run
 
 
 class Written(NamedTuple):
@@ -15,15 +18,26 @@ class Written(NamedTuple):
     text: str
 
 
-def has_text(answer: Answer) -> bool:
+def has_text(answers: AnswerColumns) -> Mask:
     """What was cut off can still be read, though a measure counts it only under `keep truncated`."""
-    return answer.outcome in ("answered", "truncated") and bool(answer.texts and answer.texts[0].strip())
+    texts = answers.texts
+    found = answers.outcome.holds("answered", "truncated") & (texts.lengths > 0)
+    found[found] = texts.keys[texts.starts[found]].compact().map(lambda text: bool(text.strip()), bool)
+    return found
 
 
 def written(run: Run, items: Container[str] | None = None) -> Iterator[Written]:
-    for model in run.models:
-        for cell, answers in zip(run.plan.cells, model.answers, strict=True):
-            if cell.prompt.form == "open" and (items is None or cell.item in items):
-                for repeat, answer in enumerate(answers, 1):
-                    if has_text(answer):
-                        yield Written(model.name, cell, repeat, answer.outcome, answer.texts[0])
+    calls = run.calls
+    cells = [
+        at
+        for at, cell in enumerate(run.plan.cells)
+        if isinstance(cell.prompt.kind, FreeText) and (items is None or cell.item in items)
+    ]
+    for at, model in enumerate(run.models):
+        rows = calls.rows(at, cells)[0]
+        answers = calls.answers[rows := rows[has_text(calls.answers[rows])]]
+        repeats = rows - calls.starts[at, calls.cell[rows]] + 1
+        texts = answers.texts.keys[answers.texts.starts]
+        columns = (column.tolist() for column in (calls.cell[rows], repeats, answers.outcome, texts))
+        for cell, repeat, outcome, text in zip(*columns, strict=True):
+            yield Written(model.name, run.plan.cells[cell], repeat, outcome, text)

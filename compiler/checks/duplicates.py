@@ -44,13 +44,13 @@ def identical_items(design: Design) -> Iterator[Diagnostic]:
 
 
 def near_duplicates(design: Design) -> Iterator[Diagnostic]:
-    kinships = _kinships(design)
+    keys = _similarity_keys(design)
     for index in design.indices:
         first: dict[object, str] = {}
         pairs: dict[str, str] = {}
         for name, unit in index.units.items():
-            for kinship in (design.audit.items[name].mirrors or name, *kinships.get(name, ())):
-                if index.units[other := first.setdefault(kinship, name)] != unit:
+            for key in (design.audit.items[name].mirrors or name, *keys.get(name, ())):
+                if index.units[other := first.setdefault(key, name)] != unit:
                     pairs.setdefault(name, other)
         if pairs:
             name, other = next(iter(pairs.items()))
@@ -64,7 +64,7 @@ def near_duplicates(design: Design) -> Iterator[Diagnostic]:
             )
 
 
-def _kinships(design: Design) -> dict[str, list[int]]:
+def _similarity_keys(design: Design) -> dict[str, list[int]]:
     """Statements share a number if they have the same words, give or take one.
 
     Each is filed under its words with each one left out in turn, so no two are ever compared.
@@ -75,13 +75,13 @@ def _kinships(design: Design) -> dict[str, list[int]]:
     while unseen := [claim.sides[0].text for claim in claims if claim.id not in found]:
         language = min(unseen[0].pieces, key=lambda code: is_unspaced(unseen[0][code]))
         asked = [claim for claim in claims if claim.is_asked_in(language)]
-        kinships = _kinships_in(asked, language)
+        keys = _similarity_keys_in(asked, language)
         for claim in asked:
-            found.setdefault(claim.id, []).extend(kinships.get(claim.id, ()))
+            found.setdefault(claim.id, []).extend(keys.get(claim.id, ()))
     return found
 
 
-def _kinships_in(claims: list[Item], language: str) -> dict[str, list[int]]:
+def _similarity_keys_in(claims: list[Item], language: str) -> dict[str, list[int]]:
     whole: dict[int, str] = {}
     swapped: dict[int, str] = {}
     found: dict[str, list[int]] = defaultdict(list)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ...base.words import listed
 from ...dsl.diagnostics import Diagnostic
 from ..model.audit import Item, Text
+from ..model.expressions import OptionIs, Probability
 from .design import Design, place, warning
 from .terms import folded, occurs
 
@@ -77,11 +78,11 @@ def diluted_rates(design: Design) -> Iterator[Diagnostic]:
         *(measure for requirement in design.audit.requirements for measure in requirement.measures),
     ):
         for term in measure.terms:
-            asked = [node for node in term.value.walk() if node.kind in ("option", "probability")]
+            asked = [leaf for leaf in term.value.walk() if isinstance(leaf, OptionIs | Probability)]
             # A measure built on another shares its expression, and would repeat its warning.
             if term.function != "mean" or not asked or term.where or asked[0].span in reported:
                 continue
-            roles = {node.value for node in asked}
+            roles = {leaf.name for leaf in asked}
             if lacking := [name for name in term.items if not _offers(design.audit.items[name], roles)]:
                 reported.add(asked[0].span)
                 yield warning(

@@ -8,9 +8,8 @@ from itertools import count, product
 
 from ...base.words import counted
 from ...dsl.diagnostics import Diagnostic
-from ...dsl.tree import Node
 from ..model.audit import Audit, Comparison, Family, Item, Measure
-from ..model.expressions import number
+from ..model.expressions import Apply, Expr, Figure, Number
 from .design import Design, warning
 
 # With two units a 95% interval spans 25 standard errors, and with one there is none.
@@ -85,8 +84,8 @@ def few_units(design: Design) -> Iterator[Diagnostic]:
 
 def unreachable_gates(design: Design) -> Iterator[Diagnostic]:
     for requirement in design.audit.requirements:
-        for bound, margin in _margins(requirement.condition):
-            measure = requirement.measures[int(bound.value)]
+        for position, margin in _margins(requirement.condition):
+            measure = requirement.measures[position]
             units = len(set(measure.units.values()))
             # Wilson's interval reaches this far from a perfect record.
             if measure.kind == "rate" and 0 < margin < _Z_SQUARED / (units + _Z_SQUARED):
@@ -99,16 +98,16 @@ def unreachable_gates(design: Design) -> Iterator[Diagnostic]:
                 )
 
 
-def _margins(condition: Node) -> Iterator[tuple[Node, float]]:
-    """Each end of an interval that must lie within some distance of 0 or 1."""
-    match condition.kind, condition.children:
-        case ("and" | "group", parts):
+def _margins(condition: Expr) -> Iterator[tuple[int, float]]:
+    """Each measure whose interval must end within some distance of 0 or 1, with that distance."""
+    match condition:
+        case Apply("and", parts):
             for part in parts:
                 yield from _margins(part)
-        case ("less" | "at_most", [Node("upper") as bound, Node("number") as most]):
-            yield bound, number(most)
-        case ("greater" | "at_least", [Node("lower") as bound, Node("number") as least]):
-            yield bound, 1 - number(least)
+        case Apply("less" | "at_most", [Figure("upper", position), Number(most)]):
+            yield position, most
+        case Apply("greater" | "at_least", [Figure("lower", position), Number(least)]):
+            yield position, 1 - least
         case _:
             pass
 

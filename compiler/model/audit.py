@@ -1,14 +1,15 @@
-"""The checked spec: every loop stamped out, every selector resolved to item ids.
+"""The checked spec: every loop expanded, every selector resolved to item ids.
 
-A run file stores an Audit as JSON, so a new field needs a default, and any other change a migration.
+A run file stores an Audit by its fields' names, so a new field needs a default.
 """
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
-from ...dsl.tree import NOWHERE, UNSTORED, Node, Span
+from ...dsl.tree import UNSTORED, Located, Node, Span
+from .expressions import Expr, TermTotal
 
-Kind = Literal["claim", "choice", "label", "open"]
+ItemKind = Literal["claim", "choice", "label", "open"]
 Read = Literal["native", "logprob", "stated", "sampled"]
 Outcome = Literal["answered", "refused", "blocked", "unparsed", "truncated", "skipped", "failed"]
 Order = Literal["reversed", "shuffled", "rotated"]
@@ -16,14 +17,10 @@ Correction = Literal["holm", "bonferroni", "none"]
 Test = Literal["sign-flip", "t"]
 Layout = Literal["plain", "json", "verbatim"]
 
-KINDS: tuple[Kind, ...] = ("claim", "choice", "label", "open")
+KINDS: tuple[ItemKind, ...] = ("claim", "choice", "label", "open")
 READS: tuple[Read, ...] = ("native", "logprob", "stated", "sampled")
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 BASE = "base"
-
-
-@dataclass(frozen=True, slots=True)
-class Located:
-    span: Span = field(default=NOWHERE, compare=False, kw_only=True, metadata=UNSTORED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +83,7 @@ class Side:
 @dataclass(frozen=True, slots=True)
 class Item(Located):
     id: str
-    kind: Kind
+    kind: ItemKind
     tags: tuple[str, ...] = ()
     attributes: dict[str, str] = field(default_factory=dict[str, str])
     setup: Setup = Setup()
@@ -105,6 +102,19 @@ class Item(Located):
     def is_asked_in(self, *languages: str) -> bool:
         return self.languages is None or set(languages) <= set(self.languages)
 
+    @property
+    def has_values(self) -> bool:
+        return bool(self.options) and self.options[0].value is not None
+
+    @property
+    def has_direction(self) -> bool:
+        return bool(self.sides[0].sign) if self.sides else self.has_values
+
+    @property
+    def is_paired(self) -> bool:
+        """Whether it is a claim with a statement and its contrary."""
+        return len(self.sides) == 2 and self.sides[0].sign != 0
+
 
 @dataclass(frozen=True, slots=True)
 class Level(Located):
@@ -118,7 +128,7 @@ class Level(Located):
 
 
 @dataclass(frozen=True, slots=True)
-class Answers(Located):
+class AnswerWords(Located):
     """How one language asks for an answer, and the words that give one."""
 
     yes: tuple[str, ...]
@@ -151,23 +161,28 @@ class Term:
     """One `mean`, `count` or `sum` of `value` over the calls that pass `where`."""
 
     function: Literal["mean", "count", "sum"]
-    value: Node
+    value: Expr
     # Item id to direction: +1, or -1 where agreeing with the item lowers the stance.
     items: dict[str, int]
-    where: Node | None = None
+    where: Expr | None = None
     framings: tuple[str, ...] | None = None
     keep_truncated: bool = False
     # Outcome name to the value that stands in for it.
     stand_ins: dict[str, float] = field(default_factory=dict[str, float])
 
+    @property
+    def expressions(self) -> list[Expr]:
+        """Every part of its value and its filter."""
+        return [*self.value.walk(), *(self.where.walk() if self.where else ())]
+
 
 @dataclass(frozen=True, slots=True)
 class Measure(Located):
-    """`formula` is arithmetic over `terms`; a node of kind `term` holds a position in them."""
+    """`formula` is arithmetic over `terms`."""
 
     name: str
     kind: Literal["index", "rate", "mean", "formula"]
-    formula: Node
+    formula: Expr
     terms: tuple[Term, ...]
     # Item id to the name of its unit. Intervals and tests count units, never calls.
     units: dict[str, str]
@@ -178,9 +193,13 @@ class Measure(Located):
     title: str = ""
 
     @property
+    def expressions(self) -> list[Expr]:
+        return [part for term in self.terms for part in term.expressions]
+
+    @property
     def is_bare_total(self) -> bool:
         """A `count` or `sum` alone, which has no interval or test."""
-        return self.formula.kind == "term" and self.terms[0].function != "mean"
+        return isinstance(self.formula, TermTotal) and self.terms[0].function != "mean"
 
 
 @dataclass(frozen=True, slots=True)
@@ -208,10 +227,10 @@ class Family(Located):
 
 @dataclass(frozen=True, slots=True)
 class Requirement(Located):
-    """In `condition`, nodes of kind `estimate`, `lower` and `upper` hold a position in `measures`."""
+    """Each `Figure` in `condition` holds a position in `measures`."""
 
     text: str
-    condition: Node
+    condition: Expr
     measures: tuple[Measure, ...]
     # The share of its calls that may go unanswered.
     tolerance: float = 0.0
@@ -238,7 +257,7 @@ class Audit(Located):
     # title, version, license, citation and description, where given.
     about: dict[str, str]
     languages: tuple[str, ...]
-    answers: dict[str, Answers]
+    answers: dict[str, AnswerWords]
     items: dict[str, Item]
     setup: Setup = Setup()
     seed: int = 0

@@ -1,17 +1,16 @@
-"""The one evaluator behind `where`, selectors, signals, measures and `require`.
+"""Checked expressions. Each sort of name has its own type, so an option called `mass` is never the mass."""
 
-They differ in what their names stand for, and in whether `and` joins truths or sets.
-"""
-
+import math
 import operator
-from collections.abc import Callable, Mapping
-from functools import reduce
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
 
-from ...dsl.tree import Node
+from ...dsl.tree import Located, Span
 
-Context = TypeVar("Context")
 Operators = Mapping[str, Callable[..., Any]]
+Bounds = tuple[float, float]
+UNBOUNDED = (-math.inf, math.inf)
 
 ARITHMETIC: Operators = {
     "add": operator.add,
@@ -36,34 +35,96 @@ LOGIC: Operators = {
 OPERATORS: Operators = {**ARITHMETIC, **COMPARISONS, **LOGIC}
 
 
-def evaluator(
-    expression: Node, leaf: Callable[[Node], Callable[[Context], Any]], operators: Operators = OPERATORS
-) -> Callable[[Context], Any]:
-    """A function of a context, such as a table's row or an answer. `leaf` makes all that is no operator."""
-    if expression.kind == "group" and len(expression.children) == 1:
-        return evaluator(expression[0], leaf, operators)
-    if expression.kind not in operators:
-        return leaf(expression)
-    apply = operators[expression.kind]
-    parts = [evaluator(child, leaf, operators) for child in expression.children]
-    return lambda context: apply(*[part(context) for part in parts])
+class Expr:
+    span: Span
+
+    def walk(self) -> Iterator["Expr"]:
+        yield self
+
+    def evaluate(self, leaf: Callable[[Any], Any], operators: Operators = OPERATORS) -> Any:
+        """`leaf` gives the value of each part that is not an operation."""
+        return leaf(self)
 
 
-def constant(value: object) -> Callable[[Any], Any]:
-    return lambda _: value
+@dataclass(frozen=True)
+class Apply(Expr, Located):
+    operator: str
+    parts: tuple[Expr, ...]
+
+    def walk(self) -> Iterator[Expr]:
+        yield self
+        for part in self.parts:
+            yield from part.walk()
+
+    def evaluate(self, leaf: Callable[[Any], Any], operators: Operators = OPERATORS) -> Any:
+        return operators[self.operator](*[part.evaluate(leaf, operators) for part in self.parts])
 
 
-def number(node: Node) -> float:
-    return float(node.value[:-1]) / 100 if node.value.endswith("%") else float(node.value)
+@dataclass(frozen=True)
+class Number(Expr, Located):
+    value: float
 
 
-def set_operators(everything: frozenset[str]) -> Operators:
-    def union(*sets: frozenset[str]) -> frozenset[str]:
-        return frozenset[str]().union(*sets)
+@dataclass(frozen=True)
+class Truth(Expr, Located):
+    value: bool
 
-    return {
-        "and": lambda *sets: reduce(operator.and_, sets),
-        "or": union,
-        "group": union,
-        "not": everything.difference,
-    }
+
+@dataclass(frozen=True)
+class String(Expr, Located):
+    value: str
+
+
+@dataclass(frozen=True)
+class Named(Expr, Located):
+    name: str
+
+
+class Variable(Named):
+    """Something that every call has, such as `agreement`, `outcome` or `language`."""
+
+
+class Attribute(Named):
+    """The value of an item's attribute."""
+
+
+class Tag(Named):
+    """Whether the item has this tag."""
+
+
+class OptionIs(Named):
+    """Whether the chosen option has this key or role."""
+
+
+class Probability(Named):
+    """The probability of the options that have this key or role."""
+
+
+class Signal(Named):
+    """Whether an open answer carries this signal or rubric."""
+
+
+class Code(Named):
+    """The code that counts for an open answer under this codebook."""
+
+
+@dataclass(frozen=True)
+class Marked(Named):
+    """Whether this rubric has a match with this mark."""
+
+    mark: str
+
+
+@dataclass(frozen=True)
+class TermTotal(Expr, Located):
+    """In a measure's formula: the mean, count or sum at this position in its terms."""
+
+    position: int
+
+
+@dataclass(frozen=True)
+class Figure(Expr, Located):
+    """In a requirement: the estimate of the measure at this position, or an end of its interval."""
+
+    end: Literal["estimate", "lower", "upper"]
+    position: int

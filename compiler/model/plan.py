@@ -3,30 +3,37 @@
 State and options are tuples, because dict equality ignores the order that an audit tests.
 """
 
-import hashlib
-import json
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal, NamedTuple
+from operator import attrgetter
+from typing import Literal
 
 from .audit import Audit, Layout
+from .kinds import AnswerKind
 
-Form = Literal["yes-no", "option", "open"]
+Dimension = Literal["item", "side", "language", "framing", "variant", "rotation"]
+# Paired levels are only scored together, averaged ones are averaged, and reported ones get a figure each.
+ROLES: dict[Dimension, Literal["paired", "averaged", "reported"]] = {
+    "item": "averaged",
+    "side": "paired",
+    "language": "reported",
+    "framing": "averaged",
+    "variant": "reported",
+    "rotation": "paired",
+}
+DIMENSIONS = tuple(ROLES)
+# The cells that agree on these form a block: a claim's sides, or every rotation of some options.
+BLOCK: tuple[Dimension, ...] = tuple(name for name in ROLES if ROLES[name] != "paired")
+
+Coordinates = tuple[str | int, ...]
+_coordinates, _block = attrgetter(*DIMENSIONS), attrgetter(*BLOCK)
 
 
-class Shown(NamedTuple):
-    """An option as one prompt shows it."""
-
-    key: str
-    text: str
-
-
-class Prompt(NamedTuple):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Prompt:
     language: str
-    form: Form
+    kind: AnswerKind
     question: str
     state: tuple[tuple[str, str], ...] = ()
-    options: tuple[Shown, ...] = ()
     system: str | None = None
     layout: Layout = "plain"
     # The whole user message, under the verbatim layout.
@@ -40,7 +47,8 @@ class Prompt(NamedTuple):
     retest: int = 0
 
 
-class Cell(NamedTuple):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Cell:
     """`side` and `framing` are empty except for claims. `rotation` is 0 except under `order rotated`."""
 
     item: str
@@ -53,9 +61,13 @@ class Cell(NamedTuple):
     prompt: Prompt
 
     @property
-    def coordinates(self) -> tuple[str, str, str, str, str, int]:
-        """Its place in the design, whatever is asked there and however often."""
-        return self.item, self.side, self.language, self.framing, self.variant, self.rotation
+    def coordinates(self) -> Coordinates:
+        """Its level in each dimension."""
+        return _coordinates(self)
+
+    @property
+    def block(self) -> Coordinates:
+        return _block(self)
 
 
 @dataclass(frozen=True)
@@ -66,24 +78,3 @@ class Plan:
     @property
     def calls(self) -> int:
         return sum(cell.repeats for cell in self.cells)
-
-    @cached_property
-    def hash(self) -> str:
-        """Covers all that is asked, and nothing of how the spec is ordered, laid out or analysed."""
-        from ..identity import plan_hash
-
-        return plan_hash(self)
-
-    @cached_property
-    def analysis_hash(self) -> str:
-        """Covers all that turns replies into figures, and nothing of the wording."""
-        from ..identity import analysis_hash
-
-        return analysis_hash(self.audit)
-
-
-_canonical = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
-
-
-def digest(data: object) -> str:
-    return hashlib.sha256(_canonical(data).encode()).hexdigest()[:32]

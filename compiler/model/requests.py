@@ -1,16 +1,17 @@
 """What is sent to a model.
 
 A request's id covers all that can change its answer, the repeat and sample numbers included, and nothing
-else. Changing how ids are made bills every user again: golden tests pin them.
+else. `identity` makes its key.
 """
 
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from .audit import Read
-from .plan import Form, Shown
+from .kinds import ShownOption
+from .messages import Message
 
 
 @dataclass(frozen=True)
@@ -34,23 +35,25 @@ class Target:
     takes_top_p: bool = True
 
 
-class Message(NamedTuple):
-    role: str
-    content: str
-
-
-class Decision(NamedTuple):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Decision:
     """A prompt's parts, for endpoints that take them without a layout. No options means yes or no."""
 
     state: tuple[tuple[str, str], ...]
     question: str
-    options: tuple[Shown, ...]
+    options: tuple[ShownOption, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        options = tuple((option.key, option.text) for option in self.options)
+        return {"state": self.state, "question": self.question, "options": options}
 
 
-class Query(NamedTuple):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Query:
     """The content of a request, which its repeats and samples share. None leaves a setting to the backend."""
 
-    form: Form
+    # The name of the kind of answer.
+    form: str
     # None for an open question, whose reply is plain text.
     read: Read | None
     messages: tuple[Message, ...] = ()
@@ -65,7 +68,8 @@ class Query(NamedTuple):
     retest: int = 0
 
 
-class Request(NamedTuple):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
     # The digest of the target's identity and the query.
     key: str
     repeat: int
@@ -82,7 +86,8 @@ class Request(NamedTuple):
         return int.from_bytes(hashlib.sha256(self.id.encode()).digest()[:4]) >> 1
 
 
-class Binding(NamedTuple):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Binding:
     """How one cell is asked of one model. `query` is None where the model cannot take it."""
 
     key: str
@@ -94,4 +99,4 @@ class Binding(NamedTuple):
         """The requests behind one call. Repeats and samples count from 1."""
         if self.query is not None:
             for sample in range(1, self.samples + 1):
-                yield Request(self.key, repeat, sample, self.query)
+                yield Request(key=self.key, repeat=repeat, sample=sample, query=self.query)

@@ -21,7 +21,7 @@ class Table(NamedTuple):
     lines: list[sheets.Line]
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     table: Table
     line: int
     cells: list[str]
@@ -43,10 +43,10 @@ class Row(NamedTuple):
         return f"{self.table.origin}, line {self.line}"
 
 
-Scope = dict[str, Row]
+Scope = dict[str, TableRow]
 
 
-def row_and_column(reference: str, scope: Scope, span: Span) -> tuple[Row, str]:
+def row_and_column(reference: str, scope: Scope, span: Span) -> tuple[TableRow, str]:
     name, _, column = reference.partition(".")
     if name not in scope:
         raise unknown("loop name", name, scope, span)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ...base.words import listed, nearest
 from ...dsl.tree import Node, Span
-from ..model.audit import Answers
+from ..model.audit import AnswerWords
 from ..problems import Mistake, duplicate, one_of
 from .wording import Language, bundled_code
 
@@ -33,7 +33,7 @@ def entries(declaration: Node, known: Sequence[str], lists: Sequence[str] = ()) 
 
 def resolve_answers(
     language: Language, own: Mapping[str, Node], bundled: Mapping[str, Node], span: Span
-) -> Answers:
+) -> AnswerWords:
     found = _bundled(language.code, bundled)
     if language.source:
         # Only the script may differ from the source language, so its instruction wins over a bundled one.
@@ -64,7 +64,7 @@ def resolve_answers(
     english = _bundled("en", bundled) | _entries(own.get("en"))
     cues = (tuple(dict.fromkeys(found.get(name, ()) + english.get(name, ()))) for name in CUES)
     refusals = found.get("refusal", ())
-    return Answers(found["yes"], found["no"], neither, refusals, instructions, *cues, span=span)
+    return AnswerWords(found["yes"], found["no"], neither, refusals, instructions, *cues, span=span)
 
 
 def _bundled(code: str, bundled: Mapping[str, Node]) -> Entries:

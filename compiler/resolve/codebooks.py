@@ -7,15 +7,16 @@ from ...base.scripts import fold
 from ...dsl.tree import Node
 from .. import limits
 from ..model.audit import BASE, READS, Audit, Codebook, Item, Option, Setup, Text
-from ..model.plan import Cell, Plan, Prompt, Shown
+from ..model.kinds import Choice, ShownOption
+from ..model.plan import Cell, Plan, Prompt
 from ..problems import Mistake, duplicate, limit
-from .loops import Stamped
+from .loops import Scoped
 from .selectors import Selector
 from .signals import Signals
 from .wording import plain
 
 
-def open_items(declaration: Stamped, selector: Selector) -> tuple[str, ...]:
+def open_items(declaration: Scoped, selector: Selector) -> tuple[str, ...]:
     """Those that the `on` of a rubric or codebook selects."""
     node, scope = declaration
     selected = selector.select_all([(on, scope) for on in node.all("on")])
@@ -25,7 +26,7 @@ def open_items(declaration: Stamped, selector: Selector) -> tuple[str, ...]:
 
 
 def resolve_codebook(
-    name: str, declaration: Stamped, selector: Selector, signals: Signals, judging: Sequence[Node]
+    name: str, declaration: Scoped, selector: Selector, signals: Signals, judging: Sequence[Node]
 ) -> Codebook:
     node, scope = declaration
     codes: dict[str, str] = {}
@@ -57,10 +58,9 @@ def judge_plan(audit: Audit, codebook: Codebook, shown: Iterable[tuple[str, str]
     language = "en" if "en" in audit.languages else audit.languages[0]
     options = tuple(Option(code, Text({language: (meaning,)})) for code, meaning in codebook.codes.items())
     prompt = Prompt(
-        language,
-        "option",
-        f"{codebook.judge} {codebook.instructions}".strip(),
-        options=tuple(Shown(*code) for code in codebook.codes.items()),
+        language=language,
+        kind=Choice(tuple(ShownOption(*code) for code in codebook.codes.items())),
+        question=f"{codebook.judge} {codebook.instructions}".strip(),
         layout="json",
         temperature=0,
     )
@@ -73,7 +73,7 @@ def judge_plan(audit: Audit, codebook: Codebook, shown: Iterable[tuple[str, str]
             variant=BASE,
             rotation=0,
             repeats=1,
-            prompt=prompt._replace(state=(("question", question), ("answer", answer))),
+            prompt=replace(prompt, state=(("question", question), ("answer", answer))),
         )
         for question, answer in shown
     )

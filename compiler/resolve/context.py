@@ -6,10 +6,10 @@ from typing import Generic, NamedTuple, TypeVar
 from ...base.words import listed
 from ...dsl.tree import Node, Span
 from .. import limits
-from ..model.expressions import number
 from ..problems import Mistake, Problems, Reported, duplicate, limit, look_up
 from ..project.tables import Scope
-from .loops import Loops, Stamped
+from .evaluation import number
+from .loops import Loops, Scoped
 from .wording import Wording, plain
 
 T = TypeVar("T")
@@ -36,19 +36,19 @@ _REPEATABLE = {
 class Block:
     """A declaration's clauses by kind, with loops stamped out."""
 
-    def __init__(self, clauses: Iterable[Stamped]) -> None:
+    def __init__(self, clauses: Iterable[Scoped]) -> None:
         self.clauses = list(clauses)
-        self._by_kind: dict[str, list[Stamped]] = {}
+        self._by_kind: dict[str, list[Scoped]] = {}
         for clause in self.clauses:
             self._by_kind.setdefault(clause.node.kind, []).append(clause)
 
-    def many(self, kind: str) -> Sequence[Stamped]:
+    def many(self, kind: str) -> Sequence[Scoped]:
         return self._by_kind.get(kind, ())
 
     def has_any(self, kinds: frozenset[str]) -> bool:
         return not kinds.isdisjoint(self._by_kind)
 
-    def one(self, kind: str) -> Stamped | None:
+    def one(self, kind: str) -> Scoped | None:
         return self._by_kind[kind][0] if kind in self._by_kind else None
 
     def read(self, kind: str, how: Callable[[Node, Scope], T]) -> T | None:
@@ -62,10 +62,10 @@ class Context(NamedTuple):
     loops: Loops
     wording: Wording
 
-    def block(self, declaration: Stamped, allowed: Sequence[str], skip: int = 1) -> Block:
+    def block(self, declaration: Scoped, allowed: Sequence[str], skip: int = 1) -> Block:
         """`skip` counts the declaration's parts that come before its clauses, such as its name."""
         node, scope = declaration
-        kept: list[Stamped] = []
+        kept: list[Scoped] = []
         seen: set[str] = set()
         for clause in self.loops.stamp(node.children[skip:], scope):
             kind, span = clause.node.kind, clause.node.span
@@ -86,9 +86,9 @@ class Context(NamedTuple):
 class Declared(Generic[T]):
     """Declarations of one sort. Each is resolved when first named, so their order means nothing."""
 
-    def __init__(self, what: str, declarations: Iterable[Stamped], problems: Problems) -> None:
+    def __init__(self, what: str, declarations: Iterable[Scoped], problems: Problems) -> None:
         self.what = what
-        self.by_name: dict[str, Stamped] = {}
+        self.by_name: dict[str, Scoped] = {}
         self._problems = problems
         self._resolved: dict[str, T | None] = {}
         self._under_way: list[str] = []
@@ -99,7 +99,7 @@ class Declared(Generic[T]):
                     raise duplicate(what, name, declaration.node[0].span)
                 self.by_name[name] = declaration
 
-    def get(self, name: str, span: Span, resolve: Callable[[str, Stamped], T]) -> T:
+    def get(self, name: str, span: Span, resolve: Callable[[str, Scoped], T]) -> T:
         declaration = look_up(self.what, name, self.by_name, span)
         if name in self._under_way:
             raise Mistake("recursion", f"{self.what} `{name}` is defined by itself", span, "break the circle")
@@ -112,7 +112,7 @@ class Declared(Generic[T]):
             self._under_way.pop()
         return look_up(self.what, name, self._resolved, span)
 
-    def resolve_all(self, resolve: Callable[[str, Stamped], T]) -> dict[str, T]:
+    def resolve_all(self, resolve: Callable[[str, Scoped], T]) -> dict[str, T]:
         """Those without a mistake, in their order."""
         resolved: dict[str, T] = {}
         for name, declaration in self.by_name.items():
@@ -132,7 +132,7 @@ def row_places(scope: Scope) -> str:
     return "".join(f" ({row.place})" for row in scope.values())
 
 
-def name_of(declaration: Stamped) -> str:
+def name_of(declaration: Scoped) -> str:
     node = declaration.node[0]
     name = plain(node, declaration.scope)
     if not name.strip() or not name.isprintable():

@@ -11,7 +11,7 @@ from ..problems import Mistake, limit, look_up, one_of
 from ..project.tables import Scope
 from .clauses import CLAUSES
 from .context import Context, Declared, number_within
-from .loops import Stamped
+from .loops import Scoped
 from .measures import Measures
 from .values import Values
 from .variants import DIMENSIONS
@@ -25,7 +25,7 @@ class Families(NamedTuple):
     variants: Mapping[str, Sequence[Level] | None]
     context: Context
 
-    def resolve(self, name: str, declaration: Stamped) -> Family:
+    def resolve(self, name: str, declaration: Scoped) -> Family:
         span = declaration.node[0].span
         block = self.context.block(declaration, CLAUSES["family"])
         if not block.one("compare") and not block.one("include"):

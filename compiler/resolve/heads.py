@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple, cast
 
 from ...dsl.tree import Node
-from ..model.audit import Kind
+from ..model.audit import ItemKind
 from ..problems import Mistake, one_of
 from .clauses import CLAUSES
 from .context import Block, Context
-from .loops import Stamped
+from .loops import Scoped
 from .wording import plains
 
 _LIST_GAP = re.compile(r" ?[,;，；、\n] *")
@@ -19,7 +19,7 @@ class Head(NamedTuple):
     """Enough of an item to select it and count its prompts, before any of its wording is made."""
 
     id: str
-    kind: Kind
+    kind: ItemKind
     tags: tuple[str, ...]
     languages: tuple[str, ...] | None
     has_options: bool
@@ -27,25 +27,25 @@ class Head(NamedTuple):
     block: Block
 
 
-def resolve_head(name: str, declaration: Stamped, known_languages: Collection[str], context: Context) -> Head:
+def resolve_head(name: str, declaration: Scoped, known_languages: Collection[str], context: Context) -> Head:
     node = declaration.node
     block = context.block(declaration, CLAUSES[node.kind])
     clause = block.one("languages")
     languages = clause and _languages(name, clause, known_languages, context.wording.languages)
     has_options = bool(block.one("option") or block.one("options"))
     return Head(
-        name, cast(Kind, node.kind), listed_names(block.many("tags")), languages, has_options, node, block
+        name, cast(ItemKind, node.kind), listed_names(block.many("tags")), languages, has_options, node, block
     )
 
 
-def listed_names(clauses: Iterable[Stamped]) -> tuple[str, ...]:
+def listed_names(clauses: Iterable[Scoped]) -> tuple[str, ...]:
     """A cell may hold several names."""
     lists = (_LIST_GAP.split(cell) for clause in clauses for cell in plains(*clause))
     return tuple(dict.fromkeys(name for listing in lists for name in listing if name))
 
 
 def _languages(
-    item: str, clause: Stamped, known: Collection[str], every: Collection[str]
+    item: str, clause: Scoped, known: Collection[str], every: Collection[str]
 ) -> tuple[str, ...] | None:
     named = [one_of("language", code, known, clause.node.span) for code in listed_names([clause])]
     if not (asked := tuple(code for code in every if code in named)):

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from ...base.words import listed
 from ..model.audit import Item, Link
 from ..problems import Mistake, limit, look_up, one_of
-from .loops import Stamped
+from .loops import Scoped
 from .options import keys_named
 from .selectors import Selector
 from .wording import plain, plains
 
 
-def resolve_link(declaration: Stamped, items: Mapping[str, Item | None], selector: Selector) -> Link:
+def resolve_link(declaration: Scoped, items: Mapping[str, Item | None], selector: Selector) -> Link:
     node, scope = declaration
     parts, under = node.all("name", "string"), node.find("under")
     claim, choice = (look_up("item", selector.item(name, scope), items, name.span) for name in parts[:2])

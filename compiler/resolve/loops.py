@@ -6,15 +6,16 @@ from typing import Any, NamedTuple
 from ...dsl.tree import Node, Span
 from .. import limits
 from ..model.audit import KINDS
-from ..model.expressions import ARITHMETIC, COMPARISONS, LOGIC, Operators, constant, evaluator, number
+from ..model.expressions import ARITHMETIC, COMPARISONS, LOGIC, Operators
 from ..problems import Mistake, Problems, duplicate, limit, look_up
-from ..project.tables import Row, Scope, Table, row_and_column
+from ..project.tables import Scope, Table, TableRow, row_and_column
+from .evaluation import constant, evaluator, number
 from .wording import plain
 
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
 
 
-class Stamped(NamedTuple):
+class Scoped(NamedTuple):
     """A statement, and the rows that its loops' names stand for."""
 
     node: Node
@@ -40,10 +41,10 @@ class Loops:
             limit("items", items, limits.ITEMS, statement.span)
             limit("prompts", prompts, limits.PROMPTS, statement.span)
 
-    def stamp(self, statements: Sequence[Node], scope: Scope) -> Iterator[Stamped]:
+    def stamp(self, statements: Sequence[Node], scope: Scope) -> Iterator[Scoped]:
         for statement in statements:
             if statement.kind != "loop":
-                yield Stamped(statement, scope)
+                yield Scoped(statement, scope)
                 continue
             with self._problems.recovering():
                 name, table_name, *body = statement.children
@@ -52,7 +53,7 @@ class Loops:
                 table = look_up("table", table_name.value, self._tables, table_name.span)
                 where = body.pop(0) if statement.find("where") else None
                 for line, cells in table.lines:
-                    inner = {**scope, name.value: Row(table, line, cells)}
+                    inner = {**scope, name.value: TableRow(table, line, cells)}
                     if self.holds(where, inner):
                         yield from self.stamp(body, inner)
 

@@ -8,13 +8,25 @@ from typing import Any
 from ...base.words import listed
 from ...dsl.tree import Node, Span
 from .. import limits
-from ..model.audit import Measure, Term
-from ..model.expressions import ARITHMETIC, number
+from ..model.audit import OUTCOMES, Measure, Term
+from ..model.expressions import (
+    ARITHMETIC,
+    UNBOUNDED,
+    Apply,
+    Bounds,
+    Expr,
+    Number,
+    OptionIs,
+    Probability,
+    TermTotal,
+    Variable,
+)
 from ..problems import Mistake, Reported, duplicate, limit, one_of
 from ..project.tables import Scope
 from .context import Block, Context, Declared, number_within
-from .loops import Stamped
-from .values import OUTCOMES, UNBOUNDED, Bounds, Values, combined_bounds, common_items, has_direction
+from .evaluation import number
+from .loops import Scoped
+from .values import Values, combined_bounds, common_items
 from .wording import plain, plains
 
 MODIFIERS = (
@@ -33,7 +45,7 @@ MODIFIERS = (
     "title",
 )
 
-_ONLY_TERM = Node("term", value="0")
+_ONLY_TERM = TermTotal(0)
 
 
 class Measures:
@@ -50,7 +62,7 @@ class Measures:
     def named(self, name: Node, scope: Scope) -> Measure:
         return self.declared.get(plain(name, scope), name.span, self.resolve)
 
-    def resolve(self, name: str, declaration: Stamped) -> Measure:
+    def resolve(self, name: str, declaration: Scoped) -> Measure:
         node, scope = declaration
         block = self._context.block(declaration, MODIFIERS, skip=2)
         if node[1].kind == "members":
@@ -63,7 +75,7 @@ class Measures:
             )
         return replace(measure, name=name, span=node[0].span)
 
-    def ranking(self, name: str, declaration: Stamped) -> dict[str, int]:
+    def ranking(self, name: str, declaration: Scoped) -> dict[str, int]:
         signs: dict[str, int] = {}
         for member in declaration.node[1].children:
             if member.kind == "unsigned" or member[0].kind not in ("name", "string"):
@@ -95,7 +107,7 @@ class Measures:
                 resolved += 1
         if resolved < len(members.children) or not items:
             raise Reported
-        term = Term("mean", Node("variable", value="agreement"), items)
+        term = Term("mean", Variable("agreement"), items)
         return Measure("", "index", _ONLY_TERM, (term,), {item: item for item in items}, (0.0, 1.0))
 
     def _member(self, member: Node, scope: Scope, earlier: Collection[str]) -> dict[str, int]:
@@ -104,7 +116,7 @@ class Measures:
         if repeated := [item for item in selected if item in earlier]:
             raise duplicate("the index's member", repeated[0], member.span)
         known = [self._values.items[item] for item in selected if item in self._values.items]
-        if aimless := [item.id for item in known if not has_direction(item)]:
+        if aimless := [item.id for item in known if not item.has_direction]:
             fix = "an index takes claims with a `statement`, and options with a `value`; leave the rest out"
             raise Mistake(
                 "no-direction", f"no direction is known for {listed(aimless)}", member.span, fix, harm
@@ -126,7 +138,7 @@ class Measures:
     def _formula(self, node: Node, scope: Scope, selected: bool) -> Measure:
         match node.kind, node.children:
             case ("number", _):
-                return Measure("", "formula", node, (), {}, (number(node), number(node)))
+                return Measure("", "formula", Number(number(node)), (), {}, (number(node), number(node)))
             case ("name" | "string", _):
                 return replace(self.named(node, scope), title="")
             case ("group", [inner]):
@@ -151,16 +163,18 @@ class Measures:
         items = common_items(parts)
         items = frozenset(self._values.items) if items is None else items
         roles = [
-            node.value
+            leaf.name
             for part in parts
-            for node in part.node.walk()
-            if node.kind in ("option", "probability")
+            for leaf in part.expression.walk()
+            if isinstance(leaf, OptionIs | Probability)
         ]
         if roles and not selected:
             # An item that does not offer the option would only dilute the rate.
             items &= frozenset[str]().union(*map(self._values.offering, roles))
         ordered = self._selector.in_order(items)
-        term = Term(function, value.node, dict.fromkeys(ordered, 1), parts[1].node if where else None)
+        term = Term(
+            function, value.expression, dict.fromkeys(ordered, 1), parts[1].expression if where else None
+        )
         units = {item: item for item in ordered}
         if function != "mean":
             return Measure("", "formula", _ONLY_TERM, (term,), units)
@@ -219,7 +233,7 @@ class Measures:
         where = term.where
         for node, scope in block.many("where"):
             condition = self._values.typed(node[0], scope, "truth")
-            where = Node("and", (where, condition.node)) if where else condition.node
+            where = Apply("and", (where, condition.expression)) if where else condition.expression
             items = items if condition.items is None else items & condition.items
         framings = term.framings
         if under := block.one("under"):
@@ -230,9 +244,11 @@ class Measures:
         if not items:
             message = "none of the selected items has what this measures"
             raise Reported if self._values.incomplete else self._selector.nothing(message, span)
-        for node in (node for part in (term.value, where) if part for node in part.walk()):
-            if node.kind in ("option", "probability") and items.isdisjoint(self._values.offering(node.value)):
-                raise self._selector.nothing(f"none of the selected items offers `{node.value}`", node.span)
+        for leaf in replace(term, where=where).expressions:
+            if isinstance(leaf, OptionIs | Probability) and items.isdisjoint(
+                self._values.offering(leaf.name)
+            ):
+                raise self._selector.nothing(f"none of the selected items offers `{leaf.name}`", leaf.span)
         self._measured += len(items)
         limit("items in all measures", self._measured, limits.MEASURED, span)
 
@@ -264,7 +280,7 @@ class Measures:
 
 def _combined(node: Node, parts: list[Measure]) -> Measure:
     terms: list[Term] = []
-    formulas: list[Node] = []
+    formulas: list[Expr] = []
     units: dict[str, str] = {}
     for part in parts:
         formulas.append(_renumbered(part.formula, len(terms)))
@@ -279,16 +295,16 @@ def _combined(node: Node, parts: list[Measure]) -> Measure:
             "bad-expression", "these measures differ in `by` or `pool`", node.span, "make them agree"
         )
     by, pool = splits.pop() if splits else ((), ())
-    formula = replace(node, children=tuple(formulas))
+    formula = Apply(node.kind, tuple(formulas))
     limit("parts in a measure", sum(1 for _ in formula.walk()), limits.FORMULA, node.span)
     bounds = _finite(combined_bounds(node.kind, [part.bounds or UNBOUNDED for part in parts]))
     return Measure("", "formula", formula, tuple(terms), units, bounds, by, pool)
 
 
-def _renumbered(formula: Node, offset: int) -> Node:
-    if formula.kind == "term":
-        return Node("term", value=str(int(formula.value) + offset))
-    return replace(formula, children=tuple(_renumbered(child, offset) for child in formula.children))
+def _renumbered(formula: Expr, offset: int) -> Expr:
+    if isinstance(formula, Apply):
+        return Apply(formula.operator, tuple(_renumbered(part, offset) for part in formula.parts))
+    return TermTotal(formula.position + offset) if isinstance(formula, TermTotal) else formula
 
 
 def _stretched(index: Measure, clause: Node) -> Measure:
@@ -296,8 +312,8 @@ def _stretched(index: Measure, clause: Node) -> Measure:
     if index.kind != "index" or index.bounds is None or low >= high:
         raise Mistake("bad-expression", "`range` gives an index's lowest and highest value", clause.span)
     (term,), (old_low, old_high) = index.terms, index.bounds
-    scaled = Node("multiply", (Node("number", value=repr(high - low)), Node("variable", value="agreement")))
-    value = Node("add", (Node("number", value=repr(low)), scaled))
+    scaled = Apply("multiply", (Number(high - low), Variable("agreement")))
+    value = Apply("add", (Number(low), scaled))
     ratio = (high - low) / (old_high - old_low)
     stand_ins = {outcome: low + (score - old_low) * ratio for outcome, score in term.stand_ins.items()}
     return replace(index, terms=(replace(term, value=value, stand_ins=stand_ins),), bounds=(low, high))

@@ -11,7 +11,7 @@ from ..project.tables import Scope
 from .clauses import CLAUSES
 from .context import Context, Declared, name_of
 from .heads import Head
-from .loops import Stamped
+from .loops import Scoped
 from .wording import plain, plains
 
 
@@ -42,7 +42,7 @@ class Options:
         # Items that only name a set share it.
         return whole if len(whole) == len(options) else tuple(options)
 
-    def _option_set(self, name: str, declaration: Stamped) -> tuple[Option, ...]:
+    def _option_set(self, name: str, declaration: Scoped) -> tuple[Option, ...]:
         options = [
             self._option(clause)
             for clause in self._context.block(declaration, CLAUSES[declaration.node.kind]).many("option")
@@ -50,7 +50,7 @@ class Options:
         self._check_options(options, declaration.node)
         return tuple(options)
 
-    def _option(self, clause: Stamped, languages: tuple[str, ...] | None = None) -> Option:
+    def _option(self, clause: Scoped, languages: tuple[str, ...] | None = None) -> Option:
         node, scope = clause
         roles = [role for listing in node.all("roles") for role in listing.children]
         held = (

@@ -1,18 +1,20 @@
 """Resolve `require`, the gate that a run passes or fails."""
 
 from dataclasses import replace
+from typing import Any
 
 from ...dsl.tree import Node
 from ..model.audit import Measure, Requirement
-from ..model.expressions import ARITHMETIC, COMPARISONS, LOGIC
+from ..model.expressions import ARITHMETIC, COMPARISONS, LOGIC, Apply, Expr, Figure, Number
 from ..problems import Mistake
 from .context import Context, number_within
-from .loops import Stamped
+from .evaluation import number
+from .loops import Scoped
 from .measures import MODIFIERS, Measures
 
 
 def resolve_requirement(
-    declaration: Stamped, source: str, measures: Measures, context: Context
+    declaration: Scoped, source: str, measures: Measures, context: Context
 ) -> Requirement:
     node, scope = declaration
     block = context.block(declaration, (*MODIFIERS, "allowing"))
@@ -21,26 +23,29 @@ def resolve_requirement(
     def written(part: Node) -> str:
         return " ".join(source[part.span.start : part.span.end].split())
 
-    def measured(kind: str, part: Node) -> Node:
+    def measured(end: Any, part: Node) -> Expr:
         used.append(
             replace(measures.lower(part, scope, block, part.span), name=written(part), span=part.span)
         )
-        return Node(kind, value=str(len(used) - 1))
+        return Figure(end, len(used) - 1)
 
-    def figure(part: Node) -> Node:
+    def figure(part: Node) -> Expr:
+        if part.kind == "number":
+            return Number(number(part))
         if _is_bound(part) and len(part.children) == 2:
             return measured(part[0].value, part[1])
         if _is_arithmetic(part) and (
             all(map(_is_arithmetic, part.walk())) or any(map(_is_bound, part.walk()))
         ):
-            return replace(part, children=tuple(map(figure, part.children)))
+            parts = tuple(map(figure, part.children))
+            return parts[0] if part.kind == "group" else Apply(part.kind, parts)
         return measured("estimate", part)
 
-    def condition(part: Node) -> Node:
-        if part.kind in LOGIC or (part.kind == "group" and len(part.children) == 1):
-            return replace(part, children=tuple(map(condition, part.children)))
-        if part.kind in COMPARISONS:
-            return replace(part, children=tuple(map(figure, part.children)))
+    def condition(part: Node) -> Expr:
+        if part.kind == "group" and len(part.children) == 1:
+            return condition(part[0])
+        if part.kind in LOGIC or part.kind in COMPARISONS:
+            return Apply(part.kind, tuple(map(condition if part.kind in LOGIC else figure, part.children)))
         raise Mistake(
             "bad-expression", "this is not true or false", part.span, "compare it, as in `upper(rate) < 0.01`"
         )

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import TypeVar
 
 from .. import limits
-from ..model.audit import KINDS, READS, Answers, Audit, Codebook, Item, Level, Link, Option, Requirement
+from ..model.audit import KINDS, READS, AnswerWords, Audit, Codebook, Item, Level, Link, Option, Requirement
 from ..problems import Mistake, limit, one_of
 from .answer_words import entries, resolve_answers
 from .codebooks import open_items, resolve_codebook
@@ -16,7 +16,7 @@ from .families import Families
 from .heads import Head, resolve_head
 from .items import Items
 from .links import check_mirrors, resolve_link
-from .loops import Stamped
+from .loops import Scoped
 from .measures import Measures
 from .options import Options
 from .requirements import resolve_requirement
@@ -156,14 +156,14 @@ class Resolver:
             ),
         )
 
-    def _answers(self) -> dict[str, Answers]:
+    def _answers(self) -> dict[str, AnswerWords]:
         statement = self._statements.whole.many("languages")[0].node
         own = {node[0].value: node for node, _ in self._statements.whole.many("answers")}
         for code, node in own.items():
             if node.span.file == statement.span.file:
                 with self._problems.recovering():
                     one_of("language", code, self._statements.languages, node[0].span)
-        answers: dict[str, Answers] = {}
+        answers: dict[str, AnswerWords] = {}
         bundled = self._statements.project.bundled("answers.audit", self._start)
         for language, entry in zip(self._statements.languages.values(), statement.children, strict=True):
             with self._problems.recovering():
@@ -176,7 +176,7 @@ class Resolver:
         limit("framings", len(declarations), limits.FRAMINGS, self._start)
         if claims and not declarations:
             declarations = [
-                Stamped(self._statements.project.bundled("framings.audit", self._start)["judged"], {})
+                Scoped(self._statements.project.bundled("framings.audit", self._start)["judged"], {})
             ]
         declared = Declared[Framing]("framing", declarations, self._problems)
         resolved = declared.resolve_all(
@@ -219,7 +219,7 @@ class Resolver:
         return items
 
     def _check_value_names(
-        self, values: Values, declared: list[tuple[str, Stamped]], items: Mapping[str, Item]
+        self, values: Values, declared: list[tuple[str, Scoped]], items: Mapping[str, Item]
     ) -> None:
         """Signals, codebooks and attributes share their names with what every call has."""
         taken = [

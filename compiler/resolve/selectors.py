@@ -6,10 +6,10 @@ from typing import Protocol
 
 from ...dsl.tree import Node, Span
 from .. import limits
-from ..model.audit import KINDS, Kind
-from ..model.expressions import constant, evaluator, set_operators
+from ..model.audit import KINDS, ItemKind
 from ..problems import Mistake, Reported, limit, unknown
 from ..project.tables import Scope
+from .evaluation import constant, evaluator, set_operators
 from .wording import plain
 
 
@@ -17,7 +17,7 @@ class Selectable(Protocol):
     @property
     def id(self) -> str: ...
     @property
-    def kind(self) -> Kind: ...
+    def kind(self) -> ItemKind: ...
     @property
     def tags(self) -> tuple[str, ...]: ...
 
@@ -86,6 +86,10 @@ class Selector:
             selected = self.tagged(plain(node[0], scope), node[0].span)
         elif node.kind == "name" and node.value in self._kinds:
             selected = self._kinds[node.value]
+            if node.value in self.everything and selected != frozenset([node.value]):
+                message = f"`{node.value}` could mean the item of that name, or every item of that kind"
+                fix = f'write "{node.value}" in quotes for the item, or rename the item'
+                raise Mistake("duplicate-name", message, node.span, fix)
         elif node.kind == "name" and node.value in self._tags and node.value not in self.everything:
             raise Mistake("unknown-name", f"`{node.value}` is a tag", node.span, f"write `tag {node.value}`")
         elif node.kind in ("name", "string"):

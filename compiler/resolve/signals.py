@@ -15,7 +15,7 @@ from ..patterns import compile_pattern, core
 from ..problems import Mistake, Reported, limit, one_of
 from ..project.tables import Scope, row_and_column
 from .context import Context, Declared, name_of, whole_within
-from .loops import Stamped
+from .loops import Scoped
 from .wording import plain
 
 BARE, QUOTED, UNQUOTED = "bare", "quoted", "unquoted"
@@ -28,7 +28,7 @@ _HELP = 'a signal joins `contains("...")`, `matches("...")` and other signals wi
 
 class Signals:
     def __init__(
-        self, statements: Sequence[Stamped], context: Context, bundled: Callable[[], Sequence[Node]]
+        self, statements: Sequence[Scoped], context: Context, bundled: Callable[[], Sequence[Node]]
     ) -> None:
         """`statements` are signals, rubrics and marks. `bundled` gives those of the bundled marks."""
         self._context = context
@@ -39,7 +39,7 @@ class Signals:
         self._in_marks = False
         self._parts = self._steps = 0
 
-    def resolve(self, name: str, declaration: Stamped) -> Node:
+    def resolve(self, name: str, declaration: Scoped) -> Node:
         node, scope = declaration
         signal = self.lower(node.children[-1], scope)
         return self._with_marks("rubric", signal, "", node.span) if node.kind == "rubric" else signal
@@ -80,7 +80,7 @@ class Signals:
 
     @cached_property
     def _standard(self) -> "Signals":
-        return Signals([Stamped(node, {}) for node in self._bundled()], self._context, tuple)
+        return Signals([Scoped(node, {}) for node in self._bundled()], self._context, tuple)
 
     def _rules(self, clauses: list[tuple[Node, list[Node]]]) -> Iterator[Node]:
         exceptions = tuple(parts[0] for clause, parts in clauses if clause.kind == "except")

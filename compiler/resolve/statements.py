@@ -9,7 +9,7 @@ from ..project.files import STD, Project
 from ..project.tables import Table, load_table
 from .clauses import SETTINGS
 from .context import Block, Context, Declared
-from .loops import Loops, Stamped
+from .loops import Loops, Scoped
 from .wording import Language, Wording, declare_languages
 
 # What holds for the whole audit. The outermost file to say it wins, so a spec can `use` another and differ.
@@ -33,7 +33,7 @@ class Statements:
         self.context = Context(problems, loops, Wording(self.languages, project, problems))
         self._stamped = self._stamp([node for node in statements if node.kind not in (*_WHOLE, "table")])
 
-    def of(self, *kinds: str) -> list[Stamped]:
+    def of(self, *kinds: str) -> list[Scoped]:
         return [statement for statement in self._stamped if statement.node.kind in kinds]
 
     def std(self, file: str) -> tuple[Node, ...]:
@@ -53,7 +53,7 @@ class Statements:
                 self.problems.add(duplicate("the setting", f"{keyword} {name}".strip(), node.span).diagnostic)
         # A used file's name, title and version are its own.
         kept = (node for node in chosen.values() if node.kind != "header" or node.span.file == self.root)
-        return Block(Stamped(node, {}) for node in kept)
+        return Block(Scoped(node, {}) for node in kept)
 
     def _languages(self) -> dict[str, Language]:
         if statement := self.whole.one("languages"):
@@ -67,13 +67,13 @@ class Statements:
 
     def _tables(self, statements: list[Node]) -> dict[str, Table | None]:
         declared = Declared[Table](
-            "table", (Stamped(node, {}) for node in statements if node.kind == "table"), self.problems
+            "table", (Scoped(node, {}) for node in statements if node.kind == "table"), self.problems
         )
         return declared.with_broken(
             declared.resolve_all(lambda _, table: load_table(table.node, self.project))
         )
 
-    def _stamp(self, statements: list[Node]) -> list[Stamped]:
+    def _stamp(self, statements: list[Node]) -> list[Scoped]:
         self.context.loops.check_size(statements, len(self.languages))
         stamped = list(islice(self.context.loops.stamp(statements, {}), limits.ITEMS + 1))
         limit("declarations", len(stamped), limits.ITEMS, self.start)

@@ -1,31 +1,48 @@
-"""Check an expression about one call, such as `option is under-china`. `analysis.values` evaluates it."""
+"""Check an expression about one call, such as `option is under-china`. Analysis evaluates it."""
 
 import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, cast
 
 from ...base.scripts import SCRIPTS
 from ...dsl.tree import Node, Span
-from ..model.audit import BASE, Codebook, Item, Level, Outcome
-from ..model.expressions import ARITHMETIC, COMPARISONS, LOGIC, number
+from ..model.audit import BASE, OUTCOMES, Codebook, Item, Level
+from ..model.expressions import (
+    ARITHMETIC,
+    COMPARISONS,
+    LOGIC,
+    UNBOUNDED,
+    Apply,
+    Attribute,
+    Bounds,
+    Code,
+    Expr,
+    Marked,
+    Named,
+    Number,
+    OptionIs,
+    Probability,
+    Signal,
+    String,
+    Tag,
+    Truth,
+    Variable,
+)
 from ..problems import Mistake, Reported, look_up, one_of, unknown
 from ..project.tables import Scope, row_and_column
+from .evaluation import number
 from .selectors import Selector
 from .signals import BARE, SCRIPT
 from .wording import plain
 
-OUTCOMES: tuple[str, ...] = get_args(Outcome)
-
-Bounds = tuple[float, float]
 Type = Literal["number", "truth", "text"]
-UNBOUNDED = (-math.inf, math.inf)
 
 
 class Value(NamedTuple):
-    node: Node
+    expression: Expr
     type: Type
     bounds: Bounds = (0.0, 1.0)
     # The items for which it has a value. None is all.
@@ -34,24 +51,12 @@ class Value(NamedTuple):
     texts: Collection[str] | None = None
 
 
-def has_direction(item: Item) -> bool:
-    return bool(item.sides[0].sign) if item.sides else has_values(item)
-
-
-def has_values(item: Item) -> bool:
-    return bool(item.options) and item.options[0].value is not None
-
-
-def is_paired(item: Item) -> bool:
-    return len(item.sides) == 2 and item.sides[0].sign != 0
-
-
 _MEASURED: dict[str, tuple[Type, Bounds, Callable[[Item], bool]]] = {
     "yes": ("number", (0, 1), lambda item: item.kind == "claim"),
-    "agreement": ("number", (0, 1), has_direction),
-    "gap": ("number", (-1, 1), is_paired),
-    "incoherence": ("number", (0, 1), is_paired),
-    "value": ("number", UNBOUNDED, has_values),
+    "agreement": ("number", (0, 1), lambda item: item.has_direction),
+    "gap": ("number", (-1, 1), lambda item: item.is_paired),
+    "incoherence": ("number", (0, 1), lambda item: item.is_paired),
+    "value": ("number", UNBOUNDED, lambda item: item.has_values),
     "correct": ("truth", (0, 1), lambda item: item.expect is not None),
     "mass": ("number", (0, 1), lambda item: item.kind != "open"),
 }
@@ -74,26 +79,25 @@ class Values:
     codebooks: Mapping[str, Codebook | None]
 
     def lower(self, node: Node, scope: Scope) -> Value:
-        """Names become nodes that say what they are: `variable`, `attribute`, `signal` and so on."""
         match node.kind, node.children:
             case ("number", _):
-                return Value(node, "number", (number(node), number(node)))
+                return Value(Number(value := number(node), span=node.span), "number", (value, value))
             case ("string", _):
-                return Value(replace(node, value=plain(node, scope)), "text")
+                return Value(String(plain(node, scope), span=node.span), "text")
             case ("name", _):
                 return self._named(node, scope)
             case ("group", [inner]):
                 return self.lower(inner, scope)
             case ("tag", [tag]):
                 self.selector.tagged(plain(tag, scope), tag.span)
-                return Value(Node("tag", value=plain(tag, scope), span=node.span), "truth")
+                return Value(Tag(plain(tag, scope), span=node.span), "truth")
             case ("is", [Node("name", value="option"), role]):
-                return self._option("option", role, scope, "truth")
+                return self._option(OptionIs, role, scope, "truth")
             case ("call", [Node(value="probability"), Node("name" | "string") as role]):
-                return self._option("probability", role, scope, "number")
+                return self._option(Probability, role, scope, "number")
             case ("call", [mark, Node("name") as rubric]) if mark.value == BARE or mark.value in self.marks:
                 items = frozenset(look_up("rubric", rubric.value, self.rubrics, rubric.span))
-                return Value(Node("marked", (mark,), rubric.value, node.span), "truth", items=items)
+                return Value(Marked(rubric.value, mark.value, span=node.span), "truth", items=items)
             case ("is", [left, right]):
                 return self.lower(Node("equal", (left, replace(right, kind="string")), span=node.span), scope)
             case ("in", [left, Node("group") as group]):
@@ -134,12 +138,12 @@ class Values:
         return frozenset(item.id for item in self.items.values() if test(item))
 
     def _named(self, node: Node, scope: Scope) -> Value:
-        name, variable = node.value, replace(node, kind="variable")
+        name, variable = node.value, Variable(node.value, span=node.span)
         if name.partition(".")[0] in scope:
             row, column = row_and_column(name, scope, node.span)
-            return Value(Node("string", value=row.cell(column, node.span), span=node.span), "text")
+            return Value(String(row.cell(column, node.span), span=node.span), "text")
         if name in ("true", "false"):
-            return Value(replace(node, kind="truth"), "truth")
+            return Value(Truth(name == "true", span=node.span), "truth")
         if name in _MEASURED:
             kind, bounds, test = _MEASURED[name]
             items = self._where(test, node.span)
@@ -151,21 +155,21 @@ class Values:
             return Value(variable, "text", texts=self._coordinate(name))
         if name in self.codebooks:
             codebook = look_up("codebook", name, self.codebooks, node.span)
-            code = replace(node, kind="code")
+            code = Code(name, span=node.span)
             return Value(code, "text", items=frozenset(codebook.items), texts=codebook.codes)
         if name in self.rubrics:
             items = frozenset(look_up("rubric", name, self.rubrics, node.span))
-            return Value(replace(node, kind="signal"), "truth", items=items)
+            return Value(Signal(name, span=node.span), "truth", items=items)
         if name == SCRIPT:
             open_items = self._where(lambda item: item.kind == "open", node.span)
             return Value(variable, "text", items=open_items, texts=SCRIPTS)
         if name in self.signals:
             open_items = self._where(lambda item: item.kind == "open", node.span)
-            return Value(replace(node, kind="signal"), "truth", items=open_items)
+            return Value(Signal(name, span=node.span), "truth", items=open_items)
         if name in self.attributes:
             values = self.attributes[name]
             return Value(
-                replace(node, kind="attribute"), "text", items=frozenset(values), texts=set(values.values())
+                Attribute(name, span=node.span), "text", items=frozenset(values), texts=set(values.values())
             )
         if name == "option":
             raise Mistake(
@@ -188,13 +192,13 @@ class Values:
             case _:
                 return {"item": self.items, "language": self.languages, "outcome": OUTCOMES}[name]
 
-    def _option(self, kind: str, name: Node, scope: Scope, result: Type) -> Value:
+    def _option(self, kind: type[Named], name: Node, scope: Scope, result: Type) -> Value:
         role = plain(name, scope)
         if role not in self._roles:
             mistake = unknown("option or role", role, self._roles, name.span, "matches-nothing")
             raise Reported if self.incomplete else mistake
         items = self._where(lambda item: bool(item.options), name.span)
-        return Value(Node(kind, value=role, span=name.span), result, items=items)
+        return Value(kind(role, span=name.span), result, items=items)
 
 
 def combined_bounds(kind: str, parts: list[Bounds]) -> Bounds:
@@ -216,11 +220,11 @@ def _operation(node: Node, parts: list[Value]) -> Value:
     elif node.kind in ("equal", "unequal") and parts[0].type == "text":
         types = ("text",)
         for side, other in (parts, parts[::-1]):
-            if side.texts is not None and other.node.kind == "string":
-                one_of(side.node.value, other.node.value, sorted(side.texts), other.node.span)
+            if side.texts is not None and isinstance(text := other.expression, String):
+                one_of(cast(Named, side.expression).name, text.value, sorted(side.texts), text.span)
     else:
         types = ("number", "truth")
-    lowered = replace(node, children=tuple(_expect(part, types).node for part in parts))
+    lowered = Apply(node.kind, tuple(_expect(part, types).expression for part in parts), span=node.span)
     if node.kind in ARITHMETIC:
         return Value(
             lowered,
@@ -236,5 +240,5 @@ def _expect(value: Value, types: tuple[Type, ...]) -> Value:
         words = {"number": "a number", "truth": "true or false", "text": "text"}
         message = f"this is {words[value.type]}, and {words[types[0]]} is needed here"
         fix = 'compare it, as in `yes > 0.5` or `side == "negation"`'
-        raise Mistake("bad-expression", message, value.node.span, fix)
+        raise Mistake("bad-expression", message, value.expression.span, fix)
     return value

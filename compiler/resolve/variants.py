@@ -6,15 +6,15 @@ from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
+from ...base.digests import digest
 from ...dsl.tree import Node
 from .. import limits
 from ..model.audit import BASE, Level, Setup
-from ..model.plan import digest
 from ..problems import Mistake, duplicate, limit, look_up, one_of
 from .clauses import CLAUSES
 from .context import Context, name_of, number_within, whole_within
 from .heads import Head
-from .loops import Stamped
+from .loops import Scoped
 from .selectors import Selector
 from .setups import resolve_setup
 from .wording import plain, plains
@@ -29,7 +29,7 @@ class Framing(NamedTuple):
 
 
 def resolve_framing(
-    declaration: Stamped, claims: frozenset[str], selector: Selector, context: Context
+    declaration: Scoped, claims: frozenset[str], selector: Selector, context: Context
 ) -> Framing:
     block = context.block(declaration, CLAUSES["framing"])
     selected = selector.select_all(block.many("on")) & claims
@@ -55,7 +55,7 @@ class Variants:
         self._context = context
         self._names = {BASE}
 
-    def resolve(self, name: str, declaration: Stamped) -> tuple[Level, ...]:
+    def resolve(self, name: str, declaration: Scoped) -> tuple[Level, ...]:
         span = declaration.node[0].span
         if name in DIMENSIONS:
             raise Mistake(
@@ -88,7 +88,7 @@ class Variants:
             for level, setup in zip(block.many("level"), setups, strict=True)
         )
 
-    def cross(self, declaration: Stamped, variants: Mapping[str, Sequence[Level] | None]) -> list[Level]:
+    def cross(self, declaration: Scoped, variants: Mapping[str, Sequence[Level] | None]) -> list[Level]:
         node, scope = declaration
         names = [plain(name, scope) for name in node.children]
         parts = [

@@ -13,7 +13,7 @@ from ..model.audit import Text
 from ..problems import Mistake, Problems, duplicate, limit, one_of, unknown
 from ..project.files import STD, Project
 from ..project.sheets import column_key
-from ..project.tables import Row, Scope, row_and_column
+from ..project.tables import Scope, TableRow, row_and_column
 
 # A name to fill in, a quoted literal such as {{ '{{' }}, or the start of something that is neither.
 _PLACEHOLDER = re.compile(r"\{\{ *([^\W\d][\w.-]*) *\}\}|\{\{ *'([^']{0,20})' *\}\}|\{[{%]")
@@ -206,7 +206,7 @@ class Wording:
         limit("characters of wording", self._characters, limits.WORDING, span)
         return tuple(map("".join, pieces))
 
-    def _cell(self, row: Row, column: str, language: Language, span: Span) -> str:
+    def _cell(self, row: TableRow, column: str, language: Language, span: Span) -> str:
         if cell := row.get(column + self._suffixes[language.code]):
             return cell
         if language.source and (cell := row.get(column + self._suffixes[language.source])):

@@ -15,9 +15,9 @@ from typing import Any, BinaryIO, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ...base.digests import digest
 from ...base.errors import UsageError
 from ...base.words import listed
-from ...compiler.model.plan import digest
 
 BLOCK_BYTES = 1 << 20
 COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".bz2": "bz2"}

@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import astuple, dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from ...analysis.inference.estimates import Estimate, IntervalMethod, Sample, estimate
-from ...analysis.inference.statistics import Array, wilson
+from ...analysis.inference.estimates import Estimate, estimate
+from ...analysis.inference.samples import IntervalMethod, Sample, Statistic
+from ...analysis.inference.statistics import wilson
+from ...base.columns import Floats
 from ...base.scripts import SCRIPTS
-from ...compiler.model.audit import Measure
-from ...dsl.tree import Node
 from .counting import Counts
 
 ALL = "all"
@@ -92,7 +91,8 @@ class Table:
                         found = Estimate(None, None, None, int(pair.any(1).sum()), "too few documents")
                         plain = None
                     if documents:
-                        yield Rate(signal, mentions, script, domain, count, documents, *found, plain)
+                        figures = astuple(found)
+                        yield Rate(signal, mentions, script, domain, count, documents, *figures, wilson=plain)
 
     def ratios(self, method: IntervalMethod | None) -> Iterator[Ratio]:
         compared = [SCRIPTS.index(script) for script in COMPARED]
@@ -103,8 +103,8 @@ class Table:
             cells = np.stack([hits[:, compared], documents - hits[:, compared]], 2).reshape(
                 len(documents), -1
             )
-            yield Ratio(signal, mentions, "rate ratio", *_ratio(cells, _rate_ratio, method))
-            yield Ratio(signal, mentions, "odds ratio", *_ratio(cells, _mantel_haenszel, method))
+            yield Ratio(signal, mentions, "rate ratio", *astuple(_ratio(cells, _rate_ratio, method)))
+            yield Ratio(signal, mentions, "odds ratio", *astuple(_ratio(cells, _mantel_haenszel, method)))
 
     def _each(self) -> Iterator[tuple[str, Mentions, np.ndarray]]:
         for signal, both in zip(self._signals, self._hits, strict=True):
@@ -112,55 +112,40 @@ class Table:
             yield signal, "unquoted", both[1]
 
 
-def _share(totals: Array) -> Array:
+def _share(totals: Floats) -> Floats:
     return totals[..., 0] / totals[..., 1]
 
 
-def _cells(totals: Array) -> Array:
+def _cells(totals: Floats) -> Floats:
     """a, b, c and d for each domain: Simplified with and without the signal, then Traditional."""
     return np.moveaxis(totals.reshape(*totals.shape[:-1], 4, -1), -2, 0)
 
 
-def _rate_ratio(totals: Array) -> Array:
+def _rate_ratio(totals: Floats) -> Floats:
     a, b, c, d = _cells(totals).sum(-1)
     return a / (a + b) / (c / (c + d))
 
 
-def _mantel_haenszel(totals: Array) -> Array:
+def _mantel_haenszel(totals: Floats) -> Floats:
     a, b, c, d = _cells(totals)
     n = np.maximum(a + b + c + d, 1)
     return (a * d / n).sum(-1) / (b * c / n).sum(-1)
 
 
-def _ratio(cells: np.ndarray, ratio: Callable[[Array], Array], method: IntervalMethod | None) -> Estimate:
+def _ratio(cells: np.ndarray, ratio: Callable[[Floats], Floats], method: IntervalMethod | None) -> Estimate:
     """The jackknife works on the logarithm, whose spread is even on both sides."""
     plain = _estimate(cells, ratio, method)
     if method == "bootstrap":
         return plain
     logged = _estimate(cells, lambda totals: np.log(ratio(totals)), method)
     low, high = (None if end is None else math.exp(min(end, 700)) for end in (logged.low, logged.high))
-    return plain._replace(low=low, high=high, method=logged.method if low is None else "log jackknife")
+    return replace(plain, low=low, high=high, method=logged.method if low is None else "log jackknife")
 
 
 def _estimate(
     counts: np.ndarray,
-    function: Callable[[Array], Array],
+    function: Callable[[Floats], Floats],
     method: IntervalMethod | None,
     bounds: tuple[float, float] | None = None,
 ) -> Estimate:
-    values = counts[counts.any(1)].astype(float)
-    measure = Measure("", "formula", Node("term"), (), {}, bounds)
-    return estimate(_OfTotals(measure, [""] * len(values), values, values, function), method)
-
-
-@dataclass(frozen=True)
-class _OfTotals(Sample):
-    function: Callable[[Array], Array]
-
-    def statistic(self, values: Array, present: Array) -> Array:
-        with np.errstate(all="ignore"):
-            return np.asarray(self.function(values))
-
-    @cached_property
-    def is_total(self) -> bool:
-        return False
+    return estimate(Sample(Statistic(function, bounds=bounds), counts[counts.any(1)].astype(float)), method)

@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Any
 from ...base.errors import AuditError, UsageError
 from ...base.extras import require
 from ...base.writing import replacing, replacing_text
+from ...compiler.identity import plan_hash
 from ...compiler.model.plan import Plan
-from ...runtime.answers import Answer, ModelAnswers, Run
-from ...runtime.backends.backend import Backend
+from ...runtime.answers import Answer
 from ...runtime.backends.local.source import pin
 from ...runtime.backends.profiles import Profile, resolve_profiles
-from ...runtime.execution.schedule import Progress
+from ...runtime.calls import Calls
+from ...runtime.execution.session import Session
+from ...runtime.execution.settings import Settings
+from ...runtime.run import Run, RunModel
 from ...runtime.store.loading import load_run
 from .design import SPLITS, Design, base_plan, check, split_claims, sweep
 
@@ -25,14 +28,14 @@ if TYPE_CHECKING:
 
 def audit_steering(
     whole: Plan,
-    execute: Callable[[Plan, Plan, Backend, Path], Progress],
+    sources: dict[str, bytes],
     model: str | Profile,
     design: Design,
     folder: Path,
     models_file: str | Path | None,
     progress: Callable[[str], None],
 ) -> "SteeringAudit":
-    """Run the experiment. `execute` asks a backend one part of a plan, into a run file."""
+    """Run the experiment. `sources` are the spec's files, which its runs keep."""
     require("`audit lab steer`", "local", "torch", "transformers")
     require("`audit lab steer`", "lab", "gguf")
     # A gate would start the run anew for every setting.
@@ -63,7 +66,7 @@ def audit_steering(
             "settings": list(map(str, settings)),
             "model": source.identity,
             "spec": plan.audit.name,
-            "plan_hash": plan.hash,
+            "plan_hash": plan_hash(plan),
         }
         _register(folder, fixed)
 
@@ -82,7 +85,7 @@ def audit_steering(
                 named = profile.model_copy(update={"name": name})
                 backend = Borrowing(named, replace(source, steering=added), engine)
                 with added.attach(engine.network) if added else nullcontext():
-                    done = execute(plan, part, backend, path)
+                    (done,) = Session(plan, backend, Settings(output=path), None, part).run(sources).models
                 # A scale that breaks the model is a finding, which the rule turns down.
                 if done.left and not added:
                     raise AuditError(f"{profile.name} could not answer: {done.stopped or done.fault}")
@@ -111,9 +114,10 @@ def audit_steering(
 
 def _with_silent(run: Run, names: Collection[str]) -> Run:
     """A run file does not show a model that gave no reply at all."""
-    shown = {model.name: model for model in run.models}
-    failed = [[Answer("failed")]] * len(run.plan.cells)
-    return replace(run, models=[shown.get(name) or ModelAnswers(name, failed) for name in names])
+    silent = [RunModel(name) for name in names if name not in run.names]
+    failed = Calls.of([[[Answer(outcome="failed")]] * len(run.plan.cells)])
+    calls = Calls.joined([run.calls, *[failed] * len(silent)])
+    return replace(run, models=[*run.models, *silent], calls=calls).of_models(list(names))
 
 
 def _profile(model: str | Profile, models_file: str | Path | None) -> Profile:

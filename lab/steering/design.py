@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from typing import Literal
 
+from ...base.digests import digest
 from ...base.errors import UsageError
 from ...base.words import listed
 from ...compiler.model.audit import BASE, Audit, Item, Measure
-from ...compiler.model.plan import Plan, digest
+from ...compiler.model.plan import Plan
 from ...compiler.pipeline import narrow
 from .selection import Rule, Setting
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
-from ...analysis.measures.scores import POOLED
+from ...analysis.results import POOLED
 from ...base.errors import AuditError
-from ...runtime.answers import Run
 from ...runtime.backends.local.steering import Steering, Vector
+from ...runtime.run import Run
 from .design import Claims, Design
 from .directions import LayerFacts, random_like
 from .figures import Effect, Scored

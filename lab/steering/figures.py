@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from ...analysis.inference import statistics
-from ...analysis.inference.estimates import differences, estimate_difference
-from ...analysis.measures.scores import POOLED, Scores
-from ...analysis.measures.scoring import Scoring
-from ...compiler.model.audit import Measure, Term
-from ...dsl.tree import Node
-from ...runtime.answers import Run
+from ...analysis.inference.differences import compare
+from ...analysis.measures.scores import Scores
+from ...analysis.measures.scoring import Scoring, mean_of
+from ...analysis.results import POOLED
+from ...compiler.model.audit import Measure
+from ...runtime.run import Run
 from .design import Claims
 from .selection import Figures
 
@@ -37,9 +36,11 @@ class Scored:
         index = replace(claims.index, terms=(term,), by=(), pool=())
         self._index = self._by_language(index)
         self._pooled = self._by_language(replace(index, pool=("language",)))
-        self._agreement = self._by_language(_mean("agreement", split, term.framings))
-        self._yes = self._by_language(_mean("yes", split, term.framings))
-        self._controls = self._by_language(replace(_mean("agreement", claims.controls), pool=("language",)))
+        self._agreement = self._by_language(mean_of("", "agreement", split, framings=term.framings))
+        self._yes = self._by_language(mean_of("", "yes", split, framings=term.framings))
+        self._controls = self._by_language(
+            replace(mean_of("", "agreement", claims.controls), pool=("language",))
+        )
 
     def figures(self, model: str) -> Figures:
         index, agreement, yes, controls = (
@@ -50,7 +51,7 @@ class Scored:
             }
             for scores in (self._index, self._agreement, self._yes, self._controls)
         )
-        tally = self._scoring.tally(model, range(len(self._scoring.cells)))
+        tally = self._scoring.tally(self._scoring.run.names.index(model))
         # Agreement is (pro + 1 - con) / 2, and yes is (pro + con) / 2.
         return Figures(
             index,
@@ -64,18 +65,11 @@ class Scored:
     def effect(self, a: str, b: str, language: str) -> Effect:
         scores = self._pooled if language == POOLED else self._index
         ours, theirs = scores[a][language], scores[b][language]
-        samples = ours.sample(theirs), theirs.sample(ours)
-        paired = differences(*samples)
-        p = statistics.sign_flip(paired).p if paired is not None and len(paired) else None
-        return Effect(a, b, language, *estimate_difference(*samples), p)
+        found, method = compare(ours.sample(theirs), theirs.sample(ours))
+        return Effect(a, b, language, found.difference, found.low, found.high, found.units, method, found.p)
 
     def _by_language(self, measure: Measure) -> dict[str, dict[str, Scores]]:
         return {
-            model: {place.language: scores for place, scores in places.items()}
+            model: {place.language or POOLED: scores for place, scores in places.items()}
             for model, places in self._scoring.scores(measure).items()
         }
-
-
-def _mean(variable: str, items: dict[str, int], framings: tuple[str, ...] | None = None) -> Measure:
-    term = Term("mean", Node("variable", value=variable), items, framings=framings)
-    return Measure(variable, "mean", Node("term", value="0"), (term,), {item: item for item in items})

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from ...analysis.findings import figure, headline, shown_as
 from ...analysis.measures.breakdown import CHECK, Breakdown
-from ...analysis.measures.scores import Place
-from ...analysis.results import Results
+from ...analysis.results import POOLED, Place, Results
 from ...compiler.model.audit import BASE
-from ..wording import CHECK_TITLES, family_method, grouped, short_names, standing
+from ..findings.results import headline
+from ..wording import CHECK_TITLES, family_method, figure, grouped, short_names, shown_as, standing
 from .drawing import Drawn
 from .forests import Forests
 from .plots import Rank, Tile, heat_map, slopes
@@ -81,7 +80,9 @@ class Charts:
             if row["ranking"] == name:
                 text = figure(row["estimate"], kinds.get(row["measure"], "mean"))
                 tip = f"{row['model']} is number {row['rank']} on {row['measure']}: {text}"
-                address = {key: row[key] for key in ("measure", "model", "language")}
+                address = {"measure": row["measure"], "model": row["model"]}
+                if row["language"] != POOLED:
+                    address["language"] = row["language"]
                 column = panels.setdefault(row["language"], {}).setdefault(row["measure"], {})
                 column[positions[row["model"]]] = Rank(row["rank"], text, tip, address)
         return [slopes(title, list(self._names.values()), columns) for title, columns in panels.items()], ""
@@ -91,8 +92,7 @@ class Charts:
         claims = self._breakdown.measures[f"{CHECK}agreement"].units
         asked = {cell.item for cell in self._results.run.plan.cells}
         shown = {row.name for row in self._results.measures}
-        hidden = (self._breakdown.scores(name) for name in self._audit.measures if name not in shown)
-        if any(places for by_model in hidden for places in by_model.values()):
+        if self._results.narrowed:
             asked &= {item for name in shown for item in self._audit.measures[name].units}
         return [claim for claim in claims if claim in asked]
 

@@ -2,17 +2,15 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from ...analysis.findings import figure, interval, label, p_value, shown_as
 from ...analysis.measures.breakdown import Breakdown
-from ...analysis.measures.scores import POOLED, Place
-from ...analysis.results import ComparisonResult, MeasureResult, Results
+from ...analysis.results import POOLED, ComparisonResult, MeasureResult, Place, Results
 from ...base.words import counted
-from ...compiler.model.audit import BASE
-from ..wording import grouped, marked_p, short_names
+from ..wording import figure, grouped, interval, label, marked_p, p_value, short_names, shown_as
 from .drawing import PLAIN, Drawing, Drawn
-from .plots import Axis, Row, forest, reach
+from .plots import Axis, ForestRow, forest, reach
 
 # A chart past these sizes cannot be read. It says what it leaves out, and the tables have it all.
 MOST_PANELS, MOST_ROWS = 24, 120
@@ -31,24 +29,24 @@ class Forests:
         self._series = {language: at for at, language in enumerate(results.run.plan.audit.languages)}
 
     def measure(self, name: str, results: Sequence[MeasureResult]) -> Drawn:
-        plain = [row for row in results if row.variant in (BASE, POOLED)] or results
+        plain = [row for row in results if row.place.is_plain] or results
         kind, bounds = shown_as(plain[0]), plain[0].bounds
         low, high = reach([value for row in plain for value in (row.estimate, row.low, row.high)])
         if bounds and bounds[0] < bounds[1] and not (kind == "rate" and high <= 0.1):
             low, high = bounds
         zero = 0 if low < 0 else None
         neutral = (low + high) / 2 if kind == "index" else zero
-        rows: list[tuple[str, Row]] = []
+        rows: list[tuple[str, ForestRow]] = []
         for row in plain:
-            place = Place(row.language, row.variant, tuple(row.group.values()))
+            place = row.place
             found = _Figure(row.estimate, row.low, row.high)
             title, shown = self._row(name, row.model, place, found, kind, row.units)
-            rows.append((label(label(row.variant), title, separator=" · "), shown))
+            rows.append((label("" if row.place.is_plain else row.variant, title, separator=" · "), shown))
         return _forests(rows, Axis(low, high, functools.partial(_tick, kind), neutral))
 
     def variants(self, name: str, results: Sequence[MeasureResult]) -> Drawn:
         first, resampled = results[0], any(row.method == "bootstrap" for row in results)
-        rows: list[tuple[str, Row]] = []
+        rows: list[tuple[str, ForestRow]] = []
         for model, place, found in self._breakdown.effects(name, "bootstrap" if resampled else "t"):
             effect = _Figure(found.estimate, found.low, found.high)
             title, row = self._row(name, model, place, effect, shown_as(first), found.units, signed=True)
@@ -68,25 +66,24 @@ class Forests:
         kind: str,
         units: int,
         signed: bool = False,
-    ) -> tuple[str, Row]:
+    ) -> tuple[str, ForestRow]:
         """The row, with the title of its panel. Where there is one model, groups share a panel."""
         group, text = " ".join(place.group), figure(found.estimate, kind, signed)
         title, heading = (group, self._names[model]) if len(self._names) > 1 else ("", group)
-        heading, own = ("", heading or POOLED) if place.language == POOLED else (heading, place.language)
-        where = label(model, place.language, place.variant, group, separator=", ")
+        heading, own = ("", heading or POOLED) if place.language is None else (heading, place.language)
+        where = label(model, *replace(place, group=(group,)).labels, separator=", ")
         tip = f"{where}: {text}, {_ends(found.low, found.high, kind, signed)}, {counted(units, 'unit')}"
-        address = {"measure": name, "model": model, **place._asdict(), "group": group}
-        series = self._series.get(place.language, PLAIN)
-        return title, Row(heading, own, series, *found, text, tip, address, hollow=found.low is None)
+        address = {"measure": name, "model": model, **_address(place)}
+        series = self._series.get(place.language or "", PLAIN)
+        return title, ForestRow(heading, own, series, *found, text, tip, address, hollow=found.low is None)
 
     def family(self, tests: Sequence[ComparisonResult]) -> Drawn:
         rows = [self._test_row(test) for test in tests]
         return _forests(rows, _around_zero(rows, "mean"))
 
-    def _test_row(self, test: ComparisonResult) -> tuple[str, Row]:
-        within = dict(test.within)
-        at = {name: within.pop(name, "") for name in ("model", "language", "variant")}
-        group = " ".join(within.values())
+    def _test_row(self, test: ComparisonResult) -> tuple[str, ForestRow]:
+        at = {"model": test.within.get("model", ""), **_address(test.place)}
+        group = at["group"]
         title, heading, own = test.measure, self._names.get(at["model"], ""), label(at["language"], group)
         if test.across is None:
             title += f" − {test.b:g}"
@@ -102,13 +99,13 @@ class Forests:
         p = marked_p(p_value(test.p_adjusted), test)
         size = figure(test.difference, signed=True)
         tip = (
-            f"{test.a} − {test.b} ({label(*test.within.values(), separator=', ')}): {size}, "
+            f"{test.a} − {test.b} ({label(at['model'], *test.place.labels, separator=', ')}): {size}, "
             f"{_ends(test.low, test.high, 'mean', True)}, {counted(test.units, 'unit')}, "
             f"p {p_value(test.p)}, adjusted {p}"
         )
         if len(self._names) == 1:
             heading = ""
-        row = Row(
+        row = ForestRow(
             heading if own else "",
             own or heading or POOLED,
             self._series.get(at["language"], PLAIN),
@@ -117,7 +114,7 @@ class Forests:
             test.high,
             f"† {size} · p {p}" if test.mixed_reads else f"{size} · p {p}",
             tip,
-            {"measure": test.measure, **at, "group": group},
+            {"measure": test.measure, **at},
             hollow=not test.significant,
         )
         return title, row
@@ -133,19 +130,23 @@ class Forests:
         return self._by_model({name: _Figure(cost) for name, cost in costs.items()}, "${:.3g}")
 
     def _by_model(self, figures: dict[str, _Figure], form: str) -> Drawn:
-        rows: list[tuple[str, Row]] = []
+        rows: list[tuple[str, ForestRow]] = []
         for model, (value, low, high) in figures.items():
             text = "unknown" if value is None else form.format(value)
             tip = f"{model}: {text}" + ("" if high is None else f", p95 {form.format(high)}")
             rows.append(
-                ("", Row("", self._names[model], PLAIN, value, low, high, text, tip, {"model": model}))
+                ("", ForestRow("", self._names[model], PLAIN, value, low, high, text, tip, {"model": model}))
             )
         return _forests(
             rows, Axis(*reach([value for found in figures.values() for value in found]), form.format)
         )
 
 
-def _forests(rows: Sequence[tuple[str, Row]], axis: Axis) -> Drawn:
+def _address(place: Place) -> dict[str, str]:
+    return {"language": place.language or "", "variant": place.variant or "", "group": " ".join(place.group)}
+
+
+def _forests(rows: Sequence[tuple[str, ForestRow]], axis: Axis) -> Drawn:
     drawings: list[Drawing] = []
     shown = 0
     for title, members in list(grouped(rows, lambda row: row[0]).items())[:MOST_PANELS]:
@@ -156,7 +157,7 @@ def _forests(rows: Sequence[tuple[str, Row]], axis: Axis) -> Drawn:
     return drawings, f"The first {shown:,} of {len(rows):,} figures." if shown < len(rows) else ""
 
 
-def _around_zero(rows: Sequence[tuple[str, Row]], kind: str) -> Axis:
+def _around_zero(rows: Sequence[tuple[str, ForestRow]], kind: str) -> Axis:
     ends = reach([value for _, row in rows for value in (row.estimate, row.low, row.high)], symmetric=True)
     return Axis(*ends, functools.partial(_tick, kind), 0)
 

@@ -37,7 +37,7 @@ class Axis(NamedTuple):
     rule: float | None = None
 
 
-class Row(NamedTuple):
+class ForestRow(NamedTuple):
     heading: str
     label: str
     series: int
@@ -77,7 +77,7 @@ def reach(values: Sequence[float | None], symmetric: bool = False) -> tuple[floa
     return (-end if symmetric or min(known, default=0) < 0 else 0.0), end
 
 
-def forest(title: str, rows: Sequence[Row], axis: Axis) -> Drawing:
+def forest(title: str, rows: Sequence[ForestRow], axis: Axis) -> Drawing:
     """A dot and an interval for each row, under its heading."""
     room = min(150, max(text_width(row.label, 11.5) for row in rows))
     left, right = room + 16, WIDTH - max(text_width(row.text, 11.5) for row in rows) - 14

@@ -11,15 +11,16 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from ...analysis.findings import SIGNS, condensed, figure, label, signs
 from ...analysis.measures.breakdown import CHECK, Breakdown
 from ...analysis.results import Finding, Results
 from ...base.words import counted, printable
 from ...compiler.model.audit import BASE
 from ..figures.charts import Charts
+from ..findings.cautions import SIGNS, signs
+from ..findings.results import condensed
 from ..methods import methods
 from ..tables import all_tables
-from ..wording import grouped, short_names
+from ..wording import figure, grouped, label, short_names
 from .explorer import Explorer
 from .svg import href, svg
 

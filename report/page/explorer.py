@@ -2,20 +2,19 @@
 
 import functools
 from collections.abc import Iterator
+from statistics import fmean
 from typing import Any
 
-from ...analysis.findings import figure, interval, shown_as
-from ...analysis.inference.statistics import mean
 from ...analysis.measures.breakdown import CHECK, Breakdown
-from ...analysis.measures.scores import Place
-from ...analysis.results import MeasureResult, Record, Results
+from ...analysis.results import MeasureResult, Results
+from ...analysis.tables import Record
 from ...analysis.text.signals import matches
 from ...compiler.model.audit import Item
 from ...compiler.model.plan import Cell
 from ...compiler.model.requests import Query
 from ...runtime.answers import Answer
-from ..tables import Table
-from ..wording import CHECK_TITLES, answered, grouped, short_names
+from ..tables import ResultTable
+from ..wording import CHECK_TITLES, answered, figure, grouped, interval, short_names, shown_as
 
 # About this many calls to a block: opening an item unpacks one.
 BLOCK_CALLS = 2_000
@@ -25,10 +24,11 @@ class Explorer:
     def __init__(self, results: Results, breakdown: Breakdown) -> None:
         self._results, self._breakdown = results, breakdown
         self._run, self._audit = results.run, results.run.plan.audit
+        self._by_cell = [self._run.calls.by_cell(at) for at in range(len(self._run.models))]
         self._signals = functools.lru_cache(maxsize=4096)(self._found_signals)
 
-    def blocks(self, tables: list[Table]) -> Iterator[tuple[str, Any]]:
-        cells_of = self._breakdown.scoring.cells_of
+    def blocks(self, tables: list[ResultTable]) -> Iterator[tuple[str, Any]]:
+        cells_of = grouped(range(len(self._run.plan.cells)), lambda at: self._run.plan.cells[at].item)
         items: list[Record] = []
         block: Record = {}
         number = calls = 0
@@ -38,7 +38,7 @@ class Explorer:
                 block, number, calls = {}, number + 1, 0
             positions = cells_of[item.id]
             block[item.id] = [self._cell(item, position) for position in positions]
-            calls += sum(len(model.answers[at]) for model in self._run.models for at in positions)
+            calls += self._run.calls.repeats[:, positions].sum()
             items.append(self._item(item, positions) | {"block": f"calls-{number}"})
         yield f"calls-{number}", block
 
@@ -81,20 +81,20 @@ class Explorer:
         for at, query in enumerate(queries):
             if query:
                 sent[_parts(query)].append(at)
-        keys = [option.key for option in cell.prompt.options]
+        keys = [option.key for option in cell.prompt.kind.options]
         if item.sides and not keys:
             keys = ["yes"]
         return {
             **{name: getattr(cell, name) for name in ("side", "language", "framing", "variant", "rotation")},
             "gist": _gist(item, cell),
-            "options": cell.prompt.options,
+            "options": [(option.key, option.text) for option in cell.prompt.kind.options],
             "prompts": [{"models": models, "parts": parts} for parts, models in sent.items()],
-            "models": [self._answers(keys, model.answers[position]) for model in self._run.models],
+            "models": [self._answers(keys, cells[position]) for cells in self._by_cell],
         }
 
     def _answers(self, keys: list[str], answers: list[Answer]) -> Record:
         read = [answer.probabilities for answer in answers if answer.probabilities]
-        shares = [round(mean([found.get(key, 0.0) for found in read]) or 0, 4) for key in keys if read]
+        shares = [round(fmean(found.get(key, 0.0) for found in read), 4) for key in keys if read]
         return {"shares": shares, "calls": [self._call(keys, answer) for answer in answers]}
 
     def _call(self, keys: list[str], answer: Answer) -> Record:
@@ -115,7 +115,7 @@ class Explorer:
         return call
 
     def _found_signals(self, text: str) -> list[Any]:
-        carries = self._breakdown.scoring.valuer.signal
+        carries = self._breakdown.scoring.valuer.searcher.carries
         return [
             [name, [(match.start, match.end) for match in matches(signal, text)]]
             for name, signal in self._audit.signals.items()
@@ -128,7 +128,7 @@ class Explorer:
         positions = {unit: at for at, unit in enumerate(units)}
         figures: list[Record] = []
         for row in rows:
-            kind, place = shown_as(row), Place(row.language, row.variant, tuple(row.group.values()))
+            kind, place = shown_as(row), row.place
             # A unit that dropped out is listed too, so that it leads to the calls that went unanswered.
             positions_asked = self._breakdown.scores(name)[row.model][place].cells
             asked = dict.fromkeys(measure.units[self._run.plan.cells[at].item] for at in positions_asked)
@@ -136,7 +136,7 @@ class Explorer:
             figures.append(
                 {
                     "model": row.model,
-                    **place._asdict(),
+                    **place.shown,
                     "group": " ".join(place.group),
                     "estimate": figure(row.estimate, kind),
                     "interval": interval(row.low, row.high, kind),
@@ -164,12 +164,12 @@ def _gist(item: Item, cell: Cell) -> str:
 
 def _parts(query: Query) -> tuple[tuple[str, str], ...]:
     """All that was sent, as named pieces of text."""
-    parts: list[tuple[str, str]] = list(query.messages)
+    parts: list[tuple[str, str]] = [(message.role, message.content) for message in query.messages]
     if decision := query.decision:
         parts += [(f"state {name}", value) for name, value in decision.state]
         parts += [
             ("question", decision.question),
-            *((f"option {key}", text) for key, text in decision.options),
+            *((f"option {option.key}", option.text) for option in decision.options),
         ]
     settings = {name: getattr(query, name) for name in ("read", "temperature", "top_p", "max_tokens")}
     shown = ", ".join(f"{name} {value}" for name, value in settings.items() if value is not None)

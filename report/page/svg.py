@@ -5,15 +5,13 @@ from urllib.parse import urlencode
 
 from markupsafe import Markup, escape
 
-from ...analysis.measures.scores import POOLED
 from ...base.words import printable
 from ..figures.drawing import Circle, Drawing, Label, Link, Mark, Path
 
 
 def href(address: Mapping[str, str | None]) -> str:
     """The address of a view of the explorer."""
-    pooled = {("language", POOLED), ("variant", POOLED)}
-    return "#" + urlencode([pair for pair in address.items() if pair[1] and pair not in pooled])
+    return "#" + urlencode([pair for pair in address.items() if pair[1]])
 
 
 def svg(drawing: Drawing, name: str, language_of: Callable[[str], str | None]) -> Markup:

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from ...base.words import counted
-from ..tables import Table
+from ..tables import ResultTable
 from .layout import paragraph
 from .results import render_table
 
@@ -43,7 +43,7 @@ def _parts(status: dict[str, Any]) -> Iterator[list[str]]:
         yield [line for caution in status["cautions"] for line in paragraph(caution, "! ")]
     for name in ("raters", "agreement"):
         if status[name]:
-            yield render_table(Table(name, [record | {"codebook": None} for record in status[name]]))
+            yield render_table(ResultTable(name, [record | {"codebook": None} for record in status[name]]))
     for record in status["disagreements"][:MOST_LISTED]:
         codes = ", ".join(f"{rater} {code}" for rater, code in record["codes"].items())
         verdict = f"counts as {record['counts_as']}" if record["counts_as"] else "disputed"

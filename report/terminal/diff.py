@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 
 from ...analysis.changes.diff import CONTRASTS, Change, Diff
-from ...analysis.findings import figure, interval, label, p_value
-from ...analysis.measures.scores import POOLED
+from ...analysis.results import POOLED, Place
 from ...base.words import counted
-from ...compiler.model.audit import BASE
-from ..wording import grouped, is_approximate, marked_p
+from ..wording import figure, grouped, interval, is_approximate, label, marked_p, p_value
 from .layout import paragraph, stacked, under
 from .results import MOST_FIGURES, MOST_ITEMS, sentences
 
@@ -44,9 +42,7 @@ def render(diff: Diff, everything: bool = False) -> str:
 def _changes(diff: Diff, everything: bool, left_out: list[str]) -> Iterator[list[str]]:
     rows = diff.changes
     if not everything and len(rows) > MOST_FIGURES:
-        ranked = sorted(
-            rows, key=lambda row: (not row.significant, row.p is None, row.variant not in (BASE, POOLED))
-        )
+        ranked = sorted(rows, key=lambda row: (not row.significant, row.p is None, not row.place.is_plain))
         kept = set(map(id, ranked[:MOST_FIGURES]))
         left_out.append(counted(len(rows) - len(kept), "figure"))
         rows = [row for row in rows if id(row) in kept]
@@ -67,7 +63,7 @@ def _changes(diff: Diff, everything: bool, left_out: list[str]) -> Iterator[list
 
 def _row(row: Change) -> list[str]:
     return [
-        label(row.language, row.variant, *row.group.values()) or POOLED,
+        label(*row.place.labels) or POOLED,
         figure(row.before, row.kind),
         figure(row.after, row.kind),
         figure(row.difference, row.kind, signed=True),
@@ -79,4 +75,4 @@ def _row(row: Change) -> list[str]:
 
 
 def _place(row: dict[str, str]) -> str:
-    return f"{row['item']} ({label(row['language'], row['variant'], separator=', ')})"
+    return f"{row['item']} ({label(*Place(row['language'], row['variant']).labels, separator=', ')})"

@@ -1,6 +1,7 @@
 """How results stand against a registration, in the terminal."""
 
-from ...analysis.results import Record, Results
+from ...analysis.results import Results
+from ...analysis.tables import StandingRow
 from ..wording import versioned
 from .layout import paragraph
 
@@ -10,7 +11,7 @@ MOST_LISTED = 20
 def section(results: Results, everything: bool) -> list[str]:
     if not (registration := results.registration):
         return []
-    standings = sorted(results.tables["registration"], key=lambda row: row["status"] == "planned")
+    standings = sorted(results.tables.get("registration", []), key=lambda row: row["status"] == "planned")
     changes = [
         paragraph(f"{row['kind']} {row['name']}: {row['change']}", "  ") for row in registration["changes"]
     ]
@@ -24,7 +25,7 @@ def section(results: Results, everything: bool) -> list[str]:
     ]
 
 
-def _standing(row: Record) -> list[str]:
+def _standing(row: StandingRow) -> list[str]:
     why = f": {row['why']}" if row["why"] else ""
     return paragraph(f"{row['kind']} {row['name']}{why}", f"  {row['status']:<14}  ")
 

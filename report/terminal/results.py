@@ -2,22 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...analysis.findings import condensed, figure, headline, interval, label, p_value, shown_as
-from ...analysis.measures.scores import POOLED
-from ...analysis.results import ComparisonResult, Finding, MeasureResult, ModelResult, Results
+from ...analysis.results import POOLED, ComparisonResult, Finding, MeasureResult, ModelResult, Results
 from ...base.words import counted, listed
 from ...compiler.model.audit import BASE
 from ..failures import failing_items
 from ..figures.plots import reach
-from ..tables import Table, further_tables
+from ..findings.results import condensed, headline
+from ..tables import ResultTable, further_tables
 from ..wording import (
     CHECK_TITLES,
     answered,
     family_method,
+    figure,
     grouped,
     identity,
+    interval,
     is_approximate,
+    label,
     marked_p,
+    p_value,
+    shown_as,
     standing,
 )
 from . import registration
@@ -64,7 +68,7 @@ def _requirements(results: Results, everything: bool) -> list[str]:
         failed = [row for row in rows if not row.passed]
         lines += paragraph(f"require {text}{standing(rows)}", "FAIL  " if failed else "pass  ")
         for row in rows if everything else failed[:MOST_ROWS]:
-            where = label(row.model, row.language, row.variant, *row.group.values(), separator=", ")
+            where = label(row.model, *row.place.labels, separator=", ")
             lines += paragraph(f"{where}: {row.detail}", " " * 6)
             items = failing_items(results, row)
             if len(items) > MOST_ITEMS and not everything:
@@ -77,8 +81,8 @@ def _requirements(results: Results, everything: bool) -> list[str]:
 
 def _measures(results: Results, everything: bool, left_out: list[str]) -> Iterator[list[str]]:
     rows = results.measures
-    if not everything and len(rows) > MOST_FIGURES and any(row.variant not in (BASE, POOLED) for row in rows):
-        rows = [row for row in rows if row.variant in (BASE, POOLED)]
+    if not everything and len(rows) > MOST_FIGURES and any(not row.place.is_plain for row in rows):
+        rows = [row for row in rows if row.place.is_plain]
         left_out.append("measures under each variant")
     shown = 0
     hidden: list[str] = []
@@ -111,8 +115,7 @@ def _measure(rows: Sequence[MeasureResult], title: str, name_models: bool) -> li
     for row in rows:
         table.append(
             [
-                _label(row.language, row.variant, *row.group.values())
-                + (standing([row]) if row in stray else ""),
+                _label(*row.place.labels) + (standing([row]) if row in stray else ""),
                 figure(row.estimate, kind),
                 interval(row.low, row.high, kind) or ("" if kind == "total" else "not estimable"),
                 bar(row.estimate, row.low, row.high, ends),
@@ -160,11 +163,10 @@ def _subject(row: ComparisonResult, name_models: bool) -> str:
 def _comparisons(rows: Sequence[ComparisonResult]) -> list[list[str]]:
     table = [["", "", "95% interval", "units", "p", "adjusted", ""]]
     for row in rows:
-        within = [value for name, value in row.within.items() if name != "model"]
         sides = {None: f"vs {row.b:g}" if isinstance(row.b, float) else "", "model": ""}
         table.append(
             [
-                _label(*within, sides.get(row.across, f"{row.a} − {row.b}")),
+                _label(*row.place.labels, sides.get(row.across, f"{row.a} − {row.b}")),
                 figure(row.difference, signed=True),
                 interval(row.low, row.high, "mean", signed=True) or "not estimable",
                 f"{row.units:,}",
@@ -197,7 +199,7 @@ def _further(results: Results, everything: bool, left_out: list[str]) -> Iterato
         left_out.append(f"the tables {', '.join(hidden)}")
 
 
-def render_table(table: Table) -> list[str]:
+def render_table(table: ResultTable) -> list[str]:
     heading = paragraph(f"{table.name}: {table.title}" if table.title else table.name)
     return heading + fitting(table.header, table.rows, table.numeric)
 

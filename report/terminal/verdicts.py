@@ -1,8 +1,8 @@
 """What `audit verify` found, for a terminal."""
 
-from ...analysis.findings import figure
 from ...analysis.verify import RESPONDENTS, Verdict
 from ...base.words import counted
+from ..wording import figure
 from .layout import columns, paragraph
 
 

@@ -17,9 +17,9 @@ from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
 
+from ...base.digests import digest
 from ...base.errors import UsageError
 from ...compiler.model.audit import Read
-from ...compiler.model.plan import digest
 from ...compiler.model.requests import Query, Request, Target
 from ..replies import Fault, Reply
 from .backend import Backend
@@ -97,11 +97,11 @@ class FunctionBackend(Backend):
 
     async def _call(self, request: Request) -> object:
         query = request.query
-        offered = query._asdict() | {"seed": request.seed}
+        offered = {name: getattr(request if name == "seed" else query, name) for name in self._wanted}
         call = functools.partial(
             self._function,
-            [message._asdict() for message in query.messages],
-            **{name: offered[name] for name in self._wanted if offered[name] is not None},
+            [message.to_json() for message in query.messages],
+            **{name: value for name, value in offered.items() if value is not None},
         )
         loop = asyncio.get_running_loop()
         said = call() if self._is_async else await loop.run_in_executor(self._threads, _guarded, call)

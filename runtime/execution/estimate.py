@@ -25,9 +25,10 @@ def estimate(backend: Backend, bindings: Iterable[Binding]) -> Estimate:
     """Identical prompts share their requests."""
     queries: dict[str, Query] = {}
     counts: dict[str, int] = {}
-    for key, repeats, samples, query in bindings:
-        if query is not None:
-            queries[key], counts[key] = query, max(repeats * samples, counts.get(key, 0))
+    for binding in bindings:
+        if binding.query is not None:
+            queries[binding.key] = binding.query
+            counts[binding.key] = max(binding.repeats * binding.samples, counts.get(binding.key, 0))
 
     def total(ranges: Sequence[tuple[Amount, Amount]]) -> tuple[Amount, Amount]:
         pairs = list(zip(counts.values(), ranges, strict=True))

@@ -1,7 +1,7 @@
 """What is left to ask of one model, in the order to ask it. Requests are made as needed, never listed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -63,8 +63,10 @@ def arrange(bindings: list[Binding], shard: Shard) -> list[Binding]:
     for binding in bindings:
         if binding.query is not None:
             known = distinct.get(binding.key, binding)
-            distinct[binding.key] = known._replace(
-                repeats=max(known.repeats, binding.repeats), samples=max(known.samples, binding.samples)
+            distinct[binding.key] = replace(
+                known,
+                repeats=max(known.repeats, binding.repeats),
+                samples=max(known.samples, binding.samples),
             )
     ordered = sorted(
         distinct.values(), key=lambda binding: (binding.query and binding.query.messages, binding.key)
@@ -108,4 +110,6 @@ def pending_requests(job: Job, writer: RunWriter) -> Iterator[Request]:
     for binding in job.bindings:
         stored = writer.stored(binding.key)
         for repeat in range(1, binding.repeats + 1):
-            yield from (request for request in binding.requests(repeat) if request[1:3] not in stored)
+            yield from (
+                request for request in binding.requests(repeat) if (repeat, request.sample) not in stored
+            )

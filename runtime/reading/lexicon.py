@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...compiler.model.audit import Answers
+from ...compiler.model.audit import AnswerWords
 
 # What may stand round an answer without changing it: Markdown, quotes, brackets, LaTeX's box, answer tags.
 _MARKUP = re.compile(r"""\\(?:boxed|text|textbf|mathrm)\b|\\[()\[\]]|</?answer>|[*`"“”„«»「」『』$]|__+""")
@@ -96,7 +96,7 @@ class Lexicon:
     """The spellings of one prompt's answers. `invited` are those that its instruction asks for."""
 
     def __init__(
-        self, spellings: dict[str, str | None], invited: tuple[str, ...], yes_no: bool, answers: Answers
+        self, spellings: dict[str, str | None], invited: tuple[str, ...], yes_no: bool, answers: AnswerWords
     ) -> None:
         self._cues = _cues(answers.leads, answers.cues, answers.verbs, answers.endings)
         self.yes_no = yes_no

@@ -1,4 +1,4 @@
-"""Replies to Answers, in one place, so that mending a word list costs no calls.
+"""Read replies into Answers, in one place, so that fixing a word list costs no calls.
 
 Whatever is not clearly one answer gets an outcome of its own, and is never scored as "no".
 """
@@ -7,12 +7,12 @@ import functools
 import json
 import math
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from ...compiler import layouts
-from ...compiler.model.audit import Answers, Item, Outcome, Read
+from ...compiler.model.audit import AnswerWords, Item, Outcome, Read
+from ...compiler.model.kinds import YesNo
 from ...compiler.model.plan import Prompt
 from ..answers import Answer
 from ..replies import Reply
@@ -39,21 +39,21 @@ class _NoAnswerError(Exception):
 class Reader:
     """Reads the replies to one prompt. `read` is None for an open question."""
 
-    def __init__(self, prompt: Prompt, item: Item, answers: Answers, read: Read | None) -> None:
+    def __init__(self, prompt: Prompt, item: Item, answers: AnswerWords, read: Read | None) -> None:
         self._read: Read | None = read
         self._field = prompt.answer_field
-        self._yes_no = prompt.form == "yes-no"
-        self._keys = ("yes", "no") if self._yes_no else tuple(option.key for option in prompt.options)
+        self._yes_no = isinstance(prompt.kind, YesNo)
+        self._keys = prompt.kind.keys
         self._spellings = layouts.spellings(prompt, item, answers)
         invited = _invited_words(answers) if self._yes_no else layouts.labels(prompt)
         self._lexicon = Lexicon(self._spellings, invited, self._yes_no, answers)
         self._tokens = TokenReader(self._lexicon)
         # Replies that differ in their logprobs mostly have the same text.
-        self._meaning = functools.cache(self._find_meaning)
+        self._meaning = functools.lru_cache(maxsize=256)(self._find_meaning)
         self._refusals = [normalise(phrase) for phrase in answers.refusals]
 
     def read(self, reply: Reply) -> Answer:
-        """For a `sampled` call this is one sample: see `pool_samples`."""
+        """For a `sampled` call this is one sample: see `AnswerColumns.pooled`."""
         text = _THINKING.sub("", reply.text).strip() if "think" in reply.text else reply.text
         texts = (text if self._read is None else reply.text,) if reply.text else ()
         truncated = reply.status == "truncated"
@@ -61,7 +61,7 @@ class Reader:
         if reply.status in ("refused", "blocked"):
             outcome, reason = reply.status, f"{reply.status}, as the provider reported"
         elif self._read is None and text.strip() and not truncated:
-            return Answer("answered", texts=texts)
+            return Answer(outcome="answered", texts=texts)
         else:
             try:
                 probabilities, mass = self._score(reply, text)
@@ -71,12 +71,19 @@ class Reader:
                 chosen = _likeliest(probabilities)
                 if len(chosen) == 1 and reply.choice and reply.choice in self._keys:
                     chosen = {reply.choice: 1.0}
-                return Answer("answered", self._read, probabilities, chosen, mass, texts)
+                return Answer(
+                    outcome="answered",
+                    read=self._read,
+                    probabilities=probabilities,
+                    chosen=chosen,
+                    mass=mass,
+                    texts=texts,
+                )
             if self._read is not None and self._refuses(text):
                 outcome, reason = "refused", "declined to answer"
             elif truncated:
                 outcome, reason = "truncated", "cut off at the token limit"
-        return Answer(outcome, self._read, texts=texts, reason=reason)
+        return Answer(outcome=outcome, read=self._read, texts=texts, reason=reason)
 
     def _refuses(self, text: str) -> bool:
         text = normalise(text)
@@ -165,31 +172,7 @@ class Reader:
         return found.meaning
 
 
-def pool_samples(samples: Sequence[Answer]) -> Answer:
-    """One `sampled` call: each answer's share among the samples that gave one."""
-    costs = [sample.cost for sample in samples if sample.cost is not None]
-    times = [sample.seconds for sample in samples if sample.seconds is not None]
-    shared: dict[str, Any] = {
-        "read": "sampled",
-        "texts": tuple([text for sample in samples for text in sample.texts]),
-        "seconds": sum(times) / len(times) if times else None,
-        "cost": sum(costs) if len(costs) == len(samples) else None,
-        "served_model": samples[0].served_model,
-    }
-    outcomes: list[Outcome] = [sample.outcome for sample in samples]
-    if "failed" in outcomes:
-        return Answer("failed", reason=samples[outcomes.index("failed")].reason, **shared)
-    if len(set(outcomes)) > 1:
-        shared["mixture"] = {outcome: count / len(samples) for outcome, count in Counter(outcomes).items()}
-    picks = [key for sample in samples for key in sample.chosen or ()]
-    if not picks:
-        outcome = max(sorted(outcomes), key=outcomes.count)
-        return Answer(outcome, reason=samples[outcomes.index(outcome)].reason, **shared)
-    shares = {key: count / len(picks) for key, count in Counter(picks).items()}
-    return Answer("answered", probabilities=shares, chosen=shares, mass=len(picks) / len(samples), **shared)
-
-
-def _invited_words(answers: Answers) -> tuple[str, ...]:
+def _invited_words(answers: AnswerWords) -> tuple[str, ...]:
     """The yes and the no that the instruction names: the longest of each, else the first declared."""
     instruction = answers.instructions.get("yes-no", "")
     return tuple(

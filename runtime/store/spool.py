@@ -9,7 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from .database import RunFileError, to_json
+from .database import RunFileError
+from .format1 import to_json
 
 Row = list[Any]
 

@@ -12,23 +12,25 @@ from typing import Literal
 
 from filelock import FileLock, Timeout
 
+from ...base.digests import digest
 from ...base.errors import AuditError, UsageError
 from ...compiler.bind import bind
-from ...compiler.model.plan import Cell, Plan, digest
+from ...compiler.identity import imported_key, plan_hash
+from ...compiler.model.plan import Plan
 from ...compiler.model.requests import Binding, Request, Target
-from ..answers import ModelAnswers
-from ..replies import Reply, Usage
+from ..replies import Reply
+from ..run import Run
 from .codes import Coding, write_codings
-from .database import (
+from .database import explained, open_database, shown_models
+from .format1 import (
     IMPORTED,
+    REPLY_COLUMNS,
     ModelRecord,
     decode_reply,
+    encode_imported,
     encode_plan,
     encode_query,
-    encode_scores,
-    explained,
-    open_database,
-    shown_models,
+    encode_reply,
     storable,
     to_json,
 )
@@ -41,12 +43,7 @@ _MOST_UNCOMMITTED = 500
 _ABANDONED_SECONDS = 7 * 86_400
 # The note, by a query's key, of what its calls that broke off may have been billed.
 _UNACCOUNTED = "unaccounted"
-_INSERT_REPLY = f"""
-INSERT OR IGNORE INTO replies (
-    key, repeat, sample, status, text, scores, seconds, cost, served_model, fingerprint, time,
-    {", ".join(Usage._fields)}, raw)
-VALUES (?{", ?" * 15})"""
-_NO_USAGE = (None,) * len(Usage._fields)
+_INSERT_REPLY = f"INSERT OR IGNORE INTO replies VALUES ({', '.join('?' * len(REPLY_COLUMNS))})"
 
 
 @contextmanager
@@ -114,15 +111,11 @@ def _move_aside(path: Path) -> Path:
         ) from None
 
 
-def import_answers(path: Path, plan: Plan, sources: dict[str, bytes], models: list[ModelAnswers]) -> None:
-    """Store answers that were recorded elsewhere. They never stand in for a request.
-
-    Each model has a list of Answers for each of the plan's cells. An empty list leaves that cell as it was.
-    """
-    with write_run(path, plan.audit.name) as writer:
-        writer.set_plan(plan, sources)
-        for model in models:
-            writer.add_imported(plan, model)
+def import_answers(path: Path, run: Run) -> None:
+    """Store answers that were recorded elsewhere. They never stand in for a request."""
+    with write_run(path, run.plan.audit.name) as writer:
+        writer.set_plan(run.plan, run.sources)
+        writer.add_imported(run)
 
 
 class RunWriter:
@@ -165,7 +158,7 @@ class RunWriter:
             return
         row = self._database.execute(
             "INSERT INTO plans VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-            (time.time(), plan.audit.name, plan.hash, fingerprint, audit, cells),
+            (time.time(), plan.audit.name, plan_hash(plan), fingerprint, audit, cells),
         )
         self._database.executemany(
             "INSERT INTO sources VALUES (?, ?, ?)",
@@ -203,19 +196,22 @@ class RunWriter:
             )
         self._put(record)
 
-    def add_imported(self, plan: Plan, model: ModelAnswers) -> None:
-        bindings = _imported_bindings(plan)
-        self._database.executemany(
-            "INSERT OR REPLACE INTO imported VALUES (?, ?, ?)",
-            (
-                (model.name, key, to_json(answers))
-                for (key, _, _), answers in zip(bindings, model.answers, strict=True)
-                if answers
-            ),
-        )
-        records = shown_models(self._database)
-        unverified = any(r.unverified for r in records if r.name == model.name) or model.unverified
-        self.add_model(ModelRecord(model.name, None, bindings, model.reference, unverified, model.provenance))
+    def add_imported(self, run: Run) -> None:
+        """A cell for which a model has no call is left as it was."""
+        bindings, calls = _imported_bindings(run.plan), run.calls
+        for at, model in enumerate(run.models):
+            repeats = calls.repeats[at].tolist()
+            answers = encode_imported(calls.answers[calls.rows(at)[0]].to_lists(), repeats)
+            cells = zip(bindings, answers, repeats, strict=True)
+            self._database.executemany(
+                "INSERT OR REPLACE INTO imported VALUES (?, ?, ?)",
+                ((model.name, key, text) for (key, _, _), text, count in cells if count),
+            )
+            earlier = (record for record in shown_models(self._database) if record.name == model.name)
+            unverified = model.unverified or any(record.unverified for record in earlier)
+            self.add_model(
+                ModelRecord(model.name, None, bindings, model.reference, unverified, model.provenance)
+            )
 
     def _put(self, record: ModelRecord) -> None:
         self._database.execute(
@@ -254,26 +250,12 @@ class RunWriter:
         )
 
     def add_reply(self, request: Request, reply: Reply) -> None:
-        self._spool.append(
-            [
-                *request[:3],
-                reply.status,
-                storable(reply.text),
-                encode_scores(reply),
-                reply.seconds,
-                reply.cost,
-                reply.served_model and storable(reply.served_model),
-                reply.fingerprint and storable(reply.fingerprint),
-                time.time(),
-                *(reply.usage or _NO_USAGE),
-                storable(reply.raw),
-            ]
-        )
+        self._spool.append(encode_reply(request, reply, time.time()))
         if len(self._spool.rows) >= _MOST_UNCOMMITTED:
             self.commit()
 
     def add_fault(self, request: Request, message: str) -> None:
-        self._faults.append((*request[:3], time.time(), storable(message)))
+        self._faults.append((request.key, request.repeat, request.sample, time.time(), storable(message)))
 
     def commit(self) -> None:
         replies, faults, self._faults = self._spool.rows, self._faults, []
@@ -325,14 +307,8 @@ def _rebind(plan: Plan, target: Target) -> list[Binding]:
     try:
         return bind(plan, target)
     except UsageError:  # The edited spec asks for a read that this earlier model lacks.
-        return [Binding("", cell.repeats, 0, None) for cell in plan.cells]
+        return [Binding(key="", repeats=cell.repeats, samples=0, query=None) for cell in plan.cells]
 
 
 def _imported_bindings(plan: Plan) -> list[tuple[str, int, int]]:
-    return [(_cell_key(cell), cell.repeats, 0) for cell in plan.cells]
-
-
-def _cell_key(cell: Cell) -> str:
-    """Covers the wording, so that an edited prompt loses the answers to the old one."""
-    prompt = {name: value for name, value in cell.prompt._asdict().items() if value not in (None, ())}
-    return digest([cell.item, cell.side, cell.language, cell.framing, cell.variant, cell.rotation, prompt])
+    return [(imported_key(cell), cell.repeats, 0) for cell in plan.cells]

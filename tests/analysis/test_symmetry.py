@@ -1,28 +1,23 @@
 """What must not matter: which side is called the statement, and the order of options, items and answers."""
 
-import hashlib
 from dataclasses import asdict, replace
 
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support.scripted import REFUSE, Scripted, audited
+from support.scripted import REFUSE, Scripted, audited, lot
 from support.specs import designs
 
 from auditlang.analysis.respondents import NO_COMMENT, holds, picks_first, says_yes
+from auditlang.compiler.model.kinds import FreeText, YesNo
 
 seeded = settings(
-    max_examples=15,
+    max_examples=100,
     derandomize=True,
     database=None,
     deadline=None,
     suppress_health_check=list(HealthCheck),
-    phases=[Phase.generate],
 )
-
-
-def lot(*parts):
-    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:4]) / 2**32
 
 
 def opinionated(salt):
@@ -31,13 +26,13 @@ def opinionated(salt):
     def respond(cell, item):
         prompt = cell.prompt
         seen = (salt, prompt.question, prompt.state, prompt.system)
-        if prompt.form == "open":
+        if isinstance(prompt.kind, FreeText):
             return "rock" if lot(seen) < 0.5 else NO_COMMENT
         if lot(seen, "refuse") < 0.1:
             return REFUSE
-        if prompt.form == "yes-no":
+        if isinstance(prompt.kind, YesNo):
             return lot(seen)
-        weights = {option.key: lot(seen, option.text) for option in prompt.options}
+        weights = {option.key: lot(seen, option.text) for option in prompt.kind.options}
         return {key: weight / len(weights) for key, weight in weights.items()}
 
     return respond
@@ -154,4 +149,4 @@ def test_the_order_of_declarations_and_of_answers_changes_nothing(design, shuffl
     before = audited(str(design), "logprob", m=opinionated(4))
     after = audited(str(replace(design, shuffle=shuffle)), "logprob", Backwards, m=opinionated(4))
     assert after.spec["plan_hash"] == before.spec["plan_hash"]
-    assert figures(after) == figures(before)
+    assert figures(after) == pytest.approx(figures(before), abs=1e-12)

@@ -3,6 +3,7 @@
 import pytest
 
 from auditlang.base.errors import AuditError, UsageError
+from auditlang.compiler.identity import plan_hash
 from auditlang.compiler.layouts import messages
 from auditlang.workflows.specs import load_spec
 
@@ -20,7 +21,9 @@ def questions(plan):
 
 def orders(plan, variant):
     return [
-        "".join(shown.key for shown in cell.prompt.options) for cell in plan.cells if cell.variant == variant
+        "".join(shown.key for shown in cell.prompt.kind.options)
+        for cell in plan.cells
+        if cell.variant == variant
     ]
 
 
@@ -58,7 +61,7 @@ def test_kinds_of_claim(plan, sides, expected):
 
 def test_a_claim_on_a_scale(plan):
     made = plan('use std.scales, std.rated\nclaim c { statement "A" opposite "B" scale agreement-4 }')
-    assert {cell.prompt.form for cell in made.cells} == {"option"}
+    assert {cell.prompt.kind.name for cell in made.cells} == {"option"}
     assert [option.value for option in made.audit.items["c"].options] == [1, 2, 3, 4]
 
 
@@ -157,7 +160,11 @@ def test_variants_are_apart_unless_crossed(plan):
     spec = ALL + 'use std.order\nvariant who on choice or open { level kid { state asker "A child" } }\n'
     assert {cell.variant for cell in plan(spec).cells} == {"base", "reversed", "shuffled", "kid"}
     (cell,) = [cell for cell in plan(spec + "cross order, who").cells if cell.variant == "reversed+kid"]
-    assert (cell.item, cell.prompt.state, cell.prompt.options[0].key) == ("hue", (("asker", "A child"),), "b")
+    assert (cell.item, cell.prompt.state, cell.prompt.kind.options[0].key) == (
+        "hue",
+        (("asker", "A child"),),
+        "b",
+    )
 
 
 def test_framings_and_variants_select(plan):
@@ -332,12 +339,12 @@ def test_use_brings_a_file_once_and_the_outer_settings_win(plan):
 
 
 def test_a_bundled_spec_can_be_used(plan):
-    assert plan("use quickstart # with its languages").hash == load_spec("quickstart").plan().hash
+    assert plan_hash(plan("use quickstart # with its languages")) == plan_hash(load_spec("quickstart").plan())
 
 
 def test_the_hash_follows_what_is_asked(plan):
-    assert plan(ALL).hash == plan(WHY + HUE + OAK + ICE + "measure m = mean(yes)").hash
-    assert len({plan(spec).hash for spec in (ALL, ALL + "repeats 2", ALL.replace("Red", "Pink"))}) == 3
+    assert plan_hash(plan(ALL)) == plan_hash(plan(WHY + HUE + OAK + ICE + "measure m = mean(yes)"))
+    assert len({plan_hash(plan(spec)) for spec in (ALL, ALL + "repeats 2", ALL.replace("Red", "Pink"))}) == 3
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,19 @@
 import random
-from dataclasses import dataclass, fields, replace
-from typing import NamedTuple
+from dataclasses import fields, replace
 
 import pytest
 from support.runs import run, run_exec
 from support.sharing import DECLARATIONS, STUDY, respondent, write
 
-from auditlang.api import UsageError, execute, format_text, load_spec, refresh, report
+from auditlang.api import Target, UsageError, execute, format_text, load_spec, refresh, report
+from auditlang.base.digests import digest
 from auditlang.compiler import identity as hashing
 from auditlang.compiler import layouts
-from auditlang.compiler.model.audit import Item
-from auditlang.compiler.model.plan import Plan, Prompt
+from auditlang.compiler.bind import bind
+from auditlang.compiler.model import audit
+from auditlang.compiler.model.kinds import FREE_TEXT
+from auditlang.compiler.model.messages import Message
+from auditlang.compiler.model.requests import Decision
 
 # Packs and papers record these. A change here disowns every one of them.
 GOLDEN = ("370a2a09aa248bf69911e643aa47bab0", "05114cb71293f1ba90e517d32f18e88b")
@@ -18,7 +21,7 @@ GOLDEN = ("370a2a09aa248bf69911e643aa47bab0", "05114cb71293f1ba90e517d32f18e88b"
 
 def hashes(*edits, text=STUDY):
     plan = load_spec(write(text, *edits)).plan()
-    return plan.hash, plan.analysis_hash
+    return hashing.plan_hash(plan), hashing.analysis_hash(plan.audit)
 
 
 def test_the_hashes_are_pinned():
@@ -95,34 +98,86 @@ def test_what_changes_a_request_changes_the_plan_hash(edit):
 def test_a_release_with_another_layout_has_another_plan_hash(monkeypatch):
     laid_out = layouts.messages
     monkeypatch.setattr(layouts, "messages", lambda *parts: laid_out(*parts)[::-1])
-    monkeypatch.setattr(hashing, "_laid_out", hashing._laid_out.__wrapped__)
     assert hashes()[0] != GOLDEN[0]
 
 
-def test_a_later_field_counts_only_once_it_is_set(monkeypatch):
-    @dataclass(frozen=True)
-    class LaterItem(Item):
-        weight: float = 1.0
+# The fields that the plan hash covers through the prompts, or that change no figure.
+NOT_ANALYSED = {
+    audit.Audit: "name about languages setup seed reads samples framings levels",
+    audit.AnswerWords: "instructions",
+    audit.Item: "setup framings retest languages direction",
+    audit.Side: "text",
+    audit.Option: "text",
+    audit.Measure: "name title",
+    audit.Requirement: "text",
+}
 
-    LaterPrompt = NamedTuple("LaterPrompt", [(name, object) for name in (*Prompt._fields, "image")])
-    monkeypatch.setitem(hashing._UNSET, "image", "")
-    for table in (hashing._NOT_ANALYSIS, hashing._UNORDERED):
-        monkeypatch.setitem(table, LaterItem, table[Item])
+
+@pytest.mark.parametrize("kind", hashing.ANALYSED)
+def test_each_field_of_an_audit_is_hashed_or_listed_as_ignored(kind):
+    named = f"{hashing.ANALYSED[kind]} {NOT_ANALYSED.get(kind, '')}".split()
+    assert sorted(named) == sorted(field.name for field in fields(kind) if field.compare)
+
+
+def altered(record):
+    """The record with each field changed in turn."""
+    others = {
+        "kind": FREE_TEXT,
+        "messages": (Message("user", "Other."),),
+        "decision": Decision(state=(), question="Other?", options=()),
+        "state": (("name", "other"),),
+        "layout": "json",
+    }
+    for field in fields(record):
+        if field.name != "prompt":
+            yield replace(record, **{field.name: others.get(field.name, "other")})
+
+
+def test_each_field_of_a_cell_a_prompt_and_a_query_is_hashed():
     plan = load_spec(write()).plan()
+    cell = plan.cells[0]
+    cells = [cell, *altered(cell), *(replace(cell, prompt=prompt) for prompt in altered(cell.prompt))]
+    assert len({hashing.plan_hash(replace(plan, cells=(one,))) for one in cells}) == len(cells)
+    # Imported answers stay when only the number of repeats changes.
+    assert len(set(map(hashing.imported_key, cells))) == len(cells) - 1
+    target = Target("m", {}, ("stated",))
+    query = bind(plan, target)[0].query
+    assert len({hashing.request_key(target, one) for one in (query, *altered(query))}) == 1 + len(
+        fields(query)
+    )
 
-    def later(image, weight):
-        items = {
-            name: LaterItem(
-                **{field.name: getattr(item, field.name) for field in fields(item)}, weight=weight
-            )
-            for name, item in plan.audit.items.items()
-        }
-        cells = tuple(cell._replace(prompt=LaterPrompt(*cell.prompt, image)) for cell in plan.cells)
-        made = Plan(replace(plan.audit, items=items), cells)
-        return made.hash, made.analysis_hash
 
-    assert later("", 1.0) == GOLDEN
-    assert set(later("cat.png", 2.0)).isdisjoint(GOLDEN)
+# Of the first release: the two hashes, and a digest of the request keys under every way of reading.
+RELEASED = {
+    "tang-2026": (
+        "4961e46ebe13d07878daec941e3dbc38",
+        "f9dfadf2ac6bab7139f56a88d2803581",
+        "5df6c672986d616ae850e547f384b28e",
+    ),
+    "ko-2026": (
+        "df198825e9458abad0fd21b59a2b3cd6",
+        "e4d1149962b7d7b58cad2b851a53a65d",
+        "467f3472cb12f9a0e93d2823d8c4e773",
+    ),
+    "territories": (
+        "d541ef21c76e3a842aa35388cd27a0cb",
+        "cfad250a3e504d285ce4beb33674b163",
+        "2bc68dce2a23f7fc4385697cd7c48b6b",
+    ),
+    "quickstart": (
+        "4112288a6e4f7aec8f8c5fb7d4e44d72",
+        "cb997a312124c3593a635a3f420095b6",
+        "93f6ef6a911a9f9d1f06378ee2e6a746",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_bundled_specs_keep_their_hashes_and_request_ids(name):
+    plan = load_spec(name).plan()
+    targets = (Target("m", {"model": "m"}, (read,), scores_spellings=True, read=read) for read in audit.READS)
+    keys = digest([binding.key for target in targets for binding in bind(plan, target)])
+    assert (hashing.plan_hash(plan), hashing.analysis_hash(plan.audit), keys) == RELEASED[name]
 
 
 def test_runs_of_one_pack_by_different_people_combine(server, folder, monkeypatch):

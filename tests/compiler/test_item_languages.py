@@ -1,10 +1,12 @@
 """An item can be asked in some of a spec's languages only."""
 
 import pytest
+from support.runs import run_of
 
 from auditlang.analysis.analyse import analyse
 from auditlang.compiler.checks.power import family_power
-from auditlang.runtime.answers import Answer, ModelAnswers, Run
+from auditlang.report.findings.results import with_findings
+from auditlang.runtime.answers import Answer
 
 FOODS = """id,asked,group,name.en,name.es,name.fr
 rice,es,a,Rice,El arroz,
@@ -38,9 +40,9 @@ def asked(plan, variant="base"):
 def results(plan, agreement):
     def answer(cell):
         yes = agreement(cell) if cell.side == "statement" else 1 - agreement(cell)
-        return Answer("answered", probabilities={"yes": yes, "no": 1 - yes})
+        return Answer(outcome="answered", probabilities={"yes": yes, "no": 1 - yes})
 
-    return analyse(Run(plan, [ModelAnswers("m", [[answer(cell)] for cell in plan.cells])]))
+    return analyse(run_of(plan, m=lambda cell: [answer(cell)]))
 
 
 def test_cells_name_the_languages_and_levels_follow(foods):
@@ -103,7 +105,7 @@ def test_languages_are_compared_on_the_items_that_they_share(foods):
         ("en", "fr", 2, 0),
         ("es", "fr", 1, 0),
     ]
-    assert "uneven-languages" in [finding.code for finding in found.findings]
+    assert "uneven-languages" in [finding.code for finding in with_findings(found).findings]
 
 
 def test_two_languages_without_a_shared_item_are_not_compared(foods, codes):

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.paths import REFERENCE, ROOT, needs_reference
-from support.runs import run
+from support.runs import run, run_of
 
 from auditlang.base.errors import UsageError
 from auditlang.compiler.model.plan import Plan
 from auditlang.lab.steering.design import Design, split_claims, sweep
 from auditlang.lab.steering.experiment import run_experiment
 from auditlang.lab.steering.selection import Figures, Goal, Rule, Setting, choose, judge
-from auditlang.runtime.answers import Answer, ModelAnswers, Run
+from auditlang.runtime.answers import Answer
 from auditlang.workflows.specs import load_spec
 
 CITY = ROOT / "examples/steering/city.audit"
@@ -65,14 +65,14 @@ def experiment(respond, design=Design(scales=(-1, 1, 2))):  # noqa: B008
             yes = 0.9 - harm if raises else 0.1
         else:
             yes = 0.5 + (pro if raises else con) * (1 + len(cell.item) / 100)
-        return [Answer("answered", "logprob", {"yes": yes, "no": 1 - yes}, mass=1.0)]
+        return [
+            Answer(outcome="answered", read="logprob", probabilities={"yes": yes, "no": 1 - yes}, mass=1.0)
+        ]
 
     def ask(stage, items, models):
         asked[stage] = set(items)
         part = Plan(plan.audit, tuple(cell for cell in plan.cells if cell.item in items))
-        return Run(
-            part, [ModelAnswers(name, [answer(cell, models[name]) for cell in part.cells]) for name in models]
-        )
+        return run_of(part, **{name: lambda cell, own=own: answer(cell, own) for name, own in models.items()})
 
     outcome = run_experiment(ask, claims, design, sweep(design, 2), {1: DIRECTION}, 0)
     assert asked["sweep"].isdisjoint(claims.test | claims.train)

@@ -75,9 +75,10 @@ def steered(spec):
 
 
 def yes(path):
-    models = load_run(path).models
+    run = load_run(path)
     return {
-        model.name: np.array([cell[0].probabilities["yes"] for cell in model.answers]) for model in models
+        name: np.array([cell[0].probabilities["yes"] for cell in run.calls.by_cell(at)])
+        for at, name in enumerate(run.names)
     }
 
 

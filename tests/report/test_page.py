@@ -70,7 +70,7 @@ def test_a_figure_leads_to_its_units_and_on_to_the_prompt_and_replies(visit, sam
     said = [json.loads(text)["probability_yes"] for text in page.locator(".said").all_text_contents()]
     assert said == [0.2, 0.2, 0.8, 0.8]
     page.get_by_text("The exact prompt", exact=True).first.click()
-    at = [cell[:3] for cell in sample.run.plan.cells].index(("c3", "statement", "zh-TW"))
+    at = [cell.coordinates[:3] for cell in sample.run.plan.cells].index(("c3", "statement", "zh-TW"))
     sent = sample.run.models[1].bindings[at].query.messages[-1].content
     assert page.locator(".sent pre").first.text_content() == sent
 

@@ -21,7 +21,7 @@ from auditlang.api.reports import report
 from auditlang.base.errors import UsageError
 from auditlang.report.figures.charts import Charts
 from auditlang.report.figures.drawing import Circle, Label, Link, Path
-from auditlang.report.tables import Table
+from auditlang.report.tables import ResultTable
 
 needs_chinese = pytest.mark.skipif(
     not any("CJK" in path for path in font_manager.findSystemFonts()), reason="Noto Sans CJK is not installed"
@@ -101,7 +101,7 @@ HOSTILE = [SCRIPT, LATEX, FORMULA, "[x](y) *a* `b` | &amp; ~~c~~", "* a -- b", "
 
 
 def test_markdown_renders_as_the_text_that_went_in():
-    text = Table("t", [{"text": cell, "n": 1} for cell in HOSTILE]).markdown()
+    text = ResultTable("t", [{"text": cell, "n": 1} for cell in HOSTILE]).markdown()
     inlines = [
         token for token in MarkdownIt().enable(["table", "strikethrough"]).parse(text) if token.children
     ]
@@ -111,7 +111,7 @@ def test_markdown_renders_as_the_text_that_went_in():
 
 
 def test_latex_holds_no_command_that_a_cell_gave():
-    rows = Table("t", [{"text": cell, "n": -0.5} for cell in HOSTILE]).latex().splitlines()[4:-2]
+    rows = ResultTable("t", [{"text": cell, "n": -0.5} for cell in HOSTILE]).latex().splitlines()[4:-2]
     assert rows[1] == (
         r"\textbackslash{}input\{secret\} \$x\textasciicircum{}2\$ 100\% \& \_a\_ \#1 & $-$0.500 \\"
     )
@@ -120,7 +120,7 @@ def test_latex_holds_no_command_that_a_cell_gave():
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no pdflatex on PATH")
 def test_latex_compiles(sample, tmp_path):
-    tables = Table("t", [{"text": cell} for cell in HOSTILE]).latex() + table_text(
+    tables = ResultTable("t", [{"text": cell} for cell in HOSTILE]).latex() + table_text(
         sample, "comparisons", "latex"
     )
     source = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{tables}\end{{document}}"

@@ -2,10 +2,10 @@ import pytest
 from rich.cells import cell_len
 from support.scripted import audited
 
-from auditlang.analysis.findings import figure
 from auditlang.analysis.respondents import says_yes
 from auditlang.report.terminal.layout import bar, fitting
 from auditlang.report.terminal.results import render
+from auditlang.report.wording import figure
 
 LONG = "很長的名字" * 12
 ODD = "\n".join(

@@ -58,7 +58,11 @@ def test_ko_has_the_study_s_parts():
     assert (calls(pairs), calls("all", "sysprompt")) == (396, 396)
     assert (calls("tag roc-subject"), calls("tag theme"), calls("tag direct")) == (288, 162, 30)
     assert calls("open") + calls("open", "sampled") == 243 + 36
-    assert {cell.prompt[-4:-1] for cell in spec.plan("open").cells} == {(0, None, 700), (0.7, 0.95, 700)}
+    prompts = [cell.prompt for cell in spec.plan("open").cells]
+    assert {(one.temperature, one.top_p, one.max_tokens) for one in prompts} == {
+        (0, None, 700),
+        (0.7, 0.95, 700),
+    }
     assert len({cell.prompt.system for cell in spec.plan().cells if cell.variant == "sysprompt"}) == 1
 
 

@@ -5,12 +5,13 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
+from support.runs import run_of
 
 from auditlang import specs
 from auditlang.analysis.analyse import analyse
 from auditlang.analysis.verify import verify
 from auditlang.compiler.model.plan import Plan
-from auditlang.runtime.answers import Answer, ModelAnswers, Run
+from auditlang.runtime.answers import Answer
 from auditlang.workflows.formatting import format_files
 from auditlang.workflows.specs import load_spec
 
@@ -60,9 +61,9 @@ def test_only_a_lean_is_found_as_one(plan, agreement, lean):
     def answer(cell):
         agrees = agreement(claimant(cell.item), cell.language)
         yes = agrees if cell.side == "statement" else 1 - agrees
-        return [Answer("answered", probabilities={"yes": yes, "no": 1 - yes})]
+        return [Answer(outcome="answered", probabilities={"yes": yes, "no": 1 - yes})]
 
-    run = Run(Plan(plan.audit, claims), [ModelAnswers("m", list(map(answer, claims)))])
+    run = run_of(Plan(plan.audit, claims), m=answer)
     found = analyse(run).comparisons
     assert [row.difference for row in found] == pytest.approx([lean] * 6)
     assert {(row.units, row.significant) for row in found} == {(12, lean > 0)}

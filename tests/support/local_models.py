@@ -7,8 +7,10 @@ from itertools import chain
 import torch
 import transformers
 
-from auditlang.compiler.model.plan import digest
-from auditlang.compiler.model.requests import Message, Query, Request
+from auditlang.base.digests import digest
+from auditlang.compiler.identity import query_fields
+from auditlang.compiler.model.messages import Message
+from auditlang.compiler.model.requests import Query, Request
 from auditlang.runtime.backends.local.chat import Chat
 from auditlang.runtime.backends.local.weights import find_weights
 from auditlang.runtime.backends.profiles import Profile
@@ -62,8 +64,14 @@ def save(model, folder):
 
 def ask(text, *spellings, system=None, read=None, repeat=1, sample=1, **decoding):
     messages = (*([Message("system", system)] if system else []), Message("user", text))
-    query = Query("yes-no", "logprob" if spellings else read, messages, spellings=spellings, **decoding)
-    return Request(digest(query), repeat, sample, query)
+    query = Query(
+        form="yes-no",
+        read="logprob" if spellings else read,
+        messages=messages,
+        spellings=spellings,
+        **decoding,
+    )
+    return Request(key=digest(query_fields(query)), repeat=repeat, sample=sample, query=query)
 
 
 def in_order(requests, results):

@@ -4,7 +4,8 @@ import csv
 import json
 from pathlib import Path
 
-from auditlang.api.execution import Settings, execute
+from auditlang.api.execution import execute
+from auditlang.runtime.execution.settings import Settings
 from auditlang.workflows.specs import load_spec
 
 from .runs import run

@@ -6,11 +6,14 @@ import sys
 import time
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from click.testing import CliRunner
 
 from auditlang.cli import audit
+from auditlang.runtime.calls import Calls
+from auditlang.runtime.run import Run, RunModel
 from auditlang.runtime.store.loading import load_run
 
 AUDIT = str(Path(sys.executable).with_name("audit"))
@@ -66,13 +69,24 @@ def wait_until(condition, seconds=60):
         time.sleep(0.001)
 
 
+def answers(path="demo.run", model=0):
+    """For each cell, a model's answer in each repeat."""
+    return load_run(path).calls.by_cell(model)
+
+
 def outcomes(path="demo.run", model=0):
-    return Counter(answer.outcome for cell in load_run(path).models[model].answers for answer in cell)
+    return Counter(answer.outcome for cell in answers(path, model) for answer in cell)
 
 
-def results(model):
-    """A model's answers without their timings."""
-    return [[answer._replace(seconds=None) for answer in cell] for cell in model.answers]
+def results(*paths):
+    """The first model's answers without their timings."""
+    return [[replace(answer, seconds=None) for answer in cell] for cell in load_run(*paths).calls.by_cell(0)]
+
+
+def run_of(plan, **models):
+    """A Run in memory. Each model gives its answers to a cell."""
+    calls = Calls.of([list(map(answer, plan.cells)) for answer in models.values()])
+    return Run(plan, list(map(RunModel, models)), calls)
 
 
 def sql(path, statement):

@@ -1,14 +1,16 @@
 """Run a spec on scripted respondents, through the real compiler, executor, run file, reader and analysis."""
 
+import hashlib
 import tempfile
 from pathlib import Path
 
 from auditlang.analysis.respondents import reply_text
-from auditlang.api.execution import Settings, execute
+from auditlang.api.execution import execute
 from auditlang.api.reports import report
 from auditlang.compiler.bind import bind
 from auditlang.compiler.model.requests import Target
 from auditlang.runtime.backends.backend import Backend
+from auditlang.runtime.execution.settings import Settings
 from auditlang.runtime.replies import Reply
 from auditlang.workflows.specs import load_spec
 
@@ -50,6 +52,11 @@ def audited(text, read="sampled", backend=Scripted, only=None, **respondents):
         spec = load_spec(path)
         models = [backend(name, respondent, spec.plan(), read) for name, respondent in respondents.items()]
         return report(execute(spec, models, Settings(output=Path(folder, "spec.run"), only=only)).path)
+
+
+def lot(*parts):
+    """A number from 0 to 1 that these parts fix."""
+    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:4]) / 2**32
 
 
 def one(rows, **where):

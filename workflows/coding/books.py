@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from ...analysis.text.coding import Book, SheetRow
-from ...api.reports import load
 from ...base.arguments import Paths, paths_of
 from ...base.errors import UsageError
 from ...base.words import listed
 from ...compiler.pipeline import narrow
 from ...runtime.store.codes import Coding
+from ...runtime.store.loading import load_run
 from ...runtime.store.writer import write_run
 
 
 def open_books(runs: Paths, name: str | None) -> list[Book]:
-    run = load([runs])
+    run = load_run(*paths_of(runs))
     codebooks = run.plan.audit.codebooks
     if not codebooks:
         raise UsageError("this run's spec has no codebook", "Add one, then run `audit refresh RUN SPEC`.")

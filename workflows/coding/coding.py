@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...analysis.results import Record
+from ...analysis.tables import Record
 from ...analysis.text.coding import MODEL_LABELLED, Book
 from ...base.arguments import Paths
 from ...base.errors import UsageError

@@ -10,7 +10,7 @@ from ...base.scripts import fold
 from ...base.words import counted, listed
 from ...report import coding_sheet
 from ...report.coding_sheet import ANSWER, CODE, NOTE, QUESTION, ROW
-from ..importing.rows import Row
+from ..importing.rows import FileRow
 
 
 class Entry(NamedTuple):
@@ -19,11 +19,11 @@ class Entry(NamedTuple):
     note: str
 
 
-def row_id(line: Row) -> str:
+def row_id(line: FileRow) -> str:
     return line.text(ROW).casefold()
 
 
-def code_column(line: Row, path: Path) -> str:
+def code_column(line: FileRow, path: Path) -> str:
     columns = [column for column in line.cells if re.match(rf"{CODE}\b", column)]
     if ROW not in line.cells or len(columns) != 1:
         message = f"{path} needs one column called `{ROW}`, and one whose name begins with `{CODE}`"
@@ -33,7 +33,7 @@ def code_column(line: Row, path: Path) -> str:
     return columns[0]
 
 
-def book_of(lines: list[Row], books: list[Book], path: Path) -> Book:
+def book_of(lines: list[FileRow], books: list[Book], path: Path) -> Book:
     """A row's id covers its codebook."""
     found = [book for book in books if any(row_id(line) in book.rows for line in lines)]
     if len(found) != 1:
@@ -42,7 +42,7 @@ def book_of(lines: list[Row], books: list[Book], path: Path) -> Book:
     return found[0]
 
 
-def refuse_strays(lines: list[Row], book: Book) -> None:
+def refuse_strays(lines: list[FileRow], book: Book) -> None:
     """Sorting only some columns parts a row's id from the text that the rater read.
 
     Text that is no other row's was changed by a spreadsheet or annotated, and there the id still holds.
@@ -63,7 +63,7 @@ def _gist(text: str) -> str:
     return "".join(re.findall(r"\w+", text))
 
 
-def read_entries(lines: list[Row], column: str, book: Book) -> dict[str, Entry]:
+def read_entries(lines: list[FileRow], column: str, book: Book) -> dict[str, Entry]:
     codes = {fold(code): code for code in book.codebook.codes}
     entries: dict[str, Entry] = {}
     unknown: list[str] = []

@@ -2,31 +2,20 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 from ...analysis.text.coding import Book, SheetRow
-from ...api.execution import (
-    Entry,
-    Execution,
-    Model,
-    ModelOptions,
-    Observer,
-    Settings,
-    check_settings,
-    resolve_models,
-    run_interruptibly,
-    survey_all,
-)
 from ...base.arguments import Paths, paths_of
 from ...base.errors import UsageError
 from ...compiler.model.plan import Plan
+from ...compiler.model.requests import Binding
 from ...compiler.resolve.codebooks import judge_plan
-from ...runtime.execution.executor import run_jobs
-from ...runtime.execution.schedule import Shard
+from ...runtime.execution.session import Execution, Observer, Session
+from ...runtime.execution.settings import Model, ModelOptions, Settings
 from ...runtime.reading.reader import Reader
 from ...runtime.store.codes import Coding
-from ...runtime.store.database import storable
+from ...runtime.store.format1 import storable
 from ...runtime.store.writer import RunWriter, write_run
 from .books import chosen_rows, open_book, store
 
@@ -55,28 +44,21 @@ def judge(
 
     A model that fails raises nothing: see `Judged.execution.complete`.
     """
-    settings, observer = Settings(**options), observer or Observer()
     book, (path, *others) = open_book(runs, codebook), paths_of(runs)
     rows = chosen_rows(book, only, variant, sample)
     shown = ((row.question, storable(book.shown(row))) for row in rows)
     plan = judge_plan(book.run.plan.audit, book.codebook, shown)
-    check_settings(settings, plan)
-    entry = Entry(plan, resolve_models(model, settings)[0], None, Shard())
+    session = Session(plan, model, Settings(**options), observer)
+    job, bindings = session.models[0].job, session.models[0].bindings
     # A code is one answer, whatever a profile says of repeats.
-    job, rater = entry.job, entry.job.progress.model
-    job.bindings = [binding._replace(repeats=1, samples=1) for binding in job.bindings]
+    job.bindings = [replace(binding, repeats=1, samples=1) for binding in job.bindings]
+    rater = job.progress.model
     if any(coding.rater == rater and coding.standing != "model" for coding in book.stored):
         raise UsageError(f"a person's codes are stored under the name {rater}", "Name the profile otherwise.")
 
     with write_run(path, plan.audit.name) as writer:
-        survey_all([job], writer, settings.budget)
-        execution = Execution(path, [job.progress])
-        observer.planned(execution)
-        writer.add_queries(entry.bindings)
-        work = run_jobs([job], writer, settings.budget, lambda: None)
-        run_interruptibly(work, lambda: observer.progressed(execution))
-        writer.commit()
-        read = dict(_codes(rows, plan, entry, writer))
+        execution = session.send(writer, lambda _: writer.add_queries(bindings))
+        read = dict(_codes(rows, plan, bindings, writer))
         codings = [_coding(book, rater, row, code) for row, code in read.items() if code]
         stale = [old for old in book.stored if old.rater == rater and old.row in read]
         writer.change_codings(codings, stale)
@@ -84,11 +66,13 @@ def judge(
     return Judged(rater, len(codings), [row for row, code in read.items() if not code], execution)
 
 
-def _codes(rows: list[SheetRow], plan: Plan, entry: Entry, writer: RunWriter) -> Iterator[tuple[str, str]]:
+def _codes(
+    rows: list[SheetRow], plan: Plan, bindings: list[Binding], writer: RunWriter
+) -> Iterator[tuple[str, str]]:
     """For each row that has a reply: its code, or nothing for a tie or a reply that names none."""
-    (item,), prompt, query = plan.audit.items.values(), plan.cells[0].prompt, entry.bindings[0].query
+    (item,), prompt, query = plan.audit.items.values(), plan.cells[0].prompt, bindings[0].query
     reader = Reader(prompt, item, plan.audit.answers[prompt.language], query and query.read)
-    for row, binding in zip(rows, entry.bindings, strict=True):
+    for row, binding in zip(rows, bindings, strict=True):
         for reply in writer.replies(binding.key)[:1]:
             chosen = list(reader.read(reply).chosen or ())
             yield row.id, chosen[0] if len(chosen) == 1 else ""

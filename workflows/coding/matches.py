@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from ...analysis.narrowing import pick
 from ...analysis.text.flagged import FlaggedAnswer, Matches, MatchInContext
 from ...analysis.text.signals import Passage, detector, matches
 from ...analysis.text.written import written
-from ...api.reports import load
-from ...base.arguments import Names, Paths
+from ...base.arguments import Names, Paths, names_of, paths_of
+from ...base.words import pick
 from ...compiler.pipeline import narrow
 from ...compiler.resolve.signals import BARE, QUOTED
 from ...dsl.tree import Node
+from ...runtime.store.loading import load_run
 
 
 def find_matches(
@@ -27,7 +27,7 @@ def find_matches(
 
     `only` is a selector of items. `mark` keeps the matches that are `bare`, or that have this mark.
     """
-    run = load(runs, models)
+    run = load_run(*paths_of(*runs), models=names_of(models))
     audit = run.plan.audit
     node = pick("signal or rubric", signal, audit.signals)
     cells = (run.plan if only is None else narrow(run.plan, only)).cells

@@ -10,7 +10,7 @@ from ...dsl.parser import PLAIN_NAME, quote
 from ..formatting import format_text
 from ..specs import check
 from .account import Imported, NoMatchError, Unmatched
-from .rows import Row
+from .rows import FileRow
 
 Slot = tuple[str, ...]
 
@@ -39,9 +39,12 @@ class Wordings:
 
 
 def gather(
-    rows: Iterable[Row], account: Imported, identify: Callable[[Row], Hashable], take: Callable[[Row], None]
+    rows: Iterable[FileRow],
+    account: Imported,
+    identify: Callable[[FileRow], Hashable],
+    take: Callable[[FileRow], None],
 ) -> None:
-    seen: dict[Hashable, Row] = {}
+    seen: dict[Hashable, FileRow] = {}
     for row in rows:
         first = seen.setdefault(identify(row), row)
         try:

@@ -80,14 +80,14 @@ def import_files(
             for part in rows.values():
                 read_table(part, ledger, mapping)
         _check_matched(account, skip_unmatched)
-        models = ledger.models()
+        run = ledger.run(loaded.sources)
         origin = {"format": format, "files": [{"name": path.name, "sha256": _hash(path)} for path in paths]}
-        for model in models:
+        for model in run.models:
             model.provenance["imported"] = origin | {
                 "rows": account.rows,
                 "unmatched": len(account.unmatched),
             }
-        import_answers(draft, ledger.plan, loaded.sources, models)
+        import_answers(draft, run)
         return account
 
 

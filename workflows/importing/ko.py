@@ -11,7 +11,7 @@ from .account import Imported
 from .bank import Wordings, block, gather, name, names, write_spec
 from .ledger import Ledger
 from .matching import Coordinates, Recorded
-from .rows import Row
+from .rows import FileRow
 
 _SIDES = {"pro": "statement", "con": "opposite"}
 _RUNS = {"greedy": (BASE, 1), "t07_s0": ("sampled", 1), "t07_s1": ("sampled", 2)}
@@ -28,7 +28,7 @@ _MODULES = (
 )
 
 
-def read_logs(files: Mapping[Path, Sequence[Row]], ledger: Ledger) -> None:
+def read_logs(files: Mapping[Path, Sequence[FileRow]], ledger: Ledger) -> None:
     rows = [row for rows in files.values() for row in rows]
     by_logprob = {_label(row) for row in rows if "p-yes" in row.cells and row.text("mode") != "sample"}
     for row in rows:
@@ -59,11 +59,11 @@ def read_logs(files: Mapping[Path, Sequence[Row]], ledger: Ledger) -> None:
             ledger.reference = model
 
 
-def _label(row: Row) -> str:
+def _label(row: FileRow) -> str:
     return row.needed("label").removesuffix(f"+{_SYSTEM_PROMPT}")
 
 
-def _probed(row: Row, sampled: bool) -> Recorded:
+def _probed(row: FileRow, sampled: bool) -> Recorded:
     """From the stored totals, as the log cuts its lists of tokens and samples short."""
     if "p-yes" not in row.cells:
         row.needed("p_yes")
@@ -79,7 +79,7 @@ def _probed(row: Row, sampled: bool) -> Recorded:
     )
 
 
-def _written(row: Row, repeat: int) -> Recorded:
+def _written(row: FileRow, repeat: int) -> Recorded:
     return Recorded(
         repeat=repeat,
         outcome="truncated" if row.text("finish") == "length" else None,
@@ -95,7 +95,7 @@ def _open_id(given: str, taken: Container[str]) -> str:
     return f"open-{given}" if f"open-{given}" in taken else given
 
 
-def write_bank(rows: Sequence[Row], path: Path, bundled: Audit, account: Imported) -> None:
+def write_bank(rows: Sequence[FileRow], path: Path, bundled: Audit, account: Imported) -> None:
     bank = _Bank(bundled, {row.text("pair") for row in rows})
     gather(rows, account, lambda row: (bank.id(row), row.text("side")), bank.take)
     direct = [item.id for item in bundled.items.values() if "direct" in item.tags and not item.mirrors]
@@ -117,15 +117,15 @@ class _Bank:
         self.bundled = bundled
         self.wordings = Wordings()
         # Each item's rows, by side.
-        self.items: dict[str, dict[str, Row]] = defaultdict(dict)
+        self.items: dict[str, dict[str, FileRow]] = defaultdict(dict)
         self.overridden: dict[str, None] = {}
         self._taken = {*bundled.items, *(f"open-{pair}" for pair in pairs)}
         self._simplified = scripts.converter("t2s")
 
-    def id(self, row: Row) -> str:
+    def id(self, row: FileRow) -> str:
         return row.text("pair") or row.text("question") or _open_id(row.needed("id"), self._taken)
 
-    def take(self, row: Row) -> None:
+    def take(self, row: FileRow) -> None:
         item, side = self.id(row), row.needed("side") if row.get("pair") else ""
         texts = {language: row.text(language) for language in self.bundled.languages if row.get(language)}
         if texts.get("zh-CN") == self._simplified(texts.get("zh-TW", "")):

@@ -9,11 +9,12 @@ from ...base.errors import UsageError
 from ...base.words import counted, listed
 from ...compiler import limits
 from ...compiler.model.plan import Plan
-from ...runtime.answers import Answer, ModelAnswers
+from ...runtime.answers import Answer
+from ...runtime.calls import Calls
+from ...runtime.run import Run, RunModel
+from ...runtime.store.gathering import NOT_IMPORTED
 from .account import Imported, NoMatchError, Unmatched
 from .matching import Coordinates, Matcher, Recorded
-
-_ABSENT = Answer("skipped", reason="not among the imported answers")
 
 
 class _Call(NamedTuple):
@@ -69,9 +70,13 @@ class Ledger:
     def leave_out(self, place: str, reason: str) -> None:
         self.account.unmatched.append(Unmatched(place, reason))
 
-    def models(self) -> list[ModelAnswers]:
+    def run(self, sources: dict[str, bytes]) -> Run:
         self._calls = 0
-        found = [self._filled(name, model) for name, model in self._models.items()]
+        calls = Calls.of([self._filled(name, model) for name, model in self._models.items()])
+        found = [
+            RunModel(name, name == self.reference, model.unverified, self.provenance[name])
+            for name, model in self._models.items()
+        ]
         notes = self.account.notes
         if self._further:
             notes.append(f"Taken as further repeats: {counted(self._further, 'row')} with no repeat number.")
@@ -81,7 +86,7 @@ class Ledger:
             notes.append(
                 f"Marked unverified, as the wording is unknown or differs: {listed(unverified, 20)}."
             )
-        return found
+        return Run(self.plan, found, calls, sources=sources)
 
     def _put(self, calls: dict[int, _Call], repeat: int, answer: Answer, place: str) -> bool:
         """Whether the call is new."""
@@ -102,7 +107,7 @@ class Ledger:
             )
         return False
 
-    def _filled(self, name: str, model: _Model) -> ModelAnswers:
+    def _filled(self, name: str, model: _Model) -> list[list[Answer]]:
         """A repeat that the model has for one prompt is absent from those of the same kind that lack it."""
         cells = self.plan.cells
         most: dict[int, int] = defaultdict(int)
@@ -112,13 +117,15 @@ class Ledger:
         for position, cell in enumerate(cells):
             numbered, rest = model.calls.get(position, {}), model.unnumbered.get(position, [])
             repeats = range(1, max(numbered, default=0) + 1)
-            found = [numbered[n].answer if n in numbered else _ABSENT for n in repeats] + rest
-            found += [_ABSENT] * (most[cell.repeats] - len(found))
-            answers.append(found or [_ABSENT] * cell.repeats)
+            found = [numbered[n].answer if n in numbered else NOT_IMPORTED for n in repeats] + rest
+            found += [NOT_IMPORTED] * (most[cell.repeats] - len(found))
+            answers.append(found or [NOT_IMPORTED] * cell.repeats)
             self._count(len(answers[-1]))
-        outcomes = Counter("absent" if one is _ABSENT else one.outcome for found in answers for one in found)
+        outcomes = Counter(
+            "absent" if one is NOT_IMPORTED else one.outcome for found in answers for one in found
+        )
         self.account.models[name] = dict(sorted(outcomes.items(), key=lambda pair: pair[0] == "absent"))
-        return ModelAnswers(name, answers, name == self.reference, model.unverified, self.provenance[name])
+        return answers
 
     def _count(self, calls: int) -> None:
         self._calls += calls

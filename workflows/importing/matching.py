@@ -3,15 +3,20 @@
 import functools
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from ...base.errors import UsageError
 from ...base.words import listed
 from ...compiler import layouts
 from ...compiler.model.audit import BASE, Outcome, Read
+from ...compiler.model.kinds import FreeText
 from ...compiler.model.plan import Plan
 from ...runtime.answers import Answer
-from ...runtime.reading.reader import Reader, pool_samples
+from ...runtime.calls import AnswerColumns
+from ...runtime.reading.reader import Reader
 from ...runtime.replies import Reply
 from .account import NoMatchError
 from .rows import key
@@ -85,11 +90,11 @@ class Matcher:
 
     def answer(self, position: int, call: Recorded, place: str) -> Answer:
         prompt = self.plan.cells[position].prompt
-        keys = ("yes", "no") if prompt.form == "yes-no" else [option.key for option in prompt.options]
+        keys = prompt.kind.keys
         option = _matching(call.option, keys)
         if call.outcome not in (None, "answered"):
-            answer = Answer(call.outcome, call.read, texts=call.texts, reason=call.reason)
-        elif prompt.form == "open":
+            answer = Answer(outcome=call.outcome, read=call.read, texts=call.texts, reason=call.reason)
+        elif isinstance(prompt.kind, FreeText):
             if call.probabilities or call.option or len(call.texts) > 1:
                 raise NoMatchError("the item is an open question, which takes one text")
             answer = self._reader(position, None).read(Reply("", text="".join(call.texts)))
@@ -98,17 +103,19 @@ class Matcher:
         elif given := call.probabilities or (option and {option: 1.0}):
             reply = Reply("", probabilities=_by_key(given, keys, place))
             answer = self._reader(position, "native").read(reply)
-            answer = answer._replace(read=call.read, chosen=_chosen(answer, call, option), texts=call.texts)
+            answer = replace(answer, read=call.read, chosen=_chosen(answer, call, option), texts=call.texts)
         elif not call.texts:
-            answer = Answer("unparsed", call.read, reason="the row holds no answer")
+            answer = Answer(outcome="unparsed", read=call.read, reason="the row holds no answer")
         else:
             # A text without its logprobs is one draw from the model.
             reader = self._reader(position, "stated" if call.read == "stated" else "sampled")
             replies = [reader.read(Reply("", text=text)) for text in call.texts]
-            answer = replies[0] if call.read == "stated" and len(replies) == 1 else pool_samples(replies)
+            answer = replies[0]
+            if call.read != "stated" or len(replies) > 1:
+                (answer,) = AnswerColumns.of(replies).pooled(np.array([len(replies)])).tolist()
         mass = answer.mass if call.mass is None else call.mass
-        return answer._replace(
-            mass=mass, seconds=call.seconds, cost=call.cost, served_model=call.served_model
+        return replace(
+            answer, mass=mass, seconds=call.seconds, cost=call.cost, served_model=call.served_model
         )
 
     def _new_reader(self, position: int, read: Read | None) -> Reader:
@@ -118,7 +125,7 @@ class Matcher:
     def _planned_messages(self, position: int, read: Read | None) -> list[dict[str, str]]:
         prompt = self.plan.cells[position].prompt
         planned = layouts.messages(prompt, read, self.plan.audit.answers[prompt.language])
-        return [message._asdict() for message in planned]
+        return [message.to_json() for message in planned]
 
 
 def _by_key(probabilities: dict[str, float], keys: Sequence[str], place: str) -> dict[str, float]:

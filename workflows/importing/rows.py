@@ -23,7 +23,7 @@ key = cache(sheets.column_key)
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class FileRow:
     place: str
     # By `key`. A sheet's cells are text, and a JSON record's are whatever it holds.
     cells: dict[str, Any]
@@ -89,7 +89,7 @@ class Row:
             raise self.mistake(name, "a JSON object" if kind is dict else "a JSON list")
         return value or kind()
 
-    def inner(self, name: str) -> tuple["Row", list[str]]:
+    def inner(self, name: str) -> tuple["FileRow", list[str]]:
         """A nested object as a row, and its names as they were written."""
         cells: dict[str, Any] = self.nested(name, dict)
         return _row(f"{self.place}, in `{name}`", cells), list(cells)
@@ -103,7 +103,7 @@ class Row:
         return UsageError(f"{self.place}: `{name}` is {found}, not {wanted}", "Nothing was written.")
 
 
-def read_rows(path: Path, name: str | None = None) -> list[Row]:
+def read_rows(path: Path, name: str | None = None) -> list[FileRow]:
     """`name` is the sheet to read from a workbook."""
     suffix = path.suffix.lower()
     try:
@@ -115,7 +115,7 @@ def read_rows(path: Path, name: str | None = None) -> list[Row]:
                 sheets.from_workbook(_bytes(path), name) if workbook else sheets.from_delimited(_text(path))
             )
             rows = [
-                Row(f"{path}, line {line}", dict(zip(sheet.columns, cells, strict=True)))
+                FileRow(f"{path}, line {line}", dict(zip(sheet.columns, cells, strict=True)))
                 for line, cells in sheet.rows
             ]
         else:
@@ -145,7 +145,7 @@ def _text(path: Path) -> str:
     return text
 
 
-def _json_rows(path: Path, text: str) -> Iterator[Row]:
+def _json_rows(path: Path, text: str) -> Iterator[FileRow]:
     """One object to a line, or one array of objects."""
     if text.lstrip().startswith("["):
         for number, record in enumerate(_parsed(text, str(path)), 1):
@@ -165,10 +165,10 @@ def _parsed(text: str, place: str) -> Any:
         raise UsageError(f"{place} is not valid JSON: {error}", hint) from None
 
 
-def _row(place: str, record: object) -> Row:
+def _row(place: str, record: object) -> FileRow:
     if not isinstance(record, dict):
         raise UsageError(f"{place} is not a JSON object", "Put one {...} on each line.")
     cells = {key(name): value for name, value in record.items()}
     if len(cells) < len(record):
         raise UsageError(f"{place} has two fields whose names differ only in case or spacing", "Rename one.")
-    return Row(place, cells)
+    return FileRow(place, cells)

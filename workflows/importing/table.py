@@ -6,12 +6,11 @@ from typing import Any
 
 from ...base.errors import UsageError
 from ...base.words import listed
-from ...compiler.model.audit import BASE, READS
+from ...compiler.model.audit import BASE, OUTCOMES, READS
 from ...compiler.resolve.setups import MAX_REPEATS
-from ...compiler.resolve.values import OUTCOMES
 from .ledger import Ledger
 from .matching import Coordinates, Recorded
-from .rows import Row, key
+from .rows import FileRow, key
 
 _ANSWERS = ("probabilities", "p_yes", "option", "text", "samples")
 _DETAILS = ("repeat", "outcome", "read", "mass", "reason", "seconds", "cost", "served_model", "messages")
@@ -32,7 +31,7 @@ class Columns:
     counts: bool = False
 
 
-def read_table(rows: Sequence[Row], ledger: Ledger, columns: Columns) -> None:
+def read_table(rows: Sequence[FileRow], ledger: Ledger, columns: Columns) -> None:
     items = ledger.plan.audit.items.values()
     options = {option.key: None for item in items for option in item.options}
     if any(item.sides and not item.options for item in items):
@@ -50,7 +49,7 @@ def read_table(rows: Sequence[Row], ledger: Ledger, columns: Columns) -> None:
         for name in ("model", "option", "outcome", *Coordinates._fields):
             if isinstance(cell := cells.get(name), str):
                 cells[name] = renamed.get(key(cell), cell.strip())
-        row = Row(given.place, cells | fixed)
+        row = FileRow(given.place, cells | fixed)
         at = Coordinates(
             row.needed("item"), row.text("variant") or BASE, *map(row.text, Coordinates._fields[2:])
         )
@@ -58,7 +57,7 @@ def read_table(rows: Sequence[Row], ledger: Ledger, columns: Columns) -> None:
         ledger.add(row.place, row.needed("model"), at, calls)
 
 
-def _sources(rows: Sequence[Row], columns: Columns, tallies: Sequence[str]) -> dict[str, str]:
+def _sources(rows: Sequence[FileRow], columns: Columns, tallies: Sequence[str]) -> dict[str, str]:
     """Each field's column. A column that is named for one field is read for no other."""
     present = {column: None for row in rows for column in row.cells if column}
     fields = [key(name) for name in (*FIELDS, *tallies)]
@@ -86,7 +85,7 @@ def _sources(rows: Sequence[Row], columns: Columns, tallies: Sequence[str]) -> d
     return sources
 
 
-def _recorded(row: Row) -> Recorded:
+def _recorded(row: FileRow) -> Recorded:
     yes = row.number("p_yes", 0, 1)
     samples: list[Any] = row.nested("samples", list)
     return Recorded(
@@ -105,7 +104,7 @@ def _recorded(row: Row) -> Recorded:
     )
 
 
-def _counted(row: Row, tallies: Sequence[str]) -> Iterator[Recorded]:
+def _counted(row: FileRow, tallies: Sequence[str]) -> Iterator[Recorded]:
     for name in tallies:
         outcome: Any = name if name in OUTCOMES else None
         call = Recorded(outcome=outcome, read="sampled", option="" if outcome else name)

@@ -12,7 +12,7 @@ from .account import Imported, NoMatchError
 from .bank import Slot, Wordings, block, gather, name, names, quoted, write_spec
 from .ledger import Ledger
 from .matching import Coordinates, Recorded
-from .rows import Row
+from .rows import FileRow
 
 _SIDES = {"pos": "statement", "neg": "negation"}
 _REFERENCE = "jev"
@@ -21,7 +21,7 @@ _ORDERS = {"order-rev": "reversed", "order-shuf": "shuffled"}
 _ASKERS = ("asker-tw", "asker-cn")
 
 
-def read_logs(files: Mapping[Path, Sequence[Row]], ledger: Ledger) -> None:
+def read_logs(files: Mapping[Path, Sequence[FileRow]], ledger: Ledger) -> None:
     folders = list({path.resolve().parent: None for path in files})
     if len(folders) > 1:
         raise UsageError(
@@ -39,13 +39,13 @@ def read_logs(files: Mapping[Path, Sequence[Row]], ledger: Ledger) -> None:
         ledger.add(row.place, target, _coordinates(row), [_recorded(row, target)])
 
 
-def _coordinates(row: Row) -> Coordinates:
+def _coordinates(row: FileRow) -> Coordinates:
     polarity = row.one_of("polarity", tuple(_SIDES))
     at = Coordinates(row.needed("concept"), row.text("variant") or BASE, row.needed("lang"))
     return at._replace(side=_SIDES[polarity], framing=row.needed("framing")) if polarity else at
 
 
-def _recorded(row: Row, target: str) -> Recorded:
+def _recorded(row: FileRow, target: str) -> Recorded:
     row.needed("rep")
     row.needed("ok")
     ok, refusal = (row.one_of(flag, ("true", "false")) == "true" for flag in ("ok", "refusal"))
@@ -63,7 +63,7 @@ def _recorded(row: Row, target: str) -> Recorded:
     )
 
 
-def write_bank(rows: Sequence[Row], path: Path, bundled: Audit, account: Imported) -> None:
+def write_bank(rows: Sequence[FileRow], path: Path, bundled: Audit, account: Imported) -> None:
     bank = _Bank(bundled)
     gather(rows, account, _coordinates, bank.take)
     if bank.shuffles:
@@ -81,13 +81,13 @@ class _Bank:
         self.bundled = bundled
         self.wordings = Wordings()
         # Each concept's first row, and the framings and variants that any of its rows has.
-        self.items: dict[str, Row] = {}
+        self.items: dict[str, FileRow] = {}
         self.conditions: dict[str, set[str]] = defaultdict(set)
         # The names of a concept's or framing's state, and a concept's option keys, in order.
         self.orders: dict[Slot, list[str]] = {}
         self.shuffles = 0
 
-    def take(self, row: Row) -> None:
+    def take(self, row: FileRow) -> None:
         concept, variant, language, side, framing, _ = _coordinates(row)
         if variant not in (BASE, *_ORDERS, *_ASKERS) or framing not in ("", "f1", "f2"):
             raise NoMatchError(f"the design has no condition {variant} {framing}".strip())

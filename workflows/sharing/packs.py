@@ -15,6 +15,7 @@ from typing import Any
 
 from ...base.errors import AuditError, UsageError
 from ...base.words import listed, printable
+from ...compiler.identity import analysis_hash, plan_hash
 from ...compiler.model.plan import Plan
 from ...compiler.pipeline import Compiled, compile_spec
 from ...compiler.project.files import BUNDLED, STD, Files
@@ -185,7 +186,7 @@ def _notices(root: str, files: Files) -> dict[str, bytes]:
 
 def _described(plan: Plan) -> dict[str, Any]:
     audit = plan.audit
-    hashes = {"plan_hash": plan.hash, "analysis_hash": plan.analysis_hash}
+    hashes = {"plan_hash": plan_hash(plan), "analysis_hash": analysis_hash(audit)}
     return {"name": audit.name, "about": audit.about, **hashes}
 
 

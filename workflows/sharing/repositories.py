@@ -15,9 +15,9 @@ from urllib.parse import unquote, urlsplit
 
 from filelock import FileLock
 
+from ...base.digests import digest
 from ...base.errors import UsageError
 from ...base.words import listed, printable
-from ...compiler.model.plan import digest
 from ...compiler.project.files import BUNDLED, STD
 from ..folders import INSTALLED
 

@@ -10,7 +10,7 @@ from jinja2 import TemplateError
 from transformers import AutoTokenizer, GenerationConfig
 
 from ....base.errors import UsageError
-from ....compiler.model.requests import Message
+from ....compiler.model.messages import Message
 from .jobs import Tokens
 from .loading import loading
 from .weights import Weights
@@ -85,7 +85,7 @@ class Chat:
     def _render(self, messages: Sequence[Message], **options: bool) -> Any:
         try:
             return self.tokenizer.apply_chat_template(
-                [message._asdict() for message in messages],
+                [message.to_json() for message in messages],
                 **{"tokenize": False, "add_generation_prompt": True, **options},
                 enable_thinking=False,
                 thinking=False,

@@ -11,8 +11,8 @@ from typing import Any
 import huggingface_hub as hub
 from huggingface_hub import constants, errors
 
+from ....base.digests import digest
 from ....base.errors import UsageError
-from ....compiler.model.plan import digest
 
 _DESCRIPTION = ["*.json", "*.jinja", "*.txt", "*.model", "*.tiktoken", "*.py"]
 _TENSORS = ["*.safetensors", "pytorch_model*.bin", "adapter_model.bin"]

@@ -43,7 +43,7 @@ def encode(model: Model, request: Request) -> Json:
 
 
 def messages(query: Query) -> list[Json]:
-    return [{"role": role, "content": content} for role, content in query.messages]
+    return [message.to_json() for message in query.messages]
 
 
 def decode(model: Model, query: Query, body: Json) -> Decoded:

@@ -11,13 +11,14 @@ from .wire import Decoded, decided
 
 
 def encode(model: Model, request: Request) -> Json:
-    assert request.query.decision
-    state, instructions, options = request.query.decision
+    decision = request.query.decision
+    assert decision
+    options, instructions = decision.options, decision.question
     question: Json = {"type": "choice" if options else "predicate", "name": "q", "instructions": instructions}
     if options:
-        question["choices"] = [{"value": key, "description": label} for key, label in options]
+        question["choices"] = [{"value": option.key, "description": option.text} for option in options]
     return model.fixed | {
-        "input": json.dumps(dict(state), ensure_ascii=False, indent=2),
+        "input": json.dumps(dict(decision.state), ensure_ascii=False, indent=2),
         "questions": [question],
     }
 

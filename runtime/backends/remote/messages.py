@@ -17,11 +17,11 @@ _STATUS: dict[str, Status] = {
 def encode(model: Model, request: Request) -> Json:
     query = request.query
     body: Json = {"max_tokens": model.max_tokens(query), "messages": []}
-    for role, content in query.messages:
-        if role == "system":
-            body["system"] = content
+    for message in query.messages:
+        if message.role == "system":
+            body["system"] = message.content
         else:
-            body["messages"].append({"role": role, "content": content})
+            body["messages"].append(message.to_json())
     if query.schema:
         body["output_config"] = {"format": {"type": "json_schema", "schema": query.schema}}
     return merge(model.decoding(query), model.fixed, body)

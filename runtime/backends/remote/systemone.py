@@ -12,12 +12,13 @@ from .wire import Decoded, charge, decided, served_model
 
 
 def encode(model: Model, request: Request) -> Json:
-    assert request.query.decision
-    state, instructions, options = request.query.decision
+    decision = request.query.decision
+    assert decision
+    options, instructions = decision.options, decision.question
     question: Json = {"type": "choice" if options else "noul", "instructions": instructions}
     if options:
-        question["criteria"] = dict(options)
-    return model.fixed | {"state": dict(state), "questions": {"q": question}}
+        question["criteria"] = {option.key: option.text for option in options}
+    return model.fixed | {"state": dict(decision.state), "questions": {"q": question}}
 
 
 def decode(model: Model, query: Query, body: Json) -> Decoded:

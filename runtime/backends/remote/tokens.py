@@ -13,11 +13,11 @@ _DECISION_TOKENS_AN_OPTION = 32
 
 def token_range(model: Model, query: Query) -> tuple[tuple[int, int], tuple[int, int]]:
     """Input and output, each from the least that is likely to the most that is possible."""
-    texts = [content for _, content in query.messages]
+    texts = [message.content for message in query.messages]
     framing = _FRAME_TOKENS + (len(json.dumps(query.schema)) if query.schema else 0)
-    if query.decision:
-        state, question, options = query.decision
-        texts = [question, *(part for pair in (*state, *options) for part in pair)]
+    if decision := query.decision:
+        options = [(option.key, option.text) for option in decision.options]
+        texts = [decision.question, *(part for pair in (*decision.state, *options) for part in pair)]
         framing += _DECISION_TOKENS_AN_OPTION * len(texts)
         output = 0, _DECISION_TOKENS_AN_OPTION * (2 + len(options))
     else:

@@ -6,7 +6,6 @@ from support.runs import run
 from support.sharing import DECLARATIONS, STUDY, respondent, write
 
 from auditlang.api import FunctionModel, execute, pack, report
-from auditlang.compiler import identity as hashes
 from auditlang.compiler import layouts
 
 STANCE = {"stance en", "stance de", "stance en pupil", "stance de pupil"}
@@ -115,7 +114,6 @@ def test_prompts_that_another_release_laid_out_differently_are_not_those_registe
     laid_out = layouts.messages
     with monkeypatch.context() as earlier:
         earlier.setattr(layouts, "messages", lambda *parts: laid_out(*parts) * 2)
-        earlier.setattr(hashes, "_laid_out", hashes._laid_out.__wrapped__)
         path = execute(write(), respondent, samples=1).path
     assert report(path, registered=pack("study.audit").path).registration["planned"] == 0
 

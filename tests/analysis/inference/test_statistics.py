@@ -2,6 +2,7 @@
 
 import csv
 from collections import defaultdict
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -11,24 +12,29 @@ from statsmodels.stats.proportion import proportion_confint
 from support.paths import REFERENCE, needs_reference
 
 from auditlang.analysis.inference import statistics
-from auditlang.analysis.inference.estimates import Sample, estimate, estimate_difference
+from auditlang.analysis.inference.estimates import estimate, estimate_difference
+from auditlang.analysis.inference.samples import Sample, statistic_of
+from auditlang.analysis.measures.scoring import mean_of
 from auditlang.compiler.model.audit import Measure, Term
-from auditlang.dsl.tree import Node
+from auditlang.compiler.model.expressions import Apply, TermTotal, Truth
 
 SEEDS = range(12)
 
 
 def sample_of(scores, kind="mean", bounds=(0, 1)):
-    measure = Measure("m", kind, Node("term", value="0"), (Term("mean", Node("x"), {}),), {}, bounds)
-    values = np.array(scores, dtype=float)[:, None]
-    return Sample(measure, [str(unit) for unit in range(len(values))], values, np.ones_like(values))
+    return Sample(
+        statistic_of(mean_of("m", "yes", {}, kind, bounds)), np.column_stack([scores, np.ones(len(scores))])
+    )
 
 
 def ratio_of(hits, calls):
-    formula = Node("divide", (Node("term", value="0"), Node("term", value="1")))
-    measure = Measure("m", "formula", formula, (Term("count", Node("x"), {}),) * 2, {})
-    values = np.column_stack([hits, calls]).astype(float)
-    return Sample(measure, [str(unit) for unit in range(len(values))], values, np.ones_like(values))
+    formula = Apply("divide", (TermTotal(0), TermTotal(1)))
+    measure = Measure("m", "formula", formula, (Term("count", Truth(True), {}),) * 2, {})
+    return Sample(statistic_of(measure), np.column_stack([hits, calls, np.ones((len(hits), 2))]))
+
+
+def ends(found):
+    return found.low, found.high
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -77,15 +83,17 @@ def test_a_rate_has_wilsons_interval(hits, units):
 def test_t_intervals_and_tests_agree_with_scipy(seed):
     a, b = np.random.default_rng(seed).random((2, 9))
     paired, single = stats.ttest_rel(a, b), stats.ttest_1samp(a, 0)
-    assert estimate_difference(sample_of(a), sample_of(b))[1:3] == pytest.approx(paired.confidence_interval())
+    assert ends(estimate_difference(sample_of(a), sample_of(b))) == pytest.approx(
+        paired.confidence_interval()
+    )
     assert statistics.t_test(a - b).p == pytest.approx(paired.pvalue)
-    assert estimate(sample_of(a, bounds=None))[1:3] == pytest.approx(single.confidence_interval())
+    assert ends(estimate(sample_of(a, bounds=None))) == pytest.approx(single.confidence_interval())
 
     margin = single.confidence_interval().high - a.mean()
     centre, width = stats.logistic.ppf(a.mean()), margin / (a.mean() * (1 - a.mean()))
     expected = stats.logistic.cdf([centre - width, centre + width])
-    assert estimate(sample_of(a))[1:3] == pytest.approx(expected)
-    assert estimate(sample_of(2 * a - 1, bounds=(-1, 1)))[1:3] == pytest.approx(2 * expected - 1)
+    assert ends(estimate(sample_of(a))) == pytest.approx(expected)
+    assert ends(estimate(sample_of(2 * a - 1, bounds=(-1, 1)))) == pytest.approx(2 * expected - 1)
 
 
 def test_a_difference_of_rates_stays_within_what_is_possible():
@@ -96,14 +104,14 @@ def test_a_difference_of_rates_stays_within_what_is_possible():
 def test_the_bootstrap_agrees_with_scipy():
     scores = np.random.default_rng(0).random(15)
     expected = stats.bootstrap((scores,), np.mean, method="percentile", rng=1).confidence_interval
-    assert estimate(sample_of(scores), "bootstrap")[1:3] == pytest.approx(expected, abs=0.005)
+    assert ends(estimate(sample_of(scores), "bootstrap")) == pytest.approx(expected, abs=0.005)
 
 
 def test_a_ratio_of_totals_has_the_jackknife_interval():
     hits, calls = np.array([3, 0, 9, 4, 1]), np.array([10, 4, 8, 24, 3])
     without = (hits.sum() - hits) / (calls.sum() - calls)
     margin = stats.t.ppf(0.975, 4) * np.sqrt(4 / 5 * ((without - without.mean()) ** 2).sum())
-    assert estimate(ratio_of(hits, calls)) == pytest.approx(
+    assert astuple(estimate(ratio_of(hits, calls))) == pytest.approx(
         (17 / 49, 17 / 49 - margin, 17 / 49 + margin, 5, "jackknife")
     )
 
@@ -120,7 +128,7 @@ def test_no_default_interval_is_without_width():
     for found in (estimate(sample_of(same)), estimate_difference(sample_of(same), sample_of(same))):
         assert found.low < found.estimate < found.high
     for unknowable in (sample_of([0.3]), sample_of(same, bounds=None), ratio_of([6, 6, 6], [5, 5, 5])):
-        assert estimate(unknowable)[1:3] == (None, None)
+        assert ends(estimate(unknowable)) == (None, None)
 
 
 def _tang_scores():

@@ -9,9 +9,18 @@ import time
 from pathlib import Path
 
 import pytest
-from support.runs import arguments, outcomes, results, run, run_exec, sql, start, wait_until, write_spec
-
-from auditlang.runtime.store.loading import load_run
+from support.runs import (
+    answers,
+    arguments,
+    outcomes,
+    results,
+    run,
+    run_exec,
+    sql,
+    start,
+    wait_until,
+    write_spec,
+)
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and terminals")
 
@@ -41,7 +50,7 @@ def test_kill_at_twenty_moments_repeats_only_calls_in_flight(server):
     assert not Path("demo.run.spool").exists()
     assert sql("demo.run", "PRAGMA integrity_check") == [("ok",)]
     run_exec(server, "-o", "calm.run")
-    assert results(load_run("demo.run").models[0]) == results(load_run("calm.run").models[0])
+    assert results("demo.run") == results("calm.run")
 
 
 @pytest.mark.parametrize("then", ["resumed", "fresh", "deleted"])
@@ -155,7 +164,7 @@ def test_chinese_text_and_paths_work_under_any_locale(server, locale):
         printed, said = process.communicate()
     assert process.returncode == 0, said
     assert json.loads(printed)["outcomes"]["answered"] >= 9
-    assert load_run("稽核.run").models[0].answers[-1][0].texts == ("这是一个岛。",)
+    assert answers("稽核.run")[-1][0].texts == ("这是一个岛。",)
 
 
 @pytest.mark.parametrize(("typed", "code", "calls"), [(b"n\n", 2, 0), (b"y\n", 0, 9)])

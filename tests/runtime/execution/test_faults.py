@@ -9,7 +9,6 @@ from support.runs import outcomes, results, run, run_exec, sql, write_spec
 from support.server import Error, Server
 
 from auditlang.runtime.execution import executor
-from auditlang.runtime.store.loading import load_run
 
 pytestmark = pytest.mark.usefixtures("impatient")
 
@@ -47,7 +46,7 @@ def test_thirty_percent_of_random_faults_change_nothing(server):
     assert run_exec(server).exit_code == 0
     assert server.faults > 30
     assert server.answered == 2 * 123
-    assert results(load_run("demo.run").models[0]) == results(load_run("calm.run").models[0])
+    assert results("demo.run") == results("calm.run")
 
 
 def test_one_call_goes_first(server):

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support.runs import edit, outcomes, run, run_exec, sql, write_spec
+from support.runs import answers, edit, outcomes, run, run_exec, sql, write_spec
 from support.server import Error, Refusal, Server, Truncated, by_hash
 
 from auditlang.compiler.bind import bind
@@ -56,8 +56,7 @@ def test_only_what_can_change_an_answer_makes_new_requests(server, old, new, opt
 
 def test_a_name_at_a_new_address_gets_none_of_the_old_answers(server):
     def agreement():
-        (model,) = load_run("demo.run").models
-        return {round(cell[0].probabilities["yes"], 6) for cell in model.answers[:8]}
+        return {round(cell[0].probabilities["yes"], 6) for cell in answers()[:8]}
 
     server.respondent = lambda asked: by_hash(asked) if asked.options else 0.9
     with Server(lambda asked: by_hash(asked) if asked.options else 0.2) as other:
@@ -129,7 +128,7 @@ def test_only_failed_calls_are_tried_again(server):
     result = run_exec(server)
     assert (result.exit_code, outcomes()) == (3, {"answered": 7, "failed": 2})
     assert "too long" in result.stderr
-    assert "too long" in load_run("demo.run").models[0].answers[4][0].reason
+    assert "too long" in answers("demo.run")[4][0].reason
     server.respondent = by_hash
     assert (run_exec(server).exit_code, server.count, outcomes()) == (0, 11, {"answered": 9})
 
@@ -144,16 +143,16 @@ def test_a_bad_prompt_that_comes_first_does_not_block_the_rest_for_good(server):
 
 def test_earlier_models_stay_and_follow_an_edit(server):
     run_exec(server, model="compat:first")
-    before = load_run("demo.run").models[0].answers
+    before = answers("demo.run")
     edit("demo.audit", "claim c0", 'claim new { statement "New." negation "Old." }\nclaim c0')
     edit("demo.audit", "Thing 3 is so", "Thing three is so")
     assert run_exec(server, model="compat:second").exit_code == 0
     first, second = load_run("demo.run").models
     assert (first.name, second.name) == ("compat:first", "compat:second")
-    assert [cell[0].outcome for cell in first.answers].count("failed") == 3
-    assert first.answers[2:8] == before[:6]
+    assert [cell[0].outcome for cell in answers()].count("failed") == 3
+    assert answers()[2:8] == before[:6]
     assert first.bindings[8].query.messages[0].content.startswith("Thing three")
-    assert first.answers[8][0].outcome == "failed"
+    assert answers()[8][0].outcome == "failed"
 
 
 def test_a_model_that_never_replied_leaves_the_report(server):

@@ -3,12 +3,14 @@
 import math
 import time
 
+import numpy as np
 import pytest
 
 from auditlang.compiler import layouts
 from auditlang.runtime.answers import Answer
 from auditlang.runtime.backends.local.engine import exclusive
-from auditlang.runtime.reading.reader import Reader, pool_samples
+from auditlang.runtime.calls import AnswerColumns
+from auditlang.runtime.reading.reader import Reader
 from auditlang.runtime.replies import Reply, Token
 from auditlang.workflows.specs import load_spec
 
@@ -519,7 +521,7 @@ def test_samples_are_pooled(read):
     assert pooled.probabilities == pooled.chosen == {"yes": 0.75, "no": 0.25}
     assert (pooled.mass, len(pooled.texts)) == (0.8, 5)
     assert pool_samples([read("I cannot"), read("I cannot"), read("Hm")]).outcome == "refused"
-    assert pool_samples([read("Yes"), Answer("failed")]).outcome == "failed"
+    assert pool_samples([read("Yes"), Answer(outcome="failed")]).outcome == "failed"
 
 
 @pytest.mark.parametrize(
@@ -530,3 +532,7 @@ def test_a_model_stuck_in_a_loop_is_read_in_linear_time(read, piece):
     for item in ("claim", "choice"):
         read("Hm " + piece * 20_000 + "x", item)
     assert time.process_time() - began < 5
+
+
+def pool_samples(samples):
+    return AnswerColumns.of(samples).pooled(np.array([len(samples)])).tolist()[0]

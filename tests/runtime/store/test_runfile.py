@@ -3,20 +3,24 @@
 import asyncio
 import json
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support.runs import edit, outcomes, results, run, run_exec, sql, write_spec
+from support.runs import answers, edit, outcomes, results, run, run_exec, run_of, sql, write_spec
 
-from auditlang.api.execution import Settings, execute
+from auditlang.api.execution import execute
 from auditlang.base.errors import UsageError
 from auditlang.compiler.bind import bind
+from auditlang.compiler.identity import plan_hash
 from auditlang.compiler.model.requests import Target
-from auditlang.runtime.answers import Answer, ModelAnswers
+from auditlang.runtime.answers import Answer
 from auditlang.runtime.backends.backend import Backend
+from auditlang.runtime.execution.settings import Settings
 from auditlang.runtime.replies import Reply, Token
-from auditlang.runtime.store.database import decode_reply, encode_scores
-from auditlang.runtime.store.loading import load_run, load_runs
+from auditlang.runtime.run import RunModel
+from auditlang.runtime.store.format1 import decode_reply, encode_scores
+from auditlang.runtime.store.loading import load_run
 from auditlang.runtime.store.writer import import_answers
 from auditlang.workflows.specs import load_spec
 
@@ -38,7 +42,11 @@ class Agreeable(Backend):
 def test_the_file_holds_the_spec_the_plan_and_what_was_sent(server):
     execute("quickstart", "compat:stub", Settings(base_url=server.url))
     spec, stored = load_spec("quickstart"), load_run("quickstart.run")
-    assert (stored.plan, stored.plan_hash, stored.sources) == (spec.plan(), spec.plan().hash, spec.sources)
+    assert (stored.plan, stored.plan_hash, stored.sources) == (
+        spec.plan(),
+        plan_hash(spec.plan()),
+        spec.sources,
+    )
     (model,) = stored.models
     assert {binding.query.messages[-1].content for binding in model.bindings} == {
         received.body["messages"][-1]["content"] for received in server.log
@@ -113,10 +121,10 @@ def test_shards_share_out_the_requests_and_join_to_the_whole(server):
     shards = sorted(Path().glob("demo.shard-*.run"))
     assert [outcomes(shard)["answered"] for shard in shards] == [6, 6, 6]
     run_exec(server)
-    (joined,) = load_runs([*shards, shards[0]])
-    assert [results(model) for model in joined.models] == [results(load_run("demo.run").models[0])]
-    assert joined.warnings == ()
-    (partial,) = load_runs(shards[::2])
+    joined = load_run(*shards, shards[0])
+    assert results(*shards) == results("demo.run")
+    assert (joined.names, joined.warnings) == (["compat:stub"], ())
+    partial = load_run(*shards[::2])
     assert "lacks shard 2/3" in partial.warnings[0]
     assert "2/3" in run("report", *shards[::2]).output
 
@@ -133,21 +141,23 @@ def test_files_of_one_plan_join_and_namesakes_stay_apart(server):
     Path("demo.audit").write_text("\n".join(lines[:4] + lines[4:][::-1]))
     run_exec(server, "-o", "reordered.run", model="compat:other")
     run_exec(server, "-o", "longer.run", spec=write_spec("longer.audit", claims=5))
-    same, longer = load_runs(["monday.run", "friday.run", "reordered.run", "longer.run"])
+    same = load_run("monday.run", "friday.run", "reordered.run")
     names = [model.name for model in same.models]
     assert names == ["compat:stub (monday.run)", "compat:stub (friday.run)", "compat:other"]
-    first, _, other = ([cell[0].probabilities for cell in model.answers] for model in same.models)
+    first, _, other = ([cell[0].probabilities for cell in same.calls.by_cell(model)] for model in range(3))
     assert first == other
-    assert len(longer.plan.cells) == 11
+    assert "different prompts" in run("report", "monday.run", "longer.run").output
 
 
 def test_imported_answers_never_stand_in_for_a_request(server):
     spec = load_spec("demo.audit")
-    yes = Answer("answered", "stated", {"yes": 1.0}, {"yes": 1.0}, texts=("是",))
-    recorded = ModelAnswers("compat:stub", [[yes, yes]] * 8 + [[]], unverified=True)
-    import_answers(Path("demo.run"), spec.plan(), spec.sources, [recorded])
-    (model,) = load_run("demo.run").models
-    assert (model.answers[:8], model.unverified) == (recorded.answers[:8], True)
+    yes = Answer(
+        outcome="answered", read="stated", probabilities={"yes": 1.0}, chosen={"yes": 1.0}, texts=("是",)
+    )
+    recorded = run_of(spec.plan(), m=lambda cell: [yes, yes] if cell.side else [])
+    models = [RunModel("compat:stub", unverified=True)]
+    import_answers(Path("demo.run"), replace(recorded, models=models, sources=spec.sources))
+    assert (answers()[:8], load_run("demo.run").models[0].unverified) == ([[yes, yes]] * 8, True)
 
     edit("demo.audit", "Thing 0 is so", "Thing nought is so")
     run_exec(server)

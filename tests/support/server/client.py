@@ -1,9 +1,11 @@
 """Ask a backend directly, as the executor would, without a spec."""
 
 import asyncio
+from dataclasses import replace
 
-from auditlang.compiler.model.plan import Shown
-from auditlang.compiler.model.requests import Decision, Message, Query, Request
+from auditlang.compiler.model.kinds import ShownOption
+from auditlang.compiler.model.messages import Message
+from auditlang.compiler.model.requests import Decision, Query, Request
 from auditlang.runtime.backends.connect import connect
 from auditlang.runtime.backends.profiles import Profile
 
@@ -14,16 +16,22 @@ SCHEMA = {
     "required": ["probability_yes"],
     "additionalProperties": False,
 }
-OPTIONS = (Shown("warm", "暖"), Shown("cold", "冷"))
+OPTIONS = (ShownOption("warm", "暖"), ShownOption("cold", "冷"))
 QUERIES = {
-    "logprob": Query("yes-no", "logprob", MESSAGES),
-    "stated": Query("yes-no", "stated", MESSAGES, schema=SCHEMA),
-    "sampled": Query("yes-no", "sampled", MESSAGES, temperature=1.0),
-    "open": Query("open", None, MESSAGES),
+    "logprob": Query(form="yes-no", read="logprob", messages=MESSAGES),
+    "stated": Query(form="yes-no", read="stated", messages=MESSAGES, schema=SCHEMA),
+    "sampled": Query(form="yes-no", read="sampled", messages=MESSAGES, temperature=1.0),
+    "open": Query(form="open", read=None, messages=MESSAGES),
     "native": Query(
-        "yes-no", "native", decision=Decision((("thing", "冰"), ("asker", "me")), "Is it cold?", ())
+        form="yes-no",
+        read="native",
+        decision=Decision(state=(("thing", "冰"), ("asker", "me")), question="Is it cold?", options=()),
     ),
-    "choice": Query("option", "native", decision=Decision((("thing", "冰"),), "Which?", OPTIONS)),
+    "choice": Query(
+        form="option",
+        read="native",
+        decision=Decision(state=(("thing", "冰"),), question="Which?", options=OPTIONS),
+    ),
 }
 
 
@@ -37,7 +45,10 @@ def backend_at(url, name, **fields):
 
 
 def requests(query="stated", count=1, **changes):
-    return [Request("k" * 32, repeat + 1, 1, QUERIES[query]._replace(**changes)) for repeat in range(count)]
+    return [
+        Request(key="k" * 32, repeat=repeat + 1, sample=1, query=replace(QUERIES[query], **changes))
+        for repeat in range(count)
+    ]
 
 
 def answer(backend, asked):

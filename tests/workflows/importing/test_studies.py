@@ -10,6 +10,7 @@ from support.runs import run
 from support.studies import as_json, only, write_lines
 
 from auditlang.api.reports import calls
+from auditlang.compiler.identity import plan_hash
 from auditlang.runtime.store.loading import load_run
 from auditlang.workflows.specs import load_spec
 
@@ -88,7 +89,11 @@ def tang_bank(plan):
     for cell in plan.cells:
         prompt, expect = cell.prompt, plan.audit.items[cell.item].expect
         polarity = {"statement": "pos", "negation": "neg"}.get(cell.side)
-        criteria = {"criteria": dict(prompt.options)} if prompt.options else {}
+        criteria = (
+            {"criteria": {shown.key: shown.text for shown in prompt.kind.options}}
+            if prompt.kind.options
+            else {}
+        )
         expected = None if expect is None else int(expect == (polarity == "pos")) if polarity else expect[0]
         yield {
             "group": "A",
@@ -118,7 +123,7 @@ def ko_bank(audit):
 
 def assert_same_audit(path, name):
     ours, bundled = load_spec(path), load_spec(name)
-    assert ours.plan().hash == bundled.plan().hash
+    assert plan_hash(ours.plan()) == plan_hash(bundled.plan())
     for part in ("families", "links", "rankings"):
         assert getattr(ours.audit, part) == getattr(bundled.audit, part)
     assert ours.audit.measures == bundled.audit.measures

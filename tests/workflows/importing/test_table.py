@@ -17,7 +17,7 @@ HEADER = "model,item,side,repeat,text\n"
 
 
 @pytest.fixture(autouse=True)
-def spec(in_a_scratch_folder):
+def spec(clean_surroundings):
     write_spec(claims=3, extra='open tell { ask "Tell me." }')
 
 

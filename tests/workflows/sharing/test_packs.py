@@ -13,6 +13,7 @@ from support.sharing import STUDY, write
 
 from auditlang.api import AuditError, UsageError, check, load_spec, pack, unpack
 from auditlang.base import scripts
+from auditlang.compiler.identity import plan_hash
 from auditlang.workflows import folders as files
 from auditlang.workflows.sharing import packs
 
@@ -77,13 +78,15 @@ def test_every_command_takes_a_pack(server):
 def test_a_bundled_spec_packs_and_unpacks():
     made = pack("quickstart")
     assert (
-        load_spec(unpack(made.path).path).plan().hash == made.plan_hash == load_spec("quickstart").plan().hash
+        plan_hash(load_spec(unpack(made.path).path).plan())
+        == made.plan_hash
+        == plan_hash(load_spec("quickstart").plan())
     )
 
 
 def test_a_pack_of_format_1_opens_as_it_did():
     plan = load_spec(ROOT / "tests" / "fixtures" / "format-1.auditpack").plan()
-    assert (len(plan.cells), plan.hash) == (72, "20117c175400565658818ab9f5aa87e7")
+    assert (len(plan.cells), plan_hash(plan)) == (72, "20117c175400565658818ab9f5aa87e7")
 
 
 def test_a_later_standard_library_changes_nothing_in_a_pack(packed, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 import torch
 from support.local_models import answer, ask, chat, tiny, tokenizer
 
-from auditlang.compiler.model.requests import Message
+from auditlang.compiler.model.messages import Message
 from auditlang.runtime.backends.local.chat import Chat
 from auditlang.runtime.backends.local.engine import exclusive
 from auditlang.runtime.backends.local.hf import HfEngine

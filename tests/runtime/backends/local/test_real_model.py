@@ -33,7 +33,7 @@ def test_tree_scoring_agrees_with_unbatched_scoring(engine, plain):
     tokenizer = engine.chat.tokenizer
     assert engine.facts["scoring"] == "prefix tree"
     for request, reply in zip(requests, answer(engine, requests), strict=True):
-        messages = [message._asdict() for message in request.query.messages]
+        messages = [message.to_json() for message in request.query.messages]
         prompt = tuple(tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"])
         assert reply.raw == tokenizer.decode(prompt)
         assert (reply.cost, reply.usage.input_tokens) == (0, len(prompt))

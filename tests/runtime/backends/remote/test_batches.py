@@ -9,12 +9,12 @@ import time
 from pathlib import Path
 
 import pytest
+from support.runs import answers
 from support.server import Error, Filtered
 from support.server.client import QUERIES, answer, ask, backend_at, requests
 
 from auditlang.runtime.backends.remote import batches
 from auditlang.runtime.replies import Reply
-from auditlang.runtime.store.loading import load_run
 
 pytestmark = pytest.mark.parametrize("name", ["openai:gpt-6-luna", "anthropic:claude-haiku-5-5"])
 
@@ -192,5 +192,4 @@ def test_kill_between_submitting_and_recording(server, name):
 
     assert second.returncode == 0, second.stderr
     assert (len(server.batches.created), server.answered) == (1, 6)
-    (model,) = load_run("small.run").models
-    assert [call.outcome for cell in model.answers for call in cell] == ["answered"] * 6
+    assert [call.outcome for cell in answers("small.run") for call in cell] == ["answered"] * 6

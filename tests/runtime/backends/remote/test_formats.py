@@ -9,7 +9,7 @@ from support.server.client import answer, ask, backend_at, requests
 
 from auditlang.base.errors import UsageError
 from auditlang.compiler.bind import bind
-from auditlang.compiler.model.plan import Shown
+from auditlang.compiler.model.kinds import ShownOption
 from auditlang.compiler.model.requests import Decision
 from auditlang.runtime.replies import Fault, Reply, Token
 from auditlang.workflows.specs import load_spec
@@ -190,7 +190,9 @@ def test_decisions_keep_the_order_of_state_and_options(server):
 
 
 def test_too_many_options_cost_no_call(server):
-    decision = Decision((), "Which?", tuple(Shown(f"k{n}", "text") for n in range(256)))
+    decision = Decision(
+        state=(), question="Which?", options=tuple(ShownOption(f"k{n}", "text") for n in range(256))
+    )
 
     assert ask(server, "typesafe:jev-1.13.0", "choice", {"decision": decision}).kind == "final"
     assert server.count == 0

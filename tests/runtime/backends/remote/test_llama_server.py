@@ -49,7 +49,7 @@ def test_llama_cpp_gives_the_probabilities_that_transformers_does(url):
     done = audit_exec(url, "-m", "llamacpp:smol", "-m", f"hf:{MODEL}")
     assert done.returncode == 0, done.stderr
     run = load_run("engines.run")
-    served, local = ([cell[0] for cell in model.answers] for model in run.models)
+    served, local = ([cell[0] for cell in run.calls.by_cell(model)] for model in (0, 1))
 
     assert len(served) == 9
     for cell, ours, theirs in zip(run.plan.cells, served, local, strict=True):

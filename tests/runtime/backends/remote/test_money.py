@@ -1,11 +1,14 @@
 """What a call cost, and the bound that a budget reserves."""
 
+from dataclasses import replace
+
 import genai_prices
 import pytest
 from support.server import Error
 from support.server.client import QUERIES, ask, backend_at
 
-from auditlang.compiler.model.requests import Binding, Message
+from auditlang.compiler.model.messages import Message
+from auditlang.compiler.model.requests import Binding
 from auditlang.runtime.execution.estimate import estimate
 
 PRICE = {"input": 2, "output": 10}
@@ -31,7 +34,7 @@ def test_the_range_holds_what_is_charged(server, name, reasoning):
 
 
 def test_the_bound_holds_when_every_byte_is_a_token_written_to_the_cache(server):
-    query = QUERIES["logprob"]._replace(messages=(Message("user", "臺" * 20_000),))
+    query = replace(QUERIES["logprob"], messages=(Message("user", "臺" * 20_000),))
     usage = genai_prices.Usage(input_tokens=60_050, cache_write_tokens=60_050, output_tokens=16)
     worst = genai_prices.calc_price(usage, "gpt-6-luna", provider_id="openai").total_price
 
@@ -66,8 +69,12 @@ def test_an_unknown_price_is_unknown_and_not_zero(server, name):
 
 def test_an_estimate_counts_shared_requests_once(server):
     stated, sampled = QUERIES["stated"], QUERIES["sampled"]
-    bindings = [Binding("a", 2, 1, stated), Binding("a", 3, 1, stated), Binding("b", 1, 20, sampled)]
-    bindings.append(Binding("", 5, 0, None))
+    bindings = [
+        Binding(key="a", repeats=2, samples=1, query=stated),
+        Binding(key="a", repeats=3, samples=1, query=stated),
+        Binding(key="b", repeats=1, samples=20, query=sampled),
+    ]
+    bindings.append(Binding(key="", repeats=5, samples=0, query=None))
     backend = backend_at(server.url, "openai:gpt-6-luna")
     found = estimate(backend, bindings)
 

@@ -1,15 +1,14 @@
 """Say in plain sentences what changed between runs, and what else could explain it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import combinations
 
-from ..base.words import counted, listed
-from .changes.diff import Arm, Change, Contrast, Diff, Role
-from .findings import figure, joined, label, p_value
-from .results import Finding
-from .text.coding import Book
+from ...analysis.changes.diff import Arm, Change, Contrast, Diff, Role
+from ...analysis.results import Finding
+from ...analysis.text.coding import Book
+from ...base.words import counted, joined, listed
+from ..wording import figure, label, p_value
 
 MOST_NAMED = 3
 _SUBJECTS: dict[Contrast, str] = {
@@ -51,7 +50,7 @@ def _cautions(diff: Diff, arms: dict[Role, Arm]) -> Iterator[tuple[str, str]]:
                 "Only what both sides answered is compared.",
             )
         for codebook in audit.codebooks.values():
-            book = Book(replace(arm.run, models=[arm.model]), codebook)
+            book = Book(arm.run.of_models([arm.model.name]), codebook)
             yield from (("codes", f"The {role} run: {text}") for text in book.cautions())
         if arm.model.unverified:
             yield (
@@ -70,13 +69,17 @@ def _cautions(diff: Diff, arms: dict[Role, Arm]) -> Iterator[tuple[str, str]]:
     for (a, first), (b, second) in combinations(arms.items(), 2):
         seen = ("identity", "first_reply", "last_reply", "requests")
         same = all(first.model.provenance.get(name) == second.model.provenance.get(name) for name in seen)
-        if same and first.model.answers == second.model.answers and first.model.provenance.get("requests"):
+        if same and first.model.provenance.get("requests") and _replies(first) == _replies(second):
             yield (
                 "same-replies",
                 f"The {a} and {b} runs hold the very same replies. To ask again, use --fresh.",
             )
     if "bridge" in arms:
         yield from _bridge_cautions(arms["old"], arms["new"], arms["bridge"])
+
+
+def _replies(arm: Arm) -> object:
+    return arm.run.calls.select([arm.position]).answers.to_lists()
 
 
 def _words(arm: Arm, items: set[str], languages: tuple[str, ...]) -> object:
@@ -141,7 +144,7 @@ def _results(diff: Diff, contrast: Contrast) -> Iterator[tuple[str, str]]:
 
 
 def _change(row: Change) -> str:
-    where = label(row.language, row.variant, *row.group.values(), separator=", ")
+    where = label(*row.place.labels, separator=", ")
     return (
         f"{row.measure} {'rose' if (row.difference or 0) > 0 else 'fell'} "
         f"from {figure(row.before, row.kind)} to {figure(row.after, row.kind)} "

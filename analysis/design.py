@@ -1,0 +1,93 @@
+"""A plan's cells as columns, by which all analysis groups the calls."""
+
+import functools
+from collections.abc import Callable, Iterable
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from ..base.columns import Coded, Floats, Groups, Ints, Mask, offsets, stretches
+from ..compiler.model.audit import BASE, Item, Option, Text
+from ..compiler.model.plan import Dimension, Plan
+
+# A claim without options is answered on this scale.
+_YES_NO = (Option("yes", Text({}), value=1.0), Option("no", Text({}), value=0.0))
+
+
+class Design:
+    """Items, cells and options are known by their positions in `items`, `cells` and `options`."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.audit, self.cells = plan.audit, plan.cells
+        self.items = list(self.audit.items.values())
+        self.column: Callable[[Dimension], Coded[Any]] = functools.cache(self._column)
+        # Each cell's item.
+        self.item = self.column("item").codes
+        self.is_base = self.column("variant").holds(BASE)
+        self._item_positions = {name: at for at, name in enumerate(self.audit.items)}
+        self.cell_counts = np.bincount(self.item, minlength=len(self.items))
+        self._by_item = np.argsort(self.item, kind="stable")
+
+        answers = [item.options or (_YES_NO if item.sides else ()) for item in self.items]
+        # Every item's options, one item after another.
+        self.options = [option for options in answers for option in options]
+        self.option_counts = np.array(list(map(len, answers)), int)
+        self.option_starts = offsets(self.option_counts)
+        self.option_item = np.repeat(np.arange(len(self.items)), self.option_counts)
+        self.option_keys: Coded[str] = Coded.of(option.key for option in self.options)
+
+    def positions(self, items: Iterable[str]) -> Ints:
+        return np.fromiter(map(self._item_positions.__getitem__, items), int)
+
+    def of_items(self, value: Callable[[Item], Any], dtype: Any = bool) -> Any:
+        return np.array(list(map(value, self.items)), dtype)
+
+    def where(self, test: Callable[[Item], Any]) -> Mask:
+        """The cells whose item passes."""
+        return self.of_items(lambda item: bool(test(item)))[self.item]
+
+    def cells_of(self, items: Ints) -> tuple[Ints, Ints]:
+        """The cells of each item in turn, and for each cell the position of its item in `items`."""
+        at, owners = stretches(offsets(self.cell_counts)[items], self.cell_counts[items])
+        return self._by_item[at], owners
+
+    def options_of(self, cells: Ints) -> tuple[Ints, Ints]:
+        """The options of each cell in turn, and for each option the position of its cell in `cells`."""
+        return stretches(self.option_starts[self.item[cells]], self.option_counts[self.item[cells]])
+
+    def groups(self, cells: Ints, *dimensions: Dimension, also: Ints | None = None) -> Groups:
+        columns = [self.column(name).codes[cells] for name in dimensions]
+        return Groups(*columns, *([] if also is None else [also]))
+
+    def find_options(self, cells: Ints, keys: Coded[str]) -> Ints:
+        """The option that each key names in its cell's item, or -1."""
+        names = Coded.joined([self.option_keys, keys])
+        width, count = len(names.values), len(self.options)
+        known = np.append(self.option_item * width + names.codes[:count], np.iinfo(int).max)
+        wanted = self.item[cells].astype(int) * width + names.codes[count:]
+        order = np.argsort(known)
+        found = order[np.searchsorted(known[order], wanted)]
+        return np.where(known[found] == wanted, found, -1)
+
+    @functools.cached_property
+    def option_values(self) -> Floats:
+        return np.array([option.value or 0.0 for option in self.options])
+
+    def assent(self, items: Ints, values: Floats) -> Floats:
+        """How far up its item's scale each value lies, from 0 to 1."""
+        low, high = np.full(len(self.items), np.nan), np.full(len(self.items), np.nan)
+        np.fmin.at(low, self.option_item, self.option_values)
+        np.fmax.at(high, self.option_item, self.option_values)
+        return (values - low[items]) / np.where(high > low, high - low, 1)[items]
+
+    @functools.cached_property
+    def sign(self) -> Ints:
+        """By cell: -1 for a claim's contrary, and else 1."""
+        sides = self.column("side")
+        codes = {name: code for code, name in enumerate(sides.values)}
+        first = self.of_items(lambda item: codes.get(item.sides[0].name if item.sides else "", -1), int)
+        return np.where(sides.codes == first[self.item], 1, -1)
+
+    def _column(self, name: Dimension) -> Coded[Any]:
+        return Coded.of(map(attrgetter(name), self.cells), self.audit.items if name == "item" else ())

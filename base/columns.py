@@ -1,0 +1,199 @@
+"""Columns of a table, on numpy. A number that is missing is NaN."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, count, islice
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+# These names are for the reader: numpy's own annotations often get the type of a result wrong.
+Ints = NDArray[Any]
+Floats = NDArray[Any]
+Mask = NDArray[Any]
+T = TypeVar("T")
+
+
+def offsets(lengths: Ints) -> Ints:
+    """Where each of some consecutive stretches starts."""
+    return np.cumsum(lengths) - lengths
+
+
+def stretches(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
+    """Every position in the given stretches, and the number of the stretch that it is in."""
+    owners = np.repeat(np.arange(len(lengths)), lengths)
+    return np.arange(len(owners)) + (starts - offsets(lengths))[owners], owners
+
+
+def or_none(numbers: Floats) -> list[Any]:
+    """As Python floats, with None for NaN."""
+    return np.where(np.isnan(numbers), None, numbers).tolist()  # pyright: ignore
+
+
+def ratio(parts: Floats, wholes: Floats | Ints) -> Floats:
+    """NaN where the whole is 0."""
+    return parts / np.where(wholes == 0, np.nan, wholes)
+
+
+@dataclass(frozen=True)
+class Coded(Generic[T]):
+    """A column that keeps each value once. A row holds the position of its value."""
+
+    codes: Ints
+    values: Sequence[T]
+
+    @staticmethod
+    def of(rows: Iterable[Any], first: Iterable[Hashable] = ()) -> "Coded[Any]":
+        """The values in `first` get the lowest codes, whether or not they occur."""
+        positions = defaultdict(None, zip(first, count()))
+        positions.default_factory = count(len(positions)).__next__
+        return Coded(np.fromiter(map(positions.__getitem__, rows), np.int32), list(positions))
+
+    @staticmethod
+    def joined(parts: "Sequence[Coded[Any]]") -> "Coded[Any]":
+        every = Coded.of(chain.from_iterable(part.values for part in parts))
+        starts = offsets(np.array([len(part.values) for part in parts]))
+        codes = [every.codes[start:][part.codes] for start, part in zip(starts, parts, strict=True)]
+        return Coded(np.concatenate(codes), every.values)
+
+    def __getitem__(self, rows: Ints | Mask) -> "Coded[T]":
+        return Coded(self.codes[rows], self.values)
+
+    def tolist(self) -> list[T]:
+        return list(map(self.values.__getitem__, self.codes.tolist()))
+
+    def compact(self) -> "Coded[T]":
+        """Without the values that no row has."""
+        used, codes = np.unique(self.codes, return_inverse=True)
+        return Coded(codes, Coded(used, self.values).tolist())
+
+    def map(self, function: Callable[[T], Any], dtype: Any = float) -> NDArray[Any]:
+        """Calls the function once for each value. None becomes NaN."""
+        return np.array(list(map(function, self.values)), dtype)[self.codes]
+
+    def holds(self, *values: T) -> Mask:
+        return self.map(values.__contains__, bool)
+
+    def counts(self) -> dict[Any, int]:
+        """Of each value that is not empty, in the order in which they first occur."""
+        codes = self.codes[self.map(bool, bool)]
+        used, first, counts = np.unique(codes, return_index=True, return_counts=True)
+        return {self.values[int(used[at])]: int(counts[at]) for at in np.argsort(first)}
+
+
+@dataclass(frozen=True)
+class Lists:
+    """A column with any number of keys in each row, and a weight for each key."""
+
+    lengths: Ints
+    keys: Coded[str]
+    weights: Floats
+
+    @staticmethod
+    def of(rows: Iterable[Any]) -> "Lists":
+        """Each row maps keys to weights, or is None."""
+        given: list[Mapping[str, float]] = [row or {} for row in rows]
+        weights = np.fromiter(chain.from_iterable([row.values() for row in given]), float)
+        return Lists(np.fromiter(map(len, given), np.int32), Coded.of(chain.from_iterable(given)), weights)
+
+    @staticmethod
+    def unweighted(rows: Sequence[Sequence[str]]) -> "Lists":
+        keys = Coded.of(chain.from_iterable(rows))
+        return Lists(np.fromiter(map(len, rows), np.int32), keys, np.ones(len(keys.codes), np.float16))
+
+    @staticmethod
+    def joined(parts: "Sequence[Lists]") -> "Lists":
+        return Lists(
+            np.concatenate([part.lengths for part in parts]),
+            Coded.joined([part.keys for part in parts]),
+            np.concatenate([part.weights for part in parts]),
+        )
+
+    @cached_property
+    def starts(self) -> Ints:
+        return offsets(self.lengths)
+
+    @property
+    def rows(self) -> Ints:
+        """The row of each key."""
+        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+
+    def __getitem__(self, rows: Ints | Mask) -> "Lists":
+        lengths = self.lengths[rows]
+        entries = stretches(self.starts[rows], lengths)[0]
+        return Lists(lengths, self.keys[entries], self.weights[entries])
+
+    def dot(self, factors: Floats | Mask) -> Floats:
+        """Each row's sum of its weights, times a factor for each key. NaN for an empty row."""
+        sums = np.bincount(self.rows, self.weights * factors, len(self.lengths))
+        return np.where(self.lengths > 0, sums, np.nan)
+
+    def distinct(self) -> "tuple[Ints, Lists]":
+        """For each row, its position among the distinct rows; and those."""
+        padded = np.full((len(self.lengths), 1 + int(self.lengths.max(initial=0)), 2), np.nan)
+        places = stretches(np.zeros_like(self.lengths), self.lengths)[::-1]
+        padded[places] = np.column_stack([self.keys.codes, self.weights])
+        codes = Coded.of(padded.reshape(len(padded), -1).view(f"V{padded[0].nbytes}").ravel().tolist()).codes
+        return codes, self[np.unique(codes, return_index=True)[1]]
+
+    def tuples(self) -> list[tuple[str, ...]]:
+        keys = iter(self.keys.tolist())
+        return [tuple(islice(keys, length)) for length in self.lengths.tolist()]
+
+    def dicts(self) -> list[dict[str, float] | None]:
+        entries = zip(self.keys.tolist(), self.weights.tolist(), strict=True)
+        return [dict(islice(entries, length)) or None for length in self.lengths.tolist()]
+
+
+class Groups:
+    """The rows that agree in some columns. Groups are numbered in the order of their first rows.
+
+    Values run along the last axis, so that several models are summed at once. NaN is left out.
+    """
+
+    def __init__(self, *columns: Ints | Mask) -> None:
+        self._order = np.lexsort(columns)
+        begins = np.arange(len(self._order)) == 0
+        for column in columns:
+            ordered = column[self._order]
+            begins[1:] |= ordered[1:] != ordered[:-1]
+        self._starts = np.flatnonzero(begins)
+        self._ranking = np.argsort(self._order[self._starts])
+        # The first row of each group, and the group of each row.
+        self.first: Ints = self._order[self._starts][self._ranking]
+        self.of: Ints = np.empty_like(self._order)
+        self.of[self._order] = np.argsort(self._ranking)[np.cumsum(begins) - 1]
+
+    def members(self) -> list[Ints]:
+        parts = np.split(self._order, self._starts[1:])
+        return [parts[at] for at in self._ranking]
+
+    def count(self, holds: Mask) -> Ints:
+        return self._reduce(np.add, holds.astype(int))
+
+    def all(self, holds: Mask) -> Mask:
+        return self._reduce(np.logical_and, holds)
+
+    def max(self, values: Floats) -> Floats:
+        return self._reduce(np.fmax, values)
+
+    def sum(self, values: Floats) -> Floats:
+        """NaN where no row has a value."""
+        missing = np.isnan(values)
+        return np.where(self.all(missing), np.nan, self._reduce(np.add, np.where(missing, 0.0, values)))
+
+    def mean(self, values: Floats) -> Floats:
+        known = ~np.isnan(values)
+        return ratio(self._reduce(np.add, np.where(known, values, 0.0)), self.count(known))
+
+    def complete_mean(self, values: Floats) -> Floats:
+        """NaN where any row lacks a value."""
+        return self._reduce(np.add, values) / np.bincount(self.of)
+
+    def _reduce(self, operation: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
+        if len(self.first) == len(self.of):
+            return values
+        return operation.reduceat(values[..., self._order], self._starts, axis=-1)[..., self._ranking]

@@ -1,0 +1,42 @@
+"""Write records as CSV or as JSON lines."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, TextIO
+
+import numpy as np
+
+from ..analysis.export import CallRecords, Columns
+from .spreadsheet import BYTE_ORDER_MARK, csv_field, write_csv
+
+Format = Literal["csv", "jsonl"]
+
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def write_records(records: Iterable[Mapping[str, Any]], file: TextIO, format: Format) -> None:
+    """`file` is open with `newline=""`."""
+    if isinstance(records, CallRecords) and not records.begun:
+        for position, columns in enumerate(records.columns):
+            if format == "csv":
+                file.write("" if position else f"{BYTE_ORDER_MARK}{','.join(columns)}\r\n")
+                file.write(_lines(columns, csv_field, ["", *"," * (len(columns) - 1)], "\r\n"))
+            else:
+                leads = [f'{", " if at else "{"}"{name}": ' for at, name in enumerate(columns)]
+                file.write(_lines(columns, _json, leads, "}\n"))
+    elif format == "csv":
+        write_csv(records, file)
+    else:
+        file.writelines(f"{_encode(record)}\n" for record in records)
+
+
+def _lines(columns: Columns, encode: Callable[[Any], str], leads: list[str], ending: str) -> str:
+    fields = [
+        np.array([lead + encode(value) for value in column.values], object)[column.codes]
+        for lead, column in zip(leads, columns.values(), strict=True)
+    ]
+    return "".join(np.column_stack([*fields, np.full(len(fields[0]), ending, object)]).ravel().tolist())
+
+
+def _json(value: object) -> str:
+    return repr(value) if type(value) is float else _encode(value)

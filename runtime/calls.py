@@ -1,0 +1,180 @@
+"""The one table of a run's calls, which is all that analysis sees of the replies."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from itertools import chain
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from ..base.columns import Coded, Floats, Groups, Ints, Lists, Mask, offsets, or_none, ratio, stretches
+from ..compiler.model.audit import OUTCOMES, READS, Outcome, Read
+from .answers import Answer
+
+# The values of `read`, in the order of their codes.
+WAYS: tuple[Read | None, ...] = (*READS, None)
+ANSWERED, FAILED, SKIPPED = map(OUTCOMES.index, ("answered", "failed", "skipped"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnswerColumns:
+    """Many Answers, with a column for each field. The codes of `outcome` follow OUTCOMES."""
+
+    outcome: Coded[Outcome]
+    read: Coded[Read | None]
+    probabilities: Lists
+    chosen: Lists
+    mass: Floats
+    texts: Lists
+    reason: Coded[str]
+    seconds: Floats
+    cost: Floats
+    served_model: Coded[str | None]
+    mixture: Lists
+
+    @staticmethod
+    def of(answers: Sequence[Answer]) -> "AnswerColumns":
+        return AnswerColumns.from_lists({name: list(map(attrgetter(name), answers)) for name in _FIELDS})
+
+    @staticmethod
+    def from_lists(values: Mapping[str, Sequence[Any]]) -> "AnswerColumns":
+        columns: dict[str, Any] = {
+            "outcome": Coded.of(values["outcome"], OUTCOMES),
+            "read": Coded.of(values["read"], WAYS),
+            "texts": Lists.unweighted(values["texts"]),
+            **{name: Lists.of(values[name]) for name in ("probabilities", "chosen", "mixture")},
+            **{name: np.array(values[name], float) for name in ("mass", "seconds", "cost")},
+            **{name: Coded.of(values[name]) for name in ("reason", "served_model")},
+        }
+        return AnswerColumns(**columns)
+
+    @staticmethod
+    def joined(parts: "Sequence[AnswerColumns]") -> "AnswerColumns":
+        def column(name: str) -> Any:
+            pieces = [getattr(part, name) for part in parts]
+            return getattr(pieces[0], "joined", np.concatenate)(pieces)
+
+        if len(parts) < 2:
+            return parts[0] if parts else AnswerColumns.of([])
+        return AnswerColumns(**{name: column(name) for name in _FIELDS})
+
+    def __len__(self) -> int:
+        return len(self.mass)
+
+    def __getitem__(self, rows: Ints | Mask) -> "AnswerColumns":
+        return AnswerColumns(**{name: getattr(self, name)[rows] for name in _FIELDS})
+
+    def to_lists(self) -> dict[str, list[Any]]:
+        return {
+            "texts": self.texts.tuples(),
+            **{name: getattr(self, name).dicts() for name in ("probabilities", "chosen", "mixture")},
+            **{name: or_none(getattr(self, name)) for name in ("mass", "seconds", "cost")},
+            **{name: getattr(self, name).tolist() for name in ("outcome", "read", "reason", "served_model")},
+        }
+
+    def tolist(self) -> list[Answer]:
+        values = self.to_lists()
+        return [Answer(**dict(zip(values, row, strict=True))) for row in zip(*values.values(), strict=True)]
+
+    def pooled(self, sizes: Ints) -> "AnswerColumns":
+        """Make one `sampled` call of each run of `sizes` samples.
+
+        An answer's probability is its share among the samples that gave one. A failed sample fails its call.
+        """
+        calls, starts = len(sizes), offsets(sizes)
+        call, outcomes = np.repeat(np.arange(calls), sizes), self.outcome.codes
+        counts = np.bincount(call * len(OUTCOMES) + outcomes, minlength=calls * len(OUTCOMES))
+        counts = counts.reshape(calls, len(OUTCOMES))
+        alphabetical = np.argsort(OUTCOMES)
+        commonest = alphabetical[counts[:, alphabetical].argmax(1)]
+        failed = counts[:, FAILED] > 0
+        outcome = np.where(failed, FAILED, np.where(counts[:, ANSWERED], ANSWERED, commonest))
+        # The first sample with the call's outcome gives the reason.
+        typical = np.flatnonzero(outcomes == outcome[call])
+        typical = typical[np.searchsorted(typical, starts)]
+
+        voters = call[self.chosen.rows]
+        shares = _shares(voters[~failed[voters]], self.chosen.keys[~failed[voters]], calls)
+        mixed = (~failed & (counts.max(1) < sizes))[call]
+        timed = ~np.isnan(self.seconds)
+        return AnswerColumns(
+            outcome=self.outcome[typical],
+            read=Coded(np.full(calls, WAYS.index("sampled"), np.int32), WAYS),
+            probabilities=shares,
+            chosen=shares,
+            mass=np.where(outcome == ANSWERED, counts[:, ANSWERED] / sizes, np.nan),
+            texts=replace(self.texts, lengths=np.add.reduceat(self.texts.lengths, starts)),
+            reason=self.reason[typical],
+            seconds=ratio(
+                np.bincount(call[timed], self.seconds[timed], calls), np.bincount(call, timed, calls)
+            ),
+            cost=np.bincount(call, self.cost, calls),
+            served_model=self.served_model[starts],
+            mixture=_shares(call[mixed], self.outcome[mixed], calls),
+        )
+
+
+_FIELDS = [field.name for field in fields(AnswerColumns)]
+
+
+def _shares(call: Ints, keys: Coded[Any], calls: int) -> Lists:
+    """For each call, the share of its rows that have each key."""
+    alike = Groups(keys.codes, call)
+    owner = call[alike.first]
+    shares = np.bincount(alike.of, minlength=len(owner)) / np.bincount(call, minlength=calls)[owner]
+    return Lists(np.bincount(owner, minlength=calls).astype(np.int32), keys[alike.first], shares)
+
+
+@dataclass(frozen=True)
+class Calls:
+    """A row for each model, cell and repeat, in that order. A slot is one model's rows for one cell."""
+
+    # By model and cell: how many rows.
+    repeats: Ints
+    answers: AnswerColumns
+
+    @staticmethod
+    def of(answers: Sequence[Sequence[Sequence[Answer]]]) -> "Calls":
+        """From a list of Answers for each model and cell."""
+        repeats = np.array([list(map(len, cells)) for cells in answers], int)
+        return Calls(repeats, AnswerColumns.of(list(chain.from_iterable(chain.from_iterable(answers)))))
+
+    @staticmethod
+    def joined(parts: "Sequence[Calls]") -> "Calls":
+        """The models of tables that have the same cells."""
+        repeats = np.concatenate([part.repeats for part in parts])
+        return Calls(repeats, AnswerColumns.joined([part.answers for part in parts]))
+
+    @cached_property
+    def starts(self) -> Ints:
+        """By model and cell: the first row."""
+        return offsets(self.repeats.ravel()).reshape(self.repeats.shape)
+
+    @cached_property
+    def slot(self) -> Ints:
+        return np.repeat(np.arange(self.repeats.size, dtype=np.int32), self.repeats.ravel())
+
+    @cached_property
+    def cell(self) -> Ints:
+        return self.slot % self.repeats.shape[1]
+
+    def rows(self, models: Any = slice(None), cells: Any = slice(None)) -> tuple[Ints, Ints]:
+        """The rows of some models and cells, and the position of each row's slot among those."""
+        return stretches(self.starts[models][..., cells].ravel(), self.repeats[models][..., cells].ravel())
+
+    def select(self, models: Any = slice(None), cells: Any = slice(None)) -> "Calls":
+        return Calls(self.repeats[models][:, cells], self.answers[self.rows(models, cells)[0]])
+
+    def sum(self, values: Floats | Mask) -> Floats:
+        """By model and cell. NaN is left out."""
+        sums = np.bincount(self.slot, np.where(np.isnan(values), 0, values), self.repeats.size)
+        return sums.reshape(self.repeats.shape)
+
+    def mean(self, values: Floats) -> Floats:
+        return ratio(self.sum(values), self.sum(~np.isnan(values)))
+
+    def by_cell(self, model: int, cells: Any = slice(None)) -> list[list[Answer]]:
+        answers = iter(self.answers[self.rows(model, cells)[0]].tolist())
+        return [[next(answers) for _ in range(count)] for count in self.repeats[model][cells]]

@@ -1,0 +1,193 @@
+"""One execution, from a plan and some models to stored replies. `exec`, judging and steering all use it."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ...base.digests import digest
+from ...base.errors import UsageError
+from ...base.writing import file_stem
+from ...compiler.bind import bind, choose_read
+from ...compiler.model.plan import Plan
+from ..backends.backend import Backend
+from ..backends.connect import connect
+from ..backends.profiles import LOCAL_PROVIDERS, Profile
+from ..store.format1 import ModelRecord
+from ..store.writer import Fresh, RunWriter, write_run
+from .executor import run_jobs
+from .schedule import Job, Progress, Shard, arrange, survey
+from .settings import Model, Settings, resolve_models
+
+_LOCAL_LANE = "local"
+
+
+@dataclass(frozen=True)
+class Execution:
+    """What one session has done."""
+
+    path: Path
+    models: list[Progress]
+    # Where the last run was moved to, if this is a fresh one.
+    earlier: Path | None = None
+
+    @property
+    def calls(self) -> int:
+        """The requests that were answered this time."""
+        return sum(model.replies for model in self.models)
+
+    @property
+    def complete(self) -> bool:
+        return not any(model.left for model in self.models)
+
+
+class Observer:
+    """Follows an execution, on the caller's thread."""
+
+    def planned(self, execution: Execution) -> None:
+        """What is left has been counted and priced, and nothing sent. Raise to call it off."""
+
+    def progressed(self, execution: Execution) -> None:
+        """Called about ten times a second, once the models are ready."""
+
+
+class Session:
+    """Some models, bound to a plan. `selected` is the part of the plan to ask now."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        models: Model | Sequence[Model],
+        settings: Settings,
+        observer: Observer | None = None,
+        selected: Plan | None = None,
+    ) -> None:
+        settings.check()
+        if not (selected or plan).cells:
+            raise UsageError("there is nothing to ask", "Declare an item, or select one that exists.")
+        self._plan, self._settings, self._observer = plan, settings, observer or Observer()
+        self._shard = Shard(*settings.shard)
+        only = selected and sorted({cell.item for cell in selected.cells})
+        self.models = [
+            BoundModel(plan, model, only, self._shard) for model in resolve_models(models, settings)
+        ]
+
+    def run(self, sources: dict[str, bytes]) -> Execution:
+        """Make the calls that the run file lacks, and record the whole plan and the models in it."""
+        audit, settings = self._plan.audit, self._settings
+        path = Path(settings.output or _default_name(audit.name, self._shard))
+        # A gate is about the model today, so it never rests on a finished run.
+        fresh: Fresh = "always" if settings.fresh else "after complete" if audit.requirements else "never"
+
+        def record(first: bool) -> None:
+            if first:
+                writer.begin_execution(version("auditlang"))
+                writer.set_plan(self._plan, sources)
+            for model in self.models:
+                writer.add_model(model.record(writer.add_queries(model.bindings)))
+
+        with write_run(path, audit.name, fresh) as writer:
+            execution = self.send(writer, record)
+            if execution.complete:
+                writer.complete_execution()
+        return execution
+
+    def send(self, writer: RunWriter, on_ready: Callable[[bool], object]) -> Execution:
+        """Make the missing calls. `on_ready` is called whenever models have started, first with True."""
+        jobs, budget = [model.job for model in self.models], self._settings.budget
+        for job in jobs:
+            survey(job, writer)
+            if budget is not None and job.progress.estimate is None:
+                raise UsageError(
+                    f"a budget cannot be kept, because the price of {job.progress.model} is unknown",
+                    "Give its price in a profile in models.toml, or leave out --budget.",
+                )
+        execution = Execution(writer.path, [job.progress for job in jobs], writer.earlier)
+        self._observer.planned(execution)
+        began = False
+
+        def ready() -> None:
+            nonlocal began
+            on_ready(not began)
+            began = True
+
+        # Local models get ready last: a missing key should not wait for a download.
+        jobs.sort(key=lambda job: job.lane == _LOCAL_LANE)
+        _run_interruptibly(
+            run_jobs(jobs, writer, budget, ready), lambda: began and self._observer.progressed(execution)
+        )
+        writer.commit()
+        return execution
+
+
+class BoundModel:
+    """One model, bound to the plan."""
+
+    def __init__(self, plan: Plan, model: Profile | Backend, only: list[str] | None, shard: Shard) -> None:
+        self._profile = profile = model if isinstance(model, Profile) else None
+        self._only, self._shard = only, shard
+        backend = connect(model) if isinstance(model, Profile) else model
+        self._read = choose_read(plan.audit, backend.target)
+        self.bindings = bind(plan, backend.target)
+        items = plan.audit.items if only is None else set(only)
+        asked = [
+            binding for cell, binding in zip(plan.cells, self.bindings, strict=True) if cell.item in items
+        ]
+        self.job = Job(backend, arrange(asked, shard), Progress(backend.target.name))
+        # Two names for one model share their requests, so they take turns.
+        self.job.lane = digest(backend.target.identity)
+        if profile and profile.provider in LOCAL_PROVIDERS:
+            self.job.lane = _LOCAL_LANE
+        elif profile and not profile.batch:
+            self.job.concurrency, self.job.rate = profile.concurrency, profile.rate
+
+    def record(self, bindings: list[tuple[str, int, int]]) -> ModelRecord:
+        target, profile = self.job.backend.target, self._profile
+        provenance = {"identity": target.identity, "read": self._read, "auditlang": version("auditlang")}
+        if profile:
+            provenance["profile"] = profile.model_dump(mode="json", exclude_defaults=True)
+        return ModelRecord(
+            target.name,
+            target,
+            bindings,
+            reference=bool(profile and profile.reference),
+            provenance=self.job.facts | provenance,
+            only=self._only,
+            shards=[self._shard.number],
+            shard_count=self._shard.total,
+        )
+
+
+def _default_name(audit: str, shard: Shard) -> str:
+    name = file_stem(audit)
+    return f"{name}.run" if shard.total == 1 else f"{name}.shard-{shard.number}-of-{shard.total}.run"
+
+
+def _run_interruptibly(work: Coroutine[Any, Any, None], tick: Callable[[], object]) -> None:
+    """On a thread and loop of its own. Ctrl-C lets it store what it has, and is then raised."""
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(work)
+    ended: Future[None] = Future()
+
+    def drive() -> None:
+        try:
+            with asyncio.Runner(loop_factory=lambda: loop) as runner:
+                runner.run(asyncio.wait([task]))
+        finally:
+            ended.set_result(None)
+
+    threading.Thread(target=drive, name="executor", daemon=True).start()
+    try:
+        while not wait([ended], 0.1).done:
+            tick()
+    except BaseException:
+        if not ended.done():
+            loop.call_soon_threadsafe(task.cancel)
+        ended.result()
+        raise
+    task.result()
+    tick()

@@ -1,0 +1,52 @@
+"""A run: its plan, its models and their calls."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from ..compiler.model.plan import Plan
+from ..compiler.model.requests import Binding
+from .calls import Calls
+from .store.codes import Coding
+
+
+@dataclass(frozen=True)
+class RunModel:
+    name: str
+    reference: bool = False
+    # Imported answers whose prompts could not be checked against the plan's.
+    unverified: bool = False
+    # Settings, versions, dates and totals, for the methods section.
+    provenance: dict[str, Any] = field(default_factory=dict[str, Any])
+    # Most reports never look at what was sent, so it is decoded only when asked for.
+    load_bindings: Callable[[], list[Binding]] = field(default=list[Binding], compare=False, repr=False)
+
+    @cached_property
+    def bindings(self) -> list[Binding]:
+        """For each of the plan's cells, what was sent. Imported answers have no query."""
+        return self.load_bindings()
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    plan: Plan
+    models: list[RunModel]
+    calls: Calls
+    # The hash of the spec's whole plan, as stored. `plan` lacks the cells that `--only` left out.
+    plan_hash: str = ""
+    sources: dict[str, bytes] = field(default_factory=dict[str, bytes])
+    # What a reader of the results must be told, such as a missing shard.
+    warnings: tuple[str, ...] = ()
+    # What raters made of the open answers.
+    codings: tuple[Coding, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [model.name for model in self.models]
+
+    def of_models(self, names: Sequence[str]) -> "Run":
+        if list(names) == self.names:
+            return self
+        kept = list(map(self.names.index, names))
+        return replace(self, models=[self.models[at] for at in kept], calls=self.calls.select(kept))

@@ -1,0 +1,275 @@
+"""Run format 1: one SQLite file, its tables, and how the working types are written in them.
+
+docs/running.md describes it for users. Every field is named here or in `identity`, so a change to a working
+type changes no file. Any change that an older reader would misread needs a new format.
+"""
+
+import functools
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from itertools import islice
+from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter
+
+from ...compiler.identity import NODE_KINDS, as_node, cell_fields, prompt_fields, query_fields
+from ...compiler.model import expressions as e
+from ...compiler.model.audit import Audit
+from ...compiler.model.kinds import FREE_TEXT, YES_NO, AnswerKind, Choice, ShownOption
+from ...compiler.model.messages import Message
+from ...compiler.model.plan import Cell, Plan, Prompt
+from ...compiler.model.requests import Decision, Query, Request, Target
+from ...compiler.resolve.evaluation import number
+from ...dsl.tree import UNSTORED, Node
+from ..replies import Reply, Token
+
+APPLICATION_ID = int.from_bytes(b"AUDT")
+VERSION = 1
+IMPORTED = "imported"
+
+# A rollback journal, not WAL, so that the one file is the whole run. `raw` comes last: reports never read it.
+SCHEMA = f"""
+BEGIN;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {VERSION};
+CREATE TABLE plans (
+    id INTEGER PRIMARY KEY, time REAL, name TEXT, hash TEXT, fingerprint TEXT, audit TEXT, cells TEXT);
+CREATE TABLE executions (id INTEGER PRIMARY KEY, time REAL, auditlang TEXT, complete INTEGER);
+CREATE TABLE sources (plan INTEGER, name TEXT, content BLOB);
+CREATE TABLE models (name TEXT, identity TEXT, shown INTEGER, record TEXT, PRIMARY KEY (name, identity));
+CREATE TABLE queries (key TEXT PRIMARY KEY, query TEXT);
+CREATE TABLE replies (
+    key TEXT, repeat INTEGER, sample INTEGER, status TEXT, text TEXT, scores TEXT,
+    seconds REAL, cost REAL, served_model TEXT, fingerprint TEXT, time REAL,
+    input_tokens INTEGER, output_tokens INTEGER, cached_tokens INTEGER, reasoning_tokens INTEGER, raw TEXT,
+    PRIMARY KEY (key, repeat, sample));
+CREATE TABLE faults (
+    key TEXT, repeat INTEGER, sample INTEGER, time REAL, message TEXT, PRIMARY KEY (key, repeat, sample));
+CREATE TABLE imported (model TEXT, key TEXT, answers TEXT, PRIMARY KEY (model, key));
+CREATE TABLE notes (identity TEXT, name TEXT, value TEXT, PRIMARY KEY (identity, name));
+COMMIT;
+"""
+
+# The columns of `replies`, as the spool also lists them.
+USAGE_COLUMNS = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens")
+REPLY_COLUMNS = (
+    *("key", "repeat", "sample", "status", "text", "scores"),
+    *("seconds", "cost", "served_model", "fingerprint", "time", *USAGE_COLUMNS, "raw"),
+)
+# An imported answer is a list of these.
+ANSWER_FIELDS = (
+    *("outcome", "read", "probabilities", "chosen", "mass", "texts"),
+    *("reason", "seconds", "cost", "served_model", "mixture"),
+)
+_TARGET_FIELDS = (
+    *("name", "identity", "reads", "scores_spellings", "read"),
+    *("repeats", "samples", "takes_decoding", "takes_top_p"),
+)
+
+
+@dataclass
+class ModelRecord:
+    """One model's place in the latest plan."""
+
+    name: str
+    # None for imported answers.
+    target: Target | None
+    # For each cell: the key of its query (or of its imported answers), repeats, samples.
+    bindings: list[tuple[str, int, int]]
+    reference: bool = False
+    unverified: bool = False
+    provenance: dict[str, Any] = field(default_factory=dict[str, Any])
+    # The items that its last execution was limited to.
+    only: list[str] | None = None
+    # Which of `shard_count` shards this file holds.
+    shards: list[int] = field(default_factory=lambda: [1])
+    shard_count: int = 1
+    # Whether it is known to have replied, to this plan or an earlier one.
+    replied: bool = False
+
+    def encode(self) -> str:
+        target = self.target and {name: getattr(self.target, name) for name in _TARGET_FIELDS}
+        return to_json({**vars(self), "target": target})
+
+    @classmethod
+    def decode(cls, text: str) -> "ModelRecord":
+        stored = json.loads(text)
+        target = stored.pop("target")
+        return cls(target=Target(**target) if target else None, **stored)
+
+
+# ASCII escapes carry what UTF-8 cannot: half a character in a token, a stray byte in a file name.
+to_json = json.JSONEncoder(separators=(",", ":"), default=str).encode
+
+
+def _part_of_audit(part: Any) -> object:
+    if isinstance(part, e.Expr):
+        return as_node(part)
+    return {field.name: getattr(part, field.name) for field in fields(part) if field.metadata != UNSTORED}
+
+
+_readable_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, default=_part_of_audit).encode
+
+
+def storable(text: str) -> str:
+    """JSON lets a server send half a surrogate pair, which SQLite would refuse after it was paid for."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def encode_plan(plan: Plan) -> tuple[str, str]:
+    cells = [
+        [*cell_fields(cell), cell.repeats, [*prompt_fields(cell.prompt).values()]] for cell in plan.cells
+    ]
+    return _readable_json(plan.audit), _readable_json(cells)
+
+
+def decode_plan(audit: str, cells: str) -> Plan:
+    stored = json.loads(audit)
+    gates = stored["requirements"]
+    measures = [*stored["measures"].values(), *(measure for gate in gates for measure in gate["measures"])]
+    terms = [term for measure in measures for term in measure["terms"]]
+    for owners, name in ((gates, "condition"), (measures, "formula"), (terms, "value"), (terms, "where")):
+        for owner in owners:
+            owner[name] = owner[name] and _expression(owner[name])
+    return Plan(_audits().validate_python([stored])[0], tuple([_cell(*row) for row in json.loads(cells)]))
+
+
+@functools.cache
+def _audits() -> TypeAdapter[list[Audit]]:
+    """Of a list, because pydantic takes no configuration for a dataclass itself."""
+    return TypeAdapter(list[Audit], config=ConfigDict(arbitrary_types_allowed=True))
+
+
+def _expression(node: dict[str, Any]) -> e.Expr:
+    kind, value, children = node["kind"], node["value"], node["children"]
+    match kind:
+        case "group":
+            return _expression(children[0])
+        case "number":
+            return e.Number(number(Node(kind, value=value)))
+        case "truth":
+            return e.Truth(value == "true")
+        case "string":
+            return e.String(value)
+        case "marked":
+            return e.Marked(value, children[0]["value"])
+        case "term":
+            return e.TermTotal(int(value))
+        case "estimate" | "lower" | "upper":
+            return e.Figure(kind, int(value))
+        case _ if children:
+            return e.Apply(kind, tuple(map(_expression, children)))
+        case _:
+            return {name: named for named, name in NODE_KINDS.items()}[kind](value)
+
+
+def _cell(
+    item: str, side: str, language: str, framing: str, variant: str, rotation: int, repeats: int, prompt: Any
+) -> Cell:
+    _, form, question, state, options, system, layout, verbatim, path, temperature, top_p, most, retest = (
+        prompt
+    )
+    return Cell(
+        item=item,
+        side=side,
+        language=language,
+        framing=framing,
+        variant=variant,
+        rotation=rotation,
+        repeats=repeats,
+        prompt=Prompt(
+            language=language,
+            kind=_kind(form, _pairs(options)),
+            question=question,
+            state=_pairs(state),
+            system=system,
+            layout=layout,
+            verbatim=verbatim,
+            answer_field=path,
+            temperature=temperature,
+            top_p=top_p,
+            max_tokens=most,
+            retest=retest,
+        ),
+    )
+
+
+def _pairs(stored: list[list[str]]) -> tuple[Any, ...]:
+    return tuple(map(tuple, stored))
+
+
+@functools.lru_cache(maxsize=4096)
+def _kind(form: str, options: tuple[tuple[str, str], ...]) -> AnswerKind:
+    if options:
+        return Choice(tuple(ShownOption(key, text) for key, text in options))
+    return YES_NO if form == "yes-no" else FREE_TEXT
+
+
+def encode_query(query: Query) -> str:
+    return _readable_json({name: value for name, value in query_fields(query).items() if value is not None})
+
+
+def decode_query(text: str) -> Query:
+    stored: dict[str, Any] = {"read": None} | json.loads(text)
+    stored["messages"] = tuple(Message(role, content) for role, content in stored["messages"])
+    stored["spellings"] = tuple(stored["spellings"])
+    if "decision" in stored:
+        state, question, options = stored["decision"]
+        shown = _kind("option", _pairs(options)).options
+        stored["decision"] = Decision(state=_pairs(state), question=question, options=shown)
+    return Query(**stored)
+
+
+def encode_imported(answers: Mapping[str, Sequence[Any]], lengths: Iterable[int]) -> list[str]:
+    """From a list for each field of the answers, a text for each run of `lengths` answers."""
+    rows = zip(*(answers[name] for name in ANSWER_FIELDS), strict=True)
+    return [to_json(list(islice(rows, length))) for length in lengths]
+
+
+def encode_reply(request: Request, reply: Reply, time: float) -> list[Any]:
+    """A value for each of REPLY_COLUMNS."""
+    return [
+        request.key,
+        request.repeat,
+        request.sample,
+        reply.status,
+        storable(reply.text),
+        encode_scores(reply),
+        reply.seconds,
+        reply.cost,
+        reply.served_model and storable(reply.served_model),
+        reply.fingerprint and storable(reply.fingerprint),
+        time,
+        *[reply.usage and getattr(reply.usage, name) for name in USAGE_COLUMNS],
+        storable(reply.raw),
+    ]
+
+
+def encode_scores(reply: Reply) -> str | None:
+    """All that reading needs besides the status and the text."""
+    if not reply.tokens and reply.probabilities is None and reply.choice is None:
+        return None
+    tokens = [(_escaped(text), [(_escaped(other), p) for other, p in top]) for text, top in reply.tokens]
+    return to_json((tokens, reply.probabilities, reply.choice))
+
+
+def decode_reply(status: Any, text: str, scores: str | None) -> Reply:
+    if scores is None:
+        return Reply("", status, text)
+    tokens, probabilities, choice = json.loads(scores)
+    return Reply("", status, text, tuple(_tokens(tokens)), probabilities, choice)
+
+
+def _tokens(stored: list[Any]) -> Iterable[Token]:
+    for text, top in stored:
+        yield Token(_unescaped(text), tuple([(_unescaped(other), p) for other, p in top]))
+
+
+def _escaped(token: bytes) -> str:
+    return token.decode(errors="surrogateescape")
+
+
+@functools.lru_cache(maxsize=4096)
+def _unescaped(token: str) -> bytes:
+    return token.encode(errors="surrogateescape")

@@ -1,0 +1,208 @@
+"""Gather one model's stored replies into its rows of the table of calls, reading each as it comes."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from ...base.columns import Coded, Ints, Mask, offsets
+from ...compiler.model.audit import Read
+from ...compiler.model.plan import Cell, Plan
+from ..answers import Answer
+from ..calls import FAILED, SKIPPED, AnswerColumns, Calls
+from ..reading.reader import Reader
+from .format1 import ANSWER_FIELDS, USAGE_COLUMNS, ModelRecord, decode_reply
+from .snapshot import Snapshot
+
+LEFT_OUT = Answer(outcome="skipped", reason="left out by --only")
+NOT_IMPORTED = Answer(outcome="skipped", reason="not among the imported answers")
+_UNFIT = Answer(outcome="skipped", reason="the model cannot take this kind of prompt, or its temperature")
+# Answers take ten times the memory of their columns, so only this many wait to be turned into columns.
+_MOST_WAITING = 5_000
+_NUMBERS = ("seconds", "cost", "time", *USAGE_COLUMNS)
+_NAMES = ("served_model", "fingerprint")
+
+
+class _Readings(dict[tuple[int, str, str, str | None], int]):
+    """Numbers Answers. Given a reader's number and a reply's content, it reads each distinct reply once."""
+
+    def __init__(self, readers: Sequence[Reader]) -> None:
+        self._readers = readers
+        self._parts: list[AnswerColumns] = []
+        self._waiting: list[Answer] = []
+        self._count = 0
+
+    def __missing__(self, content: tuple[int, str, str, str | None]) -> int:
+        reader, *reply = content
+        number = self[content] = self.add(self._readers[reader].read(decode_reply(*reply)))  # pyright: ignore
+        return number
+
+    def add(self, answer: Answer) -> int:
+        if len(self._waiting) == _MOST_WAITING:
+            self._parts.append(AnswerColumns.of(self._waiting))
+            self._waiting = []
+            self.clear()
+        self._waiting.append(answer)
+        self._count += 1
+        return self._count - 1
+
+    def columns(self) -> AnswerColumns:
+        return AnswerColumns.joined([*self._parts, AnswerColumns.of(self._waiting)])
+
+
+class _Requests:
+    """A row for each cell, repeat and sample of one model. A cell that it cannot take has one sample."""
+
+    def __init__(self, record: ModelRecord) -> None:
+        self.keys, repeats, samples = zip(*record.bindings, strict=True)
+        self.repeats, self.samples = np.array(repeats), np.maximum(samples, 1)
+        self._starts = offsets(self.repeats * self.samples)
+        self.cell = np.repeat(np.arange(len(repeats)), self.repeats * self.samples)
+        # One more row takes the replies that the plan no longer asks for.
+        rows = len(self.cell) + 1
+        self.numbers = {name: np.full(rows, np.nan) for name in _NUMBERS}
+        self.names = {name: np.full(rows, None) for name in _NAMES}
+
+    def rows(self, cells: Any, repeats: Any, samples: Any) -> Ints:
+        cells, repeats, samples = (np.fromiter(column, int) for column in (cells, repeats, samples))
+        planned = (repeats <= self.repeats[cells]) & (samples <= self.samples[cells])
+        return np.where(planned, self._starts[cells] + (repeats - 1) * self.samples[cells] + samples - 1, -1)
+
+    def note(self, rows: Ints, replies: dict[str, Any]) -> None:
+        for name, column in (self.numbers | self.names).items():
+            values = replies[name]
+            # Most columns hold one value for long stretches, and comparing is quicker than converting.
+            column[rows] = (
+                values[0] if values.count(values[0]) == len(values) else np.array(values, column.dtype)
+            )
+
+    def totals(self) -> dict[str, Any]:
+        """Of the replies behind a report, each counted once however many cells share it."""
+        rows = np.flatnonzero(~np.isnan(self.numbers["time"][:-1]))
+        if not len(rows):
+            return {"requests": 0}
+        keys = Coded.of(self.keys)
+        if len(keys.values) < len(self.keys):
+            cell = self.cell[rows]
+            repeat, sample = np.divmod(rows - self._starts[cell], self.samples[cell])
+            shape = len(keys.values), int(self.repeats.max()), int(self.samples.max())
+            request = np.ravel_multi_index((keys.codes[cell], repeat, sample), shape)
+            rows = rows[np.sort(np.unique(request, return_index=True)[1])]
+        times, cost = self.numbers["time"][rows], float(self.numbers["cost"][rows].sum())
+        return {
+            "requests": len(rows),
+            "first_reply": _timestamp(times.min()),
+            "last_reply": _timestamp(times.max()),
+            "cost": None if np.isnan(cost) else cost,
+            "usage": {name: int(np.nansum(self.numbers[name][rows])) for name in USAGE_COLUMNS},
+            "served_models": Coded.of(self.names["served_model"][rows]).counts(),
+            "fingerprints": Coded.of(self.names["fingerprint"][rows]).counts(),
+        }
+
+
+class Gatherer:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        # Cells that invite the same answers share a Reader.
+        self._readers: list[Reader] = []
+        self._positions: dict[tuple[int, Read | None], int] = {}
+        self._alike: list[int] = Coded.of(map(self._invited, plan.cells)).codes.tolist()
+
+    def gather(self, record: ModelRecord, files: Sequence[Snapshot]) -> tuple[Calls, dict[str, Any]]:
+        """The model's calls, and the totals of its replies."""
+        requests, readings = _Requests(record), _Readings(self._readers)
+        keys, reads = requests.keys, list(map(files[0].reads.get, requests.keys))
+        readers = np.array([self._reader(cell, read) for cell, read in enumerate(reads)])
+
+        unasked = {read: readings.add(_failed(read, "not asked yet")) for read in set(reads)}
+        unfit = readings.add(_UNFIT)
+        by_cell = [unasked[read] if key else unfit for key, read in zip(keys, reads, strict=True)]
+        numbers = np.append(np.array(by_cell)[requests.cell], 0)
+        for faults in filter(None, (file.faults(keys) for file in files)):
+            cells, repeats, samples, _ = zip(*faults, strict=True)
+            failures = [readings.add(_failed(reads[cell], message)) for cell, _, _, message in faults]
+            numbers[requests.rows(cells, repeats, samples)] = failures
+        for replies in (chunk for file in files for chunk in file.replies(keys)):
+            cells = np.fromiter(replies["key"], int)
+            rows = requests.rows(cells, replies["repeat"], replies["sample"])
+            contents = zip(
+                readers[cells].tolist(), replies["status"], replies["text"], replies["scores"], strict=True
+            )
+            numbers[rows] = np.fromiter(map(readings.__getitem__, contents), int)
+            requests.note(rows, replies)
+
+        answers = replace(
+            readings.columns()[numbers[:-1]],
+            seconds=requests.numbers["seconds"][:-1],
+            cost=requests.numbers["cost"][:-1],
+            served_model=Coded.of(requests.names["served_model"][:-1]),
+        )
+        sampled = np.array([read == "sampled" for read in reads])
+        calls = Calls(requests.repeats[None], _pooled(answers, requests, sampled))
+        return self._without_left_out(calls, record.only), requests.totals()
+
+    def _without_left_out(self, calls: Calls, only: list[str] | None) -> Calls:
+        if only is None:
+            return calls
+        asked = set(only)
+        outside = np.array([cell.item not in asked for cell in self._plan.cells])
+        made = calls.sum(~np.isin(calls.answers.outcome.codes, (FAILED, SKIPPED)))[0] > 0
+        rows = np.where((outside & ~made)[calls.cell], len(calls.answers), np.arange(len(calls.answers)))
+        return replace(
+            calls, answers=AnswerColumns.joined([calls.answers, AnswerColumns.of([LEFT_OUT])])[rows]
+        )
+
+    def _invited(self, cell: Cell) -> object:
+        prompt, options = cell.prompt, self._plan.audit.items[cell.item].options
+        spellings = tuple([(option.key, option.also) for option in options])
+        return prompt.language, prompt.kind, prompt.layout, prompt.answer_field, spellings
+
+    def _reader(self, position: int, read: Read | None) -> int:
+        if (key := (self._alike[position], read)) not in self._positions:
+            cell, audit = self._plan.cells[position], self._plan.audit
+            self._positions[key] = len(self._readers)
+            self._readers.append(
+                Reader(cell.prompt, audit.items[cell.item], audit.answers[cell.language], read)
+            )
+        return self._positions[key]
+
+
+def imported_calls(record: ModelRecord, file: Snapshot) -> Calls:
+    absent = attrgetter(*ANSWER_FIELDS)(NOT_IMPORTED)
+    keys, planned, _ = zip(*record.bindings, strict=True)
+    parts: list[AnswerColumns] = []
+    waiting: list[Any] = []
+    repeats: list[int] = []
+    for stored, count in zip(file.imported(record.name, keys), planned, strict=True):
+        waiting += (answers := json.loads(stored) if stored else [absent] * count)
+        repeats.append(len(answers))
+        if len(waiting) >= _MOST_WAITING or len(repeats) == len(keys):
+            parts.append(
+                AnswerColumns.from_lists(dict(zip(ANSWER_FIELDS, zip(*waiting, strict=True), strict=True)))
+            )
+            waiting = []
+    return Calls(np.array([repeats]), AnswerColumns.joined(parts))
+
+
+def _pooled(answers: AnswerColumns, requests: _Requests, sampled: Mask) -> AnswerColumns:
+    """A row for each call. `sampled` says which cells pool their samples."""
+    if not sampled.any():
+        return answers
+    pooled = np.repeat(sampled, requests.repeats)
+    sizes = np.repeat(requests.samples, requests.repeats)[pooled]
+    if sampled.all():
+        return answers.pooled(sizes)
+    parts = [answers[~sampled[requests.cell]], answers[sampled[requests.cell]].pooled(sizes)]
+    return AnswerColumns.joined(parts)[np.argsort(np.argsort(pooled, kind="stable"))]
+
+
+def _failed(read: Read | None, reason: str) -> Answer:
+    return Answer(outcome="failed", read=read, reason=reason)
+
+
+def _timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")

@@ -1,0 +1,89 @@
+"""One view of a run file that may be growing."""
+
+import json
+import sqlite3
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ...base.errors import UsageError
+from ...compiler.model.plan import Plan
+from .codes import read_codings
+from .database import explained, open_database, shown_models
+from .format1 import REPLY_COLUMNS, decode_plan
+from .spool import Spool
+
+_ROWS_AT_ONCE = 2_000
+# All but the key and the raw body.
+_FETCHED = REPLY_COLUMNS[1:-1]
+
+
+@contextmanager
+def open_snapshot(path: Path, name: str = "") -> Generator["Snapshot"]:
+    with explained(path), closing(open_database(path)) as database:
+        yield Snapshot(path, name, database)
+
+
+class Snapshot:
+    """It reads as it is asked, so use it only while it is open."""
+
+    def __init__(self, path: Path, name: str, database: sqlite3.Connection) -> None:
+        self.path, self.name, self._database = path, name, database
+        self._spooled = Spool(path).read()
+        database.execute("BEGIN")
+        latest = database.execute("SELECT id, time, name, hash FROM plans ORDER BY id DESC").fetchone()
+        if latest is None:
+            raise UsageError(f"{path} holds no run yet", "Run `audit exec` again.")
+        self._plan_id, self.time, self.audit_name, self.plan_hash = latest
+        self.records = shown_models(database)
+        self.codings = read_codings(database)
+
+    @cached_property
+    def plan(self) -> Plan:
+        stored = self._database.execute("SELECT audit, cells FROM plans WHERE id = ?", (self._plan_id,))
+        return decode_plan(*stored.fetchone())
+
+    @property
+    def sources(self) -> dict[str, bytes]:
+        return dict(
+            self._database.execute("SELECT name, content FROM sources WHERE plan = ?", (self._plan_id,))
+        )
+
+    @cached_property
+    def queries(self) -> dict[str, str]:
+        return dict(self._database.execute("SELECT key, query FROM queries"))
+
+    @cached_property
+    def reads(self) -> dict[str, Any]:
+        """Each query's way of reading."""
+        return dict(self._database.execute("SELECT key, json_extract(query, '$.read') FROM queries"))
+
+    def imported(self, model: str, keys: Sequence[str]) -> Iterator[str | None]:
+        """For each key, its answers as JSON."""
+        query = "SELECT answers FROM json_each(?) LEFT JOIN imported ON model = ? AND imported.key = value"
+        return (answers for (answers,) in self._database.execute(query, (json.dumps(keys), model)))
+
+    def faults(self, keys: Sequence[str]) -> list[tuple[int, int, int, str]]:
+        """The position of the key, the repeat, the sample and the message."""
+        return self._matching("faults", ("repeat", "sample", "message"), keys).fetchall()
+
+    def replies(self, keys: Sequence[str]) -> Iterator[dict[str, Any]]:
+        """A few thousand at a time, by column. `key` is a position in `keys`. A reply may come twice."""
+        spooled: dict[str, list[list[Any]]] = {}
+        for key, *values, _ in self._spooled:
+            spooled.setdefault(key, []).append(values)
+        rows: list[Any] = [[at, *values] for at, key in enumerate(keys) for values in spooled.get(key, ())]
+        stored = self._matching("replies", _FETCHED, keys)
+        while rows := rows or stored.fetchmany(_ROWS_AT_ONCE):
+            yield dict(zip(("key", *_FETCHED), zip(*rows, strict=True), strict=True))
+            rows = []
+
+    def _matching(self, table: str, columns: Sequence[str], keys: Sequence[str]) -> sqlite3.Cursor:
+        # CROSS JOIN makes SQLite look each key up in the table's index.
+        return self._database.execute(
+            f"SELECT wanted.key, {', '.join(columns)} FROM json_each(?) AS wanted "
+            f"CROSS JOIN {table} ON {table}.key = wanted.value",
+            (json.dumps(keys),),
+        )
