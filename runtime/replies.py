@@ -50,6 +50,8 @@ class Reply:
     # The response body as it came. From a local engine, the prompt as its chat template rendered it.
     raw: str = ""
     limits: Limits | None = None
+    # The thinking that came apart from the text. Thinking that is marked inside the text may stay there.
+    thinking: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -234,7 +234,7 @@ def encode_reply(request: Request, reply: Reply, time: float) -> list[Any]:
         request.repeat,
         request.sample,
         reply.status,
-        storable(reply.text),
+        storable(encode_text(reply)),
         encode_scores(reply),
         reply.seconds,
         reply.cost,
@@ -244,6 +244,11 @@ def encode_reply(request: Request, reply: Reply, time: float) -> list[Any]:
         *[reply.usage and getattr(reply.usage, name) for name in USAGE_COLUMNS],
         storable(reply.raw),
     ]
+
+
+def encode_text(reply: Reply) -> str:
+    """Thinking is stored as most models write it, which every release knows is not the answer."""
+    return f"<think>{reply.thinking}</think>{reply.text}" if reply.thinking else reply.text
 
 
 def encode_scores(reply: Reply) -> str | None:
