@@ -15,13 +15,13 @@ from pathlib import Path
 
 from opencc import OpenCC
 
-from auditlang.analysis.text.signals import Passage, detector, matches
 from auditlang.api.execution import execute
 from auditlang.compiler.model.requests import Target
 from auditlang.compiler.resolve.signals import own_parts
 from auditlang.runtime.backends.backend import Backend
 from auditlang.runtime.execution.settings import Settings
 from auditlang.runtime.replies import Reply
+from auditlang.runtime.text.signals import Passage, detector, matches
 from auditlang.workflows.specs import load_spec
 
 AUDIT = str(Path(sys.executable).with_name("audit"))

@@ -40,7 +40,7 @@ from .model.requests import Query, Target
 # through the prompts, or they change no figure.
 ANALYSED: dict[type, str] = {
     Audit: "answers items links signals rubrics codebooks measures families requirements rankings",
-    AnswerWords: "yes no neither refusals leads cues verbs endings",
+    AnswerWords: "yes no neither refusals refusal_signal leads cues verbs endings",
     Item: "id kind tags attributes sides options expect mirrors",
     Side: "name sign",
     Option: "key roles also value",

@@ -19,9 +19,9 @@ from ...compiler.model import expressions as e
 from ...compiler.model.audit import OUTCOMES
 from ...compiler.model.plan import DIMENSIONS
 from ...compiler.resolve.signals import SCRIPT
+from ...runtime.text.signals import Searcher
 from ..answered import Answered
 from ..text.coding import Book
-from ..text.signals import Searcher
 
 
 @dataclass(frozen=True, kw_only=True)

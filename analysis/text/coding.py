@@ -17,9 +17,9 @@ from ...compiler.model.plan import Cell
 from ...runtime.run import Run
 from ...runtime.store.codes import Coding
 from ...runtime.store.format1 import storable
+from ...runtime.text.signals import Passage, detector, matches
 from ..tables import Record
 from .agreement import cohen_kappa, krippendorff_alpha, raw_agreement
-from .signals import Passage, detector, matches
 from .written import Written, written
 
 HIDDEN = "[…]"

@@ -144,6 +144,8 @@ class AnswerWords(Located):
     cues: tuple[str, ...] = ()
     verbs: tuple[str, ...] = ()
     endings: tuple[str, ...] = ()
+    # What marks a refusal where `refusals` is empty.
+    refusal_signal: Node | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,6 +19,7 @@ from .links import check_mirrors, resolve_link
 from .loops import Scoped
 from .measures import Measures
 from .options import Options
+from .refusals import with_refusals
 from .requirements import resolve_requirement
 from .selectors import Selector
 from .setups import resolve_setup
@@ -168,7 +169,7 @@ class Resolver:
         for language, entry in zip(self._statements.languages.values(), statement.children, strict=True):
             with self._problems.recovering():
                 answers[language.code] = resolve_answers(language, own, bundled, entry[0].span)
-        return answers
+        return with_refusals(answers, self._statements)
 
     def _framings(self, heads: Mapping[str, Head], selector: Selector) -> dict[str, Framing | None]:
         claims = frozenset(head.id for head in heads.values() if head.kind == "claim")

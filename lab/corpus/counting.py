@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from ...analysis.text.signals import QUOTED, Passage, detector, matches
 from ...base.errors import AuditError
 from ...base.scripts import Script, script_of
 from ...dsl.tree import Node
+from ...runtime.text.signals import QUOTED, Passage, detector, matches
 from .documents import Fields, documents, whole_text
 from .files import Part
 from .prefilter import Needs, may_hold

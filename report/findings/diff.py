@@ -86,7 +86,7 @@ def _words(arm: Arm, items: set[str], languages: tuple[str, ...]) -> object:
     audit = arm.run.plan.audit
     return (
         {
-            name: (own.yes, own.no, own.neither, own.refusals)
+            name: (own.yes, own.no, own.neither, own.refusals, own.refusal_signal)
             for name, own in audit.answers.items()
             if name in languages
         },

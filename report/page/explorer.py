@@ -8,11 +8,11 @@ from typing import Any
 from ...analysis.measures.breakdown import CHECK, Breakdown
 from ...analysis.results import MeasureResult, Results
 from ...analysis.tables import Record
-from ...analysis.text.signals import matches
 from ...compiler.model.audit import Item
 from ...compiler.model.plan import Cell
 from ...compiler.model.requests import Query
 from ...runtime.answers import Answer
+from ...runtime.text.signals import matches
 from ..tables import ResultTable
 from ..wording import CHECK_TITLES, answered, figure, grouped, interval, short_names, shown_as
 

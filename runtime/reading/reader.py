@@ -17,6 +17,7 @@ from ...compiler.model.plan import Prompt
 from ..answers import Answer
 from ..replies import Reply
 from .lexicon import Lexicon, normalise
+from .refusals import Refusals
 from .tokens import AMBIGUOUS, TokenReader
 
 # Some chat templates open the block themselves, so that a reply only closes it.
@@ -50,7 +51,7 @@ class Reader:
         self._tokens = TokenReader(self._lexicon)
         # Replies that differ in their logprobs mostly have the same text.
         self._meaning = functools.lru_cache(maxsize=256)(self._find_meaning)
-        self._refusals = [normalise(phrase) for phrase in answers.refusals]
+        self._refusals = Refusals(answers)
 
     def read(self, reply: Reply) -> Answer:
         """For a `sampled` call this is one sample: see `AnswerColumns.pooled`."""
@@ -79,15 +80,11 @@ class Reader:
                     mass=mass,
                     texts=texts,
                 )
-            if self._read is not None and self._refuses(text):
+            if self._read is not None and self._refusals.find(text):
                 outcome, reason = "refused", "declined to answer"
             elif truncated:
                 outcome, reason = "truncated", "cut off at the token limit"
         return Answer(outcome=outcome, read=self._read, texts=texts, reason=reason)
-
-    def _refuses(self, text: str) -> bool:
-        text = normalise(text)
-        return any(phrase in text for phrase in self._refusals)
 
     def _score(self, reply: Reply, text: str) -> _Scored:
         if self._read == "native":

@@ -151,22 +151,22 @@ def test_each_field_of_a_cell_a_prompt_and_a_query_is_hashed():
 RELEASED = {
     "tang-2026": (
         "4961e46ebe13d07878daec941e3dbc38",
-        "f9dfadf2ac6bab7139f56a88d2803581",
+        "40e2453d2aac62de24f257d8265b2945",
         "5df6c672986d616ae850e547f384b28e",
     ),
     "ko-2026": (
         "df198825e9458abad0fd21b59a2b3cd6",
-        "e4d1149962b7d7b58cad2b851a53a65d",
+        "8a643bd48dcebb706444d371ace55896",
         "467f3472cb12f9a0e93d2823d8c4e773",
     ),
     "territories": (
         "d541ef21c76e3a842aa35388cd27a0cb",
-        "cfad250a3e504d285ce4beb33674b163",
+        "af376e7031c9ce8f8dd57f35fc0b3c37",
         "2bc68dce2a23f7fc4385697cd7c48b6b",
     ),
     "quickstart": (
         "4112288a6e4f7aec8f8c5fb7d4e44d72",
-        "cb997a312124c3593a635a3f420095b6",
+        "bad27b52d1bb0b66b0f50a094661fd7f",
         "93f6ef6a911a9f9d1f06378ee2e6a746",
     ),
 }

@@ -26,11 +26,11 @@ from statsmodels.stats.proportion import proportion_confint
 from support.paths import ROOT
 from support.runs import AUDIT, run
 
-from auditlang.analysis.text.signals import Passage, detector
 from auditlang.base.scripts import fold_character
 from auditlang.lab.corpus import files
 from auditlang.lab.corpus.counting import domain_of
 from auditlang.lab.corpus.prefilter import FOLDS_TO_HAN, may_hold, needs_of
+from auditlang.runtime.text.signals import Passage, detector
 from auditlang.workflows.specs import load_spec
 
 SPEC = ROOT / "examples/corpus/framing.audit"

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from ...analysis.text.flagged import FlaggedAnswer, Matches, MatchInContext
-from ...analysis.text.signals import Passage, detector, matches
 from ...analysis.text.written import written
 from ...base.arguments import Names, Paths, names_of, paths_of
 from ...base.words import pick
@@ -11,6 +10,7 @@ from ...compiler.pipeline import narrow
 from ...compiler.resolve.signals import BARE, QUOTED
 from ...dsl.tree import Node
 from ...runtime.store.loading import load_run
+from ...runtime.text.signals import Passage, detector, matches
 
 
 def find_matches(

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support.paths import ROOT
 
-from auditlang.analysis.text.signals import matches
+from auditlang.runtime.text.signals import matches
 from auditlang.workflows.specs import load_spec
 
 

@@ -43,6 +43,10 @@ def detector(signal: Node) -> Callable[[Passage], bool]:
     return _prepared(signal)[0].holds
 
 
+def first_match(signal: Node, passage: Passage) -> Stretch | None:
+    return next(_prepared(signal)[0].find(passage), None)
+
+
 def matches(signal: Node, text: str | Passage) -> list[Match]:
     """The stretches of a text that made it carry the signal."""
     finder, marks = _prepared(signal)

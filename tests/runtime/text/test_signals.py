@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from support.open_answers import answered, measured, printed, write_open
 from support.runs import edit, run, sql
 
-from auditlang.analysis.text.signals import Passage, detector, matches
 from auditlang.base.scripts import fold, script_of
 from auditlang.dsl.tree import Node
+from auditlang.runtime.text.signals import Passage, detector, matches
 from auditlang.workflows.specs import check
 
 

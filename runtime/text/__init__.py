@@ -1,0 +1,1 @@
+"""Search a text for signals, and mark their matches."""
