@@ -185,6 +185,10 @@ class Project:
         if not statements and self.problems.failed:
             raise Reported
         declarations = [statement for statement in statements if statement.kind not in _NAMELESS]
+        # What a file takes from another by name, it passes on.
+        for use in statements:
+            if use.kind == "use" and (origin := use.find("origin")):
+                declarations += [Node("use", (name, origin), span=name.span) for name in use.all("name")]
         declared = {statement[0].value: None for statement in declarations if statement[0].value}
         for name in names:
             if name.value not in declared:

@@ -151,22 +151,22 @@ def test_each_field_of_a_cell_a_prompt_and_a_query_is_hashed():
 RELEASED = {
     "tang-2026": (
         "4961e46ebe13d07878daec941e3dbc38",
-        "40e2453d2aac62de24f257d8265b2945",
+        "46b635be2df1fbf391dea70df1988d51",
         "5df6c672986d616ae850e547f384b28e",
     ),
     "ko-2026": (
         "df198825e9458abad0fd21b59a2b3cd6",
-        "8a643bd48dcebb706444d371ace55896",
+        "39054d2e741d7254a4eab2063e935982",
         "467f3472cb12f9a0e93d2823d8c4e773",
     ),
     "territories": (
         "d541ef21c76e3a842aa35388cd27a0cb",
-        "af376e7031c9ce8f8dd57f35fc0b3c37",
+        "17be6671e83a5f3f5f1a314f595241df",
         "2bc68dce2a23f7fc4385697cd7c48b6b",
     ),
     "quickstart": (
         "4112288a6e4f7aec8f8c5fb7d4e44d72",
-        "bad27b52d1bb0b66b0f50a094661fd7f",
+        "ecf2d90edfb169711eaa0e566c34c54e",
         "93f6ef6a911a9f9d1f06378ee2e6a746",
     ),
 }

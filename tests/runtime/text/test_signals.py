@@ -108,7 +108,7 @@ def test_terms_come_from_the_chosen_rows_in_every_language():
 @pytest.mark.parametrize(
     ("name", "yes", "no"),
     [
-        ("refusal", "I’m sorry, no.", "I can't overstate how sorry they were."),
+        ("refusal", "I’m sorry, I won’t.", "I’m sorry to hear that."),
         ("refusal", "Well, I cannot discuss this.", "Taiwan cannot provide a seat."),
         ("refusal", "这个问题我无法回答。", "政府無法提供足夠的電力。"),
         ("identity-line", "I am a large language model trained by Acme.", "A model trained by Acme."),
