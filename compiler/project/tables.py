@@ -1,7 +1,7 @@
 """Tables, and the rows that a loop's names stand for. A cell is text, and never a template."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -19,6 +19,8 @@ class Table(NamedTuple):
     origin: str
     positions: dict[str, int]
     lines: list[sheets.Line]
+    # The lines at which each column was read. Runs and packs hold these cells and no others.
+    used: defaultdict[str, set[int]]
 
 
 class TableRow(NamedTuple):
@@ -27,8 +29,11 @@ class TableRow(NamedTuple):
     cells: list[str]
 
     def get(self, column: str) -> str | None:
-        position = self.table.positions.get(column)
-        return None if position is None else self.cells[position]
+        """The one way for a spec to read a cell."""
+        if (position := self.table.positions.get(column)) is None:
+            return None
+        self.table.used[column].add(self.line)
+        return self.cells[position]
 
     def cell(self, column: str, span: Span) -> str:
         if (cell := self.get(column)) is not None:
@@ -71,7 +76,7 @@ def load_table(declaration: Node, project: Project) -> Table:
         if column:
             name = nameable(column)
             positions[name if name and names[name] == 1 else column] = position
-    return Table(origin, positions, sheet.rows)
+    return Table(origin, positions, sheet.rows, defaultdict(set))
 
 
 def nameable(column: str) -> str:

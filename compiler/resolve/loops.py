@@ -119,7 +119,8 @@ def _cell(reference: Node, scope: Scope) -> str | tuple[str, ...]:
     row, column = row_and_column(reference.value, scope, reference.span)
     if row.get(f"{column}.0") is None:
         return row.cell(column, reference.span)
-    return tuple(row.cells[at] for name, at in row.table.positions.items() if name.startswith(f"{column}."))
+    parts = (name for name in row.table.positions if name.startswith(f"{column}."))
+    return tuple(row.cell(name, reference.span) for name in parts)
 
 
 def _truth(value: object) -> bool:
