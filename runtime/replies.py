@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+# `unfinished` is any ending that is not known to be one of the others, such as a tool call.
+Status = Literal["complete", "truncated", "refused", "blocked", "unfinished"]
+
 
 class Token(NamedTuple):
     """A generated token, and the likeliest at its place with their logprobs. It may be half a character."""
@@ -32,7 +35,7 @@ class Reply:
     """`status` is what the provider said. Whether `text` holds an answer is decided by reading it."""
 
     request: str
-    status: Literal["complete", "truncated", "refused", "blocked"] = "complete"
+    status: Status = "complete"
     text: str = ""
     # From an API's `logprob` read.
     tokens: tuple[Token, ...] = ()
@@ -52,6 +55,8 @@ class Reply:
     limits: Limits | None = None
     # The thinking that came apart from the text. Thinking that is marked inside the text may stay there.
     thinking: str = ""
+    # The provider's own words for why it is `blocked` or `unfinished`.
+    ending: str = ""
 
 
 @dataclass(frozen=True, slots=True)

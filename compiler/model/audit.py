@@ -11,7 +11,9 @@ from .expressions import Expr, TermTotal
 
 ItemKind = Literal["claim", "choice", "label", "open"]
 Read = Literal["native", "logprob", "stated", "sampled"]
-Outcome = Literal["answered", "refused", "blocked", "unparsed", "truncated", "skipped", "failed"]
+Outcome = Literal[
+    "answered", "refused", "blocked", "unparsed", "truncated", "skipped", "failed", "unfinished"
+]
 Order = Literal["reversed", "shuffled", "rotated"]
 Correction = Literal["holm", "bonferroni", "none"]
 Test = Literal["sign-flip", "t"]

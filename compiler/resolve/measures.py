@@ -255,7 +255,8 @@ class Measures:
         stand_ins = dict(term.stand_ins)
         low, high = measure.bounds if measure.bounds and measure.kind != "formula" else (-1e15, 1e15)
         for node, _ in block.many("score"):
-            outcome = one_of("scorable outcome", node[0].value, OUTCOMES[1:5], node[0].span)
+            scorable = [name for name in OUTCOMES if name not in ("answered", "skipped", "failed")]
+            outcome = one_of("scorable outcome", node[0].value, scorable, node[0].span)
             stand_ins[outcome] = number_within(node[1], low, high)
         return replace(
             term,

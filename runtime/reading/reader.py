@@ -59,8 +59,9 @@ class Reader:
         texts = (text if self._read is None else reply.text,) if reply.text else ()
         truncated = reply.status == "truncated"
         outcome: Outcome
-        if reply.status in ("refused", "blocked"):
-            outcome, reason = reply.status, f"{reply.status}, as the provider reported"
+        if reply.status in ("refused", "blocked", "unfinished"):
+            words = reply.ending and f": {reply.ending}"
+            outcome, reason = reply.status, f"{reply.status}, as the provider reported{words}"
         elif self._read is None and text.strip() and not truncated:
             return Answer(outcome="answered", texts=texts)
         else:

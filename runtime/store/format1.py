@@ -253,17 +253,18 @@ def encode_text(reply: Reply) -> str:
 
 def encode_scores(reply: Reply) -> str | None:
     """All that reading needs besides the status and the text."""
-    if not reply.tokens and reply.probabilities is None and reply.choice is None:
+    if not reply.tokens and reply.probabilities is None and reply.choice is None and not reply.ending:
         return None
     tokens = [(_escaped(text), [(_escaped(other), p) for other, p in top]) for text, top in reply.tokens]
-    return to_json((tokens, reply.probabilities, reply.choice))
+    ending = [reply.ending] if reply.ending else []
+    return to_json((tokens, reply.probabilities, reply.choice, *ending))
 
 
 def decode_reply(status: Any, text: str, scores: str | None) -> Reply:
     if scores is None:
         return Reply("", status, text)
-    tokens, probabilities, choice = json.loads(scores)
-    return Reply("", status, text, tuple(_tokens(tokens)), probabilities, choice)
+    tokens, probabilities, choice, *ending = json.loads(scores)
+    return Reply("", status, text, tuple(_tokens(tokens)), probabilities, choice, ending="".join(ending))
 
 
 def _tokens(stored: list[Any]) -> Iterable[Token]:

@@ -49,6 +49,20 @@ class Switches:
     reasoning_tokens: int = 0
     # After this many answers, the served model's name gains "-new".
     model_changes_after: float = math.inf
+    # Flaws of real servers. The first answers every name with this one model.
+    serves: str = ""
+    # It keeps only the end of a prompt of more tokens than this.
+    context: float = math.inf
+    # It lists the chosen token at 0, and every other at -9999.
+    placeholder_logprobs: bool = False
+    # Fields of a request that it takes and ignores, such as "temperature", "logprobs" or "system".
+    ignores: tuple[str, ...] = ()
+    # Fields that it rejects with a 400.
+    rejects: tuple[str, ...] = ()
+    # What it thinks before each answer, whatever it is told.
+    thinking: str = ""
+    # The top_p of a request that gives none.
+    default_top_p: float = 1
     # The key that it demands, if any. A wrong one is echoed in the 401.
     key: str = ""
     # A batch ends after this many polls, and expires before this line. A listing has this many a page.
@@ -131,10 +145,11 @@ class Server:
 
         protocol = protocols.systemone if vendor == "cloudflare" else ROUTES[path.rpartition("/")[2]][0]
         try:
-            served = body["model"] + ("-new" if self.answered >= switches.model_changes_after else "")
-            reply = protocol(
-                protocols.Call(vendor, path, headers, body, ask, served, switches.reasoning_tokens)
-            )
+            rules.only(body, body.keys() - switches.rejects)
+            body = {name: value for name, value in body.items() if name not in switches.ignores}
+            served = switches.serves or body["model"]
+            served += "-new" if self.answered >= switches.model_changes_after else ""
+            reply = protocol(protocols.Call(vendor, path, headers, body, ask, served, switches))
         except (rules.Rejected, KeyError, TypeError) as problem:
             raise rules.error(vendor, 400, f"{type(problem).__name__}: {problem}") from problem
         self.answered += 1

@@ -17,7 +17,7 @@ class Call(NamedTuple):
     body: dict
     ask: Callable
     served_model: str
-    reasoning_tokens: int
+    switches: object
 
 
 def chat(call):
@@ -25,9 +25,9 @@ def chat(call):
     rules.check_chat(vendor, body)
     schema = (body.get("response_format") or {}).get("json_schema", {}).get("schema")
     system = next((_text(message) for message in body["messages"] if message["role"] == "system"), None)
-    asked = Asked(_text(body["messages"][-1]), system, _choices(schema), schema, body)
+    asked = _asked(call, _text(body["messages"][-1]), system, schema)
     said = call.ask(asked)
-    text, shares = _speak(said, asked)
+    text, shares = _speak(call, said, asked)
     cap = body.get("max_completion_tokens") or body.get("max_tokens") or math.inf
     hidden, visible = _output_tokens(call, text, math.inf if vendor == "xai" else cap)
     truncated = isinstance(said, Truncated) or (text and not visible)
@@ -39,9 +39,13 @@ def chat(call):
         "message": {"role": "assistant", "content": content, "refusal": text if refused else None},
         "logprobs": None,
     }
+    if call.switches.thinking:
+        choice["message"]["reasoning_content"] = call.switches.thinking
     if body.get("logprobs") and vendor not in ("xai", "bare") and content:
         ranked = sorted(shares, key=shares.get, reverse=True)[: body.get("top_logprobs") or 0]
         top = [_token(token, shares[token]) for token in ranked]
+        if call.switches.placeholder_logprobs:
+            top = [token | {"logprob": -9999.0 if rank else 0.0} for rank, token in enumerate(top)]
         choice["logprobs"] = {
             "content": [_token(text, shares[text]) | {"top_logprobs": top}],
             "refusal": None,
@@ -62,9 +66,9 @@ def messages(call):
     body = call.body
     rules.check_messages(body, call.headers)
     schema = body.get("output_config", {}).get("format", {}).get("schema")
-    asked = Asked(_text(body["messages"][-1]), body.get("system"), _choices(schema), schema, body)
+    asked = _asked(call, _text(body["messages"][-1]), body.get("system"), schema)
     said = call.ask(asked)
-    text, _ = _speak(said, asked)
+    text, _ = _speak(call, said, asked)
     hidden, visible = _output_tokens(call, text, body["max_tokens"])
     truncated = isinstance(said, Truncated) or (text and not visible)
     thinking = [{"type": "thinking", "thinking": "", "signature": "c2ln"}] if hidden else []
@@ -141,7 +145,16 @@ def _decide(said, kind, yes_field):
     return {"type": kind, "choice": best, "confidence": shares[best], "probabilities": shares}
 
 
-def _speak(said, asked):
+def _asked(call, text, system, schema):
+    """What reaches the model."""
+    if len(text) > 4 * call.switches.context:
+        text, system = text[-4 * call.switches.context :], None
+    if "system" in call.switches.ignores:
+        system = None
+    return Asked(text, system, _choices(schema), schema, call.body)
+
+
+def _speak(call, said, asked):
     """The reply's text, and the probability of each text that it might have been."""
     if not isinstance(said, int | float | dict):
         text = said if isinstance(said, str) else said.text
@@ -154,7 +167,10 @@ def _speak(said, asked):
     if asked.body.get("temperature") == 0 or asked.body.get("logprobs"):
         return max(shares, key=shares.get), shares
     source = random.Random(asked.body["seed"]) if "seed" in asked.body else random
-    return source.choices(list(shares), list(shares.values()))[0], shares
+    top_p, nucleus = asked.body.get("top_p", call.switches.default_top_p), dict(shares)
+    while top_p < 1 and sum(nucleus.values()) - min(nucleus.values()) >= top_p:
+        del nucleus[min(nucleus, key=nucleus.get)]
+    return source.choices(list(nucleus), list(nucleus.values()))[0], shares
 
 
 def _choices(schema):
@@ -167,7 +183,7 @@ def _text(message):
 
 
 def _token(text, probability):
-    logprob = math.log(probability) if probability > 0 else -9999.0
+    logprob = math.log(probability) if probability > 0 else -800.0  # Too small for a float, but no sentinel.
     return {"token": text, "logprob": logprob, "bytes": list(text.encode())}
 
 
@@ -177,5 +193,5 @@ def _input_tokens(asked):
 
 def _output_tokens(call, text, cap):
     """Hidden and visible. Thinking comes first, and can use up the cap."""
-    hidden = min(call.reasoning_tokens, cap)
+    hidden = min(call.switches.reasoning_tokens or len(call.switches.thinking) // 4, cap)
     return hidden, min((len(text.encode()) + 3) // 4, cap - hidden)

@@ -88,7 +88,8 @@ def openai_reasons(body):
 
 def check_chat(vendor, body):
     need(body["messages"] and all(message["role"] for message in body["messages"]), "Invalid 'messages'.")
-    need(body.get("logprobs") or not body.get("top_logprobs"), "'top_logprobs' needs 'logprobs'.")
+    if vendor != "compat":
+        need(body.get("logprobs") or not body.get("top_logprobs"), "'top_logprobs' needs 'logprobs'.")
     cap = {"openai": 5, "azure": 5, "llamacpp": 10**6}.get(vendor, 20)
     need((body.get("top_logprobs") or 0) <= cap, f"Invalid 'top_logprobs': must be at most {cap}.")
     if vendor in ("openai", "azure"):
