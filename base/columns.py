@@ -28,6 +28,11 @@ def stretches(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
     return np.arange(len(owners)) + (starts - offsets(lengths))[owners], owners
 
 
+def narrowed(numbers: Ints) -> Ints:
+    """In the smallest type that holds them, for a column that is kept."""
+    return numbers.astype(np.min_scalar_type(-1 - int(numbers.max(initial=0))))
+
+
 def or_none(numbers: Floats) -> list[Any]:
     """As Python floats, with None for NaN."""
     return np.where(np.isnan(numbers), None, numbers).tolist()  # pyright: ignore
@@ -55,8 +60,9 @@ class Coded(Generic[T]):
     @staticmethod
     def joined(parts: "Sequence[Coded[Any]]") -> "Coded[Any]":
         every = Coded.of(chain.from_iterable(part.values for part in parts))
+        every_code = narrowed(every.codes)
         starts = offsets(np.array([len(part.values) for part in parts]))
-        codes = [every.codes[start:][part.codes] for start, part in zip(starts, parts, strict=True)]
+        codes = [every_code[start:][part.codes] for start, part in zip(starts, parts, strict=True)]
         return Coded(np.concatenate(codes), every.values)
 
     def __getitem__(self, rows: Ints | Mask) -> "Coded[T]":
@@ -107,14 +113,14 @@ class Lists:
     @staticmethod
     def joined(parts: "Sequence[Lists]") -> "Lists":
         return Lists(
-            np.concatenate([part.lengths for part in parts]),
+            np.concatenate([narrowed(part.lengths) for part in parts]),
             Coded.joined([part.keys for part in parts]),
             np.concatenate([part.weights for part in parts]),
         )
 
     @cached_property
     def starts(self) -> Ints:
-        return offsets(self.lengths)
+        return narrowed(offsets(self.lengths))
 
     @property
     def rows(self) -> Ints:
@@ -123,6 +129,8 @@ class Lists:
 
     def __getitem__(self, rows: Ints | Mask) -> "Lists":
         lengths = self.lengths[rows]
+        if not len(self.weights):
+            return Lists(lengths, self.keys, self.weights)
         entries = stretches(self.starts[rows], lengths)[0]
         return Lists(lengths, self.keys[entries], self.weights[entries])
 

@@ -56,8 +56,6 @@ class AnswerColumns:
             pieces = [getattr(part, name) for part in parts]
             return getattr(pieces[0], "joined", np.concatenate)(pieces)
 
-        if len(parts) < 2:
-            return parts[0] if parts else AnswerColumns.of([])
         return AnswerColumns(**{name: column(name) for name in _FIELDS})
 
     def __len__(self) -> int:
@@ -165,7 +163,9 @@ class Calls:
         return stretches(self.starts[models][..., cells].ravel(), self.repeats[models][..., cells].ravel())
 
     def select(self, models: Any = slice(None), cells: Any = slice(None)) -> "Calls":
-        return Calls(self.repeats[models][:, cells], self.answers[self.rows(models, cells)[0]])
+        rows = self.rows(models, cells)[0]
+        is_all = len(rows) == len(self.answers) and (rows[1:] > rows[:-1]).all()
+        return Calls(self.repeats[models][:, cells], self.answers if is_all else self.answers[rows])
 
     def sum(self, values: Floats | Mask) -> Floats:
         """By model and cell. NaN is left out."""

@@ -79,7 +79,8 @@ def _cautions(diff: Diff, arms: dict[Role, Arm]) -> Iterator[tuple[str, str]]:
 
 
 def _replies(arm: Arm) -> object:
-    return arm.run.calls.select([arm.position]).answers.to_lists()
+    answers = arm.run.calls.select([arm.position]).answers
+    return answers.seconds.tobytes(), answers.probabilities.weights.tobytes(), answers.texts.keys.tolist()
 
 
 def _words(arm: Arm, items: set[str], languages: tuple[str, ...]) -> object:

@@ -1,9 +1,11 @@
 """Gather one model's stored replies into its rows of the table of calls, reading each as it comes."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import count
 from operator import attrgetter
 from typing import Any
 
@@ -65,20 +67,25 @@ class _Requests:
         # One more row takes the replies that the plan no longer asks for.
         rows = len(self.cell) + 1
         self.numbers = {name: np.full(rows, np.nan) for name in _NUMBERS}
-        self.names = {name: np.full(rows, None) for name in _NAMES}
+        self._names = {name: np.zeros(rows, np.int32) for name in _NAMES}
+        self._codes: dict[str | None, int] = defaultdict(count(1).__next__, {None: 0})
 
-    def rows(self, cells: Any, repeats: Any, samples: Any) -> Ints:
-        cells, repeats, samples = (np.fromiter(column, int) for column in (cells, repeats, samples))
+    def rows(self, cells: Ints, repeats: Ints, samples: Ints) -> Ints:
         planned = (repeats <= self.repeats[cells]) & (samples <= self.samples[cells])
         return np.where(planned, self._starts[cells] + (repeats - 1) * self.samples[cells] + samples - 1, -1)
 
-    def note(self, rows: Ints, replies: dict[str, Any]) -> None:
-        for name, column in (self.numbers | self.names).items():
-            values = replies[name]
-            # Most columns hold one value for long stretches, and comparing is quicker than converting.
-            column[rows] = (
-                values[0] if values.count(values[0]) == len(values) else np.array(values, column.dtype)
-            )
+    def note(self, rows: Ints, replies: np.ndarray) -> None:
+        for name, column in self.numbers.items():
+            column[rows] = replies[name]
+        for name, column in self._names.items():
+            # A name seldom changes, and comparing is quicker than looking up.
+            names = replies[name]
+            starts = np.flatnonzero(np.append(True, names[1:] != names[:-1]))
+            codes = list(map(self._codes.__getitem__, names[starts]))
+            column[rows] = np.repeat(codes, np.diff(starts, append=len(names)))
+
+    def names(self, name: str) -> Coded[Any]:
+        return Coded(self._names[name][:-1], list(self._codes))
 
     def totals(self) -> dict[str, Any]:
         """Of the replies behind a report, each counted once however many cells share it."""
@@ -99,8 +106,8 @@ class _Requests:
             "last_reply": _timestamp(times.max()),
             "cost": None if np.isnan(cost) else cost,
             "usage": {name: int(np.nansum(self.numbers[name][rows])) for name in USAGE_COLUMNS},
-            "served_models": Coded.of(self.names["served_model"][rows]).counts(),
-            "fingerprints": Coded.of(self.names["fingerprint"][rows]).counts(),
+            "served_models": self.names("served_model")[rows].counts(),
+            "fingerprints": self.names("fingerprint")[rows].counts(),
         }
 
 
@@ -123,15 +130,12 @@ class Gatherer:
         by_cell = [unasked[read] if key else unfit for key, read in zip(keys, reads, strict=True)]
         numbers = np.append(np.array(by_cell)[requests.cell], 0)
         for faults in filter(None, (file.faults(keys) for file in files)):
-            cells, repeats, samples, _ = zip(*faults, strict=True)
             failures = [readings.add(_failed(reads[cell], message)) for cell, _, _, message in faults]
-            numbers[requests.rows(cells, repeats, samples)] = failures
+            numbers[requests.rows(*np.array([fault[:3] for fault in faults]).T)] = failures
         for replies in (chunk for file in files for chunk in file.replies(keys)):
-            cells = np.fromiter(replies["key"], int)
-            rows = requests.rows(cells, replies["repeat"], replies["sample"])
-            contents = zip(
-                readers[cells].tolist(), replies["status"], replies["text"], replies["scores"], strict=True
-            )
+            rows = requests.rows(replies["key"], replies["repeat"], replies["sample"])
+            content = (readers[replies["key"]], replies["status"], replies["text"], replies["scores"])
+            contents = zip(*(column.tolist() for column in content), strict=True)
             numbers[rows] = np.fromiter(map(readings.__getitem__, contents), int)
             requests.note(rows, replies)
 
@@ -139,7 +143,7 @@ class Gatherer:
             readings.columns()[numbers[:-1]],
             seconds=requests.numbers["seconds"][:-1],
             cost=requests.numbers["cost"][:-1],
-            served_model=Coded.of(requests.names["served_model"][:-1]),
+            served_model=requests.names("served_model"),
         )
         sampled = np.array([read == "sampled" for read in reads])
         calls = Calls(requests.repeats[None], _pooled(answers, requests, sampled))
@@ -177,8 +181,8 @@ def imported_calls(record: ModelRecord, file: Snapshot) -> Calls:
     parts: list[AnswerColumns] = []
     waiting: list[Any] = []
     repeats: list[int] = []
-    for stored, count in zip(file.imported(record.name, keys), planned, strict=True):
-        waiting += (answers := json.loads(stored) if stored else [absent] * count)
+    for stored, number in zip(file.imported(record.name, keys), planned, strict=True):
+        waiting += (answers := json.loads(stored) if stored else [absent] * number)
         repeats.append(len(answers))
         if len(waiting) >= _MOST_WAITING or len(repeats) == len(keys):
             parts.append(

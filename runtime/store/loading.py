@@ -21,6 +21,7 @@ from ...compiler.model.plan import Plan
 from ...compiler.model.requests import Binding
 from ..calls import Calls
 from ..run import Run, RunModel
+from .cache import Gathered, cached
 from .codes import newest_codings
 from .format1 import ModelRecord, decode_query
 from .gathering import LEFT_OUT, Gatherer, imported_calls
@@ -81,16 +82,10 @@ def _check_alike(files: list[Snapshot]) -> None:
 def _join(files: list[Snapshot]) -> Run:
     # The files ask and analyse the same, but may list it in another order.
     newest = max(files, key=lambda file: file.time)
-    plan, gatherer = newest.plan, Gatherer(newest.plan)
+    plan = newest.plan
     found = _join_shards(_aligned(file, record, plan) for file in files for record in file.records)
     names = _distinct_names(found)
-    gathered = [
-        gatherer.gather(model.record, model.files)
-        if model.record.target
-        else (imported_calls(model.record, model.files[0]), {})
-        for model in found
-    ]
-    calls = Calls.joined([part for part, _ in gathered])
+    calls, totals = cached(files, lambda: _gather(plan, found))
     warnings = [
         f"{name} lacks shard {', '.join(missing)}. Its calls count as failed."
         for name, model in zip(names, found, strict=True)
@@ -101,13 +96,24 @@ def _join(files: list[Snapshot]) -> Run:
         warnings.append(f"Only {asked.sum():,} of the spec's {len(asked):,} prompts were asked (--only).")
         plan, calls = Plan(plan.audit, tuple(compress(plan.cells, asked))), calls.select(cells=asked)
     models: list[RunModel] = []
-    for name, model, (_, totals), repeats in zip(names, found, gathered, calls.repeats, strict=True):
+    for name, model, own, repeats in zip(names, found, totals, calls.repeats, strict=True):
         record, queries = model.record, model.files[0].queries
-        provenance = record.provenance | {"files": [file.name for file in model.files]} | totals
+        provenance = record.provenance | {"files": [file.name for file in model.files]} | own
         bindings = functools.partial(_bindings, list(compress(record.bindings, asked)), repeats, queries)
         models.append(RunModel(name, record.reference, record.unverified, provenance, bindings))
     codings = newest_codings(coding for file in files for coding in file.codings)
     return Run(plan, models, calls, newest.plan_hash, newest.sources, tuple(warnings), codings)
+
+
+def _gather(plan: Plan, models: list[_Model]) -> Gathered:
+    gatherer = Gatherer(plan)
+    parts = [
+        gatherer.gather(model.record, model.files)
+        if model.record.target
+        else (imported_calls(model.record, model.files[0]), {})
+        for model in models
+    ]
+    return Calls.joined([calls for calls, _ in parts]), [totals for _, totals in parts]
 
 
 def _bindings(stored: list[tuple[str, int, int]], repeats: Ints, queries: Mapping[str, str]) -> list[Binding]:

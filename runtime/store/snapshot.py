@@ -5,8 +5,11 @@ import sqlite3
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ...base.errors import UsageError
 from ...compiler.model.plan import Plan
@@ -15,9 +18,13 @@ from .database import explained, open_database, shown_models
 from .format1 import REPLY_COLUMNS, decode_plan
 from .spool import Spool
 
-_ROWS_AT_ONCE = 2_000
-# All but the key and the raw body.
-_FETCHED = REPLY_COLUMNS[1:-1]
+_ROWS_AT_ONCE = 4_000
+_TEXTS = ("status", "text", "scores", "served_model", "fingerprint")
+# A reply without its raw body. A number that is NULL becomes NaN.
+_REPLY = np.dtype(
+    [(name, int) for name in REPLY_COLUMNS[:3]]
+    + [(name, object if name in _TEXTS else float) for name in REPLY_COLUMNS[3:-1]]
+)
 
 
 @contextmanager
@@ -69,16 +76,30 @@ class Snapshot:
         """The position of the key, the repeat, the sample and the message."""
         return self._matching("faults", ("repeat", "sample", "message"), keys).fetchall()
 
-    def replies(self, keys: Sequence[str]) -> Iterator[dict[str, Any]]:
-        """A few thousand at a time, by column. `key` is a position in `keys`. A reply may come twice."""
+    def replies(self, keys: Sequence[str]) -> Iterator[np.ndarray]:
+        """A few thousand at a time. `key` is a position in `keys`. A reply may come twice."""
         spooled: dict[str, list[list[Any]]] = {}
         for key, *values, _ in self._spooled:
             spooled.setdefault(key, []).append(values)
-        rows: list[Any] = [[at, *values] for at, key in enumerate(keys) for values in spooled.get(key, ())]
-        stored = self._matching("replies", _FETCHED, keys)
-        while rows := rows or stored.fetchmany(_ROWS_AT_ONCE):
-            yield dict(zip(("key", *_FETCHED), zip(*rows, strict=True), strict=True))
-            rows = []
+        unsaved = ((at, *values) for at, key in enumerate(keys) for values in spooled.get(key, ()))
+        rows = chain(unsaved, self._matching("replies", REPLY_COLUMNS[1:-1], keys))
+        while len(replies := np.fromiter(islice(rows, _ROWS_AT_ONCE), _REPLY)):
+            yield replies
+
+    @property
+    def state(self) -> object:
+        """Differs whenever the file's content does, and between a file and its copy."""
+        stat = self.path.stat()
+        last = self._database.execute("SELECT max(rowid) FROM replies").fetchone()
+        return [
+            stat.st_ino,
+            stat.st_size,
+            stat.st_mtime_ns,
+            stat.st_ctime_ns,
+            last,
+            self.time,
+            len(self._spooled),
+        ]
 
     def _matching(self, table: str, columns: Sequence[str], keys: Sequence[str]) -> sqlite3.Cursor:
         # CROSS JOIN makes SQLite look each key up in the table's index.

@@ -1,0 +1,83 @@
+"""Keep a large run's table of calls beside the run, so that only the first report reads its replies.
+
+The cache is never the record. It is used only for the very files and the very code that made it.
+"""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import fields, is_dataclass
+from importlib.resources import files as package_files
+from pathlib import Path
+from typing import Any, get_origin, get_type_hints
+from zipfile import BadZipFile
+
+import numpy as np
+
+from ...base.digests import digest
+from ...base.writing import drafted
+from ..calls import Calls
+from .snapshot import Snapshot
+
+# A smaller run is read in under a second.
+FEWEST_REQUESTS = 100_000
+# All that reading a reply can depend on.
+_PACKAGES = ("base", "compiler", "runtime", "stdlib")
+
+# The calls, and each model's totals.
+Gathered = tuple[Calls, list[dict[str, Any]]]
+
+
+def cached(files: Sequence[Snapshot], gather: Callable[[], Gathered]) -> Gathered:
+    bindings = (binding for file in files for record in file.records for binding in record.bindings)
+    if sum(repeats * max(samples, 1) for _, repeats, samples in bindings) < FEWEST_REQUESTS:
+        return gather()
+    path, key = Path(f"{files[0].path.resolve()}.cache"), digest([_code(), [file.state for file in files]])
+    with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), np.load(path) as stored:
+        if _from_json(stored["key"]) == key:
+            return _rebuilt(Calls, "calls", stored), _from_json(stored["totals"])
+    calls, totals = gather()
+    with suppress(OSError), drafted(path) as draft, draft.open("wb") as file:
+        shutil.copymode(files[0].path, draft)
+        np.savez(
+            file,
+            allow_pickle=False,
+            key=_to_json(key),
+            totals=_to_json(totals),
+            **dict(_arrays("calls", calls)),
+        )
+    return calls, totals
+
+
+def _code() -> str:
+    folders = (Path(str(package_files(f"auditlang.{name}"))) for name in _PACKAGES)
+    paths = sorted(
+        path for folder in folders for path in folder.rglob("*") if path.suffix in (".py", ".audit")
+    )
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+
+
+def _arrays(name: str, part: Any) -> Iterator[tuple[str, np.ndarray]]:
+    if is_dataclass(part):
+        for field in fields(part):
+            yield from _arrays(f"{name}.{field.name}", getattr(part, field.name))
+    else:
+        yield name, part if isinstance(part, np.ndarray) else _to_json(part)
+
+
+def _rebuilt(hint: Any, name: str, stored: Any) -> Any:
+    kind = get_origin(hint) or hint
+    if isinstance(kind, type) and is_dataclass(kind):
+        hints = get_type_hints(kind).items()
+        return kind(**{field: _rebuilt(inner, f"{name}.{field}", stored) for field, inner in hints})
+    return _from_json(stored[name]) if kind is Sequence else stored[name]
+
+
+def _to_json(data: object) -> np.ndarray:
+    return np.frombuffer(json.dumps(data).encode(), np.uint8)
+
+
+def _from_json(stored: np.ndarray) -> Any:
+    return json.loads(stored.tobytes())
