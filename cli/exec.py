@@ -20,7 +20,7 @@ from .output import INCOMPLETE, json_option, print_json, say
 from .report import junit_option
 
 if TYPE_CHECKING:
-    from ..api.execution import Execution
+    from ..runtime.execution.session import Execution
 
 
 def _shard(ctx: click.Context, parameter: click.Parameter, text: str) -> tuple[int, int]:
@@ -75,17 +75,25 @@ def command(
     say(*warning_lines(spec, loaded.diagnostics))
     if not models:
         say(f"No model was named with -m, so this uses {DEFAULT_MODEL}, a small one that runs here.")
-    with narrating(ask=not yes and settings.budget is None, fresh=settings.fresh) as narrator:
-        execution = execute(loaded, models, settings, narrator)
-    if settings.fresh and not execution.complete:
-        say("To go on with this run, leave out --fresh.")
+    codes: list[int] = []
 
-    if settings.shard[1] > 1:
-        say("This is one shard. For results, give every shard's file to `audit report`.")
-        if as_json:
-            print_json({"run": str(execution.path), "calls": execution.calls, "complete": execution.complete})
-        ctx.exit(0 if execution.complete else INCOMPLETE)
-    ctx.exit(_report(execution, as_json, junit))
+    def conclude(execution: "Execution") -> None:
+        if settings.fresh and not execution.complete:
+            say("To go on with this run, leave out --fresh.")
+        codes.append(
+            _shard_ended(execution, as_json) if settings.shard[1] > 1 else _report(execution, as_json, junit)
+        )
+
+    with narrating(not yes and settings.budget is None, settings.fresh, conclude) as narrator:
+        execute(loaded, models, settings, narrator)
+    ctx.exit(*codes)
+
+
+def _shard_ended(execution: "Execution", as_json: bool) -> int:
+    say("This is one shard. For results, give every shard's file to `audit report`.")
+    if as_json:
+        print_json({"run": str(execution.path), "calls": execution.calls, "complete": execution.complete})
+    return 0 if execution.complete else INCOMPLETE
 
 
 def _report(execution: "Execution", as_json: bool, junit: str | None) -> int:

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager
 from typing import Any, NoReturn
 
@@ -25,7 +25,8 @@ ASK_ABOVE_CALLS = 1000
 class Narrator(Observer):
     """Tells the user on standard error how an execution is going."""
 
-    def __init__(self, ask: bool) -> None:
+    def __init__(self, ask: bool, conclude: Callable[[Execution], object] | None = None) -> None:
+        self._conclude = conclude
         self.execution: Execution | None = None
         self._ask = ask and sys.stdin.isatty() and sys.stderr.isatty()
         self._display = Display(bars=sys.stderr.isatty())
@@ -43,20 +44,32 @@ class Narrator(Observer):
             self._loading.start()
         say(*self._display.update(execution.models))
 
+    def finished(self, execution: Execution) -> None:
+        if self._conclude:
+            self.finish()
+            self.summarise()
+            self._conclude(execution)
+
     def finish(self) -> None:
         self._display.close()
         if self._loading.is_alive():
             self._loading.join()
 
     def summarise(self) -> None:
-        if execution := self.execution:
+        execution, self.execution = self.execution, None
+        if execution:
             say(*summary_lines(execution.models, execution.path, execution.earlier))
 
 
 @contextmanager
-def narrating(ask: bool, fresh: bool = False) -> Generator[Narrator]:
-    """The first Ctrl-C stops the calls in good order. A second leaves at once, as a crash would."""
-    narrator = Narrator(ask)
+def narrating(
+    ask: bool, fresh: bool = False, conclude: Callable[[Execution], object] | None = None
+) -> Generator[Narrator]:
+    """The first Ctrl-C stops the calls in good order. A second leaves at once, as a crash would.
+
+    `conclude` shows the results, while the run is still open.
+    """
+    narrator = Narrator(ask, conclude)
 
     def handle(handler: Any) -> None:
         for number in caught:

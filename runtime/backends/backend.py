@@ -19,6 +19,8 @@ class Backend(ABC):
     # `start`. It belongs to this target's identity in this run file, and a change is on disk, together with
     # every reply yielded so far, when the statement returns. Use it from the event loop's thread only.
     notes: MutableMapping[str, str]
+    # True if a call that is in flight at a crash is collected later, through `notes`, and not made again.
+    collects_later = False
 
     async def start(self) -> dict[str, Any]:
         """Get ready to answer, or raise UsageError. Returns facts for the run file, such as versions."""
@@ -35,6 +37,10 @@ class Backend(ABC):
     def cost_range(self, query: Query) -> tuple[float, float] | None:
         """The least that one request is likely to cost and the most that it can, or None if unknown."""
         return (0.0, 0.0)
+
+    def awaited(self) -> set[str]:
+        """The ids of the requests that `notes` shows as sent and not yet collected. It needs no `start`."""
+        return set()
 
     async def close(self) -> None:
         return None

@@ -3,6 +3,11 @@
 import asyncio
 import math
 
+from ...compiler.model.requests import Request
+from ..replies import Fault
+from ..store.writer import RunWriter
+from .schedule import Job
+
 
 class Budget:
     """In US dollars. `spent` includes all that a failed call may have been billed."""
@@ -34,3 +39,61 @@ class Budget:
         self._reserved = self._reserved - reserved if self._open else 0.0
         self.spent += cost
         self._settled.set()
+
+
+class Account:
+    """One job's calls, against the budget and in the run file.
+
+    From the moment that a call is sent until its cost is known, it counts at its most, even after a crash.
+    A live call is noted in the run file for that. A call in a batch is found among those that are awaited.
+    """
+
+    def __init__(self, job: Job, writer: RunWriter, budget: Budget) -> None:
+        self._job, self._writer, self._budget = job, writer, budget
+
+    async def reserve(self, requests: list[Request]) -> int:
+        return await self._budget.reserve([self._reservation(request) for request in requests])
+
+    def release(self, requests: list[Request]) -> None:
+        """These were not sent after all."""
+        for request in requests:
+            self._budget.settle(self._reservation(request), 0.0)
+
+    async def sending(self, requests: list[Request]) -> None:
+        for request in requests:
+            if noted := self._noted(request):
+                self._writer.add_unaccounted(request.key, noted)
+        if self._budget.limit < math.inf:
+            await asyncio.sleep(0)  # All who are about to send share one wait for the disk.
+            self._writer.sync()
+
+    def replied(self, request: Request, cost: float | None) -> None:
+        self._settle(request, self._job.most_cost[request.key] if cost is None else cost, 0.0)
+
+    def failed(self, faults: list[tuple[Request, Fault]]) -> None:
+        """A call that broke off, or whose reply was unusable, may have been billed all the same."""
+        awaited = self._job.backend.awaited()
+        for request, fault in faults:
+            most = self._job.most_cost[request.key]
+            if request.id in awaited:
+                self._settle(request, most, 0.0)
+                self._job.awaited.add(request.id)
+            else:
+                self._settle(request, most * fault.billable, most * fault.billable)
+
+    def _settle(self, request: Request, cost: float, unaccounted: float) -> None:
+        reserved = self._reservation(request)
+        counted = self._job.most_cost[request.key] - reserved
+        self._budget.settle(reserved, cost - counted)
+        if self._job.awaited:
+            self._job.awaited.discard(request.id)
+        if change := unaccounted - self._noted(request):
+            self._writer.add_unaccounted(request.key, change)
+
+    def _reservation(self, request: Request) -> float:
+        """A request that is awaited already counts as spent."""
+        awaited = self._job.awaited
+        return 0.0 if awaited and request.id in awaited else self._job.most_cost[request.key]
+
+    def _noted(self, request: Request) -> float:
+        return 0.0 if self._job.backend.collects_later else self._job.most_cost[request.key]

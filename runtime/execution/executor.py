@@ -15,8 +15,9 @@ from ...base.errors import AuditError
 from ...compiler.model.requests import Request
 from ..replies import Fault, Reply
 from ..store.writer import RunWriter
-from .budget import Budget
+from .budget import Account, Budget
 from .pacing import Pacer
+from .resources import disk_is_full, most_in_flight
 from .schedule import Job, pending_requests
 
 # Waits double from the first, so these are about 25 s of trying, and 3 s before a model's first reply.
@@ -29,6 +30,8 @@ PATIENCE_SECONDS = 300
 # This many requests out of attempts, with no reply between them, mean that the server is down.
 FAILURES_IN_A_ROW = 3
 COMMIT_SECONDS = 0.5
+# Calls in flight are paid for, so after Ctrl-C they have this long to come back.
+GRACE_SECONDS = 2.0
 
 _RESUME = "Run the same command again to go on."
 
@@ -47,46 +50,65 @@ async def run_jobs(
         if job.progress.pending:
             lanes.setdefault(job.lane, []).append(_Sender(job, writer, budget))
 
-    async def run_lane(senders: list[_Sender]) -> None:
+    everyone = [sender for senders in lanes.values() for sender in senders]
+
+    async def run_lane(senders: list[_Sender], most_in_flight: int) -> None:
         for sender in senders:
-            if sender is not senders[0]:
+            if sender is not senders[0] and not sender.halted:
                 try:
                     await sender.start()
                 except AuditError as error:
                     sender.job.progress.stopped = str(error)
                     continue
                 on_ready()
-            await sender.run()
+                writer.commit()
+            if not sender.halted:
+                await sender.run(most_in_flight)
             writer.commit()  # The next in the lane may share requests with this one.
             await sender.close()
+
+    def commit() -> None:
+        writer.commit()
+        if disk_is_full(writer.path, sum(wanted)):
+            for sender in everyone:
+                sender.stop(f"the disk that holds {writer.path} is nearly full", f"Make room. {_RESUME}")
 
     try:
         for senders in lanes.values():
             await senders[0].start()
+        wanted = [max(sender.concurrency for sender in senders) for senders in lanes.values()]
+        most = most_in_flight(wanted)
         on_ready()
-        writer.commit()
+        commit()
         async with asyncio.TaskGroup() as tasks:
-            running = {tasks.create_task(run_lane(senders)) for senders in lanes.values()}
-            while running:
-                _, running = await asyncio.wait(running, timeout=COMMIT_SECONDS)
-                writer.commit()
+            running = {tasks.create_task(run_lane(senders, most)) for senders in lanes.values()}
+            try:
+                while running:
+                    _, running = await asyncio.wait(running, timeout=COMMIT_SECONDS)
+                    commit()
+            except asyncio.CancelledError:
+                for sender in everyone:
+                    sender.halt()
+                deadline = time.monotonic() + GRACE_SECONDS
+                while any(sender.calls_out for sender in everyone) and time.monotonic() < deadline:
+                    await asyncio.sleep(0.01)
+                raise
     except BaseExceptionGroup as group:
         error: BaseException = group
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         raise error from None
-    except asyncio.CancelledError:
-        writer.commit()
-        raise
     finally:
-        for senders in lanes.values():
-            for sender in senders:
-                await sender.close()
+        for sender in everyone:
+            await sender.close()
 
 
 class _Sender:
     def __init__(self, job: Job, writer: RunWriter, budget: Budget) -> None:
         self.job, self._writer, self._budget = job, writer, budget
+        self._account = Account(job, writer, budget)
+        # How many `answer`s are under way whose replies would be lost if they were cut off.
+        self.calls_out = 0
         self._requests = pending_requests(job, writer)
         self._pacer = Pacer(job.rate)
         self._started = False
@@ -96,6 +118,14 @@ class _Sender:
         self._stopping = asyncio.Event()
         self._last_reply = 0.0
         self._failures_in_a_row = 0
+
+    @property
+    def concurrency(self) -> int:
+        return min(self.job.concurrency or self.job.backend.concurrency, self.job.progress.pending)
+
+    @property
+    def halted(self) -> bool:
+        return self._stopping.is_set()
 
     async def start(self) -> None:
         backend = self.job.backend
@@ -108,25 +138,23 @@ class _Sender:
             self._started = False
             await self.job.backend.close()
 
-    async def run(self) -> None:
+    async def run(self, most_in_flight: int) -> None:
         job = self.job
         self._last_reply = time.monotonic()
         async with asyncio.TaskGroup() as workers:
             workers.create_task(self._work()).add_done_callback(lambda _: self._opened.set())
             await self._opened.wait()
-            for _ in range(min(job.concurrency or job.backend.concurrency, job.progress.pending) - 1):
+            for _ in range(min(self.concurrency, most_in_flight) - 1):
                 workers.create_task(self._work())
-        if not job.progress.stopped:
+        if not self.halted:
             # A job before this one in the lane may have made some of the same requests.
             job.progress.stored += job.progress.left - job.progress.failed
             job.progress.pending = job.progress.replies + job.progress.failed
 
     async def _work(self) -> None:
-        while not self._stopping.is_set() and (
-            batch := list(islice(self._requests, self.job.backend.batch_size))
-        ):
+        while not self.halted and (batch := list(islice(self._requests, self.job.backend.batch_size))):
             failures = refusals = 0
-            while batch and not self._stopping.is_set():
+            while batch and not self.halted:
                 unsent, faults = await self._send(batch)
                 again = [
                     (request, fault) for request, fault in faults if self._retries(request, fault, failures)
@@ -145,50 +173,48 @@ class _Sender:
 
     async def _send(self, batch: list[Request]) -> tuple[list[Request], list[tuple[Request, Fault]]]:
         """One attempt at as much of the batch as the budget covers. Returns the rest, and the faults."""
-        most, progress = self.job.most_cost, self.job.progress
-        count = await self._budget.reserve([most[request.key] for request in batch])
+        count = await self._account.reserve(batch)
         if not count:
-            self._stop(
+            self.stop(
                 f"the budget of ${self._budget.limit:g} cannot cover another call, which may cost up to "
-                f"${most[batch[0].key]:.4g}; up to ${self._budget.spent:.4g} is spent",
+                f"${self.job.most_cost[batch[0].key]:.4g}; up to ${self._budget.spent:.4g} is spent",
                 "Run the command again with a larger --budget to go on.",
             )
             return batch, []
-        out = {request.id: request for request in batch[:count]}
+        sent = batch[:count]
+        number = await self._pacer.turn(count)
+        if self.halted:
+            self._account.release(sent)
+            return batch, []
+        out = {request.id: request for request in sent}
         faults: list[tuple[Request, Fault]] = []
+        live = not self.job.backend.collects_later
+        self.calls_out += live
         try:
-            number = await self._pacer.turn(count)
-            if self._stopping.is_set():
-                return batch, []
-            async for result in self.job.backend.answer(batch[:count]):
+            await self._account.sending(sent)
+            async for result in self.job.backend.answer(sent):
                 request = out.pop(result.request)
-                reserved = most[request.key]
                 if result.limits:
                     self._pacer.told(number, result.limits)
                 if isinstance(result, Reply):
-                    self._budget.settle(reserved, reserved if result.cost is None else result.cost)
                     self._store(request, result)
                     continue
-                # A call that broke off, or whose reply was unusable, may have been billed all the same.
-                self._budget.settle(reserved, reserved if result.billable else 0.0)
-                if result.billable and reserved:
-                    self._writer.add_unaccounted(request, reserved)
                 if result.kind == "throttled":
                     self._pacer.refused(number, result.wait_seconds)
-                progress.fault = result.message
+                self.job.progress.fault = result.message
                 faults.append((request, result))
-            faults += [
-                (request, Fault(id, "final", "the backend gave no result")) for id, request in out.items()
-            ]
         finally:
-            for request in out.values():
-                self._budget.settle(most[request.key], 0.0)
+            self.calls_out -= live
+        faults += [(request, Fault(id, "final", "the backend gave no result")) for id, request in out.items()]
+        if faults:
+            self._account.failed(faults)
         return batch[count:], faults
 
     def _store(self, request: Request, reply: Reply) -> None:
-        self._writer.add_reply(request, reply)
+        cost = self._writer.add_reply(request, reply)
+        self._account.replied(request, cost)
         self.job.progress.replies += 1
-        self.job.progress.spent += reply.cost or 0.0
+        self.job.progress.spent += cost or 0.0
         self._last_reply, self._failures_in_a_row, self._proven = time.monotonic(), 0, True
         self._opened.set()
 
@@ -197,35 +223,38 @@ class _Sender:
         silence = time.monotonic() - self._last_reply
         wait = fault.wait_seconds or 0.0
         if fault.kind == "stop":
-            self._stop(fault.message, fault.hint)
+            self.stop(fault.message, fault.hint)
         elif fault.kind == "final":
             if not self._proven and not self.job.progress.stored:
                 hint = "If the fault lies in that prompt alone, run the command again: it will be asked last."
-                self._stop(f"the first call failed: {fault.message}", fault.hint or hint)
+                self.stop(f"the first call failed: {fault.message}", fault.hint or hint)
         elif wait > PATIENCE_SECONDS:
-            self._stop(
+            self.stop(
                 f"{fault.message} (it asks for a wait of {wait / 60:.0f} minutes)", fault.hint or _RESUME
             )
         elif fault.kind == "throttled":
             if silence < PATIENCE_SECONDS:
                 return True
-            self._stop(f"nothing has got through for {silence / 60:.0f} minutes: {fault.message}", _RESUME)
+            self.stop(f"nothing has got through for {silence / 60:.0f} minutes: {fault.message}", _RESUME)
         elif not self._proven:
             if failures + 1 < FIRST_CALL_ATTEMPTS and (silence < FIRST_CALL_SECONDS or not failures):
                 return True
-            self._stop(fault.message, fault.hint or _RESUME)
+            self.stop(fault.message, fault.hint or _RESUME)
         elif failures + 1 < ATTEMPTS:
             return True
         else:
             self._failures_in_a_row += 1
             if self._failures_in_a_row >= FAILURES_IN_A_ROW:
-                self._stop(fault.message, fault.hint or _RESUME)
+                self.stop(fault.message, fault.hint or _RESUME)
         self._writer.add_fault(request, fault.message)
         self.job.progress.failed += 1
         return False
 
-    def _stop(self, message: str, hint: str) -> None:
-        """Calls in flight are paid for, so they finish and are stored."""
+    def stop(self, message: str, hint: str) -> None:
         self.job.progress.stopped = self.job.progress.stopped or f"{message}\n{hint}".strip()
+        self.halt()
+
+    def halt(self) -> None:
+        """Send no more. Calls in flight are paid for, so they finish and are stored."""
         self._stopping.set()
         self._pacer.release()

@@ -5,8 +5,11 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from ...compiler.model.plan import Plan
 from ...compiler.model.requests import Binding, Request
 from ..backends.backend import Backend
+from ..store.database import decoding
+from ..store.lifecycle import Items
 from ..store.writer import RunWriter
 
 
@@ -54,14 +57,17 @@ class Job:
     # Filled in as the job is surveyed and run.
     spent_before: float = 0.0
     most_cost: dict[str, float] = field(default_factory=dict[str, float])
+    # The ids of requests that an earlier execution sent, and that are still to be collected.
+    awaited: set[str] = field(default_factory=set[str])
     facts: dict[str, Any] = field(default_factory=dict[str, Any])
 
 
-def arrange(bindings: list[Binding], shard: Shard) -> list[Binding]:
-    """This shard's queries, each once, sorted so that those which begin alike are neighbours."""
+def arrange(plan: Plan, bindings: list[Binding], only: Items, shard: Shard) -> list[Binding]:
+    """This shard's queries for these items, each once, with those that begin alike side by side."""
+    items = plan.audit.items if only is None else set(only)
     distinct: dict[str, Binding] = {}
-    for binding in bindings:
-        if binding.query is not None:
+    for cell, binding in zip(plan.cells, bindings, strict=True):
+        if binding.query is not None and cell.item in items:
             known = distinct.get(binding.key, binding)
             distinct[binding.key] = replace(
                 known,
@@ -81,7 +87,10 @@ def arrange(bindings: list[Binding], shard: Shard) -> list[Binding]:
 
 def survey(job: Job, writer: RunWriter) -> None:
     """Count and price what is left, and drop the queries that are done."""
-    progress, left, unaccounted = job.progress, [], writer.unaccounted()
+    progress, left = job.progress, []
+    job.backend.notes = writer.notes(job.backend.target)
+    with decoding(writer.path):
+        awaited = job.backend.awaited()
     for binding in job.bindings:
         assert binding.query is not None
         costs = [
@@ -93,7 +102,7 @@ def survey(job: Job, writer: RunWriter) -> None:
         price = job.backend.cost_range(binding.query) if pending or None in costs else (0.0, 0.0)
         least, most = price or (0.0, 0.0)
         job.spent_before += sum(most if cost is None else cost for cost in costs)
-        job.spent_before += unaccounted.get(binding.key, 0.0)
+        job.spent_before += writer.unaccounted(binding.key)
         progress.stored += len(costs)
         if pending:
             left.append(binding)
@@ -104,10 +113,23 @@ def survey(job: Job, writer: RunWriter) -> None:
     # What failed before goes last, so that one bad prompt cannot hold up the others for good.
     failed_at = writer.failures()
     job.bindings = sorted(left, key=lambda binding: failed_at.get(binding.key, 0.0))
+    for request in missing(left if awaited else [], writer):
+        if request.id in awaited:
+            job.awaited.add(request.id)
+            job.spent_before += job.most_cost[request.key]
 
 
 def pending_requests(job: Job, writer: RunWriter) -> Iterator[Request]:
-    for binding in job.bindings:
+    """Those that are awaited come first: they are paid for, so no budget may hold them up."""
+    if awaited := set(job.awaited):
+        yield from (request for request in missing(job.bindings, writer) if request.id in awaited)
+        yield from (request for request in missing(job.bindings, writer) if request.id not in awaited)
+    else:
+        yield from missing(job.bindings, writer)
+
+
+def missing(bindings: list[Binding], writer: RunWriter) -> Iterator[Request]:
+    for binding in bindings:
         stored = writer.stored(binding.key)
         for repeat in range(1, binding.repeats + 1):
             yield from (

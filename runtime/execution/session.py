@@ -18,9 +18,10 @@ from ..backends.backend import Backend
 from ..backends.connect import connect
 from ..backends.profiles import LOCAL_PROVIDERS, Profile
 from ..store.format1 import ModelRecord
-from ..store.writer import Fresh, RunWriter, write_run
+from ..store.lifecycle import LastRun, covers
+from ..store.writer import RunWriter, rebind, write_run
 from .executor import run_jobs
-from .schedule import Job, Progress, Shard, arrange, survey
+from .schedule import Job, Progress, Shard, arrange, missing, survey
 from .settings import Model, Settings, resolve_models
 
 _LOCAL_LANE = "local"
@@ -54,6 +55,9 @@ class Observer:
     def progressed(self, execution: Execution) -> None:
         """Called about ten times a second, once the models are ready."""
 
+    def finished(self, execution: Execution) -> None:
+        """All is stored. Give a gate's verdict here: its run is over only once this has returned."""
+
 
 class Session:
     """Some models, bound to a plan. `selected` is the part of the plan to ask now."""
@@ -71,7 +75,7 @@ class Session:
             raise UsageError("there is nothing to ask", "Declare an item, or select one that exists.")
         self._plan, self._settings, self._observer = plan, settings, observer or Observer()
         self._shard = Shard(*settings.shard)
-        only = selected and sorted({cell.item for cell in selected.cells})
+        self._only = only = selected and sorted({cell.item for cell in selected.cells})
         self.models = [
             BoundModel(plan, model, only, self._shard) for model in resolve_models(models, settings)
         ]
@@ -80,21 +84,33 @@ class Session:
         """Make the calls that the run file lacks, and record the whole plan and the models in it."""
         audit, settings = self._plan.audit, self._settings
         path = Path(settings.output or _default_name(audit.name, self._shard))
-        # A gate is about the model today, so it never rests on a finished run.
-        fresh: Fresh = "always" if settings.fresh else "after complete" if audit.requirements else "never"
+
+        def replaces(last: LastRun) -> bool:
+            return settings.fresh or (bool(audit.requirements) and last.is_over(self._only))
 
         def record(first: bool) -> None:
             if first:
-                writer.begin_execution(version("auditlang"))
-                writer.set_plan(self._plan, sources)
+                writer.begin_execution(version("auditlang"), self._plan, sources)
             for model in self.models:
                 writer.add_model(model.record(writer.add_queries(model.bindings)))
 
-        with write_run(path, audit.name, fresh) as writer:
+        with write_run(path, audit.name, replaces) as writer:
             execution = self.send(writer, record)
-            if execution.complete:
-                writer.complete_execution()
+            concludes = bool(audit.requirements) and execution.complete and self._leaves_nothing(writer)
+            self._observer.finished(execution)
+            if concludes:
+                writer.note_verdict()
         return execution
+
+    def _leaves_nothing(self, writer: RunWriter) -> bool:
+        """Whether this command covers all that the run was asked, and the other models are done too."""
+        for record in writer.models():
+            if record.target is None:
+                continue
+            bindings = arrange(self._plan, rebind(self._plan, record.target), record.only, self._shard)
+            if not covers(self._only, record.only) or any(missing(bindings, writer)):
+                return False
+        return True
 
     def send(self, writer: RunWriter, on_ready: Callable[[bool], object]) -> Execution:
         """Make the missing calls. `on_ready` is called whenever models have started, first with True."""
@@ -133,11 +149,7 @@ class BoundModel:
         backend = connect(model) if isinstance(model, Profile) else model
         self._read = choose_read(plan.audit, backend.target)
         self.bindings = bind(plan, backend.target)
-        items = plan.audit.items if only is None else set(only)
-        asked = [
-            binding for cell, binding in zip(plan.cells, self.bindings, strict=True) if cell.item in items
-        ]
-        self.job = Job(backend, arrange(asked, shard), Progress(backend.target.name))
+        self.job = Job(backend, arrange(plan, self.bindings, only, shard), Progress(backend.target.name))
         # Two names for one model share their requests, so they take turns.
         self.job.lane = digest(backend.target.identity)
         if profile and profile.provider in LOCAL_PROVIDERS:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...base.errors import AuditError, UsageError
 from ...base.words import nearest
-from .format1 import APPLICATION_ID, SCHEMA, VERSION, ModelRecord
+from .format1 import APPLICATION_ID, SCHEMA, VERSION, WRITING, ModelRecord
 
 # A report on a large live run holds its writer up for seconds.
 _BUSY_SECONDS = 300
@@ -63,12 +63,46 @@ def explained(path: Path) -> Generator[None]:
         raise explain(path, error) from None
 
 
+@contextmanager
+def decoding(path: Path) -> Generator[None]:
+    """Around code that takes the shape of stored values on trust."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise damaged(path, f"a stored value cannot be read ({type(error).__name__})") from error
+
+
+def damaged(path: Path, cause: object) -> UsageError:
+    hint = (
+        "If it is a copy, copy it again once its run has ended, or with every file whose name begins alike."
+    )
+    return UsageError(f"{path} is damaged: {cause}", hint)
+
+
+def check_whole(path: Path, database: sqlite3.Connection, spool: Path) -> None:
+    """Refuse a file that was copied in the middle of a commit, without the journal that would undo it.
+
+    A live run has its spool beside it, and so has a crashed run that is still in its place.
+    """
+    note = "SELECT value FROM notes WHERE identity = '' AND name = ?"
+    writing = database.execute(note, (WRITING,)).fetchone()
+    pages = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    (size,) = database.execute(pages).fetchone()
+    if spool.exists():
+        return
+    torn = writing == ("plan",) or path.stat().st_size > size
+    if torn or (writing and database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",)):
+        raise damaged(path, "it was cut off in the middle of a write")
+
+
 def explain(path: Path, error: sqlite3.Error) -> AuditError:
     match getattr(error, "sqlite_errorcode", 0) & 0xFF:
         case sqlite3.SQLITE_NOTADB:
             return _foreign(path)
         case sqlite3.SQLITE_CORRUPT:
-            return UsageError(f"{path} is damaged", "If it is a copy, copy it again once its run has ended.")
+            return damaged(path, error)
+        case sqlite3.SQLITE_ERROR if str(error).startswith(("no such", "malformed")):
+            return damaged(path, error)
         case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY:
             return UsageError(f"cannot use {path}: {error}", "Check that you may write to it and its folder.")
         case _:

@@ -27,6 +27,10 @@ from ..replies import Reply, Token
 APPLICATION_ID = int.from_bytes(b"AUDT")
 VERSION = 1
 IMPORTED = "imported"
+# The names of two notes. By a query's key: the most that its calls without a reply may have cost.
+UNACCOUNTED = "unaccounted"
+# What a writer was changing, `replies` or `plan`, until it has closed the file.
+WRITING = "writing"
 
 # A rollback journal, not WAL, so that the one file is the whole run. `raw` comes last: reports never read it.
 SCHEMA = f"""
@@ -57,6 +61,9 @@ REPLY_COLUMNS = (
     *("key", "repeat", "sample", "status", "text", "scores"),
     *("seconds", "cost", "served_model", "fingerprint", "time", *USAGE_COLUMNS, "raw"),
 )
+COST = REPLY_COLUMNS.index("cost")
+_USAGE = slice(REPLY_COLUMNS.index(USAGE_COLUMNS[0]), REPLY_COLUMNS.index(USAGE_COLUMNS[-1]) + 1)
+_MOST_TOKENS, _MOST_DOLLARS = 1_000_000_000, 1_000_000
 # An imported answer is a list of these.
 ANSWER_FIELDS = (
     *("outcome", "read", "probabilities", "chosen", "mass", "texts"),
@@ -80,7 +87,7 @@ class ModelRecord:
     reference: bool = False
     unverified: bool = False
     provenance: dict[str, Any] = field(default_factory=dict[str, Any])
-    # The items that its last execution was limited to.
+    # The items that its executions have asked for, or None once one has asked for all.
     only: list[str] | None = None
     # Which of `shard_count` shards this file holds.
     shards: list[int] = field(default_factory=lambda: [1])
@@ -249,6 +256,15 @@ def encode_reply(request: Request, reply: Reply, time: float) -> list[Any]:
 def encode_text(reply: Reply) -> str:
     """Thinking is stored as most models write it, which every release knows is not the answer."""
     return f"<think>{reply.thinking}</think>{reply.text}" if reply.thinking else reply.text
+
+
+def plausible(row: list[Any]) -> list[Any]:
+    """A reply whose token counts or cost no call could have is kept, but those become unknown."""
+    if max(filter(None, row[_USAGE]), default=0) > _MOST_TOKENS:
+        row[COST], row[_USAGE] = None, [None] * len(USAGE_COLUMNS)
+    elif not 0 <= (row[COST] or 0) < _MOST_DOLLARS:
+        row[COST] = None
+    return row
 
 
 def encode_scores(reply: Reply) -> str | None:

@@ -14,7 +14,7 @@ import numpy as np
 from ...base.errors import UsageError
 from ...compiler.model.plan import Plan
 from .codes import read_codings
-from .database import explained, open_database, shown_models
+from .database import check_whole, decoding, explained, open_database, shown_models
 from .format1 import REPLY_COLUMNS, decode_plan
 from .spool import Spool
 
@@ -29,7 +29,7 @@ _REPLY = np.dtype(
 
 @contextmanager
 def open_snapshot(path: Path, name: str = "") -> Generator["Snapshot"]:
-    with explained(path), closing(open_database(path)) as database:
+    with explained(path), decoding(path), closing(open_database(path)) as database:
         yield Snapshot(path, name, database)
 
 
@@ -38,8 +38,10 @@ class Snapshot:
 
     def __init__(self, path: Path, name: str, database: sqlite3.Connection) -> None:
         self.path, self.name, self._database = path, name, database
-        self._spooled = Spool(path).read()
+        spool = Spool(path)
+        self._spooled = spool.read()
         database.execute("BEGIN")
+        check_whole(path, database, spool.path)
         latest = database.execute("SELECT id, time, name, hash FROM plans ORDER BY id DESC").fetchone()
         if latest is None:
             raise UsageError(f"{path} holds no run yet", "Run `audit exec` again.")

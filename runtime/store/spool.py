@@ -1,51 +1,82 @@
-"""Replies on their way into the run file.
+"""Replies, and what calls in flight may cost, on their way into the run file.
 
-A commit waits for the disk, for longer than a fast call takes. So each reply is first appended to a file
-beside the run, which waits for nothing and outlives a killed process, and replies are committed in groups.
+A commit waits for the disk, for longer than a fast call takes. So each is first appended to a file beside the
+run, which waits for nothing and outlives a killed process, and they are committed in groups. Taking a line in
+twice changes nothing.
 """
 
 import json
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from .database import RunFileError
-from .format1 import to_json
+from .format1 import REPLY_COLUMNS, plausible, to_json
 
 Row = list[Any]
 
 
 class Spool:
     def __init__(self, run: Path) -> None:
-        self._path = Path(f"{run.resolve()}.spool")
+        self.path = Path(f"{run.resolve()}.spool")
         self._file: BinaryIO | None = None
+        self._unsynced = False
         self.rows: list[Row] = []
+        # By query: the most that its calls without a reply may have cost, where that has changed.
+        self.unaccounted: dict[str, float] = {}
 
     def read(self) -> list[Row]:
-        """What another process has left, or is writing. Its last line may be cut short."""
-        rows: list[Row] = []
-        with suppress(OSError, ValueError), self._path.open("rb") as lines:
-            for line in lines:
-                rows.append(json.loads(line))
-        return rows
+        """Take in what another process has left, or is writing. Its last line may be cut short."""
+        with suppress(OSError, ValueError, TypeError):
+            for line in self.path.read_bytes().splitlines():
+                match json.loads(line):
+                    case [str(key), float(dollars)]:
+                        self.unaccounted[key] = dollars
+                    case [*row] if len(row) == len(REPLY_COLUMNS):
+                        self.rows.append(plausible(row))
+                    case _:
+                        break
+        return self.rows
 
     def append(self, row: Row) -> None:
         self.rows.append(row)
-        try:
-            self._file = self._file or self._path.open("ab")
-            self._file.write(f"{to_json(row)}\n".encode())
-            self._file.flush()
-        except OSError as error:
-            raise RunFileError(self._path, error.strerror) from None
+        self._write(f"{to_json(row)}\n")
+
+    def set_unaccounted(self, key: str, dollars: float) -> None:
+        self.unaccounted[key], self._unsynced = dollars, True
+        self._write(f'["{key}",{dollars!r}]\n')
+
+    def sync(self) -> None:
+        """Make what is unaccounted outlive a power cut too."""
+        if self._file and self._unsynced:
+            self._unsynced = False
+            with suppress(OSError):  # Some file systems cannot.
+                os.fsync(self._file.fileno())
 
     def clear(self) -> None:
-        """Once its rows are committed."""
-        self.rows = []
-        self.close()
-        self._path.unlink(missing_ok=True)
+        """Once all is committed. The file stays open, so storing a reply never needs another descriptor."""
+        self.rows, self.unaccounted, self._unsynced = [], {}, False
+        try:
+            self._file = self._file or self.path.open("ab")
+            self._file.truncate(0)
+        except OSError as error:
+            raise RunFileError(self.path, error.strerror) from None
 
     def close(self) -> None:
         if self._file:
             with suppress(OSError):
                 self._file.close()
             self._file = None
+
+    def remove(self) -> None:
+        self.close()
+        self.path.unlink(missing_ok=True)
+
+    def _write(self, line: str) -> None:
+        assert self._file
+        try:
+            self._file.write(line.encode())
+            self._file.flush()
+        except OSError as error:
+            raise RunFileError(self.path, error.strerror) from None

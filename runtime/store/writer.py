@@ -1,16 +1,13 @@
 """The only writer of a run file. Replies are added and never changed; a lock keeps out a second writer."""
 
 import hashlib
+import math
 import sqlite3
 import time
-from collections.abc import Generator, Iterable, Iterator, MutableMapping
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, MutableMapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
-from typing import Literal
-
-from filelock import FileLock, Timeout
 
 from ...base.digests import digest
 from ...base.errors import AuditError, UsageError
@@ -21,94 +18,67 @@ from ...compiler.model.requests import Binding, Request, Target
 from ..replies import Reply
 from ..run import Run
 from .codes import Coding, write_codings
-from .database import explained, open_database, shown_models
+from .database import check_whole, decoding, explained, open_database, shown_models
 from .format1 import (
+    COST,
     IMPORTED,
     REPLY_COLUMNS,
+    UNACCOUNTED,
+    WRITING,
     ModelRecord,
     decode_reply,
     encode_imported,
     encode_plan,
     encode_query,
     encode_reply,
+    plausible,
     storable,
     to_json,
 )
+from .lifecycle import LastRun, last_run, lock, move_aside
 from .spool import Spool
 
-Fresh = Literal["never", "always", "after complete"]
-
 _MOST_UNCOMMITTED = 500
-# A run without a reply for this long is over, unless a batch is still to be collected.
-_ABANDONED_SECONDS = 7 * 86_400
-# The note, by a query's key, of what its calls that broke off may have been billed.
-_UNACCOUNTED = "unaccounted"
 _INSERT_REPLY = f"INSERT OR IGNORE INTO replies VALUES ({', '.join('?' * len(REPLY_COLUMNS))})"
+# Money is added up in whole parts of a dollar, so that taking back a reservation leaves exactly nothing.
+_PARTS = 1e9
 
 
 @contextmanager
-def write_run(path: Path, audit: str, fresh: Fresh = "never") -> Generator["RunWriter"]:
+def write_run(
+    path: Path, audit: str, replaces: Callable[[LastRun], bool] = lambda _: False
+) -> Generator["RunWriter"]:
     """Opens or makes the run file of the named audit. Leaving without an error commits.
 
-    For a fresh run the last one moves aside, from NAME.run to NAME.1.run and so on, so that the name which
-    scripts know always holds the newest. If nothing gets written, all is put back as it was.
+    If a new run `replaces` the last one, that moves aside. If nothing gets written, it is put back.
     """
     path = path.resolve() if path.is_symlink() else path
-    _last_run(path, audit)  # Leave no lock beside a file that is not ours.
-    with _lock(path), explained(path):
-        last = _last_run(path, audit)
-        spool = Spool(path)
-        spool.rows = spool.read() if last else []
-        if spool.rows:
-            with closing(open_database(path)) as database:
-                RunWriter(path, database, spool).commit()
-        spool.clear()
-        earlier = _move_aside(path) if last and fresh in ("always", f"after {last}") else None
+    last_run(path, audit)  # Leave no lock beside a file that is not ours.
+    with lock(path), explained(path):
+        if last_run(path, audit):
+            _recover(path)
+        last = last_run(path, audit)
+        earlier = move_aside(path) if last and replaces(last) else None
         try:
-            with closing(open_database(path, create=True)) as database, closing(spool):
-                writer = RunWriter(path, database, spool, earlier)
-                yield writer
-                writer.commit()
+            with closing(open_database(path, create=True)) as database, closing(Spool(path)) as spool:
+                spool.clear()
+                with RunWriter(path, database, spool, earlier).writing() as writer:
+                    yield writer
         finally:
             with suppress(AuditError, OSError):
-                if not _last_run(path, audit):
+                if not last_run(path, audit):
                     path.unlink()
                     if earlier:
                         earlier.rename(path)
 
 
-def _last_run(path: Path, audit: str) -> Literal["complete", "incomplete"] | None:
-    if not path.exists() or (path.is_file() and path.stat().st_size == 0):
-        return None
-    with explained(path), closing(open_database(path, create=path.is_file())) as database:
-        plan = database.execute("SELECT name FROM plans ORDER BY id DESC").fetchone()
-        execution = database.execute("SELECT complete FROM executions ORDER BY id DESC").fetchone()
-        replied = database.execute("SELECT time FROM replies ORDER BY rowid DESC").fetchone()
-        awaited = database.execute("SELECT 1 FROM notes WHERE name != ?", (_UNACCOUNTED,)).fetchone()
-    if plan and plan[0] != audit:
-        raise UsageError(f"{path} holds a run of `{plan[0]}`, not of `{audit}`", "Name another file with -o.")
-    abandoned = replied and not awaited and time.time() - replied[0] > _ABANDONED_SECONDS
-    return plan and ("complete" if abandoned or (execution and execution[0]) else "incomplete")
-
-
-def _lock(path: Path) -> AbstractContextManager[object]:
-    try:
-        return FileLock(f"{path.resolve()}.lock").acquire(blocking=False)
-    except Timeout:
-        hint = "Wait for it to end, or name another file with -o."
-        raise UsageError(f"another process is writing to {path}", hint) from None
-    except OSError as error:
-        raise UsageError(f"cannot write to {path}: {error.strerror}", "Name another file with -o.") from None
-
-
-def _move_aside(path: Path) -> Path:
-    names = (path.with_name(f"{path.stem}.{number}{path.suffix}") for number in count(1))
-    try:
-        return path.rename(next(name for name in names if not name.exists()))
-    except OSError as error:
-        raise UsageError(
-            f"cannot move {path} aside: {error.strerror}", "Name another file with -o."
-        ) from None
+def _recover(path: Path) -> None:
+    """Take in what a crash has left beside the file."""
+    with closing(open_database(path)) as database, closing(Spool(path)) as spool:
+        check_whole(path, database, spool.path)
+        if spool.path.exists():
+            spool.read()
+            RunWriter(path, database, spool).finish()
 
 
 def import_answers(path: Path, run: Run) -> None:
@@ -119,7 +89,7 @@ def import_answers(path: Path, run: Run) -> None:
 
 
 class RunWriter:
-    """A reply is safe from a crash once it is added. All else waits for `commit`."""
+    """Replies and unaccounted costs are safe from a crash once added. All else waits for `commit`."""
 
     def __init__(
         self, path: Path, database: sqlite3.Connection, spool: Spool, earlier: Path | None = None
@@ -130,32 +100,79 @@ class RunWriter:
         self._database = database
         self._spool = spool
         self._faults: list[tuple[object, ...]] = []
+        self._changing_plan = False
+        rows = database.execute("SELECT identity, value FROM notes WHERE name = ?", (UNACCOUNTED,))
+        with decoding(path):
+            self._unaccounted = {key: round(float(dollars) * _PARTS) for key, dollars in rows}
 
-    def begin_execution(self, version: str) -> None:
-        """Also drops the models that never gave a reply, such as one whose name was mistyped."""
+    @contextmanager
+    def writing(self) -> Generator["RunWriter"]:
+        """The file says that it is being written until it is whole without the files beside it."""
+        try:
+            self._mark("replies")
+            yield self
+        except BaseException:
+            with suppress(AuditError, OSError, sqlite3.Error):
+                self._database.rollback()
+                self.finish()
+            raise
+        self.finish()
+
+    def finish(self) -> None:
+        self.commit()
+        with self._database:
+            self._database.execute("DELETE FROM notes WHERE identity = '' AND name = ?", (WRITING,))
+        self._spool.remove()
+
+    def _mark(self, changing: str) -> None:
+        with self._database:
+            self._database.execute("INSERT OR REPLACE INTO notes VALUES ('', ?, ?)", (WRITING, changing))
+        self._changing_plan = changing == "plan"
+
+    def models(self) -> list[ModelRecord]:
+        with decoding(self.path):
+            return shown_models(self._database)
+
+    def begin_execution(self, version: str, plan: Plan, sources: dict[str, bytes]) -> None:
+        """Also drops the models that never gave a reply and await none, such as a mistyped one."""
+        records = self.models()
+        self.set_plan(plan, sources)
         self._database.execute("INSERT INTO executions VALUES (NULL, ?, ?, 0)", (time.time(), version))
-        for record in shown_models(self._database):
-            if record.target is None or record.replied:
+        for record in records:
+            if record.target is None or record.replied or self.notes(record.target):
                 continue
+            where = (record.name, _identity(record.target))
             if record.shard_count > 1 or any(self.stored(key) for key, _, _ in record.bindings):
-                self._put(replace(record, replied=True))
+                change = "UPDATE models SET record = json_set(record, '$.replied', json('true'))"
             else:
-                where = (record.name, _identity(record.target))
-                self._database.execute("DELETE FROM models WHERE name = ? AND identity = ?", where)
+                change = "DELETE FROM models"
+            self._database.execute(f"{change} WHERE name = ? AND identity = ?", where)
 
-    def complete_execution(self) -> None:
+    def note_verdict(self) -> None:
+        """This execution has given a gate's verdict on all that the run was asked."""
         self._database.execute(
             "UPDATE executions SET complete = 1 WHERE id = (SELECT max(id) FROM executions)"
         )
 
     def set_plan(self, plan: Plan, sources: dict[str, bytes]) -> None:
-        """Make this the plan that reports follow, and match every model in the file to it."""
+        """Make this the one plan in the file, and match every model to it.
+
+        Runs are passed on, so all that was taken out of the spec is wiped, but for prompts that have a reply.
+        """
         audit, cells = encode_plan(plan)
         contents = sorted((name, hashlib.sha256(content).hexdigest()) for name, content in sources.items())
         fingerprint = hashlib.sha256(f"{audit}{cells}{to_json(contents)}".encode()).hexdigest()
-        latest = self._database.execute("SELECT fingerprint FROM plans ORDER BY id DESC").fetchone()
-        if latest == (fingerprint,):
+        earlier = self._database.execute("SELECT fingerprint FROM plans").fetchall()
+        if earlier == [(fingerprint,)]:
             return
+        if earlier:
+            self._mark("plan")
+        self._database.execute("PRAGMA secure_delete = ON")
+        self._database.execute("DELETE FROM plans")
+        self._database.execute("DELETE FROM sources")
+        self._database.execute(
+            "DELETE FROM queries WHERE NOT EXISTS (SELECT 1 FROM replies WHERE key = queries.key)"
+        )
         row = self._database.execute(
             "INSERT INTO plans VALUES (NULL, ?, ?, ?, ?, ?, ?)",
             (time.time(), plan.audit.name, plan_hash(plan), fingerprint, audit, cells),
@@ -164,11 +181,11 @@ class RunWriter:
             "INSERT INTO sources VALUES (?, ?, ?)",
             [(row.lastrowid, storable(name), content) for name, content in sources.items()],
         )
-        for record in shown_models(self._database):
+        for record in self.models():
             if record.target is None:
                 self._put(replace(record, bindings=_imported_bindings(plan)))
             else:
-                self._put(replace(record, bindings=self.add_queries(_rebind(plan, record.target))))
+                self._put(replace(record, bindings=self.add_queries(rebind(plan, record.target))))
 
     def add_queries(self, bindings: list[Binding]) -> list[tuple[str, int, int]]:
         """Returns the bindings as a ModelRecord holds them."""
@@ -186,8 +203,11 @@ class RunWriter:
             (record.name, _identity(record.target)),
         ).fetchone()
         if earlier:
-            known = ModelRecord.decode(earlier[0])
+            with decoding(self.path):
+                known = ModelRecord.decode(earlier[0])
             record = replace(record, provenance=known.provenance | record.provenance, replied=known.replied)
+            # `--only` never takes back what an earlier execution asked for.
+            record.only = record.only and known.only and sorted({*known.only, *record.only})
             if known.shard_count == record.shard_count:
                 record.shards = sorted({*known.shards, *record.shards})
         if record.target is not None:
@@ -207,7 +227,7 @@ class RunWriter:
                 "INSERT OR REPLACE INTO imported VALUES (?, ?, ?)",
                 ((model.name, key, text) for (key, _, _), text, count in cells if count),
             )
-            earlier = (record for record in shown_models(self._database) if record.name == model.name)
+            earlier = (record for record in self.models() if record.name == model.name)
             unverified = model.unverified or any(record.unverified for record in earlier)
             self.add_model(
                 ModelRecord(model.name, None, bindings, model.reference, unverified, model.provenance)
@@ -237,32 +257,46 @@ class RunWriter:
         """When each query that has failed last did."""
         return dict(self._database.execute("SELECT key, max(time) FROM faults GROUP BY key"))
 
-    def unaccounted(self) -> dict[str, float]:
-        """By query: the most that its calls without a reply may have been billed."""
-        rows = self._database.execute("SELECT identity, value FROM notes WHERE name = ?", (_UNACCOUNTED,))
-        return {key: float(cost) for key, cost in rows}
+    def unaccounted(self, key: str) -> float:
+        """The most that a query's calls without a reply may have been billed, in US dollars."""
+        return self._unaccounted.get(key, 0) / _PARTS
 
-    def add_unaccounted(self, request: Request, cost: float) -> None:
-        self._database.execute(
-            "INSERT INTO notes VALUES (?, ?, ?) "
-            "ON CONFLICT (identity, name) DO UPDATE SET value = value + excluded.value",
-            (request.key, _UNACCOUNTED, cost),
-        )
+    def add_unaccounted(self, key: str, dollars: float) -> None:
+        """The same amount, negative, takes it back."""
+        parts = self._unaccounted.pop(key, 0) + int(math.copysign(math.ceil(abs(dollars) * _PARTS), dollars))
+        if parts:
+            self._unaccounted[key] = parts
+        self._spool.set_unaccounted(key, parts / _PARTS)
 
-    def add_reply(self, request: Request, reply: Reply) -> None:
-        self._spool.append(encode_reply(request, reply, time.time()))
+    def sync(self) -> None:
+        self._spool.sync()
+
+    def add_reply(self, request: Request, reply: Reply) -> float | None:
+        """Returns its cost, as stored."""
+        row = plausible(encode_reply(request, reply, time.time()))
+        self._spool.append(row)
         if len(self._spool.rows) >= _MOST_UNCOMMITTED:
             self.commit()
+        return row[COST]
 
     def add_fault(self, request: Request, message: str) -> None:
         self._faults.append((request.key, request.repeat, request.sample, time.time(), storable(message)))
 
     def commit(self) -> None:
-        replies, faults, self._faults = self._spool.rows, self._faults, []
-        with explained(self.path), self._database:
-            self._database.executemany(_INSERT_REPLY, replies)
-            self._database.executemany("INSERT OR REPLACE INTO faults VALUES (?, ?, ?, ?, ?)", faults)
-        if replies:
+        replies, costs, faults, self._faults = self._spool.rows, self._spool.unaccounted, self._faults, []
+        with explained(self.path):
+            with self._database:
+                run = self._database.executemany
+                run(_INSERT_REPLY, replies)
+                run("INSERT OR REPLACE INTO faults VALUES (?, ?, ?, ?, ?)", faults)
+                run(
+                    "DELETE FROM notes WHERE identity = ? AND name = ?", ((key, UNACCOUNTED) for key in costs)
+                )
+                left = ((key, UNACCOUNTED, dollars) for key, dollars in costs.items() if dollars)
+                run("INSERT INTO notes VALUES (?, ?, ?)", left)
+            if self._changing_plan:
+                self._mark("replies")
+        if replies or costs:
             self._spool.clear()
 
     def notes(self, target: Target) -> MutableMapping[str, str]:
@@ -303,7 +337,7 @@ def _identity(target: Target | None) -> str:
     return IMPORTED if target is None else digest(target.identity)
 
 
-def _rebind(plan: Plan, target: Target) -> list[Binding]:
+def rebind(plan: Plan, target: Target) -> list[Binding]:
     try:
         return bind(plan, target)
     except UsageError:  # The edited spec asks for a read that this earlier model lacks.

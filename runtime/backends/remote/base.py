@@ -11,6 +11,7 @@ from ...replies import Fault, Limits, Reply
 from ..backend import Backend
 from ..profiles import MODELS_FILE, Profile
 from . import chat, decisions, errors, messages, systemone
+from .ledger import Ledger
 from .model import settle
 from .prices import Billed, Tariff, find_tariff
 from .shapes import Misshapen
@@ -65,6 +66,9 @@ class RemoteBackend(Backend):
         # A prompt that is written to the vendor's cache can cost more than one that is not.
         most = max(self.tariff.cost(Billed(most_in, most_out, 0, written)) for written in (0, most_in))
         return self.tariff.cost(Billed(least_in, least_out)), most
+
+    def awaited(self) -> set[str]:
+        return Ledger(self.notes).requests()
 
     async def start(self) -> dict[str, Any]:
         from .http import Http

@@ -37,6 +37,7 @@ CLOCK_SLACK = 86_400
 class BatchBackend(RemoteBackend):
     batch_size = 50_000
     concurrency = 4
+    collects_later = True
 
     def __init__(self, profile: Profile) -> None:
         super().__init__(profile)

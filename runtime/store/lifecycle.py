@@ -1,0 +1,83 @@
+"""The life cycle of a run: it is open until it is over, and then the next run takes its name.
+
+An open run is resumed, whatever stopped it. Only a gate's run is ever over by itself, because a gate is about
+the model today: once one command has given the verdict on all that the run was asked, or after an idle week.
+"""
+
+import time
+from collections.abc import Collection
+from contextlib import AbstractContextManager, closing
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+
+from ...base.errors import UsageError
+from .database import decoding, explained, open_database, shown_models
+from .format1 import UNACCOUNTED, WRITING
+
+_IDLE_SECONDS = 7 * 86_400
+
+# The items that `--only` selects. None stands for the whole spec.
+Items = Collection[str] | None
+
+
+def covers(asked: Items, other: Items) -> bool:
+    return asked is None or (other is not None and set(other) <= set(asked))
+
+
+class LastRun(NamedTuple):
+    """What a run file holds before an execution."""
+
+    path: Path
+    gave_verdict: bool
+    # It has had no reply for a week, and awaits no batch.
+    idle: bool
+
+    def is_over(self, only: Items) -> bool:
+        """A command that asks for more than the verdict covered goes on with the run."""
+        if self.idle or not self.gave_verdict:
+            return self.idle
+        with explained(self.path), decoding(self.path), closing(open_database(self.path)) as database:
+            return any(covers(record.only, only) for record in shown_models(database) if record.target)
+
+
+def last_run(path: Path, audit: str) -> LastRun | None:
+    """Raises if the file is not a run of this audit."""
+    if not path.exists() or (path.is_file() and path.stat().st_size == 0):
+        return None
+    with explained(path), closing(open_database(path, create=path.is_file())) as database:
+        plan = database.execute("SELECT name FROM plans ORDER BY id DESC").fetchone()
+        execution = database.execute("SELECT complete FROM executions ORDER BY id DESC").fetchone()
+        replied = database.execute("SELECT time FROM replies ORDER BY rowid DESC").fetchone()
+        awaited = database.execute(
+            "SELECT 1 FROM notes WHERE name NOT IN (?, ?)", (UNACCOUNTED, WRITING)
+        ).fetchone()
+    if not plan and not replied:
+        return None
+    if plan and plan[0] != audit:
+        raise UsageError(f"{path} holds a run of `{plan[0]}`, not of `{audit}`", "Name another file with -o.")
+    idle = bool(replied) and not awaited and time.time() - replied[0] > _IDLE_SECONDS
+    return LastRun(path, execution == (1,), idle)
+
+
+def lock(path: Path) -> AbstractContextManager[object]:
+    try:
+        return FileLock(f"{path.resolve()}.lock").acquire(blocking=False)
+    except Timeout:
+        hint = "Wait for it to end, or name another file with -o."
+        raise UsageError(f"another process is writing to {path}", hint) from None
+    except OSError as error:
+        raise UsageError(f"cannot write to {path}: {error.strerror}", "Name another file with -o.") from None
+
+
+def move_aside(path: Path) -> Path:
+    """From NAME.run to NAME.1.run and so on, so that the name which scripts know always holds the newest."""
+    names = (path.with_name(f"{path.stem}.{number}{path.suffix}") for number in count(1))
+    try:
+        return path.rename(next(name for name in names if not name.exists()))
+    except OSError as error:
+        raise UsageError(
+            f"cannot move {path} aside: {error.strerror}", "Name another file with -o."
+        ) from None
