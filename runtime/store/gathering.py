@@ -15,8 +15,9 @@ from ...base.columns import Coded, Ints, Mask, offsets
 from ...compiler.model.audit import Read
 from ...compiler.model.plan import Cell, Plan
 from ..answers import Answer
-from ..calls import FAILED, SKIPPED, AnswerColumns, Calls
+from ..calls import AnswerColumns, Calls
 from ..reading.reader import Reader
+from .addresses import address_remover
 from .format1 import ANSWER_FIELDS, USAGE_COLUMNS, ModelRecord, decode_reply
 from .snapshot import Snapshot
 
@@ -130,7 +131,8 @@ class Gatherer:
         by_cell = [unasked[read] if key else unfit for key, read in zip(keys, reads, strict=True)]
         numbers = np.append(np.array(by_cell)[requests.cell], 0)
         for faults in filter(None, (file.faults(keys) for file in files)):
-            failures = [readings.add(_failed(reads[cell], message)) for cell, _, _, message in faults]
+            public = address_remover(record)
+            failures = [readings.add(_failed(reads[cell], public(message))) for cell, _, _, message in faults]
             numbers[requests.rows(*np.array([fault[:3] for fault in faults]).T)] = failures
         for replies in (chunk for file in files for chunk in file.replies(keys)):
             rows = requests.rows(replies["key"], replies["repeat"], replies["sample"])
@@ -147,15 +149,27 @@ class Gatherer:
         )
         sampled = np.array([read == "sampled" for read in reads])
         calls = Calls(requests.repeats[None], _pooled(answers, requests, sampled))
-        return self._without_left_out(calls, record.only), requests.totals()
+        if record.only is not None:
+            # Every fault and reply was numbered after `unfit`.
+            tried = np.bincount(requests.cell, numbers[:-1] > unfit, len(keys)) > 0
+            calls = self._without_left_out(calls, set(record.only), keys, tried)
+        return calls, requests.totals()
 
-    def _without_left_out(self, calls: Calls, only: list[str] | None) -> Calls:
-        if only is None:
-            return calls
-        asked = set(only)
-        outside = np.array([cell.item not in asked for cell in self._plan.cells])
-        made = calls.sum(~np.isin(calls.answers.outcome.codes, (FAILED, SKIPPED)))[0] > 0
-        rows = np.where((outside & ~made)[calls.cell], len(calls.answers), np.arange(len(calls.answers)))
+    def _without_left_out(self, calls: Calls, asked: set[str], keys: Sequence[str], tried: Mask) -> Calls:
+        """`--only` leaves out whole items, and never one that has a reply or a fault of its own.
+
+        An item may share a prompt with one that was asked. It is then kept only if it shares them all.
+        """
+        items = Coded.of(cell.item for cell in self._plan.cells)
+        inside = np.array([item in asked for item in items.values])[items.codes]
+        queries = Coded.of(keys).codes
+        own = tried & ~np.isin(queries, queries[inside])
+        waiting = ~tried & np.array(list(map(bool, keys)))
+        has_own, has_tried, has_waiting = (
+            np.bincount(items.codes, mask) > 0 for mask in (own, tried, waiting)
+        )
+        left_out = ~inside & ~(has_own | (has_tried & ~has_waiting))[items.codes]
+        rows = np.where(left_out[calls.cell], len(calls.answers), np.arange(len(calls.answers)))
         return replace(
             calls, answers=AnswerColumns.joined([calls.answers, AnswerColumns.of([LEFT_OUT])])[rows]
         )

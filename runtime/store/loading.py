@@ -23,6 +23,7 @@ from ..calls import Calls
 from ..run import Run, RunModel
 from .cache import Gathered, cached
 from .codes import newest_codings
+from .database import damaged, decoding
 from .format1 import ModelRecord, decode_query
 from .gathering import LEFT_OUT, Gatherer, imported_calls
 from .snapshot import Snapshot, open_snapshot
@@ -99,7 +100,8 @@ def _join(files: list[Snapshot]) -> Run:
     for name, model, own, repeats in zip(names, found, totals, calls.repeats, strict=True):
         record, queries = model.record, model.files[0].queries
         provenance = record.provenance | {"files": [file.name for file in model.files]} | own
-        bindings = functools.partial(_bindings, list(compress(record.bindings, asked)), repeats, queries)
+        kept = list(compress(record.bindings, asked))
+        bindings = functools.partial(_bindings, model.files[0].path, kept, repeats, queries)
         models.append(RunModel(name, record.reference, record.unverified, provenance, bindings))
     codings = newest_codings(coding for file in files for coding in file.codings)
     return Run(plan, models, calls, newest.plan_hash, newest.sources, tuple(warnings), codings)
@@ -116,16 +118,22 @@ def _gather(plan: Plan, models: list[_Model]) -> Gathered:
     return Calls.joined([calls for calls, _ in parts]), [totals for _, totals in parts]
 
 
-def _bindings(stored: list[tuple[str, int, int]], repeats: Ints, queries: Mapping[str, str]) -> list[Binding]:
-    return [
-        Binding(
-            key=key, repeats=count, samples=samples, query=decode_query(queries[key]) if samples else None
-        )
-        for (key, _, samples), count in zip(stored, repeats.tolist(), strict=True)
-    ]
+def _bindings(
+    path: Path, stored: list[tuple[str, int, int]], repeats: Ints, queries: Mapping[str, str]
+) -> list[Binding]:
+    with decoding(path):
+        return [
+            Binding(
+                key=key, repeats=count, samples=samples, query=decode_query(queries[key]) if samples else None
+            )
+            for (key, _, samples), count in zip(stored, repeats.tolist(), strict=True)
+        ]
 
 
 def _aligned(file: Snapshot, record: ModelRecord, plan: Plan) -> _Model:
+    sent = {key for key, _, samples in record.bindings if samples}
+    if len(record.bindings) != len(file.plan.cells) or not sent <= file.queries.keys():
+        raise damaged(file.path, f"it lacks some of what was sent to {record.name}")
     if file.plan is not plan:
         bindings = dict(zip(file.plan.cells, record.bindings, strict=True))
         record = replace(record, bindings=[bindings[cell] for cell in plan.cells])
@@ -144,7 +152,8 @@ def _join_shards(parts: Iterable[_Model]) -> list[_Model]:
                 new.bindings,
             )
             if same and set(known.shards).isdisjoint(new.shards):
-                model.record = replace(known, shards=known.shards + new.shards)
+                only = known.only and new.only and [*known.only, *new.only]
+                model.record = replace(known, shards=known.shards + new.shards, only=only)
                 model.files += part.files
                 break
         else:
