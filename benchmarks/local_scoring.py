@@ -142,7 +142,7 @@ def main():
         asked = requests(shared, options.prompts)
         jobs = [
             Scoring(
-                engine.chat.prompt(one.query.messages)[1], tuple(map(engine.chat.path, one.query.spellings))
+                engine.chat.prompt(one.query.messages)[1], tuple(map(engine.path, one.query.spellings))
             )
             for one in asked
         ]

@@ -21,6 +21,7 @@ _PUBLIC = (
     "dtype",
     "effort",
     "chat_template_sha256",
+    "prompt_format",
     "device",
     "torch",
     "transformers",

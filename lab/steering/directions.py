@@ -15,11 +15,11 @@ from ...base.errors import UsageError
 from ...compiler.bind import bind
 from ...compiler.model.plan import Cell, Plan
 from ...compiler.model.requests import Target
-from ...runtime.backends.local.chat import Unaskable
 from ...runtime.backends.local.engine import not_a_number
 from ...runtime.backends.local.hf import HfEngine
 from ...runtime.backends.local.jobs import Tokens
 from ...runtime.backends.local.steering import Vector
+from ...runtime.backends.local.template import Unaskable
 from .capture import capture
 from .design import Claims, Design
 
@@ -130,7 +130,7 @@ def _stance_pairs(
     pairs: list[Pair] = []
     for cell, prompt in prompts.items():
         words = (reply_text(one(cell, plan.audit.items[cell.item]), cell, plan.audit) for one in respondents)
-        pairs.append(Pair(cell, *(prompt + engine.chat.path(word) for word in words)))
+        pairs.append(Pair(cell, *(prompt + engine.path(word) for word in words)))
     return pairs
 
 

@@ -1,7 +1,8 @@
 """Models that run in this process or on a Ray cluster: `hf:` on transformers, and `vllm:`.
 
     backend.py    what the executor sees; cluster.py is the same on Ray
-    engine.py     requests to token jobs and back, for both engines; chat.py makes the tokens
+    engine.py     requests to token jobs and back, for both engines
+    chat.py       text to tokens and back, with template.py and tokenizer.py
     hf.py         transformers, through tree.py, batches.py and writing.py
     vllm.py       vLLM
 

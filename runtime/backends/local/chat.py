@@ -1,110 +1,169 @@
-"""Turn messages and answer spellings into a model's tokens, the same way for every engine."""
+"""Turn messages and answers into a model's tokens and back, the same way for every engine.
 
-import hashlib
+A prompt ends where a server's would. What a finished turn holds between there and its answer is the `lead`:
+often nothing, sometimes an empty thinking block, or a header such as gpt-oss's `final` channel. It is never
+put in the prompt, since that would force a model past its thinking.
+"""
+
 import re
-from collections.abc import Sequence
-from datetime import datetime
-from typing import Any
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-from jinja2 import TemplateError
-from transformers import AutoTokenizer, GenerationConfig
-
-from ....base.errors import UsageError
 from ....compiler.model.messages import Message
 from .jobs import Tokens
-from .loading import loading
-from .weights import Weights
+from .template import PROBE, Template, Unaskable
 
-PROBE = (Message("user", "Is ice cold? Answer Yes or No."),)
-THINKING_TAGS = {"<think>": "</think>", "[THINK]": "[/THINK]", "<seed:think>": "</seed:think>"}
-# Some templates print today's date, which would make one request a different prompt every day.
-TEMPLATE_DATE = datetime(2026, 1, 1)
-_TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
-_ANSWER = "Perhaps"
+THINKING_TAGS = {
+    "<think>": "</think>",
+    "<thinking>": "</thinking>",
+    "[THINK]": "[/THINK]",
+    "<seed:think>": "</seed:think>",
+    "<|channel>": "<channel|>",
+    "<|START_THINKING|>": "<|END_THINKING|>",
+    "◁think▷": "◁/think▷",
+}
+_TAGS = frozenset({*THINKING_TAGS, *THINKING_TAGS.values()})
+_ANSWER = Message("assistant", "Perhaps")
+_NEXT = Message("user", "Why so?")
 
 
-class Unaskable(Exception):
-    """This model cannot be given this prompt."""
+class Said(NamedTuple):
+    answer: str
+    thinking: str
+    # Whether the model ended its turn.
+    whole: bool
 
 
 class Chat:
-    def __init__(self, tokenizer: Any, stops: Sequence[int] = ()) -> None:
+    def __init__(
+        self, tokenizer: Any, stops: Sequence[int] = (), effort: str | None = None, plain: bool = False
+    ) -> None:
         self.tokenizer = tokenizer
-        self.stops: frozenset[int] = frozenset({*stops, tokenizer.eos_token_id} - {None})
-        template: str = tokenizer.get_chat_template()
-        self.template_hash = hashlib.sha256(template.encode()).hexdigest()
-        self._template = _TODAY.sub(lambda call: repr(TEMPLATE_DATE.strftime(call[2])), template)
-        control = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
-        self._control = re.compile("|".join(map(re.escape, control)) or "(?!)")
-        self._paths: dict[str, Tokens] = {}
-
-        # What the template puts between its generation prompt and an answer: often nothing, sometimes a
-        # space, which belongs to the answer's first token, or an empty thinking block.
-        asked = self._render(PROBE)
-        answered = self._render((*PROBE, Message("assistant", _ANSWER)), add_generation_prompt=False)
-        lead = answered[len(asked) : answered.rfind(_ANSWER)] if answered.startswith(asked) else ""
-        self._opening = lead.rstrip(" ")
-        self._space = lead[len(self._opening) :]
+        # Whether the template is ours, for a base model.
+        self.plain = plain
+        self.template = template = Template(tokenizer, effort)
+        added = tokenizer.added_tokens_decoder
+        control = {token.content for token in added.values() if token.special}
+        self._control, self._hidden = _any_of(control), _any_of(control - _TAGS)
+        self._added = {token.content: number for number, token in added.items() if token.content.strip()}
+        self._mark = _any_of(self._added.keys() - _TAGS)
+        self._paths: dict[tuple[str, bool], Tokens] = {}
         self._probe_text, self.probe = self.prompt(PROBE)
 
-        # The tag of a thinking block that the template leaves open, although it was asked not to.
+        # The tag of a thinking block that the prompt leaves open.
         tail = self._probe_text.rpartition(PROBE[0].content)[2]
         left_open = (start for start, end in THINKING_TAGS.items() if tail.rfind(start) > tail.rfind(end))
         self.open_thinking = next(left_open, "")
 
+        before = after = between = ""
+        with suppress(Unaskable):
+            answered = template.render((*PROBE, _ANSWER), add_generation_prompt=False)
+            before, _, after = answered.rpartition(_ANSWER.content)
+            between = template.render((*PROBE, _ANSWER, _NEXT)).partition(_ANSWER.content)[2]
+        lead = before[len(self._probe_text) :] if before.startswith(self._probe_text) else ""
+        # A space belongs to the answer's first token.
+        self._lead = lead.rstrip(" ")
+        self._space = lead[len(self._lead) :]
+        # White space at its end may be split in another way when an answer follows.
+        led, alone = (self._following(start + _ANSWER.content) for start in (lead, self._space))
+        self.lead = led[: -len(alone)] or (self._following(self._lead) if self._lead else ())
+        self._header = self._find_header()
+
+        # A checkpoint does not always list the token that ends a turn. Where there are headers, the first
+        # token after an answer may end any message, a thought included.
+        between = between.partition(_NEXT.content)[0]
+        ends = self._mark.findall(after) or self._mark.findall(between)[:1]
+        end = self._added[ends[-1 if self._header else 0]] if ends else None
+        self.stops: frozenset[int] = frozenset(
+            token for token in (*stops, tokenizer.eos_token_id, end) if token is not None
+        )
+        # With no such token, a turn ends where the model goes on to write the next question.
+        self._next_turn = "" if ends or not between.strip() else re.sub(r"\A\s*\n", "\n", between).rstrip()
+
+    @property
+    def needs_lead(self) -> bool:
+        """Whether only what follows the lead is an answer."""
+        return self._header is not None
+
+    def openings(self, spelt_out: bool) -> tuple[Tokens, ...]:
+        """The tags that begin thinking and are tokens. With `spelt_out`, those that are mere text too."""
+        # As text, a tag's last character may share its token with what follows.
+        tags = (
+            tag if tag in self._added else tag[:-1]
+            for tag in THINKING_TAGS
+            if spelt_out or tag in self._added
+        )
+        return tuple(map(self._following, tags))
+
     def prompt(self, messages: Sequence[Message]) -> tuple[str, Tokens]:
-        """Its text and tokens, up to where the answer begins."""
-        text = self._render(messages) + self._opening
+        """Its text and tokens. Raises Unaskable."""
+        text = self.template.prompt(messages)
         if not any(self._control.search(message.content) for message in messages):
             return text, self._encode(text)
         # The slow way, which keeps a control token's name in the user's text as text.
-        tokens = self._render(messages, tokenize=True, sanitize_control_tokens=True, return_dict=False)
-        return text, (*tokens, *self._encode(self._opening))
+        options = {"tokenize": True, "sanitize_control_tokens": True, "return_dict": False}
+        return text, tuple(self.template.prompt(messages, **options))
 
-    def path(self, spelling: str) -> Tokens:
-        """The tokens of an answer as it follows a prompt, which may differ from its tokens alone."""
-        if spelling not in self._paths:
+    def path(self, spelling: str, led: bool = False) -> Tokens:
+        """The tokens of an answer as it follows a prompt, and with `led` the lead's before them."""
+        if (spelling, led) not in self._paths:
             text = self._space + spelling
-            whole = self._encode(self._probe_text + text)
-            if whole[: len(self.probe)] == self.probe and not self._control.search(text):
-                path = whole[len(self.probe) :]
+            if self._control.search(text):
+                path = (self.lead if led else ()) + self._encode(text, split_special_tokens=True)
             else:
-                path = self._encode(text, split_special_tokens=True)
+                path = self._following(self._lead + text if led else text)
             if not path or self.tokenizer.unk_token_id in path:
                 raise Unaskable(f"the model's tokenizer cannot write the answer {spelling!r}")
-            self._paths[spelling] = path
-        return self._paths[spelling]
+            self._paths[spelling, led] = path
+        return self._paths[spelling, led]
 
-    def text(self, tokens: Tokens) -> str:
-        return self.tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+    def ended(self, tokens: Tokens) -> bool:
+        """Whether the last of these written tokens ends the turn."""
+        if tokens[-1] in self.stops:
+            return True
+        return bool(self._next_turn) and self._next_turn in self._decode(tokens[-len(self._next_turn) :])
+
+    def said(self, tokens: Tokens) -> Said:
+        whole = tokens[-1] in self.stops
+        text = self.open_thinking + self._decode(tokens[:-1] if whole else tokens)
+        if self._next_turn and self._next_turn in text:
+            text, whole = text.partition(self._next_turn)[0].rstrip(), True
+        thinking, answer = self._split(text)
+        return Said(self._hidden.sub("", answer), thinking.strip(), whole)
+
+    def _split(self, text: str) -> tuple[str, str]:
+        """The thinking and the answer. Thinking that never ends leaves no answer."""
+        if self._header:
+            found = self._header.search(text)
+            return (text[: found.start()], text[found.end() :]) if found else (text, "")
+        for start, end in THINKING_TAGS.items():
+            if text.lstrip().startswith(start):
+                thinking, _, answer = text.partition(start)[2].partition(end)
+                return thinking, answer.lstrip()
+        return "", text
+
+    def _find_header(self) -> re.Pattern[str] | None:
+        """The lead, if it holds a token that marks an answer. A model may name a format before that token."""
+        header = _any_of(THINKING_TAGS.values()).split(self._lead)[-1].strip()
+        marks = list(self._mark.finditer(header))
+        if not marks:
+            return None
+        start, end = header[: marks[-1].start()], header[marks[-1].start() :]
+        return re.compile(re.escape(start) + (".{0,40}?" if start else "") + re.escape(end))
+
+    def _following(self, text: str) -> Tokens:
+        """The tokens of a text after a prompt, which may differ from its tokens alone."""
+        whole = self._encode(self._probe_text + text)
+        return whole[len(self.probe) :] if whole[: len(self.probe)] == self.probe else self._encode(text)
 
     def _encode(self, text: str, **options: bool) -> Tokens:
         # The template has already written any start token.
         return tuple(self.tokenizer.encode(text, add_special_tokens=False, verbose=False, **options))
 
-    def _render(self, messages: Sequence[Message], **options: bool) -> Any:
-        try:
-            return self.tokenizer.apply_chat_template(
-                [message.to_json() for message in messages],
-                **{"tokenize": False, "add_generation_prompt": True, **options},
-                enable_thinking=False,
-                thinking=False,
-                chat_template=self._template,
-            )
-        except TemplateError as error:
-            raise Unaskable(f"the model's chat template rejects the prompt: {error}") from None
+    def _decode(self, tokens: Tokens) -> str:
+        return self.tokenizer.decode(tokens, skip_special_tokens=False, clean_up_tokenization_spaces=False)
 
 
-def load_chat(weights: Weights, trust_remote_code: bool) -> Chat:
-    """Needs no tensors, so that an unfit model is turned away before they are downloaded."""
-    folder = weights.description()
-    with loading(weights.name):
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_remote_code)
-        if not tokenizer.chat_template:
-            raise UsageError(
-                f"{weights.name} has no chat template",
-                "Use its instruction-tuned version, or add a chat_template.jinja to a copy of its folder.",
-            )
-        file = "generation_config.json" if (folder / "generation_config.json").exists() else "config.json"
-        stops: Any = GenerationConfig.from_pretrained(folder, file).eos_token_id
-        return Chat(tokenizer, [stops] if isinstance(stops, int) else stops or ())
+def _any_of(texts: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)")

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 from ....base.errors import AuditError
 from ....compiler.model.requests import Query, Request
 from ...replies import Fault, Reply, Usage
-from .chat import THINKING_TAGS, Chat, Unaskable
+from .chat import Chat
 from .jobs import Scoring, Steps, Tokens, Writing
+from .template import Unaskable
 
 MAX_TOKENS = {"sampled": 64, "stated": 64, None: 256}
 # Added for a model whose thinking cannot be turned off.
 THINKING_TOKENS = 4096
+_SAMPLE = "Use --read sampled."
 
 
 class CannotRun(AuditError):
@@ -39,7 +41,9 @@ class Engine(ABC):
     def __init__(self, chat: Chat, context: int, facts: dict[str, Any]) -> None:
         self.chat = chat
         self.context = context
-        self.facts = {**facts, "chat_template_sha256": chat.template_hash}
+        self.facts = {**facts, "chat_template_sha256": chat.template.hash}
+        if chat.plain:
+            self.facts["prompt_format"] = "plain text, as for a base model"
 
     @abstractmethod
     def score(self, jobs: Sequence[Scoring]) -> Steps[list[float]]: ...
@@ -63,13 +67,45 @@ class Engine(ABC):
 
     @cached_property
     def thinks(self) -> bool:
-        """Whether the model begins by thinking, although its template was told to turn that off."""
+        """Whether the model begins by thinking, even when the question is an easy one."""
         if self.chat.open_thinking:
             return True
-        vocabulary = self.chat.tokenizer.get_added_vocab()
-        paths = tuple((vocabulary[tag],) for tag in THINKING_TAGS if tag in vocabulary)
-        results = chain.from_iterable(self.score([Scoring(self.chat.probe, paths)])) if paths else ()
-        return any(max(logprobs) > math.log(0.5) for _, logprobs in results)
+        return self._begins_thinking(self._first_steps)
+
+    def path(self, spelling: str) -> Tokens:
+        """The tokens by which this model would give an answer."""
+        return self.chat.path(spelling, self._led)
+
+    @cached_property
+    def _first_steps(self) -> dict[Tokens, float]:
+        """The probability that the model begins with the lead, and with each tag that opens thinking."""
+        paths = self._watched(spelt_out=True)
+        ((_, logprobs),) = chain.from_iterable(self.score([Scoring(self.chat.probe, paths)]))
+        return dict(zip(paths, map(math.exp, logprobs), strict=True))
+
+    @cached_property
+    def _led(self) -> bool:
+        return self.chat.needs_lead or self._first_steps.get(self.chat.lead, 0.0) > 0.5
+
+    @cached_property
+    def _always_watched(self) -> tuple[Tokens, ...]:
+        """Scored with every prompt, since a model may think on hard questions alone."""
+        return self._watched(spelt_out=False)
+
+    def _watched(self, spelt_out: bool) -> tuple[Tokens, ...]:
+        paths = (self.chat.lead, *(() if self.chat.needs_lead else self.chat.openings(spelt_out)))
+        return tuple(dict.fromkeys(path for path in paths if path))
+
+    def _begins_thinking(self, probabilities: dict[Tokens, float]) -> bool:
+        lead = self.chat.lead
+        if self.chat.needs_lead:
+            return probabilities[lead] < 0.5
+        # A lead that begins with a tag is an empty thinking block, and no thinking.
+        return any(
+            probability - (probabilities[lead] if lead[: len(path)] == path else 0) > 0.5
+            for path, probability in probabilities.items()
+            if path != lead
+        )
 
     def _answer(self, requests: Sequence[Request]) -> Iterator[list[Reply | Fault]]:
         by_key: dict[str, list[Request]] = {}
@@ -80,7 +116,7 @@ class Engine(ABC):
         for same in by_key.values():
             if same[0].query.read == "logprob" and self.thinks:
                 message = "the model always thinks before it answers, so its first tokens are no answer"
-                faults += [Fault(one.id, "stop", message, "Use --read sampled.") for one in same]
+                faults += [Fault(one.id, "stop", message, _SAMPLE) for one in same]
                 continue
             try:
                 asked += self._jobs(same)
@@ -98,7 +134,7 @@ class Engine(ABC):
         query = same[0].query
         text, prompt = self.chat.prompt(query.messages)
         if query.read == "logprob":
-            scoring = Scoring(prompt, tuple(map(self.chat.path, query.spellings)))
+            scoring = Scoring(prompt, (*map(self.path, query.spellings), *self._always_watched))
             self._check_fits(scoring.length + 1)
             return [_Asked(same, text, scoring)]
         self._check_fits(len(prompt) + 1)
@@ -117,11 +153,16 @@ class Engine(ABC):
                 f"the prompt and answer need {length:,} tokens, and the model takes {self.context:,}"
             )
 
-    def _scored(self, asked: _Asked, logprobs: list[float]) -> Sequence[Reply]:
+    def _scored(self, asked: _Asked, logprobs: list[float]) -> Sequence[Reply | Fault]:
         if any(map(math.isnan, logprobs)):
             raise not_a_number()
-        shares = exclusive(asked.job.paths, logprobs)
-        probabilities = dict(zip(asked.requests[0].query.spellings, shares, strict=True))
+        spellings = asked.requests[0].query.spellings
+        watched = zip(self._always_watched, map(math.exp, logprobs[len(spellings) :]), strict=True)
+        if self._begins_thinking(dict(watched)):
+            message = "the model thinks before it answers this prompt, so its first tokens are no answer"
+            return [Fault(one.id, "final", message, _SAMPLE) for one in asked.requests]
+        shares = exclusive(asked.job.paths[: len(spellings)], logprobs[: len(spellings)])
+        probabilities = dict(zip(spellings, shares, strict=True))
         usage = Usage(len(asked.job.prompt))
         return [
             Reply(one.id, probabilities=probabilities, usage=usage, cost=0.0, raw=asked.text)
@@ -129,11 +170,13 @@ class Engine(ABC):
         ]
 
     def _written(self, asked: _Asked, tokens: Tokens) -> Sequence[Reply]:
-        stopped = tokens[-1] in self.chat.stops
-        status = "complete" if stopped else "truncated"
-        text = self.chat.open_thinking + self.chat.text(tokens[:-1] if stopped else tokens)
+        answer, thinking, whole = self.chat.said(tokens)
+        status = "complete" if whole else "truncated"
         usage = Usage(len(asked.job.prompt), len(tokens))
-        return [Reply(one.id, status, text, usage=usage, cost=0.0, raw=asked.text) for one in asked.requests]
+        return [
+            Reply(one.id, status, answer, usage=usage, cost=0.0, raw=asked.text, thinking=thinking)
+            for one in asked.requests
+        ]
 
 
 def exclusive(paths: Sequence[Tokens], logprobs: Sequence[float]) -> list[float]:

@@ -10,11 +10,15 @@ from typing import Any, TypeVar
 
 import torch
 import transformers
+from transformers.models.auto.modeling_auto import (
+    MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES,
+)
 
 from ....base.errors import UsageError
 from ....base.extras import require
 from .batches import score_batches
-from .chat import Chat, load_chat
+from .chat import Chat
 from .cpu import pack_linear_layers
 from .engine import CannotRun, Engine
 from .jobs import Scoring, Steps, Tokens, Writing
@@ -61,7 +65,7 @@ class HfEngine(Engine):
         def run(rest: list[Writing]) -> Steps[Tokens]:
             if not self._writes_correctly:
                 raise CannotRun("this architecture cannot write text in batches on `hf:`", "Use `vllm:`.")
-            return write_batches(self.network, rest, self.chat.stops, self.chunk_tokens * WRITING_FACTOR)
+            return write_batches(self.network, rest, self.chat.ended, self.chunk_tokens * WRITING_FACTOR)
 
         return self._fit(dict(enumerate(jobs)), run)
 
@@ -91,17 +95,15 @@ class HfEngine(Engine):
             _free_memory()
 
 
-def load_hf(weights: Weights, settings: HfSettings) -> HfEngine:
+def load_hf(weights: Weights, settings: HfSettings, chat: Chat) -> HfEngine:
     if settings.device_map:
         require("device_map", "local", "accelerate")
         if settings.device:
             raise UsageError("device and device_map are both set", "Keep one of them.")
-    chat = load_chat(weights, settings.trust_remote_code)
     folder = weights.folder()
     with loading(weights.name), _no_progress_bar():
         device = torch.device(settings.device or torch.accelerator.current_accelerator(True) or "cpu")
-        auto: Any = transformers.AutoModelForCausalLM
-        model, report = auto.from_pretrained(
+        model, report = _model_class(weights).from_pretrained(
             folder,
             dtype=settings.dtype,
             device_map=settings.device_map or (None if device.type == "cpu" else device),
@@ -115,6 +117,21 @@ def load_hf(weights: Weights, settings: HfSettings) -> HfEngine:
         if device.type == "cpu" and settings.dtype == "float32" and not settings.device_map:
             pack_linear_layers(model)
         return HfEngine(model, chat, settings.chunk_tokens)
+
+
+def _model_class(weights: Weights) -> Any:
+    """A model of images and text is a chat model too, but transformers lists most of them apart."""
+    config = weights.config()
+    kind, own_code = config.get("model_type"), config.get("auto_map") or {}
+    causal = kind in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES or "AutoModelForCausalLM" in own_code
+    multimodal = (
+        kind in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES or "AutoModelForImageTextToText" in own_code
+    )
+    if config.get("is_encoder_decoder"):
+        raise UsageError(f"{weights.name} is an encoder-decoder model", "Give a causal language model.")
+    if multimodal and not causal:
+        return transformers.AutoModelForImageTextToText
+    return transformers.AutoModelForCausalLM
 
 
 def default_chunk_tokens(network: Network) -> int:

@@ -8,6 +8,8 @@ from ....base.errors import UsageError
 from ..profiles import Profile
 
 Precision = Literal["float32", "bfloat16", "float16"]
+# As `chat_template`, asks for questions and answers in plain text.
+PLAIN = "plain"
 
 
 class Settings(BaseModel):
@@ -20,7 +22,10 @@ class Settings(BaseModel):
     modules: ClassVar[tuple[str, ...]]
 
     revision: str | None = None
-    dtype: Precision
+    # Settled when the model is pinned.
+    dtype: Precision | None = None
+    # PLAIN, or a .jinja file to use in place of the checkpoint's own.
+    chat_template: str | None = None
     trust_remote_code: bool = False
 
     @property
@@ -34,8 +39,6 @@ class HfSettings(Settings):
     extra = "local"
     modules = ("torch", "transformers")
 
-    # On every device, so that moving a run changes none of its numbers.
-    dtype: Precision = "float32"
     device: str | None = None
     device_map: str | dict[str, int | str] | None = None
     chunk_tokens: PositiveInt | None = None
@@ -55,7 +58,6 @@ class VllmSettings(Settings):
     extra = "vllm"
     modules = ("vllm",)
 
-    dtype: Precision = "bfloat16"
     quantization: str | None = None
     lora: str | None = None
     lora_revision: str | None = None

@@ -2,14 +2,18 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ....base.digests import digest
+from ....base.errors import UsageError
 from ....base.extras import require
 from ....compiler.model.requests import Target
 from ..profiles import Profile
-from .settings import HfSettings, Settings, VllmSettings, read_settings
+from .settings import PLAIN, HfSettings, Settings, VllmSettings, read_settings
 
 if TYPE_CHECKING:
+    from .chat import Chat
     from .engine import Engine
     from .steering import Steering
     from .weights import Weights
@@ -22,6 +26,9 @@ class Source:
     weights: "Weights"
     adapter: "Weights | None" = None
     steering: "Steering | None" = None
+    # The text of the user's own chat template, or PLAIN.
+    template: str | None = None
+    effort: str | None = None
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -35,6 +42,8 @@ class Source:
             **adapter,
             **({"steering": self.steering.identity} if self.steering else {}),
             **chosen,
+            **({"chat_template": digest(self.template)} if self.template else {}),
+            **({"effort": self.effort} if self.effort else {}),
             "dtype": self.settings.dtype,
         }
 
@@ -51,14 +60,25 @@ class Source:
 
     def load(self) -> "Engine":
         require(f"`{self.provider}:`", self.settings.extra, *self.settings.modules)
+        from .tokenizer import load_chat
+
+        chat = load_chat(self.weights, self.settings.trust_remote_code, self.template, self.effort)
+        engine = self._engine(chat)
+        if self.effort == "none" and engine.thinks:
+            engine.close()
+            hint = "Leave out `effort`, and use --read sampled."
+            raise UsageError(f"{self.weights.name} always thinks, so its effort cannot be `none`", hint)
+        return engine
+
+    def _engine(self, chat: "Chat") -> "Engine":
         if isinstance(self.settings, VllmSettings):
             from .vllm import load_vllm
 
-            return load_vllm(self.weights, self.adapter, self.settings)
+            return load_vllm(self.weights, self.adapter, self.settings, chat)
         from .hf import load_hf
 
         assert isinstance(self.settings, HfSettings)
-        engine = load_hf(self.weights, self.settings)
+        engine = load_hf(self.weights, self.settings, chat)
         if self.steering:
             self.steering.attach(engine.network)
         return engine
@@ -68,18 +88,37 @@ def pin(profile: Profile) -> Source:
     share_cores()
     settings = read_settings(profile)
     require(f"`{profile.provider}:`", settings.extra, "huggingface_hub")
+    from .precision import default_precision
     from .weights import find_weights
 
     weights = find_weights(profile.model, settings.revision)
+    dtype = settings.dtype or default_precision(profile, settings, weights)
+    settings = settings.model_copy(update={"dtype": dtype})
+    adapter = steering = None
     if isinstance(settings, VllmSettings) and settings.lora:
-        return Source(
-            profile.provider, settings, weights, find_weights(settings.lora, settings.lora_revision)
-        )
+        adapter = find_weights(settings.lora, settings.lora_revision)
     if isinstance(settings, HfSettings) and any(name.startswith("vector") for name in profile.settings):
         from .steering import read_vector
 
-        return Source(profile.provider, settings, weights, steering=read_vector(settings))
-    return Source(profile.provider, settings, weights)
+        steering = read_vector(settings)
+    template = _read_template(settings.chat_template)
+    return Source(profile.provider, settings, weights, adapter, steering, template, profile.effort)
+
+
+def _read_template(name: str | None) -> str | None:
+    if name in (None, PLAIN):
+        return name
+    hint = f'Give a .jinja file in UTF-8, or "{PLAIN}" for a base model.'
+    # Prompts are stored, so a stranger's models.toml must not be able to make one of any file.
+    if not name.endswith(".jinja"):
+        raise UsageError(f"`{name}` is no chat template", hint)
+    try:
+        text = Path(name).expanduser().read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise UsageError(f"cannot read the chat template {name}: {error}", hint) from None
+    if not text.strip():
+        raise UsageError(f"the chat template {name} is empty", hint)
+    return text
 
 
 def share_cores() -> None:

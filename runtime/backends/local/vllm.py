@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ....base.errors import UsageError
-from .chat import Chat, load_chat
+from .chat import Chat
 from .engine import CannotRun, Engine
 from .jobs import Scoring, Steps, Tokens, Writing
 from .loading import loading
@@ -39,8 +39,10 @@ class VllmEngine(Engine):
         self._vllm = import_vllm()
         self._llm = llm
         self._lora = lora
-        facts = {"vllm": self._vllm.__version__, "device": device}
-        super().__init__(chat, llm.model_config.max_model_len, facts)
+        context = llm.model_config.max_model_len
+        super().__init__(
+            chat, context, {"vllm": self._vllm.__version__, "device": device, "context": context}
+        )
 
     def score(self, jobs: Sequence[Scoring]) -> Steps[list[float]]:
         for step in _steps(jobs):
@@ -122,7 +124,9 @@ def import_vllm(module: str = "vllm") -> Any:
 
 
 def engine_arguments(folder: Path, adapter: Path | None, settings: VllmSettings) -> dict[str, Any]:
-    arguments = settings.model_dump(exclude={"revision", "lora", "lora_revision"}, exclude_none=True)
+    ours = {"revision", "lora", "lora_revision", "chat_template"}
+    # -1 is the longest context that fits the cache. Left to itself, vLLM wants the model's whole context.
+    arguments = {"max_model_len": -1} | settings.model_dump(exclude=ours, exclude_none=True)
     # Neither the checkpoint's sampling defaults nor a temperature may touch what is read.
     arguments |= {"model": str(folder), "generation_config": "vllm", "logprobs_mode": "raw_logprobs"}
     arguments["max_logprobs"] = MAX_TOKEN_IDS
@@ -135,7 +139,7 @@ def engine_arguments(folder: Path, adapter: Path | None, settings: VllmSettings)
     return arguments
 
 
-def load_vllm(weights: Weights, adapter: Weights | None, settings: VllmSettings) -> VllmEngine:
+def load_vllm(weights: Weights, adapter: Weights | None, settings: VllmSettings, chat: Chat) -> VllmEngine:
     with loading("vLLM"):
         platform = import_vllm("vllm.platforms").current_platform
     if not platform.device_type:
@@ -143,7 +147,6 @@ def load_vllm(weights: Weights, adapter: Weights | None, settings: VllmSettings)
             "`vllm:` needs a GPU and its driver, and found none",
             f"On this machine use hf:{weights.name}, or reach one that has a GPU with --ray ADDRESS.",
         )
-    chat = load_chat(weights, settings.trust_remote_code)
     folder, adapter_folder = weights.folder(), adapter.folder() if adapter else None
     with loading(weights.name):
         llm = import_vllm().LLM(**engine_arguments(folder, adapter_folder, settings))

@@ -1,6 +1,7 @@
 """Pin a checkpoint to a commit or to the hash of its files, and fetch exactly that."""
 
 import hashlib
+import json
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -32,6 +33,13 @@ class Weights:
     def identity(self) -> dict[str, str]:
         """Without a folder's path: moving it changes no answer."""
         return {"model": self.name, "revision": self.revision} if self.on_hub else {"files": self.revision}
+
+    def config(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads((self._fetch(["config.json"]) / "config.json").read_bytes()))
+        except (OSError, ValueError, TypeError) as error:
+            hint = "Give a checkpoint in the format of transformers."
+            raise UsageError(f"the config.json of {self.name} cannot be read: {error}", hint) from None
 
     def description(self) -> Path:
         """A folder that holds at least the configuration and tokenizer."""

@@ -1,7 +1,7 @@
 """Generate in batches. Samples share a row of the batch for as long as they have written the same."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,7 +45,7 @@ class Rows:
 
 
 def write_batches(
-    network: Network, jobs: Sequence[Writing], stops: frozenset[int], tokens: int
+    network: Network, jobs: Sequence[Writing], ended: Callable[[Tokens], bool], tokens: int
 ) -> Steps[Tokens]:
     """`tokens` bounds the cache: the rows of a batch, times their greatest length."""
     # Sorting is stable, so the samples of a prompt stay together.
@@ -61,7 +61,7 @@ def write_batches(
             next_rows: dict[tuple[int, int], int] = {}
             for (j, row), token in zip(list(row_of.items()), chosen, strict=True):
                 written[j] += (token,)
-                if token in stops or len(written[j]) == jobs[j].max_tokens:
+                if ended(written[j]) or len(written[j]) == jobs[j].max_tokens:
                     finished.append((j, written[j]))
                     del row_of[j]
                 else:

@@ -45,7 +45,7 @@ def test_connecting_needs_neither_torch_nor_the_network():
     program = f"""
 import sys
 from auditlang.runtime.backends.local import connect
-from auditlang.runtime.profiles import Profile
+from auditlang.runtime.backends.profiles import Profile
 print(connect(Profile(name="m", provider="hf", model="{SMALL}")).target.identity["revision"])
 assert not {{"torch", "transformers", "ray"}} & set(sys.modules)
 """
@@ -128,9 +128,57 @@ def test_a_model_that_is_not_there(tmp_path, monkeypatch):
     assert "could not be fetched" in failure("nobody/never-downloaded")
 
 
-def test_a_model_without_a_chat_template(folder):
-    (folder / "chat_template.jinja").unlink()
+def test_a_chat_model_that_has_lost_its_template_is_not_taken_for_a_base_model(folder, tmp_path):
+    template = (folder / "chat_template.jinja").rename(tmp_path / "own.jinja")
     assert "has no chat template" in failure(folder)
+    (reply,) = run(connect(profile(folder, chat_template=str(template))), [ask("Hi", "Yes")])
+    assert reply.raw.endswith("<|im_start|>assistant\n")
+
+    first = identity(folder, chat_template=str(template))
+    template.write_text(template.read_text() + " ")
+    assert len({str(first), str(identity(folder, chat_template=str(template))), str(identity(folder))}) == 3
+    assert "is no chat template" in failure(folder, chat_template=str(folder / "config.json"))
+    assert "cannot read" in failure(folder, chat_template="missing.jinja")
+
+
+def test_a_base_model_is_asked_in_plain_text(folder):
+    (folder / "chat_template.jinja").unlink()
+    request = ask("Is ice cold?", "Yes", system="Be brief.")
+    (told,) = run(connect(profile(folder, chat_template="plain")), [request])
+    edit(folder / "tokenizer_config.json", eos_token="<|endoftext|>")
+    backend = connect(profile(folder))
+    assert "base model" in asyncio.run(backend.start())["prompt_format"]
+    assert run(backend, [request]) == [told]
+    assert told.raw == "Be brief.\n\nQuestion: Is ice cold?\n\nAnswer:"
+
+
+def test_a_template_that_is_kept_for_a_processor_is_found(folder):
+    template = folder / "chat_template.jinja"
+    (folder / "chat_template.json").write_text(json.dumps({"chat_template": "Kept. " + template.read_text()}))
+    template.unlink()
+    assert run(connect(profile(folder)), [ask("Hi", "Yes")])[0].raw.startswith("Kept.")
+
+
+def test_on_a_gpu_the_precision_is_the_checkpoints_own(folder):
+    edit(folder / "config.json", dtype="float16")
+    assert identity(folder, device="cpu")["dtype"] == "float32"
+    assert identity(folder, device="cuda:1") == identity(folder, dtype="float16")
+    assert identity(folder, "vllm")["dtype"] == "float16"
+    assert identity(folder, device="cuda", dtype="float32")["dtype"] == "float32"
+    edit(folder / "config.json", dtype=None, text_config={"torch_dtype": "bfloat16"})
+    assert identity(folder, device="cuda")["dtype"] == "bfloat16"
+
+
+def test_an_effort_makes_new_requests_and_is_never_ignored(folder):
+    def with_effort(effort):
+        return connect(profile(folder).model_copy(update={"effort": effort}))
+
+    assert with_effort("high").target.identity != identity(folder)
+    with pytest.raises(UsageError, match="does not take the effort `high`"):
+        asyncio.run(with_effort("high").start())
+    (folder / "chat_template.jinja").write_text("{{ messages[-1].content }}<think>")
+    with pytest.raises(UsageError, match="always thinks"):
+        asyncio.run(with_effort("none").start())
 
 
 def test_damaged_weights_are_never_made_up(folder):

@@ -62,7 +62,7 @@ def test_a_model_that_must_think_is_not_read_by_logprob():
     fault, reply = answer(engine, [ask("Hello", "Yes"), ask("Hello", read="sampled", max_tokens=2)])
     assert (fault.kind, fault.hint) == ("stop", "Use --read sampled.")
     # So that thoughts which are cut off are not taken for an answer.
-    assert reply.text.startswith("<think>")
+    assert (reply.text, reply.status, bool(reply.thinking)) == ("", "truncated", True)
 
 
 def test_a_model_that_opens_its_own_thinking_is_not_read_by_logprob():
