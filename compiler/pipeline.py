@@ -12,6 +12,7 @@ from .expand import expand
 from .model.plan import Plan
 from .problems import Abandoned, Mistake, Problems
 from .project.files import Files, Parse, Project
+from .project.tables import Table
 from .resolve.resolver import Resolver
 from .resolve.selectors import Selector
 from .resolve.statements import Statements
@@ -24,18 +25,22 @@ class Compiled(NamedTuple):
     # The .audit files as text, and every file that was read as it was.
     sources: dict[str, Source]
     contents: dict[str, bytes]
+    tables: list[Table]
 
 
 def compile_spec(root: str, files: Files, parse: Parse = parse) -> Compiled:
     problems = Problems()
     project = Project(files, problems, parse)
-    plan = None
+    plan, tables = None, []
     with suppress(Abandoned), problems.recovering():
         statements = Statements(root, project, problems)
+        tables = list(filter(None, statements.tables.values()))
         resolver = Resolver(statements)
         plan = expand(resolver.audit(), problems)
         review(plan, statements, resolver.incomplete)
-    return Compiled(None if problems.failed else plan, problems.in_order(), project.sources, project.contents)
+    return Compiled(
+        None if problems.failed else plan, problems.in_order(), project.sources, project.contents, tables
+    )
 
 
 def narrow(plan: Plan, selector: str) -> Plan:

@@ -1,8 +1,10 @@
 """Find, check and load a spec."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from ..base.errors import UsageError
@@ -11,6 +13,7 @@ from ..compiler.model.audit import Audit
 from ..compiler.model.plan import Plan
 from ..compiler.pipeline import Compiled, compile_spec, narrow
 from ..compiler.project.files import Files
+from ..compiler.project.tables import Table
 from ..dsl.diagnostics import Diagnostic, SpecError, render
 from ..dsl.source import Source
 from .folders import INSTALLED, Folder, bundled_specs
@@ -46,15 +49,23 @@ class Checked:
 class Spec:
     """A spec without errors."""
 
-    # The name of its main file among `sources`, which holds every file that it read.
+    # The name of its main file among `_contents`, which holds every file that it read.
     root: str
-    sources: dict[str, bytes]
+    _contents: dict[str, bytes]
     warnings: Checked
     _plan: Plan
     files: Files = field(compare=False, repr=False)
+    _tables: Sequence[Table] = field(default=(), compare=False)
 
     def __repr__(self) -> str:
         return f"<Spec {self.audit.name}: {counted(len(self._plan.cells), 'prompt')}>"
+
+    @cached_property
+    def sources(self) -> dict[str, bytes]:
+        """Its files as runs and packs hold them: each table has only the cells that the spec uses."""
+        from .sharing.used_cells import with_used_cells
+
+        return with_used_cells(self._contents, self._tables)
 
     @property
     def audit(self) -> Audit:
@@ -84,7 +95,7 @@ def load_spec(spec: str | Path | Spec) -> Spec:
     if compiled.plan is None:
         raise SpecError(compiled.diagnostics, compiled.sources)
     warnings = Checked(compiled.diagnostics, compiled.sources)
-    return Spec(root, compiled.contents, warnings, compiled.plan, files)
+    return Spec(root, compiled.contents, warnings, compiled.plan, files, compiled.tables)
 
 
 def locate(spec: str | Path) -> tuple[str, Files]:

@@ -21,6 +21,9 @@ class Table(NamedTuple):
     lines: list[sheets.Line]
     # The lines at which each column was read. Runs and packs hold these cells and no others.
     used: defaultdict[str, set[int]]
+    # Its file's name in the project, and the sheet that the spec names.
+    file: str | None = None
+    sheet: str | None = None
 
 
 class TableRow(NamedTuple):
@@ -59,11 +62,12 @@ def row_and_column(reference: str, scope: Scope, span: Span) -> tuple[TableRow, 
 
 
 def load_table(declaration: Node, project: Project) -> Table:
+    path, sheet_clause = None, declaration.find("sheet")
     if file := declaration.find("file"):
-        name = project.locate(file[0].value, file.span)
-        origin = project.files.path(name)
+        path = project.locate(file[0].value, file.span)
+        origin = project.files.path(path)
         try:
-            sheet = _read(name, declaration.find("sheet"), project, file.span)
+            sheet = _read(path, sheet_clause, project, file.span)
         except SheetError as error:
             raise Mistake("bad-table", f"{origin}: {error.message}", file.span, error.fix) from None
     else:
@@ -76,7 +80,9 @@ def load_table(declaration: Node, project: Project) -> Table:
         if column:
             name = nameable(column)
             positions[name if name and names[name] == 1 else column] = position
-    return Table(origin, positions, sheet.rows, defaultdict(set))
+    return Table(
+        origin, positions, sheet.rows, defaultdict(set), path, sheet_clause and sheet_clause[0].value
+    )
 
 
 def nameable(column: str) -> str:

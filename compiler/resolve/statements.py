@@ -29,7 +29,8 @@ class Statements:
             raise Abandoned
         self.whole = self._whole(statements)
         self.languages = self._languages()
-        loops = Loops(self._tables(statements), problems)
+        self.tables = self._tables(statements)
+        loops = Loops(self.tables, problems)
         self.context = Context(problems, loops, Wording(self.languages, project, problems))
         self._stamped = self._stamp([node for node in statements if node.kind not in (*_WHOLE, "table")])
 

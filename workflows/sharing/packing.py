@@ -38,6 +38,11 @@ def pack(spec: str | Path | Spec, output: str | Path | None = None) -> Packed:
         raise UsageError(f"{path} is named as a spec", f"Give -o a name that ends in {PACK_SUFFIX}.")
     content = write_pack(spec.root, spec.files, spec.sources, spec.plan())
     written = read_pack(str(path), content)
+    if not written.reproduces():
+        raise UsageError(
+            "this spec cannot be packed: with only the cells that it uses, its tables give another result",
+            "Read each file either as a table or as a text, and not as both.",
+        )
     if not os.path.lexists(path):
         with replacing(path) as draft:
             draft.write_bytes(content)

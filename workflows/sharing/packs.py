@@ -92,6 +92,10 @@ class Pack:
             self._confirm(compiled.plan)
         return compiled
 
+    def reproduces(self) -> bool:
+        plan = compile_spec(self.root, self).plan
+        return plan is not None and _described(plan).items() <= self.manifest.items()
+
     def _confirm(self, plan: Plan) -> None:
         recorded, found = self.manifest, _described(plan)
         if not (differing := [field for field in found if found[field] != recorded[field]]):

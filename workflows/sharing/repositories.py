@@ -23,6 +23,8 @@ from ..folders import INSTALLED
 
 SCHEMES = ("https", "ssh", "file")
 FETCH_SECONDS = 300
+# A remote that takes longer to say where a tag is counts as out of reach.
+LOOK_SECONDS = 10
 
 _FORM = "Write git+https://HOST/REPO@REVISION, and add #PATH for a spec that is not alone at the top."
 _COMMIT = re.compile(r"[0-9a-fA-F]{40}")
@@ -86,7 +88,9 @@ def locate_in_repository(address: str) -> tuple[str, Commit]:
             commit = _resolve(cache, url, revision)
         listing = _git(cache, "ls-tree", "-r", "-z", "--long", commit).decode(errors="replace")
     except _GitError as error:
-        hint = "The revision is a tag, a branch or a commit's whole id. Only a branch is fetched every time."
+        hint = (
+            "The revision is a tag, a branch or a commit's whole id. A branch needs the network every time."
+        )
         raise UsageError(printable(f"cannot fetch {label}: {error}"), hint) from None
     except OSError as error:
         raise UsageError(f"cannot use the cache {cache}: {error.strerror}", "Set XDG_CACHE_HOME.") from None
@@ -121,11 +125,13 @@ def _parse(address: str) -> tuple[str, str, str]:
 
 
 def _resolve(cache: Path, url: str, revision: str) -> str:
-    """A commit or a tag is fetched once. A branch moves, so it is fetched each time."""
+    """A commit or a tag is fetched once, to work offline. A branch moves, so it is fetched each time."""
     if not (cache / "HEAD").exists():
         _git(cache, "init", "--bare", "--template=")
     kept = f"refs/kept/{digest(revision)}"
     if commit := _git(cache, "for-each-ref", "--format=%(objectname)", kept).decode().strip():
+        if not _COMMIT.fullmatch(revision):
+            _check_tag(cache, url, revision, commit)
         return commit
     _git(cache, "fetch", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", url, revision)
     commit = _git(cache, "rev-parse", "--verify", "FETCH_HEAD^{commit}").decode().strip()
@@ -135,6 +141,26 @@ def _resolve(cache: Path, url: str, revision: str) -> str:
     if b"\ttag '" in (cache / "FETCH_HEAD").read_bytes():
         _git(cache, "update-ref", kept, commit)
     return commit
+
+
+def _check_tag(cache: Path, url: str, tag: str, commit: str) -> None:
+    """People who name one tag expect one spec, so neither its old nor its new commit is taken silently."""
+    try:
+        # An annotated tag is listed twice, and the line that ends in ^{} has its commit.
+        listing = _git(cache, "ls-remote", "--tags", "--", url, tag, f"{tag}^{{}}", seconds=LOOK_SECONDS)
+    except _GitError:
+        return
+    refs = {
+        ref: id
+        for id, _, ref in (line.partition("\t") for line in listing.decode(errors="replace").splitlines())
+    }
+    ref = f"refs/tags/{tag.removeprefix('refs/').removeprefix('tags/')}"
+    if (now := refs.get(f"{ref}^{{}}") or refs.get(ref)) != commit:
+        change = f"moved to {now}" if now else "been deleted"
+        raise UsageError(
+            printable(f"the tag {tag} of {url} has {change}. It was at {commit}"),
+            f"Name the commit that you mean in place of the tag, or delete {cache} to forget the old one.",
+        )
 
 
 def _main_file(path: PurePosixPath, repository: str, blobs: dict[str, Blob], label: str) -> str:
@@ -149,7 +175,8 @@ def _main_file(path: PurePosixPath, repository: str, blobs: dict[str, Blob], lab
     return found[0]
 
 
-def _git(cache: Path, *arguments: str) -> bytes:
+def _git(cache: Path, *arguments: str, seconds: float | None = None) -> bytes:
+    seconds = seconds or FETCH_SECONDS
     settings = (
         f"core.hooksPath={os.devnull}",
         "gc.auto=0",
@@ -165,12 +192,12 @@ def _git(cache: Path, *arguments: str) -> bytes:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             env=environment,
-            timeout=FETCH_SECONDS,
+            timeout=seconds,
         )
     except FileNotFoundError:
         raise UsageError("a spec in a repository needs git", "Install git, or use a pack.") from None
     except subprocess.TimeoutExpired:
-        raise _GitError(f"it took more than {FETCH_SECONDS} s") from None
+        raise _GitError(f"it took more than {seconds} s") from None
     if done.returncode:
         lines = done.stderr.decode(errors="replace").strip().splitlines() or ["git failed"]
         raise _GitError(lines[0].removeprefix("fatal: ")[:300])
