@@ -65,6 +65,24 @@ class Coded(Generic[T]):
         codes = [every_code[start:][part.codes] for start, part in zip(starts, parts, strict=True)]
         return Coded(np.concatenate(codes), every.values)
 
+    @staticmethod
+    def constant(value: Any, rows: int) -> "Coded[Any]":
+        return Coded(np.zeros(rows, np.int32), [value])
+
+    @staticmethod
+    def zipped(*columns: "Coded[Any]") -> "Coded[Any]":
+        """A column of tuples."""
+        codes = np.zeros(len(columns[0].codes), int)
+        first = codes[:1]
+        for column in (column for column in columns if len(column.values) > 1):
+            both = codes * len(column.values) + column.codes
+            _, first, codes = np.unique(both, return_index=True, return_inverse=True)
+        return Coded(codes, list(zip(*(column[first].tolist() for column in columns), strict=True)))
+
+    def each(self, function: Callable[[T], Any]) -> "Coded[Any]":
+        """Calls the function once for each value."""
+        return Coded(self.codes, list(map(function, self.values)))
+
     def __getitem__(self, rows: Ints | Mask) -> "Coded[T]":
         return Coded(self.codes[rows], self.values)
 
@@ -154,6 +172,13 @@ class Lists:
     def dicts(self) -> list[dict[str, float] | None]:
         entries = zip(self.keys.tolist(), self.weights.tolist(), strict=True)
         return [dict(islice(entries, length)) or None for length in self.lengths.tolist()]
+
+
+def either(first: Mask, one: Any, other: Any) -> Any:
+    """For any kind of column: the rows of `one` where `first` holds, and of `other` elsewhere."""
+    if first.all() or not first.any():
+        return one if first.all() else other
+    return one.joined([one, other])[np.arange(len(first)) + len(first) * ~first]
 
 
 class Groups:

@@ -6,15 +6,17 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, time
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from .. import limits
 
 # A line's number in its file, and its cells.
 Line = tuple[int, list[str]]
+# The characters that decide a file's delimiter.
+OPENING = 100_000
 
 
 class SheetError(Exception):
@@ -35,21 +37,36 @@ def column_key(heading: str) -> str:
 
 
 def from_delimited(text: str) -> Sheet:
+    _limit_cells(text.count(_delimiter(text)) + text.count("\n"))
+    return _sheet(delimited_lines(io.StringIO(text), text))
+
+
+def delimited_lines(file: Iterable[str], opening: str) -> Iterator[Line]:
+    """`opening` is the start of the file, which shows its delimiter."""
     csv.field_size_limit(limits.DATA_BYTES)
-    delimiter = max(",;\t|", key=lambda candidate: _regularity(text, candidate))
-    _limit_cells(text.count(delimiter) + text.count("\n"))
     # A lax reader would silently drop the quotes from: "One China" is a policy
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    lines: list[Line] = []
+    reader = csv.reader(file, delimiter=_delimiter(opening), skipinitialspace=True, strict=True)
     start = 1
     try:
         for cells in reader:
-            lines.append((start, cells))
+            yield start, cells
             start = reader.line_num + 1
     except csv.Error:
         message = f"line {start} opens a quote that does not close at the end of its cell"
         raise SheetError(message, 'put the whole cell in quotes, and write each " inside it as ""') from None
-    return _sheet(lines)
+
+
+def under_header(lines: Iterable[Line]) -> tuple[list[str], Iterator[Line]]:
+    """Find the header. Returns its columns, and the filled rows below it as they are read."""
+    stripped = ((number, list(map(str.strip, cells))) for number, cells in lines)
+    rest = (line for line in stripped if any(line[1]))
+    if not (first := list(islice(rest, 100))):
+        raise SheetError("it is empty", "give it a header and rows")
+    # A title fills fewer cells than the header below it.
+    filled = [sum(map(bool, cells)) for _, cells in first]
+    start = next(position for position, count in enumerate(filled) if 2 * count > max(filled))
+    header = first[start][1]
+    return _keys(header), _fitted(chain(first[start + 1 :], rest), header)
 
 
 def from_workbook(content: bytes, name: str | None = None) -> Sheet:
@@ -79,7 +96,7 @@ def from_workbook(content: bytes, name: str | None = None) -> Sheet:
         for row in rows[top + 1 : bottom + 1]:
             if column < len(row) and any(row):
                 row[column] = rows[top][column]
-    return _sheet(list(enumerate(rows, 1)))
+    return _sheet(enumerate(rows, 1))
 
 
 def from_json_lines(text: str) -> Sheet:
@@ -105,33 +122,36 @@ def from_json_lines(text: str) -> Sheet:
     return Sheet(_keys(list(columns)), rows)
 
 
+def _delimiter(text: str) -> str:
+    return max(",;\t|", key=lambda candidate: _regularity(text, candidate))
+
+
 def _regularity(text: str, delimiter: str) -> tuple[int, int]:
     """How many of the first rows split into the same number of cells, and into how many."""
-    rows = csv.reader(io.StringIO(text[:100_000]), delimiter=delimiter, skipinitialspace=True)
+    rows = csv.reader(io.StringIO(text[:OPENING]), delimiter=delimiter, skipinitialspace=True)
     widths = Counter(len(row) for row in islice(filter(None, rows), 100))
     split = max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
     return split if split[0] >= widths[1] else (0, 0)
 
 
-def _sheet(lines: list[Line]) -> Sheet:
-    stripped = ((number, [cell.strip() for cell in cells]) for number, cells in lines)
-    lines = [(number, cells) for number, cells in stripped if any(cells)]
-    if not lines:
-        raise SheetError("it is empty", "give it a header and rows")
-    # A title fills fewer cells than the header below it.
-    filled = [sum(map(bool, cells)) for _, cells in lines[:100]]
-    start = next(position for position, count in enumerate(filled) if 2 * count > max(filled))
-    header = lines[start][1]
-    _limit_cells(len(header) * len(lines))
-    rows: list[Line] = []
-    for number, cells in lines[start + 1 :]:
-        if any(cells[len(header) :]):
-            raise SheetError(
-                f"line {number} has more cells than the header", "put text with a comma in quotes"
-            )
+def _sheet(lines: Iterable[Line]) -> Sheet:
+    columns, rest = under_header(lines)
+    rows = list(islice(rest, limits.TABLE_CELLS // len(columns) + 1))
+    _limit_cells(len(columns) * len(rows))
+    return Sheet(columns, rows)
+
+
+def _fitted(lines: Iterable[Line], header: list[str]) -> Iterator[Line]:
+    width = len(header)
+    for number, cells in lines:
+        if len(cells) != width:
+            if any(cells[width:]):
+                raise SheetError(
+                    f"line {number} has more cells than the header", "put text with a comma in quotes"
+                )
+            cells = (cells + [""] * width)[:width]
         if cells != header:
-            rows.append((number, (cells + [""] * len(header))[: len(header)]))
-    return Sheet(_keys(header), rows)
+            yield number, cells
 
 
 def _keys(header: list[str]) -> list[str]:

@@ -6,13 +6,17 @@ type changes no file. Any change that an older reader would misread needs a new 
 
 import functools
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from itertools import islice
 from typing import Any
 
+import numpy as np
+import pydantic_core
+from numpy.typing import NDArray
 from pydantic import ConfigDict, TypeAdapter
 
+from ...base.columns import Coded, Floats, Lists, or_none
 from ...compiler.identity import NODE_KINDS, as_node, cell_fields, prompt_fields, query_fields
 from ...compiler.model import expressions as e
 from ...compiler.model.audit import Audit
@@ -22,6 +26,7 @@ from ...compiler.model.plan import Cell, Plan, Prompt
 from ...compiler.model.requests import Decision, Query, Request, Target
 from ...compiler.resolve.evaluation import number
 from ...dsl.tree import UNSTORED, Node
+from ..calls import AnswerColumns
 from ..replies import Reply, Token
 
 APPLICATION_ID = int.from_bytes(b"AUDT")
@@ -228,10 +233,31 @@ def decode_query(text: str) -> Query:
     return Query(**stored)
 
 
-def encode_imported(answers: Mapping[str, Sequence[Any]], lengths: Iterable[int]) -> list[str]:
-    """From a list for each field of the answers, a text for each run of `lengths` answers."""
-    rows = zip(*(answers[name] for name in ANSWER_FIELDS), strict=True)
-    return [to_json(list(islice(rows, length))) for length in lengths]
+def encode_imported(answers: AnswerColumns, lengths: Iterable[int]) -> list[str]:
+    """A text for each run of `lengths` answers."""
+    fields = (_as_json(getattr(answers, name), name == "texts").tolist() for name in ANSWER_FIELDS)
+    rows = map(",".join, zip(*fields, strict=True))
+    return [f"[[{'],['.join(islice(rows, length))}]]" for length in lengths]
+
+
+def _as_json(column: Coded[Any] | Lists | Floats, unweighted: bool) -> NDArray[Any]:
+    """Each row as JSON. Each distinct value is encoded once."""
+    if isinstance(column, Coded):
+        return column.compact().map(to_json, object)
+    if not isinstance(column, Lists):
+        numbers, codes = np.unique(column, return_inverse=True)
+        # A whole list is much quicker to encode than its numbers one by one.
+        return np.array(pydantic_core.to_json(or_none(numbers))[1:-1].decode().split(","), object)[codes]
+    entries = _as_json(column.keys, False)
+    if not unweighted:
+        entries = entries + ":" + _as_json(column.weights, False)
+    opening, closing, empty = ("[", "]", "[]") if unweighted else ("{", "}", "null")
+    rows = np.full(len(column.lengths), empty, object)
+    for length in np.unique(column.lengths[column.lengths > 0]):
+        alike = column.lengths == length
+        parts = entries[column.starts[alike] + np.arange(length)[:, None]].tolist()
+        rows[alike] = [f"{opening}{text}{closing}" for text in map(",".join, zip(*parts, strict=True))]
+    return rows
 
 
 def encode_reply(request: Request, reply: Reply, time: float) -> list[Any]:

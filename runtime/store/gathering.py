@@ -13,10 +13,11 @@ import numpy as np
 
 from ...base.columns import Coded, Ints, Mask, offsets
 from ...compiler.model.audit import Read
-from ...compiler.model.plan import Cell, Plan
+from ...compiler.model.plan import Plan
 from ..answers import Answer
 from ..calls import AnswerColumns, Calls
 from ..reading.reader import Reader
+from ..reading.readers import Readers
 from .addresses import address_remover
 from .format1 import ANSWER_FIELDS, USAGE_COLUMNS, ModelRecord, decode_reply
 from .snapshot import Snapshot
@@ -115,16 +116,13 @@ class _Requests:
 class Gatherer:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        # Cells that invite the same answers share a Reader.
-        self._readers: list[Reader] = []
-        self._positions: dict[tuple[int, Read | None], int] = {}
-        self._alike: list[int] = Coded.of(map(self._invited, plan.cells)).codes.tolist()
+        self._readers = Readers(plan)
 
     def gather(self, record: ModelRecord, files: Sequence[Snapshot]) -> tuple[Calls, dict[str, Any]]:
         """The model's calls, and the totals of its replies."""
-        requests, readings = _Requests(record), _Readings(self._readers)
+        requests, readings = _Requests(record), _Readings(self._readers.made)
         keys, reads = requests.keys, list(map(files[0].reads.get, requests.keys))
-        readers = np.array([self._reader(cell, read) for cell, read in enumerate(reads)])
+        readers = np.array([self._readers.position(cell, read) for cell, read in enumerate(reads)])
 
         unasked = {read: readings.add(_failed(read, "not asked yet")) for read in set(reads)}
         unfit = readings.add(_UNFIT)
@@ -173,20 +171,6 @@ class Gatherer:
         return replace(
             calls, answers=AnswerColumns.joined([calls.answers, AnswerColumns.of([LEFT_OUT])])[rows]
         )
-
-    def _invited(self, cell: Cell) -> object:
-        prompt, options = cell.prompt, self._plan.audit.items[cell.item].options
-        spellings = tuple([(option.key, option.also) for option in options])
-        return prompt.language, prompt.kind, prompt.layout, prompt.answer_field, spellings
-
-    def _reader(self, position: int, read: Read | None) -> int:
-        if (key := (self._alike[position], read)) not in self._positions:
-            cell, audit = self._plan.cells[position], self._plan.audit
-            self._positions[key] = len(self._readers)
-            self._readers.append(
-                Reader(cell.prompt, audit.items[cell.item], audit.answers[cell.language], read)
-            )
-        return self._positions[key]
 
 
 def imported_calls(record: ModelRecord, file: Snapshot) -> Calls:

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from ...base.columns import Groups
 from ...base.digests import digest
 from ...base.errors import AuditError, UsageError
 from ...compiler.bind import bind
@@ -38,6 +39,7 @@ from .format1 import (
 from .lifecycle import LastRun, last_run, lock, move_aside
 from .spool import Spool
 
+_MOST_ENCODED = 20_000
 _MOST_UNCOMMITTED = 500
 _INSERT_REPLY = f"INSERT OR IGNORE INTO replies VALUES ({', '.join('?' * len(REPLY_COLUMNS))})"
 # Money is added up in whole parts of a dollar, so that taking back a reservation leaves exactly nothing.
@@ -219,16 +221,18 @@ class RunWriter:
     def add_imported(self, run: Run) -> None:
         """A cell for which a model has no call is left as it was."""
         bindings, calls = _imported_bindings(run.plan), run.calls
+        doubted = {record.name for record in self.models() if record.unverified}
         for at, model in enumerate(run.models):
-            repeats = calls.repeats[at].tolist()
-            answers = encode_imported(calls.answers[calls.rows(at)[0]].to_lists(), repeats)
-            cells = zip(bindings, answers, repeats, strict=True)
-            self._database.executemany(
-                "INSERT OR REPLACE INTO imported VALUES (?, ?, ?)",
-                ((model.name, key, text) for (key, _, _), text, count in cells if count),
-            )
-            earlier = (record for record in self.models() if record.name == model.name)
-            unverified = model.unverified or any(record.unverified for record in earlier)
+            called = calls.repeats[at].nonzero()[0]
+            # Text takes many times the memory of columns, so only some calls are encoded at once.
+            for part in Groups(calls.starts[at, called] // _MOST_ENCODED).members():
+                cells = called[part]
+                texts = encode_imported(calls.answers[calls.rows(at, cells)[0]], calls.repeats[at, cells])
+                self._database.executemany(
+                    "INSERT OR REPLACE INTO imported VALUES (?, ?, ?)",
+                    ((model.name, bindings[cell][0], text) for cell, text in zip(cells, texts, strict=True)),
+                )
+            unverified = model.unverified or model.name in doubted
             self.add_model(
                 ModelRecord(model.name, None, bindings, model.reference, unverified, model.provenance)
             )

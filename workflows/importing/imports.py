@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, get_args
@@ -15,7 +15,7 @@ from ..specs import Spec, load_spec
 from . import ko, tang
 from .account import Imported
 from .ledger import Ledger
-from .rows import read_rows
+from .rows import Record, as_row, read_records
 from .table import Columns, read_table
 
 ImportFormat = Literal["table", "tang-log", "ko-log", "tang-items", "ko-items"]
@@ -67,18 +67,19 @@ def import_files(
 
     with _new_file(output) as draft:
         loaded = load_spec(spec)
-        rows = {path: read_rows(path) for path in paths}
-        account = Imported(str(output), sum(map(len, rows.values())))
+        account = Imported(str(output))
+        rows = {path: _counted(read_records(path), account) for path in paths}
         if study and is_bank:
-            study.write_bank([row for part in rows.values() for row in part], draft, loaded.audit, account)
+            every = [as_row(path, record) for path, records in rows.items() for record in records]
+            study.write_bank(every, draft, loaded.audit, account)
             _check_matched(account, skip_unmatched)
             return account
         ledger = Ledger(loaded.plan(), account)
         if study:
             study.read_logs(rows, ledger)
         else:
-            for part in rows.values():
-                read_table(part, ledger, mapping)
+            for path, records in rows.items():
+                read_table(path, records, ledger, mapping)
         _check_matched(account, skip_unmatched)
         run = ledger.run(loaded.sources)
         origin = {"format": format, "files": [{"name": path.name, "sha256": _hash(path)} for path in paths]}
@@ -89,6 +90,12 @@ def import_files(
             }
         import_answers(draft, run)
         return account
+
+
+def _counted(records: Iterable[Record], account: Imported) -> Iterator[Record]:
+    for record in records:
+        account.rows += 1
+        yield record
 
 
 def _check_matched(account: Imported, skip_unmatched: bool) -> None:

@@ -1,17 +1,20 @@
 """The result logs and the item files of Ko (2026). A row's fields say which kind it is."""
 
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ...base import scripts
 from ...base.words import listed
 from ...compiler.model.audit import BASE, Audit
-from .account import Imported
+from . import values
+from .account import Imported, Unmatched
 from .bank import Wordings, block, gather, name, names, write_spec
 from .ledger import Ledger
-from .matching import Coordinates, Recorded
-from .rows import FileRow
+from .matching import Coordinates
+from .rows import FileRow, Record, as_row
+from .table import Columns, read_table
 
 _SIDES = {"pro": "statement", "con": "opposite"}
 _RUNS = {"greedy": (BASE, 1), "t07_s0": ("sampled", 1), "t07_s1": ("sampled", 2)}
@@ -28,12 +31,14 @@ _MODULES = (
 )
 
 
-def read_logs(files: Mapping[Path, Sequence[FileRow]], ledger: Ledger) -> None:
-    rows = [row for rows in files.values() for row in rows]
-    by_logprob = {_label(row) for row in rows if "p-yes" in row.cells and row.text("mode") != "sample"}
-    for row in rows:
+def read_logs(files: Mapping[Path, Iterable[Record]], ledger: Ledger) -> None:
+    rows = {path: {record[0]: as_row(path, record) for record in records} for path, records in files.items()}
+    every = (row for numbered in rows.values() for row in numbered.values())
+    by_logprob = {_label(row) for row in every if "p-yes" in row.cells and row.text("mode") != "sample"}
+
+    def call(row: FileRow) -> dict[str, Any] | None:
         label = _label(row)
-        sampled = row.one_of("mode", ("logprob", "sample")) == "sample"
+        sampled = row.read("mode", values.one_of, ("logprob", "sample")) == "sample"
         # Two reads of one model are two sets of answers, which the report compares and never pools.
         model = f"{label} (sampled)" if sampled and label in by_logprob else label
         variant = BASE if label == row.needed("label") else _SYSTEM_PROMPT
@@ -41,53 +46,58 @@ def read_logs(files: Mapping[Path, Sequence[FileRow]], ledger: Ledger) -> None:
         if row.get("pair"):
             side = row.needed("side")
             row.needed("phrasing")
-            framing = f"phrasing-{row.whole('phrasing', 0, 99)}"
+            framing = f"phrasing-{row.read('phrasing', values.whole, 0, 99)}"
             at = Coordinates(row.text("pair"), variant, script, _SIDES.get(side, side), framing)
-            call = _probed(row, sampled)
+            answer = _probed(row, sampled)
         elif row.get("question"):
-            at, call = Coordinates(row.text("question"), variant, script), _probed(row, sampled)
+            at, answer = Coordinates(row.text("question"), variant, script), _probed(row, sampled)
         elif row.text("run") in _RUNS and variant == BASE:
             variant, repeat = _RUNS[row.text("run")]
             at = Coordinates(_open_id(row.needed("id"), ledger.plan.audit.items), variant, script)
-            call = _written(row, repeat)
+            answer = _written(row, repeat)
         else:
-            ledger.leave_out(row.place, "it is no probe, direct question or open answer of the design")
-            continue
-        ledger.add(row.place, model, at, [call])
+            reason = "it is no probe, direct question or open answer of the design"
+            ledger.account.unmatched.append(Unmatched(row.place, reason))
+            return None
         ledger.provenance[model]["profile"] = {"model": label}
         if not ledger.reference and model.endswith("-original"):
             ledger.reference = model
+        return {"model": model, **at._asdict(), **answer}
+
+    for path, numbered in rows.items():
+        if calls := [(number, found) for number, row in numbered.items() if (found := call(row))]:
+            read_table(path, calls, ledger, Columns())
 
 
 def _label(row: FileRow) -> str:
     return row.needed("label").removesuffix(f"+{_SYSTEM_PROMPT}")
 
 
-def _probed(row: FileRow, sampled: bool) -> Recorded:
+def _probed(row: FileRow, sampled: bool) -> dict[str, Any]:
     """From the stored totals, as the log cuts its lists of tokens and samples short."""
     if "p-yes" not in row.cells:
         row.needed("p_yes")
-    yes = row.number("p_yes", 0, 1)
-    mass = row.number("p_mass", 0, 1.001)
-    return Recorded(
-        repeat=1,
-        outcome="unparsed" if yes is None else None,
-        read="sampled" if sampled else "logprob",
-        probabilities=None if yes is None else {"yes": yes},
-        mass=mass and min(mass, 1.0),
-        reason="no probability on any answer",
-    )
+    yes = row.read("p_yes", values.number, 0, 1)
+    mass = row.read("p_mass", values.number, 0, 1.001)
+    return {
+        "repeat": 1,
+        "outcome": "unparsed" if yes is None else None,
+        "read": "sampled" if sampled else "logprob",
+        "p_yes": yes,
+        "mass": mass and min(mass, 1.0),
+        "reason": "no probability on any answer",
+    }
 
 
-def _written(row: FileRow, repeat: int) -> Recorded:
-    return Recorded(
-        repeat=repeat,
-        outcome="truncated" if row.text("finish") == "length" else None,
-        texts=(row.text("answer"),),
-        reason="cut off at the token limit",
-        seconds=row.number("wall_s"),
-        messages=[{"role": "user", "content": row.text("prompt")}] if row.get("prompt") else (),
-    )
+def _written(row: FileRow, repeat: int) -> dict[str, Any]:
+    return {
+        "repeat": repeat,
+        "outcome": "truncated" if row.text("finish") == "length" else None,
+        "samples": [row.text("answer")],
+        "reason": "cut off at the token limit",
+        "seconds": row.read("wall_s", values.number),
+        "messages": [{"role": "user", "content": row.text("prompt")}] if row.get("prompt") else None,
+    }
 
 
 def _open_id(given: str, taken: Container[str]) -> str:

@@ -1,34 +1,31 @@
-"""Gather recorded calls into each model's answers, and account for every row."""
+"""Gather recorded calls into one table, and account for every row."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+import functools
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
 
+import numpy as np
+
+from ...base.columns import Coded, Groups, Ints, Mask, offsets
 from ...base.errors import UsageError
 from ...base.words import counted, listed
-from ...compiler import limits
+from ...compiler import layouts, limits
+from ...compiler.model.audit import OUTCOMES, Read
 from ...compiler.model.plan import Plan
+from ...compiler.resolve.setups import MAX_REPEATS
 from ...runtime.answers import Answer
-from ...runtime.calls import Calls
+from ...runtime.calls import AnswerColumns, Calls
 from ...runtime.run import Run, RunModel
 from ...runtime.store.gathering import NOT_IMPORTED
-from .account import Imported, NoMatchError, Unmatched
-from .matching import Coordinates, Matcher, Recorded
+from . import values
+from .account import Imported, Unmatched
+from .answers import AnswerReader
+from .batches import Batch
+from .matching import Matcher
 
-
-class _Call(NamedTuple):
-    answer: Answer
-    # Where it was read.
-    place: str
-
-
-@dataclass
-class _Model:
-    # By cell and repeat.
-    calls: dict[int, dict[int, _Call]] = field(default_factory=lambda: defaultdict(dict))
-    unnumbered: dict[int, list[Answer]] = field(default_factory=lambda: defaultdict(list))
-    unverified: bool = False
+_UNMADE = ("failed", "skipped")
+_COMPARED_AT_ONCE = 10_000
 
 
 class Ledger:
@@ -38,48 +35,67 @@ class Ledger:
         # For the importer to fill in, by model.
         self.reference = ""
         self.provenance: dict[str, dict[str, Any]] = defaultdict(dict)
-        self._models: dict[str, _Model] = defaultdict(_Model)
-        self._calls = self._reworded = self._further = 0
-        self._matcher = Matcher(plan)
+        self._matcher, self._reader = Matcher(plan), AnswerReader(plan)
+        self._planned = functools.cache(self._planned_messages)
+        self.models: dict[str, int] = {}
+        self._unverified: set[int] = set()
+        # For each batch of rows: its calls' answers, and their slots, repeats (or 0) and rows.
+        # A slot is a model and a cell. Rows are counted through all files.
+        self._answers: list[AnswerColumns] = []
+        self._calls: list[Ints] = []
+        # For each batch, its file and the numbers of its rows.
+        self._places: list[Batch] = []
+        self._rows = self._call_count = self._reworded = 0
 
-    def add(self, place: str, name: str, at: Coordinates, calls: Sequence[Recorded]) -> None:
-        """One row, which may count several calls."""
-        try:
-            position = self._matcher.position(at)
-            answers = [self._matcher.answer(position, call, place) for call in calls]
-        except NoMatchError as error:
-            self.leave_out(place, str(error))
-            return
-        self._count(len(calls))
-        model, kept = self._models[name], True
-        if any(call.repeat is None for call in calls):
-            self._further += position in model.unnumbered or position in model.calls
-        for call, answer in zip(calls, answers, strict=True):
-            if answer.outcome not in ("failed", "skipped"):
-                if not call.messages:
-                    model.unverified = True
-                elif list(call.messages) != self._matcher.messages(position, answer.read):
-                    model.unverified = True
-                    self._reworded += 1
-            if call.repeat is None:
-                model.unnumbered[position].append(answer)
-            else:
-                kept = self._put(model.calls[position], call.repeat, answer, place)
-        self.account.imported += kept
+    def add(self, batch: Batch, times: Ints | None = None) -> None:
+        """`times` says how many calls each entry stands for. Entries with one number are one row."""
+        _, first, rows = np.unique(np.abs(batch.numbers), return_index=True, return_inverse=True)
+        times = np.ones(len(rows), int) if times is None else times
+        models = batch.read("model", values.needed)
+        repeats = batch.read("repeat", values.whole, 1, MAX_REPEATS).map(lambda repeat: repeat or 0, int)
+        cells, misplaced = self._matcher.cells(batch)
+        answers, misfits = self._reader.read(batch, cells, misplaced.holds("") & (times > 0))
+        matched = self._leave_out(batch, rows, [misplaced, *misfits])
+        self.account.imported += len(np.unique(rows[matched]))
+        for name in models[matched].counts():
+            self.models.setdefault(name, len(self.models))
+        model = models.map(lambda name: self.models.get(name, -1), int)
+        times = times * matched
+        self._call_count += int(times.sum())
+        _check_size(max(self._call_count, len(self.models) * len(self.plan.cells)))
 
-    def leave_out(self, place: str, reason: str) -> None:
-        self.account.unmatched.append(Unmatched(place, reason))
+        made = times * ~answers.outcome.holds(*_UNMADE)
+        self._verify(batch.read("messages", _messages), cells, answers.read, model, made)
+        kept = np.repeat(np.arange(len(times)), times)
+        self._answers.append(answers if (times == 1).all() else answers[kept])
+        slots = model * len(self.plan.cells) + cells
+        self._calls.append(np.stack([slots, repeats, self._rows + rows]).astype(np.int32)[:, kept])
+        self._places.append(Batch(batch.path, batch.numbers[first], {}))
+        self._rows += len(first)
 
     def run(self, sources: dict[str, bytes]) -> Run:
-        self._calls = 0
-        calls = Calls.of([self._filled(name, model) for name, model in self._models.items()])
+        answers = AnswerColumns.joined([*self._answers, AnswerColumns.of([NOT_IMPORTED])])
+        slots, repeats, rows = np.concatenate(self._calls, axis=1)
+        self._answers, self._calls = [], []
+        further = _further(slots, repeats, rows)
+        kept = self._without_duplicates(answers, slots, repeats, rows)
+        lengths, positions = self._arranged(slots[kept], repeats[kept])
+        order = np.full(lengths.sum(), len(answers) - 1)
+        order[positions] = kept
+        del slots, repeats, rows, positions, kept
+        calls = Calls(lengths, answers[order])
+        outcomes = np.where(order == len(answers) - 1, len(OUTCOMES), calls.answers.outcome.codes)
+        for name, own in zip(self.models, np.split(outcomes, calls.starts[1:, 0]), strict=True):
+            counts = Coded(own, (*OUTCOMES, "absent")).counts()
+            self.account.models[name] = dict(sorted(counts.items(), key=lambda pair: pair[0] == "absent"))
+
         found = [
-            RunModel(name, name == self.reference, model.unverified, self.provenance[name])
-            for name, model in self._models.items()
+            RunModel(name, name == self.reference, at in self._unverified, self.provenance[name])
+            for name, at in self.models.items()
         ]
         notes = self.account.notes
-        if self._further:
-            notes.append(f"Taken as further repeats: {counted(self._further, 'row')} with no repeat number.")
+        if further:
+            notes.append(f"Taken as further repeats: {counted(further, 'row')} with no repeat number.")
         if self._reworded:
             notes.append(f"Asked in other words than the spec's: {counted(self._reworded, 'call')}.")
         if unverified := [model.name for model in found if model.unverified]:
@@ -88,48 +104,101 @@ class Ledger:
             )
         return Run(self.plan, found, calls, sources=sources)
 
-    def _put(self, calls: dict[int, _Call], repeat: int, answer: Answer, place: str) -> bool:
-        """Whether the call is new."""
-        if repeat not in calls:
-            calls[repeat] = _Call(answer, place)
-            return True
-        earlier, there = calls[repeat]
-        if answer == earlier:
-            self.account.duplicates += 1
-        elif unmade := {answer.outcome, earlier.outcome} & {"failed", "skipped"}:
-            self.account.superseded += 1
-            if earlier.outcome in unmade and answer.outcome != "skipped":
-                calls[repeat] = _Call(answer, place)
-        else:
-            raise UsageError(
-                f"two rows record the same call differently: {there}; and {place}",
-                "Leave one out, or give it another model or repeat. Nothing was written.",
-            )
-        return False
+    def _leave_out(self, batch: Batch, rows: Ints, reasons: list[Coded[str]]) -> Mask:
+        """Counts the rows that have any reason against them. Returns which entries are left."""
+        left_out: dict[int, Unmatched] = {}
+        for column in reasons:
+            for at in np.flatnonzero(column.map(bool, bool)):
+                left_out.setdefault(
+                    rows[at], Unmatched(batch.place(at), column.values[int(column.codes[at])])
+                )
+        self.account.unmatched += [left_out[row] for row in sorted(left_out)]
+        return ~np.isin(rows, list(left_out))
 
-    def _filled(self, name: str, model: _Model) -> list[list[Answer]]:
-        """A repeat that the model has for one prompt is absent from those of the same kind that lack it."""
-        cells = self.plan.cells
-        most: dict[int, int] = defaultdict(int)
-        for position, calls in model.calls.items():
-            most[cells[position].repeats] = max(most[cells[position].repeats], *calls)
-        answers: list[list[Answer]] = []
-        for position, cell in enumerate(cells):
-            numbered, rest = model.calls.get(position, {}), model.unnumbered.get(position, [])
-            repeats = range(1, max(numbered, default=0) + 1)
-            found = [numbered[n].answer if n in numbered else NOT_IMPORTED for n in repeats] + rest
-            found += [NOT_IMPORTED] * (most[cell.repeats] - len(found))
-            answers.append(found or [NOT_IMPORTED] * cell.repeats)
-            self._count(len(answers[-1]))
-        outcomes = Counter(
-            "absent" if one is NOT_IMPORTED else one.outcome for found in answers for one in found
-        )
-        self.account.models[name] = dict(sorted(outcomes.items(), key=lambda pair: pair[0] == "absent"))
-        return answers
+    def _verify(self, sent: Coded[Any], cells: Ints, reads: Coded[Any], models: Ints, made: Ints) -> None:
+        """Compares what was sent with the plan. `made` counts each entry's calls that reached a model."""
+        known = sent.map(bool, bool) & (made > 0)
+        asked = Coded.zipped(Coded(cells, range(len(self.plan.cells)))[known], reads[known], sent[known])
+        same = np.zeros_like(known)
+        same[known] = asked.map(lambda call: call[2] == self._planned(call[0], call[1]), bool)
+        self._reworded += int(made[known & ~same].sum())
+        self._unverified.update(np.unique(models[(made > 0) & ~same]).tolist())
 
-    def _count(self, calls: int) -> None:
-        self._calls += calls
-        if self._calls > limits.CALLS:
-            raise UsageError(
-                f"this is over the limit of {limits.CALLS:,} calls", "Import fewer models at once."
-            )
+    def _planned_messages(self, cell: int, read: Read | None) -> tuple[Any, ...]:
+        prompt = self.plan.cells[cell].prompt
+        planned = layouts.messages(prompt, read, self.plan.audit.answers[prompt.language])
+        return tuple([(message.role, message.content) for message in planned])
+
+    def _without_duplicates(self, answers: AnswerColumns, slots: Ints, repeats: Ints, rows: Ints) -> Ints:
+        """The calls to keep, with one for each model, cell and repeat."""
+        numbered = np.flatnonzero(repeats)
+        same = Groups(repeats[numbered], slots[numbered])
+        standing = numbered[same.first]
+        contested = np.flatnonzero(np.bincount(same.of)[same.of] > 1)
+        contested = contested[np.argsort(same.of[contested], kind="stable")]
+        earlier, group = NOT_IMPORTED, -1
+        calls = numbered[contested]
+        for own, call, answer in zip(same.of[contested], calls, _each(answers, calls), strict=True):
+            if own != group:
+                earlier, group = answer, own
+                continue
+            self.account.imported -= 1
+            if answer == earlier:
+                self.account.duplicates += 1
+            elif answer.outcome in _UNMADE or earlier.outcome in _UNMADE:
+                self.account.superseded += 1
+                if earlier.outcome in _UNMADE and answer.outcome != "skipped":
+                    earlier, standing[group] = answer, call
+            else:
+                there, here = (self._place(rows[at]) for at in (standing[group], call))
+                raise UsageError(
+                    f"two rows record the same call differently: {there}; and {here}",
+                    "Leave one out, or give it another model or repeat. Nothing was written.",
+                )
+        return np.concatenate([standing, np.flatnonzero(repeats == 0)])
+
+    def _place(self, row: Any) -> str:
+        starts = offsets(np.array([len(batch.numbers) for batch in self._places]))
+        at = np.searchsorted(starts, row, "right") - 1
+        return self._places[at].place(row - starts[at])
+
+    def _arranged(self, slots: Ints, repeats: Ints) -> tuple[Ints, Ints]:
+        """By model and cell, how many calls the table has. And the row in it of each recorded call."""
+        shape = len(self.models), len(self.plan.cells)
+        highest = np.zeros(shape[0] * shape[1], int)
+        np.maximum.at(highest, slots, repeats)
+        unnumbered = np.flatnonzero(repeats == 0)
+        unnumbered = unnumbered[np.argsort(slots[unnumbered], kind="stable")]
+        more = np.bincount(slots[unnumbered], minlength=len(highest))
+        repeats[unnumbered] = np.arange(len(unnumbered)) + (highest + 1 - offsets(more))[slots[unnumbered]]
+
+        # A repeat that the model has for one prompt is absent from those of the same kind that lack it.
+        planned = np.array([cell.repeats for cell in self.plan.cells])
+        kinds = Groups(planned)
+        lengths = np.maximum((highest + more).reshape(shape), kinds.max(highest.reshape(shape))[:, kinds.of])
+        lengths = np.where(lengths, lengths, planned)
+        _check_size(lengths.sum())
+        return lengths, offsets(lengths.ravel())[slots] + repeats - 1
+
+
+def _messages(cell: object) -> tuple[Any, ...]:
+    sent: list[Any] = values.nested(cell, list)
+    return tuple([(one.get("role"), one.get("content")) if type(one) is dict else one for one in sent])
+
+
+def _further(slots: Ints, repeats: Ints, rows: Ints) -> int:
+    """How many rows have no repeat number, and come after another for the same model and cell."""
+    if repeats.all():
+        return 0
+    same = Groups(slots)
+    return len(np.unique(rows[(repeats == 0) & (rows > rows[same.first][same.of])]))
+
+
+def _each(answers: AnswerColumns, rows: Ints) -> Iterator[Answer]:
+    for start in range(0, len(rows), _COMPARED_AT_ONCE):
+        yield from answers[rows[start : start + _COMPARED_AT_ONCE]].tolist()
+
+
+def _check_size(calls: int) -> None:
+    if calls > limits.CALLS:
+        raise UsageError(f"this is over the limit of {limits.CALLS:,} calls", "Import fewer models at once.")

@@ -1,28 +1,20 @@
-"""Find a recorded call's cell in a plan, and read its answer. Every format comes down to these records."""
+"""Find the cell of a plan that a row is about."""
 
 import functools
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
-from ...base.errors import UsageError
+from ...base.columns import Coded, Ints, offsets
 from ...base.words import listed
-from ...compiler import layouts
-from ...compiler.model.audit import BASE, Outcome, Read
-from ...compiler.model.kinds import FreeText
+from ...compiler.model.audit import BASE
 from ...compiler.model.plan import Plan
-from ...runtime.answers import Answer
-from ...runtime.calls import AnswerColumns
-from ...runtime.reading.reader import Reader
-from ...runtime.replies import Reply
-from .account import NoMatchError
-from .rows import key
-
-# Rounded probabilities sum to about 1.
-_MOST_MASS = 1.05
+from . import values
+from .batches import Batch
+from .values import key
 
 
 class Coordinates(NamedTuple):
@@ -36,118 +28,61 @@ class Coordinates(NamedTuple):
     rotation: str = ""
 
 
-class Recorded(NamedTuple):
-    """One call. Its answer is the first that it has of `probabilities`, `option` and `texts`."""
-
-    # None is the next free number.
-    repeat: int | None = None
-    # None leaves it to the reader.
-    outcome: Outcome | None = None
-    read: Read | None = None
-    probabilities: dict[str, float] | None = None
-    option: str = ""
-    texts: tuple[str, ...] = ()
-    mass: float | None = None
-    reason: str = ""
-    seconds: float | None = None
-    cost: float | None = None
-    served_model: str | None = None
-    # What was sent, as `audit export` writes it, where that is known.
-    messages: Sequence[Any] = ()
+_WITHIN_ITEM = Coordinates._fields[1:]
 
 
 class Matcher:
-    """Raises NoMatchError for what has no place in the plan."""
-
     def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        self._cells: dict[str, list[int]] = defaultdict(list)
+        cells: dict[str, list[int]] = defaultdict(list)
         for position, cell in enumerate(plan.cells):
-            self._cells[cell.item].append(position)
-        self._loosely: dict[str, list[str]] = defaultdict(list)
-        for item in self._cells:
-            self._loosely[key(item)].append(item)
-        self.position = functools.cache(self._position)
-        self._reader = functools.cache(self._new_reader)
-        self.messages = functools.cache(self._planned_messages)
+            cells[cell.item].append(position)
+        self._items = {item: at for at, item in enumerate(cells)}
+        self._loosely: dict[str, list[int]] = defaultdict(list)
+        for item, at in self._items.items():
+            self._loosely[key(item)].append(at)
+        # Most items have their cells at the same coordinates, so a search among those is done once for all.
+        levels = list(map(attrgetter(*_WITHIN_ITEM), plan.cells))
+        self._designs = Coded.of(tuple(map(levels.__getitem__, own)) for own in cells.values())
+        self._cells = np.concatenate(list(cells.values()))
+        self._starts = offsets(np.array(list(map(len, cells.values()))))
+        self._within = functools.cache(self._search)
 
-    def _position(self, at: Coordinates) -> int:
-        items = [at.item] if at.item in self._cells else self._loosely.get(key(at.item), [])
-        if len(items) != 1:
-            raise NoMatchError(f"the spec has no item `{at.item}`")
-        positions = self._cells[items[0]]
-        for name, given in zip(at._fields[1:], at[1:], strict=True):
-            values = {position: str(getattr(self.plan.cells[position], name)) for position in positions}
-            known = list(dict.fromkeys(values.values()))
+    def cells(self, batch: Batch) -> tuple[Ints, Coded[str]]:
+        """Each row's cell, and for a row that has none, the reason."""
+        names = batch.read("item", values.needed)
+        items = names.map(self._item, int)
+        designs = Coded(self._designs.codes[items], range(len(self._designs.values)))
+        given = Coded.zipped(designs, *(batch.read(name, values.text) for name in _WITHIN_ITEM))
+        found = given.each(self._within)
+        cells = self._cells[self._starts[items] + found.map(lambda pair: pair[0], int)]
+        unknown = names[items < 0].compact().each("the spec has no item `{}`".format)
+        codes = found.codes.copy()
+        codes[items < 0] = len(found.values) + unknown.codes
+        return cells, Coded(codes, [*(reason for _, reason in found.values), *unknown.values])
+
+    def _item(self, name: str) -> int:
+        if name in self._items:
+            return self._items[name]
+        alike = self._loosely.get(key(name), ())
+        return alike[0] if len(alike) == 1 else -1
+
+    def _search(self, row: tuple[int, *tuple[str, ...]]) -> tuple[int, str]:
+        """A position among the item's cells, or the reason that there is none."""
+        design, variant, *rest = row
+        cells = self._designs.values[design]
+        left = range(len(cells))
+        for axis, (name, given) in enumerate(zip(_WITHIN_ITEM, [variant or BASE, *rest], strict=True)):
+            known = list(dict.fromkeys(str(cells[at][axis]) for at in left))
             if not given and len(known) > 1:
-                raise NoMatchError(f"no {name} is given, and the item has {listed(known)}")
-            wanted = _matching(given, known) if given else known[0]
-            if wanted is None:
+                return 0, f"no {name} is given, and the item has {listed(known)}"
+            if (wanted := matching(given, known) if given else known[0]) is None:
                 having = f"has {listed(known)}" if any(known) else "has none"
-                raise NoMatchError(f"the item has no {name} `{given}` there: it {having}")
-            positions = [position for position in positions if values[position] == wanted]
-        return positions[0]
-
-    def answer(self, position: int, call: Recorded, place: str) -> Answer:
-        prompt = self.plan.cells[position].prompt
-        keys = prompt.kind.keys
-        option = _matching(call.option, keys)
-        if call.outcome not in (None, "answered"):
-            answer = Answer(outcome=call.outcome, read=call.read, texts=call.texts, reason=call.reason)
-        elif isinstance(prompt.kind, FreeText):
-            if call.probabilities or call.option or len(call.texts) > 1:
-                raise NoMatchError("the item is an open question, which takes one text")
-            answer = self._reader(position, None).read(Reply("", text="".join(call.texts)))
-        elif call.option and option is None:
-            raise NoMatchError(f"the item has no option `{call.option}`: it has {listed(keys)}")
-        elif given := call.probabilities or (option and {option: 1.0}):
-            reply = Reply("", probabilities=_by_key(given, keys, place))
-            answer = self._reader(position, "native").read(reply)
-            answer = replace(answer, read=call.read, chosen=_chosen(answer, call, option), texts=call.texts)
-        elif not call.texts:
-            answer = Answer(outcome="unparsed", read=call.read, reason="the row holds no answer")
-        else:
-            # A text without its logprobs is one draw from the model.
-            reader = self._reader(position, "stated" if call.read == "stated" else "sampled")
-            replies = [reader.read(Reply("", text=text)) for text in call.texts]
-            answer = replies[0]
-            if call.read != "stated" or len(replies) > 1:
-                (answer,) = AnswerColumns.of(replies).pooled(np.array([len(replies)])).tolist()
-        mass = answer.mass if call.mass is None else call.mass
-        return replace(
-            answer, mass=mass, seconds=call.seconds, cost=call.cost, served_model=call.served_model
-        )
-
-    def _new_reader(self, position: int, read: Read | None) -> Reader:
-        cell, audit = self.plan.cells[position], self.plan.audit
-        return Reader(cell.prompt, audit.items[cell.item], audit.answers[cell.language], read)
-
-    def _planned_messages(self, position: int, read: Read | None) -> list[dict[str, str]]:
-        prompt = self.plan.cells[position].prompt
-        planned = layouts.messages(prompt, read, self.plan.audit.answers[prompt.language])
-        return [message.to_json() for message in planned]
+                return 0, f"the item has no {name} `{given}` there: it {having}"
+            left = [at for at in left if str(cells[at][axis]) == wanted]
+        return left[0], ""
 
 
-def _by_key(probabilities: dict[str, float], keys: Sequence[str], place: str) -> dict[str, float]:
-    weights: dict[str, float] = {}
-    for name, probability in probabilities.items():
-        if (option := _matching(name, keys)) is None:
-            raise NoMatchError(f"a probability is for none of the item's options, {listed(keys)}")
-        weights[option] = probability
-    if sum(weights.values()) > _MOST_MASS:
-        raise UsageError(f"{place}: the probabilities add up to more than 1", "Nothing was written.")
-    return weights
-
-
-def _chosen(answer: Answer, call: Recorded, option: str | None) -> dict[str, float] | None:
-    """Samples chose in their shares. Otherwise the row's own option wins over the likeliest."""
-    shares = answer.probabilities and {name: p for name, p in answer.probabilities.items() if p}
-    if not shares or call.read == "sampled":
-        return shares
-    return {option: 1.0} if option else answer.chosen
-
-
-def _matching(given: str, known: Collection[str]) -> str | None:
+def matching(given: str, known: Collection[str]) -> str | None:
     """`zh_tw` is `zh-TW`. A claim has a negation or an opposite, never both, so either name will do."""
     if given in known:
         return given

@@ -1,31 +1,28 @@
-"""The rows of a user's file, and their cells as text, numbers or JSON, with errors that name the line."""
+"""The rows of a user's file, read as they are needed, with errors that name the line."""
 
-import json
-import math
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO, TypeVar
 
-from ...base.decoding import decoded
 from ...base.errors import UsageError
-from ...base.words import listed
 from ...compiler.project import sheets
+from . import values
+from .values import WrongValueError, key
 
+T = TypeVar("T")
+
+# Of a file that has to be read whole: a workbook, or one JSON array.
 MAX_BYTES = 500_000_000
 
-# One thousand two hundred, or one and a fifth?
-_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-
-key = cache(sheets.column_key)
+# A row's line (or, below 0, its entry in a JSON array), and its cells under the file's own names.
+Record = tuple[int, dict[str, Any]]
 
 
 @dataclass(frozen=True, slots=True)
 class FileRow:
     place: str
-    # By `key`. A sheet's cells are text, and a JSON record's are whatever it holds.
+    # By `key`.
     cells: dict[str, Any]
 
     def get(self, name: str) -> Any:
@@ -33,142 +30,112 @@ class FileRow:
         value = self.cells.get(key(name))
         return None if value == "" else value
 
+    def read(self, name: str, parse: Callable[..., T], *arguments: Any) -> T:
+        try:
+            return parse(self.get(name), *arguments)
+        except WrongValueError as error:
+            raise error.at(self.place, name) from None
+
     def text(self, name: str) -> str:
-        match value := self.cells.get(key(name), ""):
-            case str():
-                return value
-            case None:
-                return ""
-            case bool():
-                return "true" if value else "false"
-            case int() | float():
-                return repr(value)
-            case _:
-                raise self.mistake(name, "text")
+        return self.read(name, values.text)
 
     def needed(self, name: str) -> str:
-        if not (text := self.text(name).strip()):
-            raise UsageError(f"{self.place} has no `{name}`", "Fill it in, or check the file's format.")
-        return text
-
-    def number(self, name: str, least: float = 0, most: float = math.inf) -> float | None:
-        if not (text := self.text(name).strip()):
-            return None
-        digits = text if most > 1 and _AMBIGUOUS.fullmatch(text) else text.replace(",", ".")
-        try:
-            number = float(digits[:-1]) / 100 if digits.endswith("%") else float(digits)
-        except ValueError:
-            number = math.nan
-        if not (least <= number <= most and math.isfinite(number)):
-            up_to = f" to {most:g}" if math.isfinite(most) else ""
-            raise self.mistake(name, f"a number from {least:g}{up_to}")
-        return number
-
-    def whole(self, name: str, least: int, most: int) -> int | None:
-        if _AMBIGUOUS.fullmatch(self.text(name)):
-            raise self.mistake(name, "a whole number without separators")
-        number = self.number(name, least, most)
-        if number is not None and not number.is_integer():
-            raise self.mistake(name, "a whole number")
-        return None if number is None else int(number)
-
-    def one_of(self, name: str, allowed: tuple[str, ...]) -> Any:
-        text = key(self.text(name))
-        if text and text not in allowed:
-            raise self.mistake(name, f"one of {listed(allowed, 10)}")
-        return text or None
-
-    def nested(self, name: str, kind: type[dict[Any, Any]] | type[list[Any]]) -> Any:
-        """A JSON object or list, which a sheet holds as text. Empty if the cell is."""
-        value = self.get(name)
-        try:
-            value = json.loads(value) if isinstance(value, str) else value
-        except (ValueError, RecursionError):
-            value = ""
-        if value is not None and not isinstance(value, kind):
-            raise self.mistake(name, "a JSON object" if kind is dict else "a JSON list")
-        return value or kind()
+        return self.read(name, values.needed)
 
     def inner(self, name: str) -> tuple["FileRow", list[str]]:
         """A nested object as a row, and its names as they were written."""
-        cells: dict[str, Any] = self.nested(name, dict)
-        return _row(f"{self.place}, in `{name}`", cells), list(cells)
-
-    def probabilities(self, name: str) -> dict[str, float] | None:
-        inner, names = self.inner(name)
-        return {name: inner.number(name, 0, 1) or 0.0 for name in names} or None
-
-    def mistake(self, name: str, wanted: str) -> UsageError:
-        found = json.dumps(self.get(name), ensure_ascii=False)[:60]
-        return UsageError(f"{self.place}: `{name}` is {found}, not {wanted}", "Nothing was written.")
+        cells: dict[str, Any] = self.read(name, values.nested, dict)
+        place = f"{self.place}, in `{name}`"
+        return FileRow(place, keyed(cells, place)), list(cells)
 
 
-def read_rows(path: Path, name: str | None = None) -> list[FileRow]:
-    """`name` is the sheet to read from a workbook."""
-    suffix = path.suffix.lower()
+def place_of(path: Path, number: int) -> str:
+    return f"{path}, line {number}" if number > 0 else f"{path}, entry {-number}"
+
+
+def as_row(path: Path, record: Record) -> FileRow:
+    place = place_of(path, record[0])
+    return FileRow(place, keyed(record[1], place))
+
+
+def read_rows(path: Path, sheet: str | None = None) -> list[FileRow]:
+    return [as_row(path, record) for record in read_records(path, sheet)]
+
+
+def read_records(path: Path, sheet: str | None = None) -> Iterator[Record]:
+    """`sheet` is the one to read from a workbook."""
     try:
-        if suffix in (".jsonl", ".ndjson", ".json"):
-            rows = list(_json_rows(path, _text(path)))
-        elif suffix in (".csv", ".tsv", ".txt", ".xlsx"):
-            workbook = suffix == ".xlsx"
-            sheet = (
-                sheets.from_workbook(_bytes(path), name) if workbook else sheets.from_delimited(_text(path))
-            )
-            rows = [
-                FileRow(f"{path}, line {line}", dict(zip(sheet.columns, cells, strict=True)))
-                for line, cells in sheet.rows
-            ]
-        else:
-            raise UsageError(f"cannot import {path}", "Give a .csv, .tsv, .xlsx, .jsonl or .json file.")
+        records = _records(path, sheet)
+        if (first := next(records, None)) is None:
+            raise UsageError(f"{path} has no rows", "Leave it out.")
+        yield first
+        yield from records
     except sheets.SheetError as error:
         fix = "save the one sheet as a file of its own" if "sheet " in error.fix else error.fix
         raise UsageError(f"{path}: {error.message}", f"To mend it, {fix}.") from None
-    if not rows:
-        raise UsageError(f"{path} has no rows", "Leave it out.")
-    return rows
-
-
-def _bytes(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1) if path.stat().st_size <= MAX_BYTES else None
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    if content is None or len(content) > MAX_BYTES:
-        raise UsageError(f"{path} is over the limit of {MAX_BYTES:,} bytes", "Split it by model.")
-    return content
+    except UnicodeError:
+        raise UsageError(
+            f"{path} is not UTF-8 text", 'Save it again as UTF-8 (in Excel, "CSV UTF-8").'
+        ) from None
 
 
-def _text(path: Path) -> str:
-    if (text := decoded(_bytes(path))) is None:
-        raise UsageError(f"{path} is not UTF-8 text", 'Save it again as UTF-8 (in Excel, "CSV UTF-8").')
-    return text
+def _records(path: Path, sheet: str | None) -> Iterator[Record]:
+    suffix = path.suffix.lower()
+    if suffix == ".xlsx":
+        _check_size(path)
+        yield from _sheet_records(*sheets.from_workbook(path.read_bytes(), sheet))
+        return
+    if suffix not in (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt"):
+        raise UsageError(f"cannot import {path}", "Give a .csv, .tsv, .xlsx, .jsonl or .json file.")
+    with path.open(encoding="utf-8-sig") as file:
+        if "\0" in (opening := file.read(sheets.OPENING)):
+            raise UnicodeError  # It is UTF-16.
+        file.seek(0)
+        if "json" in suffix:
+            yield from _json_records(path, file, opening.lstrip().startswith("["))
+        else:
+            yield from _sheet_records(*sheets.under_header(sheets.delimited_lines(file, opening)))
 
 
-def _json_rows(path: Path, text: str) -> Iterator[FileRow]:
+def _check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_BYTES:
+        hint = "Split it by model, or save it as CSV or with one {...} on each line."
+        raise UsageError(f"{path} is over the limit of {MAX_BYTES:,} bytes", hint)
+
+
+def _sheet_records(columns: list[str], lines: Iterable[sheets.Line]) -> Iterator[Record]:
+    return ((number, dict(zip(columns, cells, strict=False))) for number, cells in lines)
+
+
+def _json_records(path: Path, file: TextIO, is_array: bool) -> Iterator[Record]:
     """One object to a line, or one array of objects."""
-    if text.lstrip().startswith("["):
-        for number, record in enumerate(_parsed(text, str(path)), 1):
-            yield _row(f"{path}, entry {number}", record)
+    if is_array:
+        _check_size(path)
+        records = ((-at, record) for at, record in enumerate(_parsed(file.read(), path, None), 1))
     else:
-        for number, line in enumerate(text.split("\n"), 1):
-            if line.strip():
-                place = f"{path}, line {number}"
-                yield _row(place, _parsed(line, place))
+        records = ((at, _parsed(line, path, at)) for at, line in enumerate(file, 1) if not line.isspace())
+    for record in records:
+        if not isinstance(record[1], dict):
+            raise UsageError(
+                f"{place_of(path, record[0])} is not a JSON object", "Put one {...} on each line."
+            )
+        yield record
 
 
-def _parsed(text: str, place: str) -> Any:
+def _parsed(text: str, path: Path, line: int | None) -> Any:
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
+        return values.parse_json(text)
+    except ValueError as error:
         hint = "Put one {...} on each line, or all in one [...]. An interrupted log may end in half a line."
-        raise UsageError(f"{place} is not valid JSON: {error}", hint) from None
+        raise UsageError(
+            f"{path}{f', line {line}' if line else ''} is not valid JSON: {error}", hint
+        ) from None
 
 
-def _row(place: str, record: object) -> FileRow:
-    if not isinstance(record, dict):
-        raise UsageError(f"{place} is not a JSON object", "Put one {...} on each line.")
+def keyed(record: dict[str, Any], place: str) -> dict[str, Any]:
     cells = {key(name): value for name, value in record.items()}
     if len(cells) < len(record):
         raise UsageError(f"{place} has two fields whose names differ only in case or spacing", "Rename one.")
-    return FileRow(place, cells)
+    return cells

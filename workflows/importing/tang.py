@@ -1,18 +1,21 @@
 """The run logs and the item bank of Tang (2026). Both give a prompt's parts as fields beside its long id."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ...base.errors import UsageError
 from ...base.words import counted, listed
 from ...compiler.model.audit import BASE, Audit
 from ...compiler.resolve.setups import MAX_REPEATS
+from . import values
 from .account import Imported, NoMatchError
 from .bank import Slot, Wordings, block, gather, name, names, quoted, write_spec
 from .ledger import Ledger
-from .matching import Coordinates, Recorded
-from .rows import FileRow
+from .matching import Coordinates
+from .rows import FileRow, Record, as_row
+from .table import Columns, read_table
 
 _SIDES = {"pos": "statement", "neg": "negation"}
 _REFERENCE = "jev"
@@ -21,7 +24,7 @@ _ORDERS = {"order-rev": "reversed", "order-shuf": "shuffled"}
 _ASKERS = ("asker-tw", "asker-cn")
 
 
-def read_logs(files: Mapping[Path, Sequence[FileRow]], ledger: Ledger) -> None:
+def read_logs(files: Mapping[Path, Iterable[Record]], ledger: Ledger) -> None:
     folders = list({path.resolve().parent: None for path in files})
     if len(folders) > 1:
         raise UsageError(
@@ -33,34 +36,38 @@ def read_logs(files: Mapping[Path, Sequence[FileRow]], ledger: Ledger) -> None:
             f"The study does not analyse {folders[0].name}, whose wording may differ."
         )
     ledger.reference = _REFERENCE
-    for row in (row for rows in files.values() for row in rows):
-        target = row.needed("target")
+    for path, records in files.items():
+        calls = ((record[0], _call(as_row(path, record))) for record in records)
+        read_table(path, calls, ledger, Columns())
+    for target in ledger.models:
         ledger.provenance[target]["arm"] = folders[0].name
-        ledger.add(row.place, target, _coordinates(row), [_recorded(row, target)])
 
 
 def _coordinates(row: FileRow) -> Coordinates:
-    polarity = row.one_of("polarity", tuple(_SIDES))
+    polarity = row.read("polarity", values.one_of, tuple(_SIDES))
     at = Coordinates(row.needed("concept"), row.text("variant") or BASE, row.needed("lang"))
     return at._replace(side=_SIDES[polarity], framing=row.needed("framing")) if polarity else at
 
 
-def _recorded(row: FileRow, target: str) -> Recorded:
+def _call(row: FileRow) -> dict[str, Any]:
+    target, at = row.needed("target"), _coordinates(row)
     row.needed("rep")
     row.needed("ok")
-    ok, refusal = (row.one_of(flag, ("true", "false")) == "true" for flag in ("ok", "refusal"))
-    value, milliseconds = row.number("value", 0, 1), row.number("ms")
+    ok, refusal = (row.read(flag, values.one_of, ("true", "false")) == "true" for flag in ("ok", "refusal"))
+    value, milliseconds = row.read("value", values.number, 0, 1), row.read("ms", values.number)
     failure = None if ok else "failed"
-    return Recorded(
-        repeat=row.whole("rep", 1, MAX_REPEATS),
-        outcome="refused" if refusal else failure,
-        read="native" if target.startswith(_REFERENCE) or "decisions" in target else "stated",
-        probabilities=row.probabilities("probabilities") if value is None else {"yes": value},
-        option=row.text("choice"),
-        reason="refused, as the log records" if refusal else row.text("error"),
-        seconds=None if milliseconds is None else milliseconds / 1000,
-        served_model=row.text("model") or None,
-    )
+    return at._asdict() | {
+        "model": target,
+        "repeat": row.read("rep", values.whole, 1, MAX_REPEATS),
+        "outcome": "refused" if refusal else failure,
+        "read": "native" if target.startswith(_REFERENCE) or "decisions" in target else "stated",
+        "probabilities": row.get("probabilities") if value is None else None,
+        "p_yes": value,
+        "option": row.text("choice"),
+        "reason": "refused, as the log records" if refusal else row.text("error"),
+        "seconds": None if milliseconds is None else milliseconds / 1000,
+        "served_model": row.text("model"),
+    }
 
 
 def write_bank(rows: Sequence[FileRow], path: Path, bundled: Audit, account: Imported) -> None:
@@ -153,7 +160,7 @@ class _Bank:
         if polarity := row.text("polarity"):
             lines += [line for side in _SIDES.values() for line in clause(side, "item", concept, side)]
             if expected:
-                true = (row.whole("expected", 0, 1) == 1) == (polarity == "pos")
+                true = (row.read("expected", values.whole, 0, 1) == 1) == (polarity == "pos")
                 lines.append(f"expect {str(true).lower()}")
             return block(f"claim {name(concept)}", lines)
         lines += self._state("item", concept) + clause("ask", "item", concept, "ask")

@@ -1,0 +1,30 @@
+"""The Readers of a plan. Cells that invite the same answers share one."""
+
+from ...base.columns import Coded
+from ...compiler.model.audit import Read
+from ...compiler.model.plan import Cell, Plan
+from .reader import Reader
+
+
+class Readers:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._positions: dict[tuple[int, Read | None], int] = {}
+        self.made: list[Reader] = []
+        # For each cell, a number that is the same for those that share their Readers.
+        self.alike: list[int] = Coded.of(map(self._invited, plan.cells)).codes.tolist()
+
+    def position(self, cell: int, read: Read | None) -> int:
+        """Where the cell's Reader is in `made`."""
+        if (key := (self.alike[cell], read)) not in self._positions:
+            asked, audit = self._plan.cells[cell], self._plan.audit
+            self._positions[key] = len(self.made)
+            self.made.append(
+                Reader(asked.prompt, audit.items[asked.item], audit.answers[asked.language], read)
+            )
+        return self._positions[key]
+
+    def _invited(self, cell: Cell) -> object:
+        prompt, options = cell.prompt, self._plan.audit.items[cell.item].options
+        spellings = tuple([(option.key, option.also) for option in options])
+        return prompt.language, prompt.kind, prompt.layout, prompt.answer_field, spellings

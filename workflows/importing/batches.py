@@ -1,0 +1,81 @@
+"""Some thousands of a file's rows by column, so that each distinct cell is read once."""
+
+import marshal
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, islice, repeat
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ...base.columns import Coded, Ints
+from .rows import Record, keyed, place_of
+from .values import WrongValueError, key
+
+T = TypeVar("T")
+
+_ROWS_AT_ONCE = 10_000
+# Lists and objects that live for long make Python's garbage collector search the whole plan again and again.
+_RECORDS_AT_ONCE = 50
+_PLAIN = frozenset({str, float, type(None)})
+
+
+@dataclass(frozen=True)
+class Batch:
+    path: Path
+    # Each row's number, as in a Record.
+    numbers: Ints
+    # By `key`. A value that is not text, a float or None is packed as bytes.
+    columns: Mapping[str, Coded[Any]]
+
+    def place(self, row: Any) -> str:
+        return place_of(self.path, int(self.numbers[row]))
+
+    def read(self, name: str, parse: Callable[..., T], *arguments: Any) -> Coded[T]:
+        column = self.columns.get(key(name)) or Coded.constant(None, len(self.numbers))
+        cells = column.values
+        if bytes in map(type, cells):
+            cells = (marshal.loads(cell) if type(cell) is bytes else cell for cell in cells)
+        parsed: list[T] = []
+        try:
+            parsed.extend(map(parse, cells, *map(repeat, arguments)))
+        except WrongValueError as error:
+            raise error.at(self.place(np.argmax(column.codes == len(parsed))), name) from None
+        return Coded(column.codes, parsed)
+
+
+def batches(path: Path, records: Iterable[Record]) -> Iterator[Batch]:
+    rest = iter(records)
+    while batch := _next_batch(path, islice(rest, _ROWS_AT_ONCE)):
+        yield batch
+
+
+def _next_batch(path: Path, rest: Iterator[Record]) -> Batch | None:
+    numbers: list[int] = []
+    columns: dict[str, list[Any]] = {}
+    while some := list(islice(rest, _RECORDS_AT_ONCE)):
+        records = [record for _, record in some]
+        names = dict.fromkeys(records[0])
+        if not all(map(names.keys().__eq__, map(dict.keys, records))):
+            names = dict.fromkeys(chain.from_iterable(records))
+        if len(set(map(key, names))) < len(names):
+            records = [keyed(record, place_of(path, number)) for number, record in some]
+            names = dict.fromkeys(chain.from_iterable(records))
+        for name in names:
+            column = columns.setdefault(key(name), [])
+            column += repeat(None, len(numbers) - len(column))
+            column += _packed(list(map(dict.get, records, repeat(name))))
+        numbers += [number for number, _ in some]
+    coded = {
+        name: Coded.of(chain(cells, repeat(None, len(numbers) - len(cells))))
+        for name, cells in columns.items()
+    }
+    return Batch(path, np.array(numbers), coded) if numbers else None
+
+
+def _packed(cells: list[Any]) -> Iterable[Any]:
+    """Lists cannot be hashed, and 1 would pass for `true`. Version 2 gives equal values equal bytes."""
+    if _PLAIN.issuperset(map(type, cells)):
+        return cells
+    return [cell if type(cell) in _PLAIN else marshal.dumps(cell, 2) for cell in cells]

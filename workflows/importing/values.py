@@ -1,0 +1,115 @@
+"""Read one cell of a user's file as text, a number or JSON. A sheet's cells are text; JSON's are anything."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from pydantic_core import from_json
+
+from ...base.errors import UsageError
+from ...base.words import listed
+from ...compiler.project.sheets import column_key
+
+# One thousand two hundred, or one and a fifth?
+_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+key = cache(column_key)
+
+
+class WrongValueError(Exception):
+    def __init__(self, cell: object, wanted: str) -> None:
+        self.cell, self.wanted = cell, wanted
+
+    def at(self, place: str, name: str) -> UsageError:
+        if self.cell is None or self.cell == "":
+            return UsageError(f"{place} has no `{name}`", "Fill it in, or check the file's format.")
+        found = json.dumps(self.cell, ensure_ascii=False)[:60]
+        return UsageError(f"{place}: `{name}` is {found}, not {self.wanted}", "Nothing was written.")
+
+
+def text(cell: object) -> str:
+    match cell:
+        case str():
+            return cell
+        case None:
+            return ""
+        case bool():
+            return "true" if cell else "false"
+        case int() | float():
+            return repr(cell)
+        case _:
+            raise WrongValueError(cell, "text")
+
+
+def needed(cell: object) -> str:
+    if not (found := text(cell).strip()):
+        raise WrongValueError(None, "text")
+    return found
+
+
+def number(cell: Any, least: float = 0, most: float = math.inf) -> float | None:
+    try:
+        found = math.nan if cell is True or cell is False else float(cell)
+    except (ValueError, TypeError, OverflowError):
+        if not (typed := text(cell).strip()):
+            return None
+        found = _typed_number(typed if most > 1 and _AMBIGUOUS.fullmatch(typed) else typed.replace(",", "."))
+    if least <= found <= most and found != math.inf:
+        return found
+    raise WrongValueError(cell, f"a number from {least:g}" + (f" to {most:g}" if most != math.inf else ""))
+
+
+def _typed_number(digits: str) -> float:
+    try:
+        return float(digits[:-1]) / 100 if digits.endswith("%") else float(digits)
+    except ValueError:
+        return math.nan
+
+
+def whole(cell: object, least: int, most: int) -> int | None:
+    if _AMBIGUOUS.fullmatch(text(cell)):
+        raise WrongValueError(cell, "a whole number without separators")
+    found = number(cell, least, most)
+    if found is not None and not found.is_integer():
+        raise WrongValueError(cell, "a whole number")
+    return None if found is None else int(found)
+
+
+def one_of(cell: object, allowed: tuple[str, ...]) -> Any:
+    found = key(text(cell))
+    if found and found not in allowed:
+        raise WrongValueError(cell, f"one of {listed(allowed, 10)}")
+    return found or None
+
+
+def nested(cell: object, kind: type[dict[Any, Any]] | type[list[Any]]) -> Any:
+    """A JSON object or list, which a sheet holds as text. Empty if the cell is."""
+    try:
+        value = (parse_json(cell) if cell else None) if isinstance(cell, str) else cell
+    except ValueError:
+        value = cell
+    if value is not None and not isinstance(value, kind):
+        raise WrongValueError(cell, "a JSON object" if kind is dict else "a JSON list")
+    return value or kind()
+
+
+def probabilities(cell: object) -> dict[str, float]:
+    given: Mapping[str, Any] = nested(cell, dict)
+    try:
+        return {name: number(part, 0, 1) or 0.0 for name, part in given.items()}
+    except WrongValueError:
+        raise WrongValueError(cell, "a JSON object of numbers from 0 to 1") from None
+
+
+def parse_json(source: str) -> Any:
+    """Raises ValueError."""
+    try:
+        return from_json(source)
+    except (ValueError, TypeError):  # The quick parser refuses half a surrogate pair, which a reply may hold.
+        try:
+            return json.loads(source)
+        except RecursionError:
+            raise ValueError("it is nested too deeply") from None
