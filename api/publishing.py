@@ -13,7 +13,7 @@ from ..analysis.measures.breakdown import Breakdown
 from ..analysis.results import Results
 from ..analysis.tables import Record
 from ..base.errors import UsageError
-from ..base.words import pick
+from ..base.words import pick, printable
 from ..base.writing import replacing, replacing_text
 from ..report.junit import junit
 from ..report.methods import methods
@@ -34,7 +34,7 @@ def html(results: Results) -> str:
 
 
 def write_html(results: Results, output: str | Path) -> None:
-    with replacing_text(output) as file:
+    with replacing_text(output, sign=b"img-src data:; base-uri") as file:
         file.write(html(results))
 
 
@@ -44,13 +44,13 @@ def figure_names(results: Results) -> list[str]:
 
 def write_figure(results: Results, name: str, output: str | Path) -> None:
     """As SVG, PDF or PNG, by the ending of `output`."""
-    from ..report.figures.files import FORMATS, save
+    from ..report.figures.files import FORMATS, SIGN, save
 
     format = Path(output).suffix.lower().removeprefix(".")
     if format not in FORMATS:
         raise UsageError(f"{output} names no format of figure", "End it with .svg, .pdf or .png.")
     chart = pick("figure", name, _charts(results))
-    with replacing(output) as draft:
+    with replacing(output, sign=SIGN.encode()) as draft:
         save(chart, draft, format, results.run.plan.audit.languages)
 
 
@@ -67,7 +67,7 @@ def table_text(results: Results, name: str, format: TableFormat = "markdown") ->
     """Markdown and LaTeX are rounded for reading. CSV is not."""
     table = named_table(results, name)
     if format != "csv":
-        return table.latex() if format == "latex" else table.markdown()
+        return printable(table.latex() if format == "latex" else table.markdown())
     columns = dict.fromkeys(column for record in table.records for column in record)
     with io.StringIO(newline="") as file:
         write_csv((columns | record for record in table.records), file)
@@ -75,7 +75,7 @@ def table_text(results: Results, name: str, format: TableFormat = "markdown") ->
 
 
 def methods_text(results: Results) -> str:
-    return "\n\n".join(methods(results, version("auditlang")))
+    return printable("\n\n".join(methods(results, version("auditlang"))))
 
 
 def write_junit(results: Results, output: str | Path) -> None:
@@ -84,7 +84,7 @@ def write_junit(results: Results, output: str | Path) -> None:
     # A clean checkout lacks its folder for test results. Writing says what else is wrong.
     with suppress(OSError):
         Path(output).parent.mkdir(parents=True, exist_ok=True)
-    with replacing_text(output) as file:
+    with replacing_text(output, sign=b'name="plan_hash"') as file:
         file.write(junit(results))
 
 

@@ -1,13 +1,14 @@
-"""Write a file whole or not at all, and never over a run."""
+"""Write a file whole or not at all, and over nothing but an earlier output."""
 
 import os
 import re
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TextIO
 
+from .digests import digest
 from .errors import UsageError
 
 
@@ -23,35 +24,55 @@ def drafted(target: Path) -> Generator[Path]:
 
 # Text under these endings would not open, or would take the place of someone's spec or claims.
 _NEVER_OUTPUT = (".audit", ".auditpack", ".xlsx", ".xls", ".docx", ".pdf", ".png", ".parquet")
+# A run, and the files that stand beside it.
+_OF_A_RUN = re.compile(r"\.run(\.spool|\.lock|-journal)?$", re.IGNORECASE)
+_OPENING_BYTES = 4096
 
 
 @contextmanager
-def replacing(path: str | Path) -> Generator[Path]:
-    """A draft for an output that the user has named."""
+def replacing(path: str | Path, sign: bytes = b"") -> Generator[Path]:
+    """A draft for an output that the user has named.
+
+    A file that is in the way must be an earlier output. Either this user wrote it and it is unchanged, or it
+    looks like one: it has `sign` near one end or, for an output without a sign, begins as the draft does.
+    """
     path = Path(path)
     try:
         if path.exists() and not path.is_file():
             yield path  # Such as /dev/stdout.
             return
         target = path.resolve()
-        if target.suffix == ".run" or (target.exists() and _is_database(target)):
+        opening = _opening(target) if target.exists() else b""
+        if _OF_A_RUN.search(target.name) or opening.startswith(b"SQLite format 3"):
             raise UsageError(f"{path} is a run file, or named as one", "Choose another name.")
+        if opening and (spec := _spec_that_reads(target)):
+            raise UsageError(f"{path} is read by {spec.name}, so it is left as it is", "Choose another name.")
+        doubtful = opening and not _is_stamped(target)
+        if doubtful and sign and sign not in opening + _ending(target):
+            raise _foreign(path)
         with drafted(target) as draft:
             yield draft
+            if doubtful and not sign and _heading(opening) != _heading(_opening(draft)):
+                raise _foreign(path)
+        _stamp(target)
     except OSError as error:
         raise UsageError(
-            f"cannot write {path}: {error.strerror}", "Check the folder, and close the file."
+            f"cannot write {path}: {error.strerror}", "Check the folder and the disk, and close the file."
         ) from None
 
 
 @contextmanager
-def replacing_text(path: str | Path) -> Generator[TextIO]:
+def replacing_text(path: str | Path, sign: bytes = b"") -> Generator[TextIO]:
     if (ending := Path(path).suffix.lower()) in _NEVER_OUTPUT:
         raise UsageError(
             f"this cannot be written as a {ending} file",
             "End the name with its own format, such as .csv or .html.",
         )
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    # A file's name that is not UTF-8 may be part of the text.
+    with (
+        replacing(path, sign) as draft,
+        draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
+    ):
         yield file
 
 
@@ -61,6 +82,57 @@ def file_stem(name: str) -> str:
     return os.fsdecode(stem.encode())  # The same bytes under a locale that lacks these characters.
 
 
-def _is_database(path: Path) -> bool:
+def _foreign(path: Path) -> UsageError:
+    return UsageError(
+        f"{path} exists, and is not an earlier output", "Choose another name, or delete it first."
+    )
+
+
+def _opening(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(15) == b"SQLite format 3"
+        return file.read(_OPENING_BYTES)
+
+
+def _ending(path: Path) -> bytes:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 4 * _OPENING_BYTES))
+        return file.read()
+
+
+def _heading(opening: bytes) -> bytes:
+    """The first line, or more where that is too short to tell anything."""
+    return opening[:24] + opening[24:].partition(b"\n")[0].rstrip()
+
+
+def _spec_that_reads(target: Path) -> Path | None:
+    """A spec reads only from its own folder and below, so it stands in one of the target's folders."""
+    for folder in target.parents:
+        quoted = os.fsencode(f'"{target.relative_to(folder).as_posix()}"').lower()
+        with suppress(OSError):
+            for spec in filter(Path.is_file, folder.glob("*.audit")):
+                if quoted in spec.read_bytes().lower().replace(b'"./', b'"').replace(b"\\", b"/"):
+                    return spec
+    return None
+
+
+def _stamp_of(target: Path) -> tuple[Path, str]:
+    """Where it is noted that this output was written, and what the note says while it is unchanged."""
+    home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
+    stat = target.stat()
+    return home / "auditlang" / "written" / digest(
+        os.fsencode(target).hex()
+    ), f"{stat.st_size} {stat.st_mtime_ns}"
+
+
+def _stamp(target: Path) -> None:
+    with suppress(OSError, RuntimeError):  # There may be no home folder.
+        note, text = _stamp_of(target)
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(text, "ascii")
+
+
+def _is_stamped(target: Path) -> bool:
+    with suppress(OSError, RuntimeError, ValueError):
+        note, text = _stamp_of(target)
+        return note.read_text("ascii") == text
+    return False

@@ -2,11 +2,16 @@
 
 import importlib
 import io
+import os
 import sys
 
 import click
 
-from ..base.errors import AuditError
+from ..base.errors import AuditError, UsageError
+from .output import say
+
+# As a shell reports a command that SIGINT or SIGPIPE has ended.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 COMMANDS = (
     "init",
@@ -56,11 +61,31 @@ class Commands(click.Group):
             raise click.NoSuchCommand(meant, error.message, COMMANDS, ctx) from None
 
     def invoke(self, ctx: click.Context) -> object:
+        """Click would end most of these with 1, which a script takes for a failed gate."""
         try:
             return super().invoke(ctx)
         except AuditError as error:
-            click.echo(f"error: {error}", err=True)
+            say(f"error: {error}")
             ctx.exit(error.exit_code)
+        except (KeyboardInterrupt, click.Abort):
+            say("Interrupted.")
+            ctx.exit(_INTERRUPTED)
+        except BrokenPipeError:
+            _drop_output()
+            ctx.exit(_PIPE_CLOSED)
+        except OSError as error:
+            _drop_output()
+            where = f" {os.fsdecode(error.filename)}:" if isinstance(error.filename, str | bytes) else ""
+            say(f"error:{where} {error.strerror or error}")
+            ctx.exit(UsageError.exit_code)
+
+
+def _drop_output() -> None:
+    """What could not be written would fail again, noisily, as Python exits."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -68,7 +93,7 @@ class Commands(click.Group):
 def audit() -> None:
     """Audit what language models assume.
 
-    Exit codes: 0 done, 1 a failed check or gate, 2 wrong usage, 3 a run left incomplete.
+    Exit codes: 0 done, 1 a failed check or gate, 2 wrong usage, 3 a run left incomplete, 130 Ctrl-C.
     """
 
 

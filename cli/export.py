@@ -1,9 +1,10 @@
-import sys
+from types import SimpleNamespace
 from typing import Any
 
 import click
 
 from .options import models_option
+from .output import write_data
 
 
 @click.command("export")
@@ -22,7 +23,8 @@ def command(runs: tuple[str, ...], format_: Any, output: str | None, models: tup
     records = calls(*runs, models=models)
     format_ = format_ or ("jsonl" if output and output.lower().endswith((".jsonl", ".ndjson")) else "csv")
     if output is None:
-        write_records(records, sys.stdout, format_)
+        screen: Any = SimpleNamespace(write=write_data)
+        write_records(records, screen, format_)
     else:
         with replacing_text(output) as file:
             write_records(records, file, format_)

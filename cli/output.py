@@ -2,8 +2,11 @@
 
 import json
 import re
+import sys
 
 import click
+
+from ..base.words import printable
 
 # The exit code of a run that has calls left.
 INCOMPLETE = 3
@@ -17,5 +20,14 @@ def say(*texts: str) -> None:
         click.echo(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text), err=True)
 
 
+def write_data(text: str) -> None:
+    """On standard output: exactly as it is for a program, and without control characters for a terminal."""
+    if sys.stdout.isatty():
+        text = printable(text.replace("\r\n", "\n"))
+    click.echo(text.encode(errors="replace"), nl=False)
+
+
 def print_json(data: object) -> None:
-    click.echo(json.dumps(data, ensure_ascii=False, indent=2, allow_nan=False))
+    text = json.dumps(data, ensure_ascii=False, indent=2, allow_nan=False)
+    # JSON lets these stand unescaped, and a terminal would obey them.
+    click.echo(re.sub(r"[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text))

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .options import models_option
-from .output import json_option, print_json
+from .output import json_option, print_json, write_data
 
 if TYPE_CHECKING:
     from ..analysis.results import Results
@@ -120,7 +120,7 @@ def _put(content: object, path: str | None) -> None:
     if not isinstance(content, str):
         print_json(content)
     elif path is None:
-        click.echo(content.encode(), nl=False)
+        write_data(content)
     else:
         with replacing_text(path) as file:
             file.write(content)

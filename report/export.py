@@ -27,7 +27,8 @@ def write_records(records: Iterable[Mapping[str, Any]], file: TextIO, format: Fo
     elif format == "csv":
         write_csv(records, file)
     else:
-        file.writelines(f"{_encode(record)}\n" for record in records)
+        for record in records:
+            file.write(f"{_encode(record)}\n")
 
 
 def _lines(columns: Columns, encode: Callable[[Any], str], leads: list[str], ending: str) -> str:

@@ -104,3 +104,13 @@ def shown_as(result: "MeasureResult") -> str:
 def label(*parts: str, separator: str = " ") -> str:
     """Join the parts that are not empty."""
     return separator.join(filter(None, parts))
+
+
+def why_so_high(cost: tuple[float, float] | None, tokens: tuple[int, int] | None) -> str:
+    """For an estimate whose top is far above its bottom. `tokens` is the most of one call, in and out."""
+    if not cost or not tokens or cost[1] < max(0.1, 10 * cost[0]):
+        return ""
+    return (
+        f"The top is a bound, not a forecast. It allows a call {tokens[1]:,} output tokens, hidden thinking "
+        f"included, and {tokens[0]:,} input tokens: one for each byte, and room for what the provider adds."
+    )

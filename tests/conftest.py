@@ -21,6 +21,7 @@ def clean_surroundings(tmp_path, monkeypatch):
         if name.upper().endswith(("_API_KEY", "_API_TOKEN", "_ACCOUNT_ID", "_OPENAI_ENDPOINT")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path.with_name(f"{tmp_path.name}-state")))
     monkeypatch.chdir(tmp_path)
 
 

@@ -57,7 +57,7 @@ def command(
         raise click.UsageError("--snippets-to writes CSV, so end its name with .csv.")
     counting = Counting(**{name: value for name, value in options.items() if value not in (None, "")})
     # Opened first, so that a wrong folder is found before hours of counting.
-    with replacing_text(snippets_to) if snippets_to else nullcontext() as sheet:
+    with replacing_text(snippets_to, b"signal,script,") if snippets_to else nullcontext() as sheet:
         audit = count_corpus(spec, corpus, counting, progress)
         if sheet:
             write_csv((snippet._asdict() for snippet in audit.snippets), sheet)

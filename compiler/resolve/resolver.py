@@ -53,6 +53,7 @@ class Resolver:
         """What holds for the whole audit, as yet without items."""
         whole, recovering = self._statements.whole, self._problems.recovering
         name = PurePosixPath(self._statements.root.rpartition(":")[2]).stem
+        name = name.encode(errors="surrogateescape").decode(errors="replace")  # It may not be UTF-8.
         audit = Audit(name, {}, tuple(self._statements.languages), self._answers(), {}, span=self._start)
         if header := whole.one("header"):
             with recovering():

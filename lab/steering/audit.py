@@ -74,7 +74,7 @@ def audit_steering(
         progress(f"Building the {design.direction} direction from {len(claims.train)} claims")
         directions, facts = find_directions(engine, plan, source.target(profile), claims, design, layers)
         files = {"design": folder / "design.json", "directions": folder / "directions.safetensors"}
-        with replacing(files["directions"]) as draft:
+        with replacing(files["directions"], b"auditlang") as draft:
             export.write_safetensors(draft, Steering(directions), fixed)
 
         def ask(stage: str, items: Collection[str], models: dict[str, Steering | None]) -> Run:
@@ -98,9 +98,9 @@ def audit_steering(
         vector = steering(directions, outcome.chosen)
         files |= {"vector": folder / "vector.safetensors", "control_vector": folder / "vector.gguf"}
         files["profiles"] = folder / "models.toml"
-        with replacing(files["vector"]) as draft:
+        with replacing(files["vector"], b"auditlang") as draft:
             export.write_safetensors(draft, vector, fixed | {"chosen": str(outcome.chosen)})
-        with replacing(files["control_vector"]) as draft:
+        with replacing(files["control_vector"], b"controlvector") as draft:
             export.write_control_vector(draft, vector, architecture)
         with replacing_text(files["profiles"]) as file:
             located = profile.model_copy(update={"model": source.weights.name})

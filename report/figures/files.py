@@ -36,7 +36,12 @@ _KEYS = {
     "rankings": "A grey band joins models that tie",
 }
 # Without dates, the same results give the same bytes.
-_METADATA: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+SIGN = "auditlang"
+_METADATA: dict[str, dict[str, Any]] = {
+    "svg": {"Creator": SIGN, "Date": None},
+    "pdf": {"Creator": SIGN, "CreationDate": None},
+    "png": {"Software": SIGN},
+}
 
 
 def save(chart: Chart, path: File, format: str, languages: Sequence[str]) -> None:

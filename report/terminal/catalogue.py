@@ -28,7 +28,7 @@ def _described(texts: dict[str, str]) -> list[str]:
 
 def _needs(provider: dict[str, Any]) -> tuple[str, str]:
     if provider["extra"]:
-        return f"auditlang[{provider['extra']}]", "installed" if provider["installed"] else "not installed"
+        return f"extra `{provider['extra']}`", "installed" if provider["installed"] else "not installed"
     if not provider["key_variable"]:
         return provider["package"] or "", ""
     unset = "not set" if provider["kind"] == "hosted" else "not set (optional)"

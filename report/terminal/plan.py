@@ -6,7 +6,7 @@ from typing import Any
 
 from ...base.words import counted, printable
 from ...compiler.model.audit import KINDS
-from ..wording import dollars, identity
+from ..wording import dollars, identity, why_so_high
 from .layout import columns, paragraph, stacked
 
 Record = dict[str, Any]
@@ -52,6 +52,12 @@ def _models(models: list[Record]) -> list[str]:
                 low, high = tokens
                 facts.append(f"{low:,} to {high:,} {side} tokens")
         lines += paragraph(f"{model['model']}: {'; '.join([*facts, _cost(model['cost'])])}", "", "  ")
+        if model["requests"] and model["output_tokens"]:
+            most_in, most_out = (
+                model[f"{side}_tokens"][1] // model["requests"] for side in ("input", "output")
+            )
+            if why := why_so_high(model["cost"], (most_in, most_out)):
+                lines += paragraph(why, "  ")
     if len(models) > 1:
         costs = [model["cost"] for model in models]
         total = None if None in costs else (sum(low for low, _ in costs), sum(high for _, high in costs))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...base.words import counted
 from ...runtime.execution.schedule import Progress
-from ..wording import dollars
+from ..wording import dollars, why_so_high
 
 if TYPE_CHECKING:
     import rich.progress
@@ -19,6 +19,8 @@ def plan_lines(models: list[Progress], run: Path) -> Iterator[str]:
     for model in models:
         stored = f", {model.stored:,} already in {run}" if model.stored else ""
         yield f"{model.model}: {counted(model.pending, 'call')} to make{_price(model)}{stored}"
+        if why := why_so_high(model.estimate, model.most_tokens):
+            yield f"  {why}"
 
 
 def summary_lines(models: list[Progress], run: Path, earlier: Path | None) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ...compiler.model.plan import Plan
 from ...compiler.model.requests import Binding, Request
 from ..backends.backend import Backend
+from ..backends.remote.base import RemoteBackend
 from ..store.database import decoding
 from ..store.lifecycle import Items
 from ..store.writer import RunWriter
@@ -34,6 +35,8 @@ class Progress:
     # In US dollars: the range for the pending requests, and what has gone. None where the price is unknown.
     estimate: tuple[float, float] | None = (0.0, 0.0)
     spent: float = 0.0
+    # The most input and output tokens of the dearest pending request, where tokens are billed.
+    most_tokens: tuple[int, int] | None = None
     # The last fault, and why the model was stopped if it was.
     fault: str = ""
     stopped: str = ""
@@ -110,6 +113,11 @@ def survey(job: Job, writer: RunWriter) -> None:
             progress.pending += pending
             so_far = progress.estimate
             progress.estimate = price and so_far and (so_far[0] + pending * least, so_far[1] + pending * most)
+    if left and isinstance(job.backend, RemoteBackend):
+        dearest = max(left, key=lambda binding: job.most_cost[binding.key]).query
+        assert dearest is not None
+        (_, most_input), (_, most_output) = job.backend.token_range(dearest)
+        progress.most_tokens = most_input, most_output
     # What failed before goes last, so that one bad prompt cannot hold up the others for good.
     failed_at = writer.failures()
     job.bindings = sorted(left, key=lambda binding: failed_at.get(binding.key, 0.0))

@@ -226,4 +226,4 @@ def test_no_place_in_a_half_typed_spec_breaks_the_server(editor, folder):
 def test_a_missing_extra_gets_a_short_message():
     script = "import sys; sys.modules['pygls'] = None; from auditlang.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", script, "lsp"], capture_output=True, text=True)
-    assert done.returncode == 2 and "auditlang[editor]" in done.stderr and "Traceback" not in done.stderr
+    assert done.returncode == 2 and "`editor` extra" in done.stderr and "Traceback" not in done.stderr

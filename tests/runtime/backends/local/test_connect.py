@@ -216,7 +216,7 @@ class Model(LlamaForCausalLM): config_class = Config
 )
 def test_a_missing_extra_is_named(original, monkeypatch, module, options, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    assert f"auditlang[{extra}]" in failure(original, **options)
+    assert f"`{extra}` extra" in failure(original, **options)
 
 
 def test_a_folder_is_audited_by_the_command_in_a_fresh_process(folder, tmp_path):
