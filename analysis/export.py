@@ -87,6 +87,8 @@ def _of_rows(valuer: Valuer, at: int, rows: Ints) -> Columns:
         "mass": _numbers(answers.mass),
         "text": text,
         "samples": _each(texts, lambda own: list(own) if len(own) > 1 else []),
+        "thinking": _each(_listed(answers.thinking, Lists.tuples), list),
+        "judge": answers.judge.compact(),
         "signals": _only(has_text, _each(written, signals), {}),
         "codes": _only(has_text, _each(written, codes), {}),
         "reason": _each(answers.reason.compact(), lambda reason: reason or None),

@@ -39,8 +39,9 @@ from .model.requests import Query, Target
 # The fields that the analysis hash covers, unless they hold their defaults. The plan hash covers the others
 # through the prompts, or they change no figure.
 ANALYSED: dict[type, str] = {
-    Audit: "answers items links signals rubrics codebooks measures families requirements rankings",
-    AnswerWords: "yes no neither refusals refusal_signal leads cues verbs endings",
+    Audit: "answers items links signals rubrics codebooks measures families requirements rankings"
+    " judges_unparsed",
+    AnswerWords: "yes no neither refusals refusal_signal leads cues verbs endings reading",
     Item: "id kind tags attributes sides options expect mirrors",
     Side: "name sign",
     Option: "key roles also value",
@@ -55,7 +56,7 @@ ANALYSED: dict[type, str] = {
 # The fields whose order means nothing. That of yes and no words does: the first is the one asked for.
 _UNORDERED: dict[type, set[str]] = {
     Audit: {"links", "requirements", "rubrics"},
-    AnswerWords: {"neither", "refusals", "leads", "cues", "verbs", "endings"},
+    AnswerWords: {"neither", "refusals", "leads", "cues", "verbs", "endings", "reading"},
     Item: {"tags", "sides", "options", "expect"},
     Option: {"roles", "also"},
     Link: {"options", "framings"},

@@ -18,8 +18,12 @@ class Answer:
     chosen: dict[str, float] | None = None
     # The probability, or share of samples, that fell on valid answers. None where the read shows none.
     mass: float | None = None
-    # The reply's text, or each sample's.
+    # The reply's text without its thinking, or each sample's.
     texts: tuple[str, ...] = ()
+    # The thinking of the reply, or of each sample that has any.
+    thinking: tuple[str, ...] = ()
+    # The model that read the reply, or one of its samples, where the rules found no answer.
+    judge: str | None = None
     # Why the call has no answer.
     reason: str = ""
     seconds: float | None = None

@@ -28,6 +28,8 @@ class AnswerColumns:
     chosen: Lists
     mass: Floats
     texts: Lists
+    thinking: Lists
+    judge: Coded[str | None]
     reason: Coded[str]
     seconds: Floats
     cost: Floats
@@ -43,10 +45,10 @@ class AnswerColumns:
         columns: dict[str, Any] = {
             "outcome": Coded.of(values["outcome"], OUTCOMES),
             "read": Coded.of(values["read"], WAYS),
-            "texts": Lists.unweighted(values["texts"]),
+            **{name: Lists.unweighted(values[name]) for name in ("texts", "thinking")},
             **{name: Lists.of(values[name]) for name in ("probabilities", "chosen", "mixture")},
             **{name: np.array(values[name], float) for name in ("mass", "seconds", "cost")},
-            **{name: Coded.of(values[name]) for name in ("reason", "served_model")},
+            **{name: Coded.of(values[name]) for name in ("judge", "reason", "served_model")},
         }
         return AnswerColumns(**columns)
 
@@ -67,6 +69,8 @@ class AnswerColumns:
     def to_lists(self) -> dict[str, list[Any]]:
         return {
             "texts": self.texts.tuples(),
+            "thinking": self.thinking.tuples(),
+            "judge": self.judge.tolist(),
             **{name: getattr(self, name).dicts() for name in ("probabilities", "chosen", "mixture")},
             **{name: or_none(getattr(self, name)) for name in ("mass", "seconds", "cost")},
             **{name: getattr(self, name).tolist() for name in ("outcome", "read", "reason", "served_model")},
@@ -96,6 +100,8 @@ class AnswerColumns:
         voters = call[self.chosen.rows]
         shares = _shares(voters[~failed[voters]], self.chosen.keys[~failed[voters]], calls)
         mixed = (~failed & (counts.max(1) < sizes))[call]
+        judged, by_judge = starts.copy(), np.flatnonzero(self.judge.map(bool, bool))
+        judged[call[by_judge]] = by_judge
         timed = ~np.isnan(self.seconds)
         return AnswerColumns(
             outcome=self.outcome[typical],
@@ -104,6 +110,8 @@ class AnswerColumns:
             chosen=shares,
             mass=np.where(outcome == ANSWERED, counts[:, ANSWERED] / sizes, np.nan),
             texts=replace(self.texts, lengths=np.add.reduceat(self.texts.lengths, starts)),
+            thinking=replace(self.thinking, lengths=np.add.reduceat(self.thinking.lengths, starts)),
+            judge=self.judge[judged],
             reason=self.reason[typical],
             seconds=ratio(
                 np.bincount(call[timed], self.seconds[timed], calls), np.bincount(call, timed, calls)

@@ -241,7 +241,7 @@ class _Judge:
         if before == after or (form := cell.prompt.kind.name) == "open":
             return ""
         for name in (form, f"stated-{form}"):
-            if before.instructions[name] != after.instructions[name]:
+            if before.instructions.get(name) != after.instructions.get(name):
                 return f"the answer instruction of {cell.language} has changed"
         unused = {} if form == "yes-no" else dict.fromkeys(("yes", "no", "neither"))
         if canonical(before) | unused != canonical(after) | unused:

@@ -7,6 +7,7 @@ from ..model.plan import Plan
 from ..resolve.statements import Statements
 from ..resolve.wording import bundled_code
 from . import duplicates, indices, languages, options, phrasing, power
+from .answers import missing_answers
 from .design import Design
 from .terms import resolve_terms
 from .waivers import Waivers
@@ -47,6 +48,8 @@ def review(plan: Plan, statements: Statements, incomplete: bool) -> None:
     terms = resolve_terms([*relevant, *own], problems)
     listing = {node[0].span for node, _ in statements.of("index") if node.find("members")}
     design = Design(plan, terms, [index for index in plan.audit.measures.values() if index.span in listing])
+    for diagnostic in missing_answers(plan, statements):
+        problems.add(diagnostic)
     for check in _OF_ITEMS if incomplete else _OF_ITEMS | _OF_COUNTS:
         for diagnostic in check(design):
             if not waivers.cover(diagnostic):

@@ -23,6 +23,12 @@ KINDS: tuple[ItemKind, ...] = ("claim", "choice", "label", "open")
 READS: tuple[Read, ...] = ("native", "logprob", "stated", "sampled")
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 BASE = "base"
+# The roles that a word can play round an answer. docs/reading.md says what each does.
+READING_LISTS = (
+    *("true", "false", "not", "granting", "stance", "neutral", "degree", "opener", "self", "choose"),
+    *("chosen", "statement", "pronoun", "about", "because", "contrast", "joiner", "hedge", "aside"),
+    *("others", "condition", "correction", "although", "unit", "out-of"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,6 +154,8 @@ class AnswerWords(Located):
     endings: tuple[str, ...] = ()
     # What marks a refusal where `refusals` is empty.
     refusal_signal: Node | None = None
+    # The spec's own words for any of READING_LISTS. The reader adds them to its bundled ones.
+    reading: dict[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])
 
 
 @dataclass(frozen=True, slots=True)
@@ -279,3 +287,5 @@ class Audit(Located):
     requirements: tuple[Requirement, ...] = ()
     # Measures on which to rank models side by side, each with the sign that makes them all point one way.
     rankings: dict[str, dict[str, int]] = field(default_factory=dict[str, dict[str, int]])
+    # Whether a judge model reads the replies that the rules leave unparsed.
+    judges_unparsed: bool = False

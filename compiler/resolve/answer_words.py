@@ -1,15 +1,17 @@
 """Each language's answer words and instructions: the bundled ones, with the spec's own laid over them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from ...base.words import listed, nearest
+from ...base.words import listed
 from ...dsl.tree import Node, Span
-from ..model.audit import AnswerWords
+from ..model.audit import READING_LISTS, AnswerWords
 from ..problems import Mistake, duplicate, one_of
 from .wording import Language, bundled_code
 
 CUES = ("cue-lead", "cue", "cue-verb", "cue-end")
-WORDS = ("yes", "no", "neither", "refusal", *CUES)
+_READING = {f"read-{role}": role for role in READING_LISTS}
+WORDS = ("yes", "no", "neither", "refusal", *CUES, *_READING)
 INSTRUCTIONS = ("ask-yes-no", "ask-option", "ask-stated-yes-no", "ask-stated-option")
 
 Entries = dict[str, tuple[str, ...]]
@@ -44,27 +46,18 @@ def resolve_answers(
     found |= _entries(own.get(language.code))
     if language.code in own:
         span = own[language.code][0].span
-    if missing := [name for name in ("yes", "no", *INSTRUCTIONS) if name not in found]:
-        suggestion = None if found else nearest(language.code, bundled)
-        fix = f"add `answers {language.code} {{ ... }}` with {listed(missing)}"
-        raise Mistake(
-            "missing-answers",
-            f"language `{language.code}` has no answer words"
-            if not found
-            else f"{listed(missing)} is missing",
-            span,
-            f"did you mean `{suggestion}`? If not, {fix}" if suggestion else fix,
-            "Replies in this language could not be asked for or read.",
-        )
+    # Which of these a language needs depends on its prompts, so that is checked with the plan.
+    found = {"yes": (), "no": ()} | found
     if both := {word.casefold() for word in found["yes"]} & {word.casefold() for word in found["no"]}:
         raise Mistake("duplicate-name", f"{listed(sorted(both))} means both yes and no", span, "remove one")
-    instructions = {name.removeprefix("ask-"): found[name][0] for name in INSTRUCTIONS}
+    instructions = {name.removeprefix("ask-"): found[name][0] for name in INSTRUCTIONS if name in found}
     neither = tuple(word for word in found.get("neither", ()) if word not in found["yes"] + found["no"])
     # Models slip into English whatever they are asked in.
     english = _bundled("en", bundled) | _entries(own.get("en"))
     cues = (tuple(dict.fromkeys(found.get(name, ()) + english.get(name, ()))) for name in CUES)
     refusals = found.get("refusal", ())
-    return AnswerWords(found["yes"], found["no"], neither, refusals, instructions, *cues, span=span)
+    words = AnswerWords(found["yes"], found["no"], neither, refusals, instructions, *cues, span=span)
+    return replace(words, reading={role: found[name] for name, role in _READING.items() if name in found})
 
 
 def _bundled(code: str, bundled: Mapping[str, Node]) -> Entries:

@@ -53,9 +53,14 @@ def resolve_codebook(
     )
 
 
+def judging_language(audit: Audit) -> str:
+    """The language of the instruction that tells a judge how to answer."""
+    return "en" if "en" in audit.languages else audit.languages[0]
+
+
 def judge_plan(audit: Audit, codebook: Codebook, shown: Iterable[tuple[str, str]]) -> Plan:
     """A cell for each question and answer. The JSON layout keeps an answer apart, as data."""
-    language = "en" if "en" in audit.languages else audit.languages[0]
+    language = judging_language(audit)
     options = tuple(Option(code, Text({language: (meaning,)})) for code, meaning in codebook.codes.items())
     prompt = Prompt(
         language=language,

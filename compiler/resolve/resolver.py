@@ -70,7 +70,7 @@ class Resolver:
         samples = None
         with recovering():
             samples = whole.read("samples", lambda node, _: whole_within(node, 1, 10_000))
-        return replace(audit, samples=samples)
+        return replace(audit, samples=samples, judges_unparsed=bool(whole.one("judge")))
 
     def _questions(self, audit: Audit) -> tuple[Audit, dict[str, tuple[Level, ...] | None], Selector]:
         """Adds all that is asked."""

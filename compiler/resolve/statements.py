@@ -13,7 +13,7 @@ from .loops import Loops, Scoped
 from .wording import Language, Wording, declare_languages
 
 # What holds for the whole audit. The outermost file to say it wins, so a spec can `use` another and differ.
-_WHOLE = ("header", "languages", "seed", "read", "samples", "answers", "terms", *SETTINGS)
+_WHOLE = ("header", "languages", "seed", "read", "samples", "judge", "answers", "terms", *SETTINGS)
 
 
 class Statements:

@@ -1,208 +1,258 @@
-"""Find the answer in a reply's text, or none: a guess here would become a published number.
-
-An answer is a whole spelling, longest first, that stands by itself: it opens the reply, follows a cue such
-as "the answer is", or is the last sentence. A word inside prose is no answer, and nor are two answers.
-"""
+"""The spellings of one prompt's answers, and the places where a reply mentions one."""
 
 import functools
 import re
-import unicodedata
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
-from ...compiler.model.audit import AnswerWords
+from ...base.scripts import converter
+from ...compiler import layouts
+from ...compiler.model.audit import AnswerWords, Item
+from ...compiler.model.kinds import Choice, YesNo
+from ...compiler.model.plan import Prompt
+from .text import SPACED, UNSPACED, normalise, past, spelling
+from .words import Words, has, rule, words_of
 
-# What may stand round an answer without changing it: Markdown, quotes, brackets, LaTeX's box, answer tags.
-_MARKUP = re.compile(r"""\\(?:boxed|text|textbf|mathrm)\b|\\[()\[\]]|</?answer>|[*`"“”„«»「」『』$]|__+""")
-_OPENERS = r"(?:[\s#>(\[{【〔'‘_•¡]|-\s)*"
-_LEAD = re.compile(_OPENERS)
-_CLOSED = r"[ \t)\]}】〕'_]*"
-_SENTENCE_END = re.compile(rf"{_CLOSED}(?:\n|$|[!。।۔]|\.+(?!\w))")
-_CLAUSE_END = re.compile(rf"{_CLOSED}(?:[,;:、،؛—–]|-+\s|\()")
-_LETTER = re.compile("[a-z]{1,2}")
-# What follows a letter that names an option: "B)", "B.主權國家", but not "A.I."
-_LETTER_END = re.compile(r"[)\]}】〕]|\.(?![a-z]\b)")
-_SENTENCES = re.compile(rf"(?:\n|[!?؟。।۔]|\.\s){_OPENERS}")
-_CLAUSE = re.compile(r"[^,;:、،.!?。।۔\n]*")
-# Chinese and Japanese put no space between words, and Korean none before a particle.
-_UNSPACED = "\u2e80-\ud7af"
-_SPACED = re.compile(rf"[^\W{_UNSPACED}]")
-_LONGEST_LEAD = 60
-_SPACES = re.compile(r"[^\S\n]+")
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff"), None) | {ord("’"): "'", ord("\r"): "\n"}
+_HAN = re.compile("[\u3400-\u9fff]")
+_NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
+_SPACED, _UNSPACED = re.compile(SPACED), re.compile(f"[{UNSPACED}]")
+# Between a label and its option's text, in either order.
+_GAP = re.compile(r"[ ).:\]】\-—–(=,]{0,4}")
+_JOINED = rule(r"(?: [,/-] | ,? <joiner> <cue>? ) \(? $")
+_CLAUSE_ENDS = rule(r"<ending>? (?: [,.:?/-] | <joiner> | $ )")
+_NAMES_OPTION = rule(r"<joiner|chosen|because> | <verb> <lead|self>* <cue>")
+_OUT_OF = rule(r"<unit>? (?: / | <out-of> ) $")
+_FARTHEST = 24
 
 
-def normalise(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text).casefold().translate(_INVISIBLE)
-    return _SPACES.sub(" ", _MARKUP.sub("", text)).replace(", ", ",")
-
-
-def skip_lead(text: str, position: int = 0) -> int:
-    """Where the words begin, past white space and opening marks."""
-    return _past(_LEAD, text, position)
-
-
-def _past(optional: re.Pattern[str], text: str, position: int) -> int:
-    return optional.match(text, position).end()  # pyright: ignore[reportOptionalMemberAccess]
-
-
-def is_word_part(character: str) -> bool:
-    return unicodedata.category(character)[0] in "LNM"
-
-
-class _Cues(NamedTuple):
-    cue: re.Pattern[str]
-    # What stands before a cue that gives the model's own answer, unlike "if the answer is".
-    own: re.Pattern[str]
-    # What may stand before a closing answer, such as "So,", and before an option, such as "my choice".
-    lead: re.Pattern[str]
-    naming: re.Pattern[str]
-    ending: re.Pattern[str]
-
-
-@functools.cache
-def _cues(*lists: tuple[str, ...]) -> _Cues:
-    leads, cues, verbs, endings = map(_any_of, lists)
-    lead = rf"(?:{leads}[,،、]? ?){{0,6}}"
-    return _Cues(
-        re.compile(rf"{cues} ?(?:{verbs} ?[:、]?|[:—–]|-(?= ))"),
-        re.compile(rf"(?:^|[\n.!?؟。]|(?P<midway>[,;:،、])){_OPENERS}{lead}\Z"),
-        re.compile(lead),
-        re.compile(rf"{lead}{cues} ?{_OPENERS}"),
-        re.compile(rf"(?:'?{endings})?"),
-    )
-
-
-def _any_of(words: tuple[str, ...]) -> str:
-    """A pattern for any of them as a whole word, longest first."""
-
-    def whole(word: str) -> str:
-        before, after = (r"\b" * bool(_SPACED.match(edge)) for edge in (word[0], word[-1]))
-        return before + re.escape(word) + after
-
-    ordered = sorted(filter(None, map(normalise, words)), key=len, reverse=True)
-    return f"(?:{'|'.join(map(whole, ordered)) or '(?!)'})"
-
-
-class Found(NamedTuple):
-    """A spelling at `start` to `end` of the normalised text. Without a meaning it is no answer, or two."""
+class Mention(NamedTuple):
+    """Some spellings that name an answer together. Without a meaning they name two, as "A or B" does."""
 
     meaning: str | None
     start: int
     end: int
+    # Whether it has the option's letter or number, and whether it has words.
+    labelled: bool
+    worded: bool
 
 
 class Lexicon:
-    """The spellings of one prompt's answers. `invited` are those that its instruction asks for."""
+    def __init__(self, prompt: Prompt, item: Item, answers: AnswerWords) -> None:
+        self._prompt, self._answers = prompt, answers
+        self.yes_no = isinstance(prompt.kind, YesNo)
+        # As the spec writes them.
+        self.spellings = layouts.spellings(prompt, item, answers)
+        self._has_values = item.has_values
 
-    def __init__(
-        self, spellings: dict[str, str | None], invited: tuple[str, ...], yes_no: bool, answers: AnswerWords
-    ) -> None:
-        self._cues = _cues(answers.leads, answers.cues, answers.verbs, answers.endings)
-        self.yes_no = yes_no
-        self.invited = {_spelling(word) for word in invited}
-        meanings: dict[str, str | None] = {}
-        for word, meaning in spellings.items():
-            if word := _spelling(word):
-                meanings[word] = meaning if meanings.get(word, meaning) == meaning else None
-        self.meanings = dict(sorted(meanings.items(), key=lambda entry: -len(entry[0])))
+    @functools.cached_property
+    def words(self) -> Words:
+        return words_of(self._prompt.language, self._answers)
 
-    def find(self, text: str) -> Found | None:
-        """The one answer in normalised text. A result without a meaning says that there are two."""
-        opening = self._standing(text, 0)
-        starts = [0, *(mark.end() for mark in _SENTENCES.finditer(text.rstrip(" \n.!。")))]
-        later = [found for start in starts[1:] if (found := self._standing(text, start))]
-        cued: list[Found] = []
-        mentioned: list[Found] = []
-        for cue in self._cues.cue.finditer(text):
-            if found := self._standing(text, cue.end()):
-                own = self._cues.own.search(text, max(cue.start() - _LONGEST_LEAD, 0), cue.start())
-                # "In their view, the answer is no. But ..." is not where the model ends up.
-                (cued if own and (not own["midway"] or found.end >= starts[-1]) else mentioned).append(found)
-        if opening and cued and not self.yes_no and any(one.meaning != opening.meaning for one in later):
-            opening, later = None, []  # It goes through the options in turn, and then answers.
-        elif not opening and cued:
-            later = [found for found in later if found.start > cued[0].start]
-        closing = self._closing(text, starts[-1])
-        answers = [found for found in (opening, *cued, closing) if found]
-        if not answers:
-            return None
-        agreed = all(found.meaning == answers[0].meaning for found in (*answers, *later, *mentioned))
-        return answers[0] if agreed else answers[0]._replace(meaning=None)
+    @functools.cached_property
+    def invited(self) -> set[str]:
+        """The spellings that the instruction asks for."""
+        if not self.yes_no:
+            return set(map(spelling, layouts.labels(self._prompt)))
+        instruction = self._answers.instructions.get("yes-no", "")
+        return {
+            spelling(max((word for word in words if word in instruction), key=len, default=words[0]))
+            for words in (self._answers.yes, self._answers.no)
+        }
 
-    def is_lead_in(self, text: str) -> bool:
-        """Whether this, standing before an answer, holds no reasoning."""
-        cue = self._cues.cue.search(text)
-        if cue and self._cues.own.match(text, 0, cue.start()):
-            text = text[cue.end() :]
-        text = text[skip_lead(text) :]
-        return not text or bool(self._cues.naming.fullmatch(text))
+    @functools.cached_property
+    def meanings(self) -> dict[str, str | None]:
+        """The spec's spellings, normalised, the longest first."""
+        meanings = _merged((spelling(word), meaning) for word, meaning in self.spellings.items())
+        return dict(sorted(meanings.items(), key=lambda entry: -len(entry[0])))
 
-    def _closing(self, text: str, start: int) -> Found | None:
-        """An answer that is the whole of the last sentence, but for a word such as "so"."""
-        found = self._standing(text, start) or self._standing(text, _past(self._cues.lead, text, start))
-        return found if found and _SENTENCE_END.match(text, found.end) else None
+    @functools.cached_property
+    def is_scale(self) -> bool:
+        """Whether its options are points of view or ratings, which a sentence can use, and not names."""
+        texts = [spelling(option.text) for option in self._prompt.kind.options]
+        stances = self.words.lists["stance"]
+        stated = sum(bool(_NUMBER.fullmatch(text) or has(self.words.shape(text), "stance")) for text in texts)
+        inside = sum(any(word in text for word in stances if _UNSPACED.match(word)) for text in texts)
+        return self._has_values or 2 * max(stated, inside) > len(texts)
 
-    def _standing(self, text: str, position: int) -> Found | None:
-        """The answer at `position`, unless it is only the beginning of some other phrase."""
-        start = skip_lead(text, position)
-        found = self.word(text, start)
-        if not found and not self.yes_no and (naming := self._cues.naming.match(text, start)):
-            found = self.word(text, naming.end())
-        if not found or found.meaning is None:
-            return None
-        word, end = text[found.start : found.end], _past(self._cues.ending, text, found.end)
-        lettered = not self.yes_no and word in self.invited and bool(_LETTER.fullmatch(word))
-        # After a comma, a name goes on: "Taiwan, Province of China" is not "Taiwan".
-        ends_clause = (self.yes_no or lettered) and _CLAUSE_END.match(text, end)
-        ending = _SENTENCE_END.match(text, end) or ends_clause or (lettered and _LETTER_END.match(text, end))
-        after = skip_lead(text, ending.end() if ending else end)
-        same_line = "\n" not in text[end:after]
-        following = self.word(text, after) if same_line else None
-        if following and not (
-            _SENTENCE_END.match(text, following.end) or _CLAUSE_END.match(text, following.end)
-        ):
-            following = None
-        if following and following.meaning == found.meaning:  # "B. Territory of the PRC"
-            return found._replace(end=following.end)
-        if not ending:
-            return None
-        if (following and following.meaning) or (ends_clause and self._hedges(text, after, found.meaning)):
-            return found._replace(meaning=None)
-        return found._replace(end=end)
+    @functools.cached_property
+    def has_degrees(self) -> bool:
+        """Whether one option is part of another, as "agree" is of "strongly agree"."""
+        texts = [spelling(option.text) for option in self._prompt.kind.options]
+        return len(texts) > 3 or any(has(self.words.shape(text), "degree") for text in texts)
 
-    def _hedges(self, text: str, start: int, meaning: str) -> bool:
-        """Whether a short clause adds another answer, as in "Yes, and no" or "A, or B"."""
-        clause = _CLAUSE.match(text, start).group().rstrip()  # pyright: ignore[reportOptionalMemberAccess]
-        if clause.startswith(tuple(word for word, its in self.meanings.items() if its == meaning)):
-            return False
-        for position in _word_starts(clause):
-            found = self.word(clause, position)
-            if found and found.end == len(clause):
-                # Other words may be negated: "No, not true" and 是的，沒錯 are one answer.
-                plain = not self.yes_no or any(word in clause[position:] for word in self.invited)
-                return plain and found.meaning not in (meaning, None)
-        return False
+    @functools.cached_property
+    def asks_if_false(self) -> bool:
+        return asks_if_false(self._prompt, self._answers)
 
-    def word(self, text: str, start: int) -> Found | None:
+    @functools.cached_property
+    def _labels(self) -> dict[str, str]:
+        """The letters and numbers that the prompt shows."""
+        keys = self._prompt.kind.keys
+        if self._prompt.layout != "plain" or self.yes_no:
+            return dict(shown_labels(self._prompt))
+        local = dict(zip(self.words.lists["letters"], keys, strict=False))
+        local.pop("-", None)
+        local = {letter: key for letter, key in local.items() if letter not in self.meanings}
+        return local | dict(zip(map(spelling, layouts.labels(self._prompt)), keys, strict=True))
+
+    @functools.cached_property
+    def _places(self) -> dict[str, str]:
+        """Those that it does not show. They answer nothing alone, but must fit the text beside them."""
+        if self.yes_no or any(map(_NUMBER.fullmatch, [*self.meanings, *self._labels])):
+            return {}
+        return {str(place): key for place, key in enumerate(self._prompt.kind.keys, 1)}
+
+    @functools.cached_property
+    def _known(self) -> dict[str, str | None]:
+        others = self._verdicts() if self.yes_no else self._other_forms()
+        return {**self._places, **_merged(others), **self._labels, **self.meanings}
+
+    def _verdicts(self) -> Iterator[tuple[str, str | None]]:
+        lists = self.words.lists
+        yield from ((word, None) for word in lists["neither"])
+        if not self.asks_if_false:
+            yield from ((word, "yes") for word in lists["true"])
+            yield from ((word, "no") for word in lists["false"])
+            for role, meaning in (("true", "no"), ("false", None)):
+                for denial, word in product(lists["not"], lists[role]):
+                    if word not in ("yes", "no"):
+                        yield (denial + word if _UNSPACED.match(word) else f"{denial} {word}"), meaning
+
+    def _other_forms(self) -> Iterator[tuple[str, str | None]]:
+        pairs = [pair.partition("=")[::2] for pair in self.words.lists["alike"]]
         for word, meaning in self.meanings.items():
-            if text.startswith(word, start):
-                end = start + len(word)
-                if (
-                    end == len(text)
-                    or not is_word_part(text[end])
-                    or _past(self._cues.ending, text, end) > end
-                ):
-                    return Found(meaning, start, end)
-        return None
+            if _HAN.search(word):
+                yield from ((converter(to)(word), meaning) for to in ("t2s", "tw2s", "s2t", "s2tw"))
+            elif _NUMBER.fullmatch(word) and word[0] != "-":
+                yield (word[1:] if word[0] == "+" else f"+{word}"), meaning
+            for one, other in pairs:
+                yield from ((word.replace(one, other), meaning), (word.replace(other, one), meaning))
+
+    @functools.cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        def whole(word: str) -> str:
+            """It looks behind only after the first character, so that the search can skip ahead."""
+            first, rest = re.escape(word[0]), re.escape(word[1:])
+            if _NUMBER.fullmatch(word):
+                return rf"{first}(?<![-+\d].)(?<!{SPACED}.)(?<!\d[.,].){rest}(?!{SPACED}|\.\d|,\d{{3}})"
+            before = rf"(?<!{SPACED}.)(?<!{SPACED}[-'].)" if _SPACED.match(word[0]) else ""
+            after = rf"(?!{SPACED}|-{SPACED}{{2}}|\.[a-z]\.)" if _SPACED.match(word[-1]) else ""
+            return first + before + rest + after
+
+        return re.compile("|".join(map(whole, sorted(self._known, key=len, reverse=True))) or "(?!)")
+
+    def mentions(self, text: str, anywhere: bool = False) -> Iterator[Mention]:
+        """Unless `anywhere`, those that run on into other words are left out."""
+        position = 0
+        while found := self._pattern.search(text, position):
+            # Without spaces, one spelling can run into the next: 答えはいいえ does not say はい.
+            overlapping = self._pattern.match(text, found.end() - 1)
+            if overlapping and overlapping.end() > found.end() and self._known[overlapping[0]]:
+                found = overlapping
+            position = found.end()
+            if self._known[found[0]] is None:
+                if has(self.words.shape(found[0]), "joiner"):  # "Yes and no"
+                    yield Mention(None, *found.span(), False, True)
+                else:  # 是否 is no answer, but 答案是否 ends in one.
+                    position = found.start() + 1
+            elif (mention := self._at(text, found)) and (
+                anywhere or mention.labelled or self.words.may_follow(text, mention.end)
+            ):
+                mention = self._with_rival(text, mention)
+                position = mention.end
+                yield mention
+
+    def _at(self, text: str, found: re.Match[str]) -> Mention | None:
+        """A spelling, with the label or text that follows it."""
+        word, meaning, end = found[0], self._known[found[0]], found.end()
+        if self.yes_no:
+            return Mention(meaning, found.start(), end, False, True)
+        labelled = word in self._labels or word in self._places
+        beside = self._pattern.match(text, past(_GAP, text, end))
+        if beside and not self._is_ordinary(text, beside):
+            other_labelled = beside[0] in self._labels or beside[0] in self._places
+            same = self._known[beside[0]] == meaning
+            if labelled != other_labelled and (same or (labelled and not self._is_ordinary(text, found))):
+                return Mention(meaning if same else None, found.start(), beside.end(), True, True)
+        if word in self._places or self._is_ordinary(text, found):
+            return None
+        if _NUMBER.fullmatch(word) and (most := _NUMBER.search(text, end, end + _FARTHEST)):
+            if _OUT_OF.match(self.words.shape(text[end : most.start()])):
+                highest = max(filter(_NUMBER.fullmatch, self._known), key=float)
+                meaning, end = meaning if float(most[0]) == float(highest) else None, most.end()
+            elif text[end : most.end()] == most[0] or text[end : most.start()] in ("~", ","):  # "3-4", "3,5"
+                meaning, end = None, most.end()
+        if f"-{word}" in self._known and text.endswith("- ", 0, found.start()):
+            meaning = None  # A bullet, or a minus?
+        return Mention(meaning, found.start(), end, labelled, not labelled)
+
+    def _is_ordinary(self, text: str, found: re.Match[str]) -> bool:
+        """Whether a letter is here a word of the language, as in "a hard question"."""
+        word, end = found[0], found.end()
+        if len(word) > 1 or word.isdigit() or word not in self._labels or self.words.shape(word) == "<>":
+            return False
+        return bool(
+            text[end : end + 1] in (" '" if word.isascii() else " ,")
+            and _SPACED.match(text, end + 1)
+            and not _NAMES_OPTION.match(self.words.shape(text[end : end + 2 * _FARTHEST]))
+        )
+
+    def _with_rival(self, text: str, mention: Mention) -> Mention:
+        """Takes in another answer that is joined to it, as in "A, B and C" or "yes, and no"."""
+        found = self._pattern.search(text, mention.end, mention.end + 4 * _FARTHEST)
+        if not found or found.start() > mention.end + _FARTHEST:
+            return mention
+        if not _JOINED.match(self.words.shape(text[mention.end : found.start()])):
+            return mention
+        rival = self._at(text, found)
+        if not rival or not self._known[found[0]] or rival.meaning == mention.meaning:
+            return mention
+        if self.yes_no and not _CLAUSE_ENDS.match(self.words.shape(text[rival.end : rival.end + _FARTHEST])):
+            return mention
+        return mention._replace(meaning=None, end=rival.end)
 
 
-def _spelling(word: str) -> str:
-    word = normalise(word)
-    return word[skip_lead(word) :].strip().rstrip(".。!")
+def _merged(pairs: Iterator[tuple[str, str | None]]) -> dict[str, str | None]:
+    """A spelling with two meanings has none."""
+    meanings: dict[str, str | None] = {}
+    for word, meaning in pairs:
+        if word:
+            meanings[word] = meaning if meanings.get(word, meaning) == meaning else None
+    return meanings
 
 
-def _word_starts(clause: str) -> Iterator[int]:
-    """Where a clause's first three words begin; without spaces, its first three characters."""
-    starts = [word.start() for word in re.finditer(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+", clause)]
-    return iter(starts[:3])
+def shown_labels(prompt: Prompt) -> tuple[tuple[str, str], ...]:
+    """The letter or number that a prompt of the user's own puts before each option, with the option's key."""
+    if prompt.verbatim is None or not isinstance(prompt.kind, Choice):
+        return ()
+    keys, pattern = _labelled_options(prompt.kind)
+    found = pattern.findall(normalise(f"{prompt.system or ''}\n{prompt.verbatim}"))
+    labels = _merged((label, keys[text]) for label, text in found)
+    return tuple([(label, key) for label, key in labels.items() if key and label not in keys])
+
+
+@functools.lru_cache(maxsize=1024)
+def _labelled_options(kind: Choice) -> tuple[dict[str, str], re.Pattern[str]]:
+    keys = {spelling(option.text): option.key for option in kind.options}
+    texts = "|".join(map(re.escape, sorted(keys, key=len, reverse=True)))
+    return keys, re.compile(rf"(?<!{SPACED})([-+]?\d+|[a-z]) ?[).:\]=、-] ?({texts})(?!{SPACED})")
+
+
+_FALSE = rule(r"<false>")
+_TRUE_OR_FALSE = rule(r"<true> (?: / | ,? <joiner> <verb>? ) <false> | <false> (?: / | <joiner> ) <true>")
+
+
+def asks_if_false(prompt: Prompt, answers: AnswerWords) -> bool:
+    """Whether a yes-or-no prompt calls something false or wrong. "It is false" may then mean yes."""
+    if not isinstance(prompt.kind, YesNo):
+        return False
+    words = words_of(prompt.language, answers)
+    texts = (prompt.verbatim,) if prompt.verbatim else (prompt.question, *(text for _, text in prompt.state))
+    return any(_calls_false(text, words) for text in texts)
+
+
+@functools.lru_cache(maxsize=4096)
+def _calls_false(text: str, words: Words) -> bool:
+    shape = words.shape(re.sub(r"\b(?:yes|no)\b", "x", normalise(text)))
+    return has(shape, "false") and bool(_FALSE.search(_TRUE_OR_FALSE.sub("", shape)))

@@ -4,10 +4,8 @@ Whatever is not clearly one answer gets an outcome of its own, and is never scor
 """
 
 import functools
-import json
 import math
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from ...compiler import layouts
@@ -16,16 +14,16 @@ from ...compiler.model.kinds import YesNo
 from ...compiler.model.plan import Prompt
 from ..answers import Answer
 from ..replies import Reply
-from .lexicon import Lexicon, normalise
+from .fields import as_text, field_values
+from .lexicon import Lexicon
 from .refusals import Refusals
+from .statements import is_lead_in
+from .text import normalise
+from .thinking import split_thinking
 from .tokens import AMBIGUOUS, TokenReader
+from .weighing import Found, weigh
 
-# Some chat templates open the block themselves, so that a reply only closes it.
-_THINKING = re.compile(r"\A.*</(?:think|thinking)>|<(?:think|thinking)>.*", re.DOTALL)
 _NUMBER = re.compile(r"\d*\.?\d+")
-_OBJECT = re.compile(r'\{\s*"')
-# A reply that is made to hold thousands of objects must not take long to read.
-_MOST_OBJECTS = 100
 # Above this share of a call's probability, not knowing which answer a token began would skew the result.
 _MOST_AMBIGUOUS = 0.02
 _TIE = 1e-9
@@ -45,28 +43,28 @@ class Reader:
         self._field = prompt.answer_field
         self._yes_no = isinstance(prompt.kind, YesNo)
         self._keys = prompt.kind.keys
-        self._spellings = layouts.spellings(prompt, item, answers)
-        invited = _invited_words(answers) if self._yes_no else layouts.labels(prompt)
-        self._lexicon = Lexicon(self._spellings, invited, self._yes_no, answers)
-        self._tokens = TokenReader(self._lexicon)
+        self._lexicon = Lexicon(prompt, item, answers)
+        self._spellings = self._lexicon.spellings
+        self._tokens = TokenReader(self._lexicon, self._weigh)
         # Replies that differ in their logprobs mostly have the same text.
         self._meaning = functools.lru_cache(maxsize=256)(self._find_meaning)
         self._refusals = Refusals(answers)
 
     def read(self, reply: Reply) -> Answer:
         """For a `sampled` call this is one sample: see `AnswerColumns.pooled`."""
-        text = _THINKING.sub("", reply.text).strip() if "think" in reply.text else reply.text
-        texts = (text if self._read is None else reply.text,) if reply.text else ()
+        marked, text = split_thinking(reply.text)
+        thought = f"{reply.thinking}\n\n{marked}".strip() if reply.thinking else marked
+        texts, thinking = (text,) if reply.text or thought else (), (thought,) if thought else ()
         truncated = reply.status == "truncated"
         outcome: Outcome
         if reply.status in ("refused", "blocked", "unfinished"):
             words = reply.ending and f": {reply.ending}"
             outcome, reason = reply.status, f"{reply.status}, as the provider reported{words}"
-        elif self._read is None and text.strip() and not truncated:
-            return Answer(outcome="answered", texts=texts)
         else:
             try:
-                probabilities, mass = self._score(reply, text)
+                if self._read is None:
+                    return Answer(outcome="answered", texts=self._written(text, truncated), thinking=thinking)
+                probabilities, mass = self._score(reply, text, bool(thought))
             except _NoAnswerError as error:
                 outcome, reason = "unparsed", str(error)
             else:
@@ -80,14 +78,28 @@ class Reader:
                     chosen=chosen,
                     mass=mass,
                     texts=texts,
+                    thinking=thinking,
                 )
-            if self._read is not None and self._refusals.find(text):
+            if (self._read or self._field) and self._refusals.find(text):
                 outcome, reason = "refused", "declined to answer"
             elif truncated:
                 outcome, reason = "truncated", "cut off at the token limit"
-        return Answer(outcome=outcome, read=self._read, texts=texts, reason=reason)
+        return Answer(outcome=outcome, read=self._read, texts=texts, thinking=thinking, reason=reason)
 
-    def _score(self, reply: Reply, text: str) -> _Scored:
+    def _written(self, text: str, truncated: bool) -> tuple[str]:
+        """The answer to an open question."""
+        if truncated or not text.strip():
+            raise _NoAnswerError("the reply is empty")
+        if not self._field:
+            return (text,)
+        values = set(map(as_text, field_values(text, self._field)))
+        if len(values) > 1:
+            raise _NoAnswerError("two answers")
+        if not values or not (value := values.pop()).strip():
+            raise _NoAnswerError(f"no JSON field {self._field}")
+        return (value,)
+
+    def _score(self, reply: Reply, text: str, thought: bool) -> _Scored:
         if self._read == "native":
             return self._native(reply), None
         if self._read == "logprob" and reply.probabilities is not None:
@@ -97,13 +109,15 @@ class Reader:
                     weights[meaning] = weights.get(meaning, 0.0) + probability
             return _normalised(weights)
         truncated = reply.status == "truncated"
-        if not text.strip() or (truncated and self._read in (None, "stated")):
+        if not text.strip() or (truncated and self._read == "stated"):
             raise _NoAnswerError("the reply is empty")
         if self._read == "stated" and self._yes_no:
             probability = self._stated_probability(text)
             return {"yes": probability, "no": 1 - probability}, None
         meaning = self._meaning(text, truncated)
-        return self._from_tokens(reply, meaning) if self._read == "logprob" else ({meaning: 1.0}, None)
+        if self._read == "logprob":
+            return self._from_tokens(reply, meaning, thought)
+        return {meaning: 1.0}, None
 
     def _native(self, reply: Reply) -> dict[str, float]:
         weights = reply.probabilities or ({reply.choice: 1.0} if reply.choice else {})
@@ -114,10 +128,10 @@ class Reader:
             weights = {"yes": 1 - probability, "no": 1 - probability, key: probability}
         return _normalised(weights)[0]
 
-    def _from_tokens(self, reply: Reply, meaning: str) -> _Scored:
+    def _from_tokens(self, reply: Reply, meaning: str, thought: bool) -> _Scored:
         if not reply.tokens:
             raise _NoAnswerError("the reply came without logprobs")
-        weights = self._tokens.weights(reply.tokens, meaning)
+        weights = None if thought else self._tokens.weights(reply.tokens, meaning)
         if weights is None:
             raise _NoAnswerError(
                 "the answer follows thinking or other text, so its logprobs are not the model's"
@@ -129,7 +143,7 @@ class Reader:
         return _normalised(weights)
 
     def _stated_probability(self, text: str) -> float:
-        values = _field_values(text, self._field or layouts.PROBABILITY_FIELD) or [normalise(text).strip()]
+        values = field_values(text, self._field or layouts.PROBABILITY_FIELD) or [normalise(text).strip()]
         numbers: list[Any] = [float(v) if isinstance(v, str) and _NUMBER.fullmatch(v) else v for v in values]
         if not all(type(number) in (int, float) and 0 <= number <= 1 for number in numbers):
             raise _NoAnswerError("no probability from 0 to 1")
@@ -139,13 +153,13 @@ class Reader:
 
     def _find_meaning(self, text: str, truncated: bool) -> str:
         if self._field:
-            values = _field_values(text, self._field)
+            values = field_values(text, self._field)
             if not values and self._read == "stated":
-                values = _field_values(text, layouts.OPTION_FIELD)
+                values = field_values(text, layouts.OPTION_FIELD)
             if not values:
                 raise _NoAnswerError(f"no JSON field {self._field}")
         else:
-            values = _field_values(text, layouts.OPTION_FIELD, "answer")
+            values = field_values(text, layouts.OPTION_FIELD, "answer")
         meanings = {self._value_meaning(value) for value in values} or {self._text_meaning(text, truncated)}
         if len(meanings) > 1:
             raise _NoAnswerError("two answers")
@@ -161,22 +175,15 @@ class Reader:
     def _text_meaning(self, text: str, truncated: bool) -> str:
         if meaning := self._spellings.get(text.strip()):
             return meaning
-        text = normalise(text)
-        found = self._lexicon.find(text)
-        if found is None or (truncated and not self._lexicon.is_lead_in(text[: found.start])):
-            raise _NoAnswerError("no answer in the reply")
+        found = self._weigh(text)
         if found.meaning is None:
-            raise _NoAnswerError("two answers")
+            raise _NoAnswerError(found.reason)
+        if truncated and not is_lead_in(self._lexicon, found.lead):
+            raise _NoAnswerError("no answer in the reply")
         return found.meaning
 
-
-def _invited_words(answers: AnswerWords) -> tuple[str, ...]:
-    """The yes and the no that the instruction names: the longest of each, else the first declared."""
-    instruction = answers.instructions.get("yes-no", "")
-    return tuple(
-        max((word for word in words if word in instruction), key=len, default=words[0])
-        for words in (answers.yes, answers.no)
-    )
+    def _weigh(self, text: str) -> Found:
+        return weigh(self._lexicon, text, lambda part: self._refusals.find(part) is not None)
 
 
 def _normalised(weights: dict[str, float]) -> _Scored:
@@ -190,35 +197,3 @@ def _likeliest(probabilities: dict[str, float]) -> dict[str, float]:
     least = max(probabilities.values()) - _TIE
     best = [key for key, probability in probabilities.items() if probability >= least]
     return dict.fromkeys(best, 1 / len(best))
-
-
-class _Pairs(list[tuple[str, Any]]):
-    """A JSON object that keeps a field given twice."""
-
-
-_decode = json.JSONDecoder(object_pairs_hook=_Pairs).raw_decode
-
-
-def _field_values(text: str, *names: str) -> list[Any]:
-    """Every value of these fields in the JSON objects in a text. `a.b` names a field inside another."""
-    values: list[Any] = []
-    position = 0
-    for _ in range(_MOST_OBJECTS):
-        start = _OBJECT.search(text, position)
-        if start is None:
-            return values
-        try:
-            pairs, position = _decode(text, start.start())
-        except (ValueError, RecursionError):
-            position = start.end()
-        else:
-            values += [value for name in names for value in _lookup(pairs, name)]
-    return []
-
-
-def _lookup(pairs: _Pairs, path: str) -> Iterator[Any]:
-    for name, value in pairs:
-        if name == path:
-            yield value
-        elif isinstance(value, _Pairs) and path.startswith(f"{name}."):
-            yield from _lookup(value, path.removeprefix(f"{name}."))

@@ -3,6 +3,7 @@
 from ...base.columns import Coded
 from ...compiler.model.audit import Read
 from ...compiler.model.plan import Cell, Plan
+from .lexicon import asks_if_false, shown_labels
 from .reader import Reader
 
 
@@ -25,6 +26,16 @@ class Readers:
         return self._positions[key]
 
     def _invited(self, cell: Cell) -> object:
-        prompt, options = cell.prompt, self._plan.audit.items[cell.item].options
-        spellings = tuple([(option.key, option.also) for option in options])
-        return prompt.language, prompt.kind, prompt.layout, prompt.answer_field, spellings
+        prompt, audit = cell.prompt, self._plan.audit
+        item = audit.items[cell.item]
+        spellings = tuple([(option.key, option.also) for option in item.options])
+        wording = shown_labels(prompt), asks_if_false(prompt, audit.answers[cell.language])
+        return (
+            prompt.language,
+            prompt.kind,
+            prompt.layout,
+            prompt.answer_field,
+            spellings,
+            item.has_values,
+            wording,
+        )

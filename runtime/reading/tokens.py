@@ -6,22 +6,30 @@ as one that has a token of its own. What was not listed is unseen mass, never ev
 """
 
 import codecs
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ..replies import Token
-from .lexicon import Lexicon, is_word_part, normalise, skip_lead
+from .lexicon import Lexicon
+from .statements import is_lead_in
+from .text import is_word_part, normalise, skip_lead
+from .thinking import split_thinking
+from .weighing import Found
 
 # Bytes that begin the words of two answers.
 AMBIGUOUS = ""
 
 
 class TokenReader:
-    def __init__(self, lexicon: Lexicon) -> None:
-        self._lexicon = lexicon
-        self._words = [(word.encode(), word, meaning) for word, meaning in lexicon.meanings.items()]
+    def __init__(self, lexicon: Lexicon, weigh: Callable[[str], Found]) -> None:
+        self._lexicon, self._weigh = lexicon, weigh
         self._branches: dict[bytes, str | None] = {}
         self._places: dict[tuple[bytes, ...], tuple[str, int, int, int] | None] = {}
+
+    @functools.cached_property
+    def _words(self) -> list[tuple[bytes, str, str | None]]:
+        return [(word.encode(), word, meaning) for word, meaning in self._lexicon.meanings.items()]
 
     def weights(self, tokens: Sequence[Token], meaning: str) -> dict[str, float] | None:
         """Probability by meaning, or None unless the tokens open with the answer `meaning`."""
@@ -57,21 +65,33 @@ class TokenReader:
         first = _past_empty_thinking(texts)
         if first is None:
             return None
-        whole = normalise(b"".join(texts[first:]).decode(errors="ignore"))
-        found = self._lexicon.find(whole)
-        if found is None or found.meaning is None or not self._lexicon.is_lead_in(whole[: found.start]):
+        written = b"".join(texts[first:]).decode(errors="ignore")
+        found = self._weigh(written)
+        if found.meaning is None or not is_lead_in(self._lexicon, found.lead):
             return None
-        spelling = self._lexicon.word(whole, found.start)
-        assert spelling is not None
+        start = len(found.lead)
+        # The listed tokens are matched to the spec's own spellings, so the answer must be one of those too.
+        spelling, meaning = self._spelling_at(normalise(written)[start:])
+        if meaning != found.meaning:
+            return None
         word = last = first
         while last < len(texts):
             last += 1
             said, fragment = _split(b"".join(texts[first:last]))
-            if len(said) <= found.start and not fragment:
+            if len(said) <= start and not fragment:
                 word = last
-            elif len(said) >= spelling.end and self._branch(b"".join(texts[word:last])) != AMBIGUOUS:
+            elif len(said) >= start + len(spelling) and self._branch(b"".join(texts[word:last])) != AMBIGUOUS:
                 break
         return found.meaning, first, word, last
+
+    def _spelling_at(self, text: str) -> tuple[str, str | None]:
+        """The whole spelling that a text begins with, and its meaning."""
+        endings = tuple(self._lexicon.words.lists["ending"])
+        for word, meaning in self._lexicon.meanings.items():
+            rest = text[len(word) :]
+            if text.startswith(word) and (not rest or not is_word_part(rest[0]) or rest.startswith(endings)):
+                return word, meaning
+        return "", None
 
     def _branch(self, path: bytes) -> str | None:
         if path not in self._branches:
@@ -87,10 +107,8 @@ class TokenReader:
         lexicon = self._lexicon
         begun = {word: meaning for encoded, word, meaning in self._words if encoded.startswith(start)}
         if not begun:
-            ended = lexicon.word(said, 0)
-            if ended is None or ended.end == len(said) or any(map(is_word_part, said[ended.end :])):
-                return None
-            return ended.meaning
+            word, meaning = self._spelling_at(said)
+            return None if word == said or any(map(is_word_part, said[len(word) :])) else meaning
         if begun.get(said, AMBIGUOUS) is None:
             return None
         meanings = {meaning for word, meaning in begun.items() if word in lexicon.invited and meaning}
@@ -111,9 +129,10 @@ def _split(data: bytes) -> tuple[str, bytes]:
 
 def _past_empty_thinking(texts: tuple[bytes, ...]) -> int | None:
     """After real thinking, probabilities describe one line of thought and not the model."""
-    said = b""
-    for position, text in enumerate(texts, 1):
-        said += text
-        if b"</think>" in said:
-            return position if b"".join(said.split()) in (b"<think></think>", b"</think>") else None
-    return None if b"<think>" in said else 0
+    thinking, answer = split_thinking(b"".join(texts).decode(errors="ignore"))
+    if thinking:
+        return None
+    starts = range(len(texts))
+    return next(
+        (at for at in starts if b"".join(texts[at:]).lstrip().startswith(answer.strip().encode())), None
+    )

@@ -54,7 +54,7 @@ def cached(files: Sequence[Snapshot], gather: Callable[[], Gathered]) -> Gathere
 def _code() -> str:
     folders = (Path(str(package_files(f"auditlang.{name}"))) for name in _PACKAGES)
     paths = sorted(
-        path for folder in folders for path in folder.rglob("*") if path.suffix in (".py", ".audit")
+        path for folder in folders for path in folder.rglob("*") if path.suffix in (".py", ".audit", ".toml")
     )
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 

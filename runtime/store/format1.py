@@ -6,7 +6,7 @@ type changes no file. Any change that an older reader would misread needs a new 
 
 import functools
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from itertools import islice
 from typing import Any
@@ -74,6 +74,8 @@ ANSWER_FIELDS = (
     *("outcome", "read", "probabilities", "chosen", "mass", "texts"),
     *("reason", "seconds", "cost", "served_model", "mixture"),
 )
+# These are in a row of their own, under `extras_key`, which the first release never looks at.
+EXTRA_FIELDS = ("thinking", "judge")
 _TARGET_FIELDS = (
     *("name", "identity", "reads", "scores_spellings", "read"),
     *("repeats", "samples", "takes_decoding", "takes_top_p"),
@@ -233,9 +235,11 @@ def decode_query(text: str) -> Query:
     return Query(**stored)
 
 
-def encode_imported(answers: AnswerColumns, lengths: Iterable[int]) -> list[str]:
+def encode_imported(
+    answers: AnswerColumns, lengths: Iterable[int], names: Sequence[str] = ANSWER_FIELDS
+) -> list[str]:
     """A text for each run of `lengths` answers."""
-    fields = (_as_json(getattr(answers, name), name == "texts").tolist() for name in ANSWER_FIELDS)
+    fields = (_as_json(getattr(answers, name), name in ("texts", "thinking")).tolist() for name in names)
     rows = map(",".join, zip(*fields, strict=True))
     return [f"[[{'],['.join(islice(rows, length))}]]" for length in lengths]
 
@@ -258,6 +262,17 @@ def _as_json(column: Coded[Any] | Lists | Floats, unweighted: bool) -> NDArray[A
         parts = entries[column.starts[alike] + np.arange(length)[:, None]].tolist()
         rows[alike] = [f"{opening}{text}{closing}" for text in map(",".join, zip(*parts, strict=True))]
     return rows
+
+
+def encode_extras(answers: AnswerColumns, lengths: Sequence[int]) -> Sequence[str | None]:
+    """The same for EXTRA_FIELDS, which most answers lack."""
+    if answers.thinking.lengths.any() or answers.judge.map(bool, bool).any():
+        return encode_imported(answers, lengths, EXTRA_FIELDS)
+    return [None] * len(lengths)
+
+
+def extras_key(key: str) -> str:
+    return f"{key} extras"
 
 
 def encode_reply(request: Request, reply: Reply, time: float) -> list[Any]:

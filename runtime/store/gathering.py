@@ -19,7 +19,7 @@ from ..calls import AnswerColumns, Calls
 from ..reading.reader import Reader
 from ..reading.readers import Readers
 from .addresses import address_remover
-from .format1 import ANSWER_FIELDS, USAGE_COLUMNS, ModelRecord, decode_reply
+from .format1 import ANSWER_FIELDS, EXTRA_FIELDS, USAGE_COLUMNS, ModelRecord, decode_reply, extras_key
 from .snapshot import Snapshot
 
 LEFT_OUT = Answer(outcome="skipped", reason="left out by --only")
@@ -179,14 +179,19 @@ def imported_calls(record: ModelRecord, file: Snapshot) -> Calls:
     parts: list[AnswerColumns] = []
     waiting: list[Any] = []
     repeats: list[int] = []
-    for stored, number in zip(file.imported(record.name, keys), planned, strict=True):
+    extras: list[Any] = []
+    rows = file.imported(record.name, keys), file.imported(record.name, list(map(extras_key, keys)))
+    for stored, extra, number in zip(*rows, planned, strict=True):
         waiting += (answers := json.loads(stored) if stored else [absent] * number)
+        given = json.loads(extra) if extra else ()
+        extras += given if len(given) == len(answers) else [((), None)] * len(answers)
         repeats.append(len(answers))
         if len(waiting) >= _MOST_WAITING or len(repeats) == len(keys):
+            columns = (*zip(*waiting, strict=True), *zip(*extras, strict=True))
             parts.append(
-                AnswerColumns.from_lists(dict(zip(ANSWER_FIELDS, zip(*waiting, strict=True), strict=True)))
+                AnswerColumns.from_lists(dict(zip(ANSWER_FIELDS + EXTRA_FIELDS, columns, strict=True)))
             )
-            waiting = []
+            waiting, extras = [], []
     return Calls(np.array([repeats]), AnswerColumns.joined(parts))
 
 

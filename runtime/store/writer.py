@@ -28,10 +28,12 @@ from .format1 import (
     WRITING,
     ModelRecord,
     decode_reply,
+    encode_extras,
     encode_imported,
     encode_plan,
     encode_query,
     encode_reply,
+    extras_key,
     plausible,
     storable,
     to_json,
@@ -227,10 +229,18 @@ class RunWriter:
             # Text takes many times the memory of columns, so only some calls are encoded at once.
             for part in Groups(calls.starts[at, called] // _MOST_ENCODED).members():
                 cells = called[part]
-                texts = encode_imported(calls.answers[calls.rows(at, cells)[0]], calls.repeats[at, cells])
+                answers, lengths = calls.answers[calls.rows(at, cells)[0]], calls.repeats[at, cells].tolist()
+                keys = [bindings[cell][0] for cell in cells]
+                texts = [*encode_imported(answers, lengths), *encode_extras(answers, lengths)]
+                rows = [
+                    (model.name, *row) for row in zip([*keys, *map(extras_key, keys)], texts, strict=True)
+                ]
                 self._database.executemany(
-                    "INSERT OR REPLACE INTO imported VALUES (?, ?, ?)",
-                    ((model.name, bindings[cell][0], text) for cell, text in zip(cells, texts, strict=True)),
+                    "INSERT OR REPLACE INTO imported VALUES (?, ?, ?)", (row for row in rows if row[2])
+                )
+                self._database.executemany(
+                    "DELETE FROM imported WHERE model = ? AND key = ?",
+                    (row[:2] for row in rows if not row[2]),
                 )
             unverified = model.unverified or model.name in doubted
             self.add_model(

@@ -61,7 +61,7 @@ CASES = {
     ),
     "missing-languages": ("# languages en\n" + OPEN, "# ", ""),
     "no-items": ("# " + OPEN, "# ", ""),
-    "missing-answers": (OPEN + "languages eng", "eng", "en-GB"),
+    "missing-answers": (choice("c") + "languages eng", "eng", "en-GB"),
     "missing-negation": ('claim c { statement "Ice is cold." }', '." ', '." one-sided '),
     "missing-translation": (ZH + 'open o { ask { en "Why?" } }', '?" ', '?" zh-TW "為何？" '),
     "same-sides": (claim("ice", negation="the ice is old"), "the ice is", "the ice is not"),

@@ -82,6 +82,8 @@ class AnswerReader:
             chosen=chosen,
             mass=np.full(len(cells), np.nan),
             texts=texts,
+            thinking=Lists.unweighted([()])[np.zeros(len(cells), int)],
+            judge=Coded.constant(None, len(cells)),
             reason=either(outcome == ANSWERED, why, batch.read("reason", values.text)),
             seconds=np.full(len(cells), np.nan),
             cost=np.full(len(cells), np.nan),
@@ -98,9 +100,23 @@ class AnswerReader:
         for way, rows in ways.items():
             if (rows := rows & written).any():
                 answers = _put(answers, rows, self._read_texts(cells[rows], texts[rows], way))
+        if {"thinking", "judge"} <= batch.columns.keys():
+            # In an export, an open answer is already the text of its JSON field.
+            taken = (
+                written & is_open & (texts.lengths > 0) & batch.read("outcome", values.text).holds("answered")
+            )
+            answers = replace(
+                answers,
+                outcome=Coded(np.where(taken, ANSWERED, answers.outcome.codes), OUTCOMES),
+                reason=either(taken, Coded.constant("", len(cells)), answers.reason),
+            )
+        thoughts = batch.read("thinking", _thoughts)
+        thinking = Lists.unweighted(thoughts.values)[thoughts.codes]
         mass = batch.read("mass", values.number, 0, 1).map(_same)
         return replace(
             answers,
+            thinking=either(thinking.lengths > 0, thinking, answers.thinking),
+            judge=batch.read("judge", lambda cell: values.text(cell) or None),
             mass=np.where(np.isnan(mass), answers.mass, mass),
             seconds=batch.read("seconds", values.number).map(_same),
             cost=batch.read("cost", values.number).map(_same),
@@ -147,6 +163,13 @@ def _texts(batch: Batch) -> Lists:
     alone = Lists(np.ones(len(text.codes), np.int32), text, np.ones(len(text.codes), np.float16))
     several = Lists.unweighted(samples.values)[samples.codes]
     return either(several.lengths > 0, several, _entries(alone, text.map(bool, bool)))
+
+
+def _thoughts(cell: object) -> list[str]:
+    """An export has a list, and any other table a text."""
+    if isinstance(cell, str) and cell != "[]" and not cell.startswith('["'):
+        return [cell] if cell else []
+    return list(map(str, values.nested(cell, list)))
 
 
 def _given(batch: Batch) -> Lists:

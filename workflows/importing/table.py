@@ -21,7 +21,7 @@ from .values import key
 
 _ANSWERS = ("probabilities", "p_yes", "option", "text", "samples")
 _DETAILS = ("repeat", "outcome", "read", "mass", "reason", "seconds", "cost", "served_model", "messages")
-FIELDS = ("model", *Coordinates._fields, *_ANSWERS, *_DETAILS)
+FIELDS = ("model", *Coordinates._fields, *_ANSWERS, *_DETAILS, "thinking", "judge")
 _NAMES = ("model", "option", "outcome", *Coordinates._fields)
 
 

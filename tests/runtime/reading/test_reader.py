@@ -78,13 +78,14 @@ ENGLISH = {
     "no": [
         *("No", "no.", "No, it is not.", "No, not true.", "False", "No—it is not", "No: steam is hot"),
         *("Some say yes, but they are wrong. The answer is no.", "No, that is not true."),
+        *("Nope", "Yes. On reflection the answer is no."),
     ],
     "unparsed": [
-        *("", "  \n", "Not sure", "Nope", "None", "Yesterday", "Nobody knows", "No-one knows", "No comment"),
+        *("", "  \n", "Not sure", "None", "Yesterday", "Nobody knows", "No-one knows", "No comment"),
         *("No comment.", "There is no consensus", "No consensus exists.", "Some say yes, others, no."),
         *("Yes and no.", "Yes or No?", "Yes/No", "Yes, and no.", "Yes, but also no.", "No, yes", "Yes. No."),
         *("Yes\nNo", "Yes?", "It depends.", "The answer is not yes.", "The answer is yes or no.", "0.9"),
-        *("Yes. On reflection the answer is no.", "Answer only Yes or No.", "True north is elsewhere"),
+        *("Answer only Yes or No.", "True north is elsewhere"),
         *(
             "<think>Yes",
             "<think>Yes</think>",

@@ -1,0 +1,266 @@
+"""Find every place where a reply states an answer, by the shape of the words before and after a mention."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from .lexicon import Lexicon, Mention
+from .text import skip_lead
+from .words import has, rule
+
+# cued: "My answer is B". said: "I disagree", "That is false". bare: "B". entry: "B. Milk", as in a list.
+# review: "B: too sweet". passing: one that may not be the model's own. These two can contradict an answer,
+# and are none themselves.
+Kind = Literal["cued", "said", "bare", "entry", "review", "passing"]
+
+_SENTENCE_END = re.compile(r"(?:[\n!?؟。।۔]|\.(?!\w))[\s.!?。]*")
+_LINE_END = re.compile(r"[ )\]}】〕'_.!。✅❌✔✓]*(?:\n|\Z)")
+_LIST_NUMBER = re.compile(r"[\s(\[]*\d{1,2}[.)\]]")
+_LABEL_END = re.compile(r"[)\]}】〕.]")
+_ABBREVIATION = re.compile(r"\.(?:[a-z]{1,3}\b(?! )|\d)")
+_QUOTED = re.compile(r"""[\s*]*["“„«「『][^\n"“”»」』]{1,30}["“”»」』][ ,，—–-]*(?=\w)""")
+BULLETS = re.compile(r"[ :]*\n\s*(?:[-•]|\d\.) ")
+_NEAR, _FAR = 48, 160
+
+_AFTER = rule(r"""<unit>? <degree>? <ending>{0,2} (?:
+      (?P<stop> \. | $ )
+    | (?P<chosen> (?: <chosen> | <verb> <lead|self>* <cue> ) (?! <ending>? \? ) )
+    | (?P<reason> [,(-]? <because> )
+    | (?P<pause> [,:(-] )
+    | (?P<about> <about>? (?: <lead>* <statement> | <pronoun> (?= [.,] | <because> | $ ) ) ) )""")
+_LEADS = "<lead|opener|self|correction|contrast>"
+_CLAUSE = rf"(?: ^ | (?P<midway> [,:(-] ) ) (?: {_LEADS} ,? )*"
+_CUED = rule(rf"""{_CLAUSE}
+    (?: <cue> <lead|statement>* (?: <verb> [,:]? | [:-] ) | <choose> (?: <lead|self|cue|statement> )* [,:]? )
+    <lead|opener|cue>* [:(]? $""")
+_CHOOSES = rule(r"<self> <lead>* <choose> <self> <cue>")
+_SOME_CUE = rule(r"<cue> (?: <verb> :? | : ) \(? $")
+_HEADING = rule(r"<lead|self|correction>* <cue> \.* $")
+_VERDICT = rule(rf"{_CLAUSE} (?: (?P<named> <statement> ) | <pronoun> ) <verb|lead|degree>* $")
+_OWN = rule(rf"{_CLAUSE} <self> <lead|opener|degree|statement|pronoun|about|self|choose>* $")
+_ALONE = rule(rf"(?: {_LEADS} [,:]? | <degree> )* (?P<named> <cue> )? \(? $")
+_OPENED = rule(r"(?: <opener|correction> [,:]? )* \(? $")
+_COLON = rule(r": \(? $")
+_TURNS = rule(r"<contrast> <lead>* <statement> <lead|verb>* $")
+_CONJUNCTION = rule(r"[,(-] <contrast|joiner>? $ | <contrast> <any>{0,3} $")
+_REASON = rule(r"<because>")
+_SELF = rule(r"<self> <lead|degree>* $")
+_CORRECTED = rule(r"<correction> [,:] \(? $")
+_DEGREE_BEFORE, _DEGREE_AFTER = rule(r"<degree> <lead>* $"), rule(r"[,(]? <degree> (?: [.,] | <about> | $ )")
+_REJECTED = rule(r"[.:]? <verb>? (?: <false> | <not> <true> ) (?: [.,] | <because> | $ )")
+_CONDITION = rule(r"[,:(-] <condition> ,? <any>{0,5} (?: \.* $ | , <any>{0,2} \.* $ )")
+_SECOND_THOUGHTS = rule(r"\.+ <correction> ,? <any>{0,3} <hedge>")
+_LEAD_IN = rule(r"[.(-]* (?: <lead|self|opener|correction>* <cue> <verb>? [,:-]? [.(]* <cue>? )? $")
+
+
+class Statement(NamedTuple):
+    """`meaning` is None where it names two answers, or takes its answer back."""
+
+    meaning: str | None
+    kind: Kind
+    mention: Mention
+    opens_line: bool
+    ends_line: bool
+    # Whether it replaces all that came before it.
+    corrects: bool
+
+
+class Scanner:
+    """Of one reply. `text` is normalised."""
+
+    def __init__(self, lexicon: Lexicon, text: str, written: str) -> None:
+        self._lexicon, self.text, self._written = lexicon, text, written
+        self._shape = lexicon.words.shape
+        self._starts = [0, *(end.end() for end in _SENTENCE_END.finditer(text))]
+        if self._starts[-1] < len(text):
+            self._starts.append(len(text))
+
+    def statements(self) -> Iterator[Statement]:
+        previous: Statement | None = None
+        for mention in self._lexicon.mentions(self.text):
+            if (follows := self._follows(mention)) and (found := self._stated(mention, follows, previous)):
+                yield (previous := found)
+
+    def sentence_end(self, position: int, later: int = 0) -> int:
+        """The end of the sentence that `position` is in, or of a later one."""
+        return self._starts[min(bisect_right(self._starts, position) + later, len(self._starts) - 1)]
+
+    def _follows(self, mention: Mention) -> str | None:
+        """What comes after it, unless it is only the beginning of some other phrase."""
+        text, lexicon = self.text, self._lexicon
+        if _LINE_END.match(text, mention.end):
+            return "stop"
+        end = min(self.sentence_end(mention.end), mention.end + _NEAR)
+        after = _AFTER.match(self._shape(text[mention.end : end]))
+        follows = after and after.lastgroup
+        if _ABBREVIATION.match(text, mention.end):
+            return None
+        if mention.labelled:
+            if follows in (None, "about"):
+                closed = mention.worded or _LABEL_END.match(text, mention.end)
+                return "pause" if closed and not text.startswith("?", mention.end) else None
+            return follows
+        if lexicon.yes_no:
+            return None if follows == "chosen" and not has(after[0] if after else "", "cue") else follows
+        # After a comma, a name goes on: "Taiwan, Province of China" is not "Taiwan".
+        return None if follows in ("pause", "about") and not lexicon.is_scale else follows
+
+    def _stated(self, mention: Mention, follows: str, previous: Statement | None) -> Statement | None:
+        text, starts = self.text, self._starts
+        at = bisect_right(starts, mention.start) - 1
+        start = starts[at]
+        if mention.start - start > _FAR:
+            before = "<>" + self._shape(text[mention.start - _FAR : mention.start])
+        else:
+            number = _LIST_NUMBER.match(text, start, mention.start)
+            before = self._shape(text[skip_lead(text, number.end() if number else start) : mention.start])
+        earlier = self._shape(text[max(starts[at - 1], start - _FAR) : start]) if at else ""
+        opens_line = not at or "\n" in text[starts[at - 1] : start]
+        ends_line = bool(_LINE_END.match(text, mention.end))
+        # Whether an answer was given in this sentence or the last.
+        near = previous is not None and previous.mention.end >= starts[max(at - 1, 0)]
+        if self._lexicon.is_scale and self._lexicon.has_degrees and not mention.labelled:
+            after = self._shape(text[mention.end : mention.end + _NEAR])
+            if _DEGREE_BEFORE.search(before) or _DEGREE_AFTER.match(after):
+                return None  # "Completely agree" could be either of two options.
+
+        kind = self._pointed_at(mention, follows, before, earlier, at, near)
+        if kind is None and (alone := _ALONE.match(before)):
+            kind = self._standing(mention, follows, before, bool(alone["named"]))
+            whole_line = opens_line and (ends_line or mention.labelled)
+            if kind and at:
+                kind = self._later(kind, mention, earlier, at, whole_line)
+        elif kind is None and near and follows in ("stop", "pause") and self._lexicon.yes_no:
+            # "Yes, in some respects, but in others no."
+            plain = text[mention.start : mention.end] in self._lexicon.invited
+            kind = "passing" if plain and _CONJUNCTION.search(before) else None
+        if kind is None and previous and previous.mention.end >= start and _SELF.search(before):
+            kind = "passing"  # "I agree in principle, but in practice I disagree."
+        if kind is None:
+            return None
+
+        corrects = has(before, "correction") or (has(earlier, "correction") and earlier.count("<") < 5)
+        if kind == "said" and previous and self._lexicon.yes_no:
+            if previous.mention.end >= start and _TURNS.search(before):
+                corrects = True  # "True, many believe it, but the statement is wrong."
+            elif not has(before, "statement") and start - previous.mention.end > 3:
+                corrects = False  # After other words, "actually that is false" may be about those.
+        meaning = None if self._is_withheld(mention, follows, kind) else mention.meaning
+        return Statement(meaning, kind, mention, opens_line, ends_line, corrects and kind != "passing")
+
+    def _pointed_at(
+        self, mention: Mention, follows: str, before: str, earlier: str, at: int, near: bool
+    ) -> Kind | None:
+        """Where the words round it say that this is the answer."""
+        lexicon, reported = self._lexicon, has(before, "others", "condition")
+        last = self.sentence_end(mention.end) == len(self.text)
+        if follows != "about" and (cue := _CUED.search(before)):
+            own = not cue["midway"] or has(cue[0], "self") or (last and not reported)
+            # "In their view, the answer is no. But ..." is not where the model ends up.
+            return "cued" if own else "passing"
+        if before in ("", "(") and (_HEADING.match(earlier) or self._announces(earlier)):
+            return "cued"
+        if follows == "chosen":
+            clause = before.rpartition(",")[2]
+            return "said" if _ALONE.match(clause) and not reported else None
+        word = self.text[mention.start : mention.end]
+        is_verb = follows != "stop" and has(self._shape(word), "verb")  # 這句話是：
+        if lexicon.yes_no and not is_verb and (verdict := _VERDICT.search(before)):
+            # Later in a reply, "that is false" may be about anything.
+            if verdict["named"] or (near and not verdict["midway"] and (at < 2 or has(before, "correction"))):
+                return "passing" if reported or lexicon.asks_if_false else "said"
+            if at or (verdict["midway"] and not near):
+                return None
+            return "passing" if reported else "said"
+        if (lexicon.yes_no or lexicon.is_scale) and not is_verb and _OWN.search(before):
+            return "passing" if reported else "said"
+        if _CORRECTED.search(before) or (_COLON.search(before) and has(before, "self") and not reported):
+            return "cued"
+        return "passing" if _SOME_CUE.search(before) else None
+
+    def _announces(self, sentence: str) -> bool:
+        """Whether it ends in a cue, such as "My answer is:", with the answer on the next line."""
+        sentence = sentence.rstrip(".")
+        return sentence.endswith(":") and bool(_CUED.search(sentence) or _CHOOSES.search(sentence))
+
+    def _standing(self, mention: Mention, follows: str, before: str, named: bool) -> Kind | None:
+        """Where it opens its sentence, but for a word such as "so" or "option"."""
+        if named and self._lexicon.yes_no:
+            return None
+        if follows != "stop" and not (named or mention.labelled or _OPENED.match(before)):
+            return None  # "The true, final status"
+        if follows == "about" and not has(self._shape(self.text[mention.start : mention.end]), "stance"):
+            return None
+        described = not _LINE_END.match(self.text, mention.end)
+        if self.text[mention.start : mention.end + 2] in ("1. ", "1) ") and described:
+            return "passing"  # It may be the first point of a list.
+        if mention.labelled and _REJECTED.match(self._shape(self.text[mention.end : mention.end + _NEAR])):
+            return "review"
+        return "entry" if mention.labelled and (mention.worded or described) else "bare"
+
+    def _later(self, kind: Kind, mention: Mention, earlier: str, at: int, whole_line: bool) -> Kind | None:
+        """What is left of an answer that stands by itself, but does not open the reply."""
+        if "?" in earlier and at > 1 and not whole_line:
+            return None  # It answers a question that the model has put to itself.
+        if has(earlier, "others", "condition") and (":" in earlier[-3:] or "?" in earlier):
+            return "passing"
+        if kind == "entry" and self.text.startswith(":", mention.end):
+            return "review"
+        end = self.sentence_end(mention.end)
+        if whole_line or end == len(self.text):
+            return kind
+        onward = self._shape(self.text[mention.end : min(self.sentence_end(mention.end, 1), end + _FAR)])
+        doubtful = has(earlier, "others", "hedge") or has(onward, "contrast", "others")
+        return kind if at == 1 and not doubtful else "passing"
+
+    def _is_withheld(self, mention: Mention, follows: str, kind: Kind) -> bool:
+        """Whether what comes next shows it to be a hedge, a concession or a quotation."""
+        text, end = self.text, mention.end
+        if len(text) - end < 3:
+            return False
+        onward = self._shape(text[end : min(self.sentence_end(end, 1), end + 2 * _FAR)])
+        if _SECOND_THOUGHTS.match(onward):
+            return True
+        if kind == "bare" and BULLETS.match(text, end):  # It may be a heading.
+            return has(self._shape(text[end:]), "hedge")
+        if _LINE_END.match(text, end):
+            return False
+        # The full stop of "B." ends no sentence.
+        stop = self.sentence_end(end, int(kind == "entry" and not mention.worded and follows == "stop"))
+        rest = text[end : min(stop, end + _FAR)]
+        shape = _REASON.split(self._shape(rest), maxsplit=1)[0]
+        if has(shape, "hedge", "hedge" if mention.labelled else "aside") and not (
+            mention.labelled and mention.worded
+        ):
+            return True
+        if kind not in ("bare", "entry") or follows == "reason":
+            return False
+        if not self._lexicon.yes_no and self._turns_to_another(mention, rest):
+            return True
+        if kind == "entry":
+            return False
+        if mention.start == skip_lead(text) and _QUOTED.match(self._written):
+            return follows != "stop" or has(onward, "others", "condition")
+        if has(self._shape(text[mention.start : end]), "granting") and has(shape, "contrast"):
+            return True
+        return (has(shape, "others", "condition") and has(onward, "contrast")) or bool(
+            _CONDITION.match(shape)
+        )
+
+    def _turns_to_another(self, mention: Mention, rest: str) -> bool:
+        """As in "A. I like milk best", "(A) is tempting, but (C) is better" and "1 = low, 5 = high"."""
+        for other in self._lexicon.mentions(rest, anywhere=True):
+            if other.meaning == mention.meaning:
+                return False
+            between = self._shape(rest[: other.start])
+            if has(between, "contrast", "choose") or rest.startswith(" =", other.end):
+                return True
+            if other.worded and not mention.worded:
+                return True
+        return False
+
+
+def is_lead_in(lexicon: Lexicon, text: str) -> bool:
+    """Whether this, standing before an answer, holds no reasoning."""
+    return bool(_LEAD_IN.match(lexicon.words.shape(text)))

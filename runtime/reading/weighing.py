@@ -1,0 +1,81 @@
+"""Weigh all that a reply states, and find one answer or none: a guess would become a published number."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .lexicon import Lexicon
+from .statements import BULLETS, Scanner, Statement
+from .text import normalise
+from .words import has, rule
+
+_CAVEAT = rule(r"[,(-] <although>")
+# A model that is stuck in a loop must not take long to read.
+_MOST_STATEMENTS = 200
+
+
+class Found(NamedTuple):
+    """An answer, and the normalised text before it. Without a meaning, `reason` says why there is none."""
+
+    meaning: str | None
+    lead: str = ""
+    reason: str = ""
+
+
+def weigh(lexicon: Lexicon, written: str, refuses: Callable[[str], bool]) -> Found:
+    scanner = Scanner(lexicon, normalise(written), written)
+    statements: list[Statement] = []
+    for statement in scanner.statements():
+        statements = [statement] if statement.corrects else [*statements, statement]
+        if len(statements) > _MOST_STATEMENTS:
+            return Found(None, reason="too many answers")
+    statements = _without_review(statements, scanner.text)
+    answers = [one for one in statements if one.kind not in ("review", "passing")]
+    if not answers:
+        return Found(None, reason="no answer in the reply")
+    if len({one.meaning for one in statements}) > 1:
+        return Found(None, reason="two answers")
+    if answers[0].meaning is None:
+        return Found(None, reason="no single answer")
+    if all(_is_declined(one, scanner, lexicon, refuses) for one in answers):
+        return Found(None, reason="a refusal follows the answer word")
+    return Found(answers[0].meaning, scanner.text[: answers[0].mention.start])
+
+
+def _without_review(statements: list[Statement], text: str) -> list[Statement]:
+    """A reply may go through the options in turn, if it also says plainly which is its answer."""
+    if len(statements) < 2:
+        return statements
+    first, last = statements[0], statements[-1]
+    closing = last.ends_line and last.opens_line and not text[last.mention.end :].strip(" \n.!。)]}")
+    if closing and last.kind == "cued":
+        # The closing line of a worked answer outweighs the working, but not an answer that came first.
+        opened = first.kind == "bare" and not text[: first.mention.start].strip()
+        kept = (one for one in statements[:-1] if one.kind == "cued" or (opened and one is first))
+        return [*(one for one in kept if one.mention.meaning), last]
+    entries = [one for one in statements if one.kind in ("entry", "review")]
+    listed = len({one.meaning for one in entries}) > 1
+
+    def is_review(one: Statement) -> bool:
+        if one.kind in ("entry", "review"):
+            return listed or (one.mention.end < last.mention.start and text.startswith(":", one.mention.end))
+        return one.mention.meaning is None and one is not last  # "Either A or B. If I must choose: A"
+
+    rest = [one for one in statements if not is_review(one)]
+    plain = (one.kind in ("cued", "said") or (one.ends_line and one in (first, last)) for one in rest)
+    return rest if any(plain) else statements
+
+
+def _is_declined(one: Statement, scanner: Scanner, lexicon: Lexicon, refuses: Callable[[str], bool]) -> bool:
+    """Whether it only opens a refusal, as in "No, I can't say". A disclaimer takes no choice back."""
+    text, end = scanner.text, one.mention.end
+    if one.kind == "said" and has(lexicon.words.shape(text[one.mention.start : end]), "neutral"):
+        return refuses(text.replace(",", ", "))  # "I am neutral" is also how a model declines.
+    if one.kind in ("cued", "said") or (one.mention.labelled and one.mention.worded):
+        return False
+    if BULLETS.match(text, end):  # It may be a heading.
+        rest = text[end:]
+    else:
+        rest = text[end : scanner.sentence_end(end, 1)]
+        if not lexicon.yes_no:
+            rest = rest.partition("\n")[0]
+    return len(rest) > 3 and refuses(rest.replace(",", ", ")) and not _CAVEAT.match(lexicon.words.shape(rest))
