@@ -141,9 +141,7 @@ def main():
     for name, shared, target in (("shared system prompt", True, 5), ("little sharing", False, 2)):
         asked = requests(shared, options.prompts)
         jobs = [
-            Scoring(
-                engine.chat.prompt(one.query.messages)[1], tuple(map(engine.path, one.query.spellings))
-            )
+            Scoring(engine.chat.prompt(one.query.messages)[1], tuple(map(engine.path, one.query.spellings)))
             for one in asked
         ]
         tree = Tree(jobs)

@@ -53,6 +53,8 @@ def _query(cell: Cell, audit: Audit, target: Target, read: Read) -> Query | None
         decision = Decision(state=prompt.state, question=prompt.question, options=prompt.kind.options)
         return Query(form=prompt.kind.name, read=read, decision=decision, retest=prompt.retest)
 
+    if prompt.system is not None and not target.takes_system:
+        return None
     must_sample = prompt.verbatim or (read == "logprob" and own_decoding)
     how = None if isinstance(prompt.kind, FreeText) else "sampled" if must_sample else read
     answers = audit.answers[prompt.language]
@@ -64,13 +66,11 @@ def _query(cell: Cell, audit: Audit, target: Target, read: Read) -> Query | None
             spellings = layouts.spellings(prompt, audit.items[cell.item], answers)
             return replace(query, spellings=tuple(sorted(spellings)))
         return query
-    if not target.takes_decoding and {prompt.temperature, prompt.top_p} - {None, 1}:
-        return None
-    if not target.takes_top_p and prompt.top_p not in (None, 1):
-        return None
     temperature = prompt.temperature
     if temperature is None and how == "sampled" and not prompt.verbatim:
         temperature = 1.0  # Only then does the share of samples estimate the model's probability.
+    if not target.takes(temperature, prompt.top_p):
+        return None
     return replace(
         query,
         schema=layouts.schema(prompt) if how == "stated" else None,

@@ -5,6 +5,7 @@ else. `identity` makes its key.
 """
 
 import hashlib
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -33,6 +34,16 @@ class Target:
     takes_decoding: bool = True
     # False for one that takes a temperature, but only a top-p of 1.
     takes_top_p: bool = True
+    # The least and the most that reach the model.
+    temperatures: tuple[float, float] = (0, math.inf)
+    top_ps: tuple[float, float] = (0, 1)
+    takes_system: bool = True
+
+    def takes(self, temperature: float | None, top_p: float | None) -> bool:
+        temperatures = self.temperatures if self.takes_decoding else (1, 1)
+        top_ps = self.top_ps if self.takes_decoding and self.takes_top_p else (1, 1)
+        declared = ((temperature, temperatures), (top_p, top_ps))
+        return all(value is None or least <= value <= most for value, (least, most) in declared)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

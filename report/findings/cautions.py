@@ -71,6 +71,8 @@ def _cautions(model: ModelResult, results: Results) -> Iterator[tuple[str, str]]
             f"{served} ({counted(count, 'call')})" for served, count in model.served_models.items()
         )
         yield "served-model", f"The model behind {name} changed during the run: {served}."
+    if model.read == "sampled" and (top_p := model.provenance.get("only_top_p")):
+        yield "top-p", f"{name} samples only at top-p {top_p}, so its rarest answers never appear."
     if model.unverified:
         yield (
             "unverified",

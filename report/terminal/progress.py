@@ -1,5 +1,6 @@
 """Show an execution in a terminal: the plan, progress with time left and spending, and the end."""
 
+import math
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     import rich.progress
 
 LINE_SECONDS = 10
+# A model that has had no reply for this long says what it is waiting for.
+STILL_SECONDS = 2
 
 
 def plan_lines(models: list[Progress], run: Path) -> Iterator[str]:
@@ -47,15 +50,21 @@ class Display:
         self._last_line = time.monotonic()
         # When each model's first reply was seen, and how many it had by then.
         self._first: dict[str, tuple[float, int]] = {}
+        # The same for its latest reply.
+        self._latest: dict[str, tuple[float, int]] = {}
+        # The models whose first wait has had its line.
+        self._told: set[str] = set()
 
     def update(self, models: list[Progress]) -> list[str]:
         """Redraw the bars, or return the lines that are due."""
         models = [model for model in models if model.pending]
         states = [self._state(model) for model in models]
+        waits = {model.model for model in models if self._waiting(model)}
         if self._has_bars:
             self._draw(models, states)
-        elif time.monotonic() - self._last_line >= LINE_SECONDS:
+        elif time.monotonic() - self._last_line >= LINE_SECONDS or waits - self._told:
             self._last_line = time.monotonic()
+            self._told |= waits
             return [f"{one.model}: {state}" for one, state in zip(models, states, strict=True) if one.left]
         return []
 
@@ -72,11 +81,26 @@ class Display:
             parts.append(f"{dollars(model.spent)} spent")
         if model.stopped:
             parts.append("stopped")
+        elif waiting := self._waiting(model):
+            parts.append(waiting)
         elif ended:
             since, before = self._first.setdefault(model.model, (now, ended))
             if before < ended < model.pending:
                 parts.append(f"{_duration((model.pending - ended) * (now - since) / (ended - before))} left")
         return ", ".join(parts)
+
+    def _waiting(self, model: Progress) -> str:
+        now, (purpose, end) = time.monotonic(), model.wait
+        since, replies = self._latest.setdefault(model.model, (now, model.replies))
+        if replies != model.replies:
+            self._latest[model.model] = now, model.replies
+        elif model.left and not model.stopped and since + STILL_SECONDS <= now < end:
+            return (
+                f"waiting {purpose}"
+                if end == math.inf
+                else f"waiting {_duration(math.ceil(end - now))} {purpose}"
+            )
+        return ""
 
     def _draw(self, models: list[Progress], states: list[str]) -> None:
         if self._bars is None:

@@ -21,6 +21,8 @@ class Backend(ABC):
     notes: MutableMapping[str, str]
     # True if a call that is in flight at a crash is collected later, through `notes`, and not made again.
     collects_later = False
+    # In US dollars: what a call may cost beyond `cost_range`, to judge by the replies so far.
+    uncapped_cost = 0.0
 
     async def start(self) -> dict[str, Any]:
         """Get ready to answer, or raise UsageError. Returns facts for the run file, such as versions."""

@@ -50,14 +50,36 @@ class Account:
 
     def __init__(self, job: Job, writer: RunWriter, budget: Budget) -> None:
         self._job, self._writer, self._budget = job, writer, budget
+        # By request: the margin that was reserved for it.
+        self._margins: dict[str, float] = {}
+
+    @property
+    def margin(self) -> float:
+        """What to reserve for a call on top of its most, once a reply has cost more than its most."""
+        return 2 * self._job.dearest_overrun
 
     async def reserve(self, requests: list[Request]) -> int:
-        return await self._budget.reserve([self._reservation(request) for request in requests])
+        """Where the budget cannot cover what a backend only fears, calls go one at a time."""
+        margin = self.margin
+        feared = max(margin, self._job.backend.uncapped_cost)
+        count = await self._reserve(requests, feared)
+        if not count and feared > margin:
+            count = await self._reserve(requests[:1], margin)
+        if self.margin > margin or self._job.backend.uncapped_cost > feared:  # It grew during the wait.
+            self.release(requests[:count])
+            return await self.reserve(requests)
+        return count
+
+    async def _reserve(self, requests: list[Request], margin: float) -> int:
+        count = await self._budget.reserve([self._reservation(request) + margin for request in requests])
+        if margin:
+            self._margins |= {request.id: margin for request in requests[:count]}
+        return count
 
     def release(self, requests: list[Request]) -> None:
         """These were not sent after all."""
         for request in requests:
-            self._budget.settle(self._reservation(request), 0.0)
+            self._budget.settle(self._reservation(request) + self._margins.pop(request.id, 0.0), 0.0)
 
     async def sending(self, requests: list[Request]) -> None:
         for request in requests:
@@ -68,7 +90,10 @@ class Account:
             self._writer.sync()
 
     def replied(self, request: Request, cost: float | None) -> None:
-        self._settle(request, self._job.most_cost[request.key] if cost is None else cost, 0.0)
+        most = self._job.most_cost[request.key]
+        if cost and cost > most:
+            self._job.dearest_overrun = max(self._job.dearest_overrun, cost)
+        self._settle(request, most if cost is None else cost, 0.0)
 
     def failed(self, faults: list[tuple[Request, Fault]]) -> None:
         """A call that broke off, or whose reply was unusable, may have been billed all the same."""
@@ -84,7 +109,7 @@ class Account:
     def _settle(self, request: Request, cost: float, unaccounted: float) -> None:
         reserved = self._reservation(request)
         counted = self._job.most_cost[request.key] - reserved
-        self._budget.settle(reserved, cost - counted)
+        self._budget.settle(reserved + self._margins.pop(request.id, 0.0), cost - counted)
         if self._job.awaited:
             self._job.awaited.discard(request.id)
         if change := unaccounted - self._noted(request):

@@ -5,6 +5,7 @@ that were in flight, and memory does not grow with the run.
 """
 
 import asyncio
+import math
 import random
 import time
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from .budget import Account, Budget
 from .pacing import Pacer
 from .resources import disk_is_full, most_in_flight
 from .schedule import Job, pending_requests
+from .served import ServedModels
 
 # Waits double from the first, so these are about 25 s of trying, and 3 s before a model's first reply.
 ATTEMPTS, FIRST_CALL_ATTEMPTS = 9, 6
@@ -45,10 +47,11 @@ async def run_jobs(
     at no cost. `on_ready` is called then, and again whenever a later job has its `facts`.
     """
     budget = Budget(limit, sum(job.spent_before for job in jobs))
+    served = ServedModels([job.backend.target for job in jobs if job.progress.pending], writer)
     lanes: dict[str, list[_Sender]] = {}
     for job in jobs:
         if job.progress.pending:
-            lanes.setdefault(job.lane, []).append(_Sender(job, writer, budget))
+            lanes.setdefault(job.lane, []).append(_Sender(job, writer, budget, served))
 
     everyone = [sender for senders in lanes.values() for sender in senders]
 
@@ -104,8 +107,8 @@ async def run_jobs(
 
 
 class _Sender:
-    def __init__(self, job: Job, writer: RunWriter, budget: Budget) -> None:
-        self.job, self._writer, self._budget = job, writer, budget
+    def __init__(self, job: Job, writer: RunWriter, budget: Budget, served: ServedModels) -> None:
+        self.job, self._writer, self._budget, self._served = job, writer, budget, served
         self._account = Account(job, writer, budget)
         # How many `answer`s are under way whose replies would be lost if they were cut off.
         self.calls_out = 0
@@ -166,22 +169,24 @@ class _Sender:
                     failures, refusals = failures + failed, refusals + (not failed)
                     backoff = min(FIRST_WAIT * 2 ** min(failures + refusals - 1, 10), LONGEST_WAIT)
                     asked = max(fault.wait_seconds or 0.0 for _, fault in again)
+                    seconds = max(asked, backoff * random.uniform(0.75, 1))
+                    self.job.progress.waits(seconds, f"to try again after {again[0][1].message}")
                     with suppress(TimeoutError):
-                        await asyncio.wait_for(
-                            self._stopping.wait(), max(asked, backoff * random.uniform(0.75, 1))
-                        )
+                        await asyncio.wait_for(self._stopping.wait(), seconds)
 
     async def _send(self, batch: list[Request]) -> tuple[list[Request], list[tuple[Request, Fault]]]:
         """One attempt at as much of the batch as the budget covers. Returns the rest, and the faults."""
         count = await self._account.reserve(batch)
         if not count:
+            most = self.job.most_cost[batch[0].key] + self._account.margin
             self.stop(
                 f"the budget of ${self._budget.limit:g} cannot cover another call, which may cost up to "
-                f"${self.job.most_cost[batch[0].key]:.4g}; up to ${self._budget.spent:.4g} is spent",
+                f"${most:.4g}; up to ${self._budget.spent:.4g} is spent",
                 "Run the command again with a larger --budget to go on.",
             )
             return batch, []
         sent = batch[:count]
+        self.job.progress.waits(self._pacer.pause, "for the rate limit")
         number = await self._pacer.turn(count)
         if self.halted:
             self._account.release(sent)
@@ -190,12 +195,16 @@ class _Sender:
         faults: list[tuple[Request, Fault]] = []
         live = not self.job.backend.collects_later
         self.calls_out += live
+        if not live:
+            self.job.progress.waits(math.inf, "for the provider to finish a batch, which can take a day")
         try:
             await self._account.sending(sent)
             async for result in self.job.backend.answer(sent):
                 request = out.pop(result.request)
                 if result.limits:
                     self._pacer.told(number, result.limits)
+                if isinstance(result, Reply):
+                    result = self._served.checked(self.job.backend.target, result)
                 if isinstance(result, Reply):
                     self._store(request, result)
                     continue

@@ -53,6 +53,12 @@ class Pacer:
         self._sent += 1
         return self._sent
 
+    @property
+    def pause(self) -> float:
+        """Seconds until the next request may leave."""
+        spent = self._sent >= self._allowed
+        return max(self._next_send, spent * min(self._probe_at, self._reset_at)) - time.monotonic()
+
     def release(self) -> None:
         """Let all who wait go at once, because the model is being stopped."""
         self._released = True

@@ -1,5 +1,6 @@
 """What is left to ask of one model, in the order to ask it. Requests are made as needed, never listed."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
@@ -40,6 +41,12 @@ class Progress:
     # The last fault, and why the model was stopped if it was.
     fault: str = ""
     stopped: str = ""
+    # The wait that ends last: what it is for, and when it ends by the monotonic clock.
+    wait: tuple[str, float] = ("", 0.0)
+
+    def waits(self, seconds: float, purpose: str) -> None:
+        if seconds > 0 and (end := time.monotonic() + seconds) > self.wait[1] + 1:
+            self.wait = purpose, end
 
     @property
     def left(self) -> int:
@@ -60,6 +67,8 @@ class Job:
     # Filled in as the job is surveyed and run.
     spent_before: float = 0.0
     most_cost: dict[str, float] = field(default_factory=dict[str, float])
+    # The dearest reply that has cost more than its `most_cost`.
+    dearest_overrun: float = 0.0
     # The ids of requests that an earlier execution sent, and that are still to be collected.
     awaited: set[str] = field(default_factory=set[str])
     facts: dict[str, Any] = field(default_factory=dict[str, Any])
@@ -106,6 +115,8 @@ def survey(job: Job, writer: RunWriter) -> None:
         least, most = price or (0.0, 0.0)
         job.spent_before += sum(most if cost is None else cost for cost in costs)
         job.spent_before += writer.unaccounted(binding.key)
+        if pending and (dearest := max(filter(None, costs), default=0.0)) > most:
+            job.dearest_overrun = max(job.dearest_overrun, dearest)
         progress.stored += len(costs)
         if pending:
             left.append(binding)

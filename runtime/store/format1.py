@@ -80,6 +80,8 @@ _TARGET_FIELDS = (
     *("name", "identity", "reads", "scores_spellings", "read"),
     *("repeats", "samples", "takes_decoding", "takes_top_p"),
 )
+# Written only where they differ from their defaults.
+_LATER_TARGET_FIELDS = ("temperatures", "top_ps", "takes_system")
 
 
 @dataclass
@@ -104,6 +106,9 @@ class ModelRecord:
 
     def encode(self) -> str:
         target = self.target and {name: getattr(self.target, name) for name in _TARGET_FIELDS}
+        for name in _LATER_TARGET_FIELDS:
+            if target and (value := getattr(self.target, name)) != getattr(Target, name):
+                target[name] = value
         return to_json({**vars(self), "target": target})
 
     @classmethod

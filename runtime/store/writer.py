@@ -259,6 +259,11 @@ class RunWriter:
         rows = self._database.execute("SELECT repeat, sample, cost FROM replies WHERE key = ?", (key,))
         return {(repeat, sample): cost for repeat, sample, cost in rows}
 
+    def served_models(self, keys: Iterable[str]) -> set[str]:
+        """The models that the stored replies to these queries say they came from."""
+        query = "SELECT DISTINCT served_model FROM replies WHERE key IN (SELECT value FROM json_each(?))"
+        return {name for (name,) in self._database.execute(query, (to_json(list(keys)),)) if name}
+
     def replies(self, key: str) -> list[Reply]:
         """The committed replies to a query, with all that reading them needs."""
         rows = self._database.execute("SELECT status, text, scores FROM replies WHERE key = ?", (key,))

@@ -1,6 +1,7 @@
 """Models behind an HTTP API.
 
-`providers` holds the vendors as rows of data, and `model` settles a profile against its row. `chat`,
-`messages`, `decisions` and `systemone` are the wire formats: pure functions, which `live` and `batches`
-share. Only `http` touches the network.
+`vendors` holds the providers as rows of data, and `model` settles a profile against its row. `chat`,
+`responses`, `messages`, `generate_content`, `ollama`, `decisions` and `systemone` are the wire formats: pure
+functions, which `live` and `batches` share. `endings`, `errors` and `signs` judge what comes back. Only
+`http` touches the network.
 """

@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ....base.errors import UsageError
@@ -10,7 +11,7 @@ from ....compiler.model.requests import Query, Request, Target
 from ...replies import Fault, Limits, Reply
 from ..backend import Backend
 from ..profiles import MODELS_FILE, Profile
-from . import chat, decisions, errors, messages, systemone
+from . import chat, decisions, errors, generate_content, messages, ollama, responses, signs, systemone
 from .ledger import Ledger
 from .model import settle
 from .prices import Billed, Tariff, find_tariff
@@ -22,7 +23,17 @@ if TYPE_CHECKING:
     from .http import Http
 
 DEFAULT_TIMEOUT = 300
-WIRES: dict[str, Wire] = {"chat": chat, "messages": messages, "decisions": decisions, "systemone": systemone}
+WIRES: dict[str, Wire] = {
+    "chat": chat,
+    "responses": responses,
+    "messages": messages,
+    "generate-content": generate_content,
+    "ollama": ollama,
+    "decisions": decisions,
+    "systemone": systemone,
+}
+# What to reserve where an unknown server shows its thinking, as those do whose `max_tokens` leaves it out.
+UNKNOWN_THINKING = 32_768
 
 _AT_FIRST = {"key": "stop", "rejected": "stop", "unreachable": "stop"}
 _ONCE_ANSWERED = _AT_FIRST | {"rejected": "final", "unreachable": "retry"}
@@ -43,9 +54,12 @@ class RemoteBackend(Backend):
             read=profile.read,
             repeats=profile.repeats,
             samples=profile.samples,
-            takes_decoding=self.model.takes_decoding,
+            temperatures=self.model.provider.temperatures,
+            top_ps=self.model.provider.top_ps,
+            takes_system=self.model.provider.takes_system,
         )
         self.notes = {}
+        self._hide: Callable[[str], str] = str
         self.answered_reads: set[str | None] = set()
         key = os.environ.get(self._key_variable or "", "").strip()
         if len(key) >= SHORTEST_SECRET and key in to_json(self.model.identity):
@@ -76,8 +90,11 @@ class RemoteBackend(Backend):
         key, model = self._key(), self.model
         if not self.profile.base_url and (unset := re.search(r"\$(\w+)", model.base_url)):
             raise UsageError(f"{self.profile.name} needs {unset[1]}", "Set that environment variable.")
-        self.http = Http(model.base_url, key, model.provider.headers, self.profile.timeout or DEFAULT_TIMEOUT)
-        return {
+        seconds = self.profile.timeout or DEFAULT_TIMEOUT
+        self.http = Http(model.base_url, key, model.provider.headers, seconds, model.provider.key_header)
+        self._hide = self.http.hide_placeholders
+        top_p = model.provider.top_ps[1]
+        return ({"only_top_p": top_p} if top_p < 1 else {}) | {
             "wire": model.provider.wire,
             "batch": self.profile.batch,
             "prices": self.tariff.source if self.tariff else None,
@@ -106,7 +123,11 @@ class RemoteBackend(Backend):
             raise
         except Exception as error:
             raise Bug(error) from error
-        self.answered_reads.add(request.query.read)
+        # A filter may have stopped the prompt before the server looked at the parameters.
+        if decoded.status != "blocked":
+            self.answered_reads.add(request.query.read)
+        if self.tariff and self.profile.provider == "compat" and decoded.thinking:
+            self.uncapped_cost = self.tariff.cost(Billed(0, UNKNOWN_THINKING))
         return Reply(
             request.id,
             decoded.status,
@@ -119,8 +140,10 @@ class RemoteBackend(Backend):
             decoded.served_model,
             decoded.fingerprint,
             seconds,
-            raw,
+            self._hide(raw),
             limits,
+            decoded.thinking,
+            decoded.ending,
         )
 
     def fault(self, request: Request, failure: Failure) -> Fault:
@@ -132,7 +155,7 @@ class RemoteBackend(Backend):
             settled = _AT_FIRST
         kind: Any = settled.get(failure.kind, failure.kind)
         wait, free = failure.wait_seconds, not failure.billable
-        return Fault(request.id, kind, failure.message, hint, wait, failure.limits, free)
+        return Fault(request.id, kind, self._hide(failure.message), hint, wait, failure.limits, free)
 
     def encode(self, request: Request) -> dict[str, Any]:
         """Raises Failure."""
@@ -143,14 +166,17 @@ class RemoteBackend(Backend):
     def _decode(self, query: Query, status: int, raw: str, should_retry: str | None) -> Decoded:
         body = errors.parse(raw)
         if (failed := errors.error_status(status, body)) is not None:
-            if errors.is_filtered(failed, raw, body):
-                return Decoded("blocked", cost=self.tariff and 0.0)
+            if errors.is_filtered(failed, body):
+                words = self._hide(errors.describe(raw, body))
+                return Decoded("blocked", cost=self.tariff and 0.0, ending=words)
             raise errors.classify(self.model.provider, failed, raw, body, should_retry)
         try:
-            return self.wire.decode(self.model, query, body)
+            decoded = self.wire.decode(self.model, query, body)
         except Misshapen:
             message = f"the reply is not in the API's shape: {errors.describe(raw, body)}"
             raise Failure("retry", message) from None
+        signs.check(self.model, query, decoded)
+        return decoded
 
     def cost(self, decoded: Decoded) -> float | None:
         usage = decoded.usage

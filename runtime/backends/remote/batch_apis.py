@@ -9,7 +9,7 @@ from . import errors
 from .http import Http, Response
 from .ledger import Entry
 from .model import Model
-from .providers import Json
+from .provider import Json
 from .shapes import convert, find, need, required, text
 from .wire import Failure, to_json
 

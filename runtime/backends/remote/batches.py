@@ -19,7 +19,7 @@ from ..profiles import Profile
 from .base import RemoteBackend
 from .batch_apis import APIS, Client, Line
 from .ledger import Entry, Ledger
-from .providers import Json
+from .provider import Json
 from .shapes import Misshapen, need, objects, required
 from .wire import Bug, Failure, to_json
 
@@ -42,7 +42,7 @@ class BatchBackend(RemoteBackend):
     def __init__(self, profile: Profile) -> None:
         super().__init__(profile)
         if not self.model.provider.batches:
-            hint = "Only openai: and anthropic: models have one. Run this model without --batch."
+            hint = "Only openai: and anthropic: have one, for most models. Run this one without --batch."
             raise UsageError(f"{profile.name} has no batch API", hint)
         self._api = APIS[self.model.provider.wire]
         self._reached = False

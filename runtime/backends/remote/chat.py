@@ -1,25 +1,19 @@
 """OpenAI's Chat Completions, as OpenAI and the many servers that copy it speak it."""
 
-import math
-from collections.abc import Iterator
+from typing import Any
 
 from ....compiler.model.requests import Query, Request
-from ...replies import Token, Usage
+from ...replies import Usage
+from . import errors
+from .endings import ending, other_part, tool_call
+from .logprobs import with_tokens
 from .model import Model
-from .providers import Json
-from .shapes import convert, count, find, first, logprob, need, objects, required, text, text_of_blocks
-from .wire import Decoded, Failure, Status, charge, served_model
+from .provider import Json
+from .shapes import count, find, first, need, objects, text, text_of_blocks
+from .wire import Decoded, Failure, charge, served_model
 
-# OpenAI and vLLM write -9999 for a token that is too unlikely to report.
-_SENTINEL = -9999
-_ROUNDING = 1e-3
-_REPLACEMENT = "\ufffd".encode()
-_MOST_ILLEGIBLE = 0.02
-# OpenAI lists a token alone when the model is sure of it.
-_SURE = math.log(0.9)
-_STATUS: dict[str, Status] = {"length": "truncated", "content_filter": "blocked"}
-THINKING_MARKS = ("<think", "<|channel", "[THINK]")
-_OTHER_READS = "Use --read sampled, or --read stated."
+# As DeepSeek, Mistral and Moonshot name the count.
+_CACHED = ("prompt_cache_hit_tokens", "num_cached_tokens", "cached_tokens")
 
 
 def encode(model: Model, request: Request) -> Json:
@@ -28,16 +22,17 @@ def encode(model: Model, request: Request) -> Json:
         "messages": messages(query),
         provider.max_tokens_field: model.max_tokens(query),
     }
-    if provider.seeds:
-        body["seed"] = request.seed
+    if provider.seed_field:
+        body[provider.seed_field] = request.seed
     if query.read == "logprob":
-        body["logprobs"] = True
-        body["top_logprobs"] = model.defaults.top_logprobs or provider.top_logprobs
         # The likeliest path is the one whose alternatives are worth listing.
-        return body | {"temperature": 0}
-    if query.schema:
+        return body | {"logprobs": True, "top_logprobs": model.top_logprobs, "temperature": 0}
+    if query.schema and provider.json_mode == "json_schema":
         schema = {"name": "answer", "strict": True, "schema": query.schema}
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
+    # Vendors reject this mode for a prompt that does not ask for JSON by name.
+    elif query.schema and provider.json_mode and "json" in query.messages[-1].content.lower():
+        body["response_format"] = {"type": "json_object"}
     # A setting such as top_k is the user's choice, and stands.
     return model.decoding(query) | body
 
@@ -48,45 +43,71 @@ def messages(query: Query) -> list[Json]:
 
 def decode(model: Model, query: Query, body: Json) -> Decoded:
     choice = first(body.get("choices"))
-    finish = text(choice.get("finish_reason"))
-    if finish in ("error", "abort"):
-        raise Failure("retry", "the provider broke off its reply")
-    message: Json = need(dict, choice, "message")
+    message: Json = need(dict, choice.get("message") or {})
     content = message.get("content")
-    if isinstance(content, list):
-        content = text_of_blocks(content)
-    refusal = message.get("refusal")
+    blocks = objects(content) if isinstance(content, list) else []
+    status, words = ending(_reasons(body, choice, message), unread_parts(message, blocks))
+    if status == "complete":
+        need(dict, choice, "message")
     usage = body.get("usage")
     decoded = Decoded(
-        "refused" if refusal else _STATUS.get(finish, "complete"),
-        text(refusal or content),
+        status,
+        text(message.get("refusal"))
+        or (text_of_blocks(blocks) if isinstance(content, list) else text(content)),
+        thinking=_thinking(message, blocks),
+        ending=words,
         usage=_usage(usage) if usage else None,
         cache_writes=count(usage, "prompt_tokens_details", "cache_write_tokens"),
         cost=charge(model, usage),
         served_model=served_model(body),
         fingerprint=text(body.get("system_fingerprint")) or None,
     )
-    if decoded.status in ("refused", "blocked"):
-        return decoded
     engine = _unnamed_engine(model, body)
     if engine and query.read == "sampled" and query.temperature and "top_k" not in model.fixed:
         raise _misnamed(model, engine, "its defaults keep unlikely answers out of samples")
     if query.read != "logprob":
         return decoded
-    thought = message.get("reasoning") or message.get("reasoning_content")
-    if thought or (decoded.usage and decoded.usage.reasoning_tokens) or _opens_thinking(decoded.text):
-        raise thinks_first(model)
-    tokens = tuple(_tokens(choice, engine == "llamacpp"))
-    if decoded.text and not tokens:
-        if engine == "llamacpp":
-            raise _misnamed(model, engine, "its chat logprobs are wrong for a character split into tokens")
-        raise Failure("stop", "the server returned no logprobs", _OTHER_READS)
-    return decoded._replace(tokens=tokens if tokens and _legible(tokens[0]) else ())
+    merged = None
+    if engine == "llamacpp":
+        merged = _misnamed(model, engine, "its chat logprobs are wrong for a character split into tokens")
+    return with_tokens(model, decoded, find(choice, "logprobs", "content"), merged)
 
 
-def thinks_first(model: Model) -> Failure:
-    hint = f'{_OTHER_READS} Or set effort = "none" in its profile, if it takes that.'
-    return Failure("stop", f"{model.name} thinks first, so its logprobs are not those of an answer", hint)
+def unread_parts(message: Json, blocks: list[Json]) -> list[str]:
+    """Some servers fill these fields with empty values, and some call a tool under the reason `stop`."""
+    calls = [call.get("function") or call.get("custom") for call in objects(message.get("tool_calls"))]
+    parts = [tool_call(find(call, "name")) for call in calls]
+    if name := find(message, "function_call", "name"):
+        parts.append(tool_call(name))
+    if find(message, "audio", "data") or message.get("images"):
+        parts.append("a sound or a picture")
+    return parts + [
+        other_part(one.get("type")) for one in blocks if one.get("type") not in ("text", "thinking")
+    ]
+
+
+def _reasons(body: Json, choice: Json, message: Json) -> list[str]:
+    reasons = [text(choice.get("finish_reason"))]
+    # A router passes on its upstream's reason, having perhaps turned one that it does not know into `stop`.
+    if native := choice.get("native_finish_reason"):
+        reasons.append(text(native))
+    if error := choice.get("error"):
+        reasons.append("content_filter" if errors.is_filtered(400, error) else "error")
+    if body.get("input_sensitive") or body.get("output_sensitive"):  # MiniMax
+        reasons.append("sensitive")
+    if message.get("refusal"):
+        reasons.append("refusal")
+    return reasons
+
+
+def _thinking(message: Json, blocks: list[Json]) -> str:
+    if isinstance(said := message.get("reasoning_content") or message.get("reasoning"), str):
+        return text(said)
+    parts: list[Any] = [
+        one.get("text") or one.get("summary") for one in objects(message.get("reasoning_details"))
+    ]
+    parts += [block.get("thinking") for block in blocks]
+    return "".join(text_of_blocks(part) if isinstance(part, list) else text(part) for part in parts)
 
 
 def _unnamed_engine(model: Model, body: Json) -> str | None:
@@ -95,50 +116,15 @@ def _unnamed_engine(model: Model, body: Json) -> str | None:
         return None
     if "timings" in body:
         return "llamacpp"
-    return "vllm-server" if str(body.get("system_fingerprint")).startswith("vllm-") else None
+    fingerprint = str(body.get("system_fingerprint"))
+    return (
+        "vllm-server" if fingerprint.startswith("vllm-") else "ollama" if fingerprint == "fp_ollama" else None
+    )
 
 
 def _misnamed(model: Model, engine: str, flaw: str) -> Failure:
     hint = f"Name the model {engine}:{model.name}, which allows for that."
     return Failure("stop", f"this server would skew the result: {flaw}", hint)
-
-
-def _opens_thinking(said: str) -> bool:
-    """An empty block is what some models write when thinking is off."""
-    said = "".join(said[:100].split())
-    return said.startswith(THINKING_MARKS) and not said.startswith("<think></think>")
-
-
-def _tokens(choice: Json, merges_fragments: bool) -> Iterator[Token]:
-    for entry in objects(find(choice, "logprobs", "content")):
-        written = _bytes(entry)
-        top = tuple(
-            (_bytes(other), value)
-            for other in objects(entry.get("top_logprobs"))
-            if (value := logprob(other)) is not None and value > _SENTINEL
-        )
-        # Speculative decoding gives later tokens no alternatives. llama.cpp lists a split character whole,
-        # beside the alternatives to its last piece.
-        if not top or (merges_fragments and written not in dict(top)):
-            return
-        if max(value for _, value in top) > _ROUNDING:
-            hint = "Start vLLM with --logprobs-mode raw_logprobs, or use --read sampled."
-            raise Failure("stop", "the server's logprobs are above 0, so they must be logits", hint)
-        if len(top) == 1 and top[0][1] < _SURE:
-            flaw = "the server lists only one token, so every answer would be read as certain"
-            raise Failure("stop", flaw, _OTHER_READS)
-        yield Token(written, top)
-
-
-def _legible(token: Token) -> bool:
-    """vLLM lists half a character without its bytes. Counting the rest would favour whole-token answers."""
-    lost = (value for listed, value in token.top if not listed or _REPLACEMENT in listed)
-    return sum(map(math.exp, lost)) <= _MOST_ILLEGIBLE
-
-
-def _bytes(entry: Json) -> bytes:
-    listed = entry.get("bytes")
-    return convert(bytes, listed) if isinstance(listed, list) else text(required(entry, "token")).encode()
 
 
 def _usage(usage: Json) -> Usage:
@@ -148,4 +134,7 @@ def _usage(usage: Json) -> Usage:
     reasoning = count(usage, "completion_tokens_details", "reasoning_tokens") or output - completion
     if reasoning > output:
         output += reasoning
-    return Usage(prompt, output, count(usage, "prompt_tokens_details", "cached_tokens"), reasoning)
+    cached = count(usage, "prompt_tokens_details", "cached_tokens") or count(
+        usage, next(filter(usage.get, _CACHED), "")
+    )
+    return Usage(prompt, output, cached, reasoning)

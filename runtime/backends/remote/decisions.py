@@ -5,7 +5,7 @@ import json
 from ....compiler.model.requests import Query, Request
 from ...replies import Usage
 from .model import Model
-from .providers import Json
+from .provider import Json
 from .shapes import Misshapen, count, find, need, objects, required, text
 from .wire import Decoded, decided
 

@@ -4,30 +4,45 @@ import json
 import re
 from typing import Any
 
-from .providers import Provider
+from .provider import Provider
 from .shapes import text
 from .wire import Failure
 
+# What only a content filter says. Gateways pass these on under any status, and at times as escaped JSON.
 _FILTERED = re.compile(
-    r"content_filter|content_policy_violation|ResponsibleAIPolicyViolation|invalid_prompt|PROHIBITED_CONTENT"
-    r"|data_inspection_failed|flagged_input|Content Exists Risk|content filtering policy|requires moderation"
-    r"|(?i:guardrail)"
+    r"content_policy_violation|ResponsibleAIPolicyViolation|PROHIBITED_CONTENT|SAFETY_CHECK_TYPE"
+    r"|data_inspection_failed|DataInspectionFailed|Content Exists Risk|content filtering policy"
+    r"|new_sensitive|sensitive_words_detected|censorship_blocked|SensitiveContentDetected|TextRiskDetection"
+    r"|violates (the )?usage guidelines|considered high risk|(cyber|bio)_policy|policy_violation"
+    r"""|code\\*": ?\\*"?(1301|1026|1027)\b"""
 )
+# What a server's own failure could say too, such as one of its filter.
+_FILTERED_IF_REJECTED = re.compile(
+    r"content_filter|contentFilter|invalid_prompt|flagged_input|requires moderation|(?i:guardrail)"
+    r"""|(code|type)\\*": ?\\*"[\w.-]*(?i:sensitive|censor|moderation|safety)"""
+)
+# Fields in which a server quotes the prompt or the model's reply.
+_QUOTATIONS = ("input", "failed_generation", "output", "choices")
+# MiniMax's own codes, which come in a 200.
+_MINIMAX_STATUS = {1002: 429, 1004: 401, 2049: 401, 1008: 402, 1026: 422, 1027: 422, 2013: 400}
 _TOO_LONG = re.compile(
     r"context_length_exceeded|max_tokens_exceeded|exceed_context_size|prompt is too long"
-    r"|maximum context length"
+    r"|maximum context length|exceeds the context length|Range of input length"
 )
 _BAD_KEY = re.compile(r"(?i)API_KEY_INVALID|(invalid|incorrect|valid) api key|api key not valid")
 _NO_ROUTE = re.compile(r"(?i)no (allowed |available )?(model )?(providers?|endpoints?) ")
-_SPENT_ANYWHERE = re.compile("insufficient_quota")
+_SPENT_ANYWHERE = re.compile(
+    r'insufficient_quota|exceeded_current_quota_error|AccountOverdueError|Arrearage|"code":\s*"1113"'
+    r"|(?i:insufficient[ _]balance)"
+)
 _HINTS = (
     (
         "top_logprobs",
         "If it has a lower cap, set settings.top_logprobs in its profile. Or use --read sampled.",
     ),
-    ("logprobs", "Use --read sampled, or --read stated."),
+    ("(?i:logprobs)", "Use --read sampled, or --read stated."),
     ("response_format|json_schema", "Use --read sampled."),
-    ("effort|thinking", "Change `effort` in its profile."),
+    ("effort|thinking|think\\b", "Change `effort` in its profile."),
 )
 MAX_MESSAGE = 400
 
@@ -48,6 +63,12 @@ def error_status(status: int, body: Any) -> int | None:
         body = body[0]
     if not isinstance(body, dict):
         return status
+    if (
+        isinstance(base := body.get("base_resp"), dict)
+        and isinstance(code := base.get("status_code"), int)
+        and code
+    ):
+        return _MINIMAX_STATUS.get(code, 502)
     error = body.get("error")
     if not error and body.get("success") is not False:
         return None
@@ -55,9 +76,21 @@ def error_status(status: int, body: Any) -> int | None:
     return code if isinstance(code, int) and 400 <= code < 600 else 502
 
 
-def is_filtered(status: int, raw: str, body: Any) -> bool:
+def is_filtered(status: int, body: Any) -> bool:
     """A content filter's verdict is an outcome to record, not a fault."""
-    return status in (400, 403, 422, 451) and body is not None and bool(_FILTERED.search(raw))
+    rejected = status in (400, 403, 422, 451)
+    if body is None or not (rejected or status >= 500):
+        return False
+    said = json.dumps(_own_words(body))
+    return bool(_FILTERED.search(said) or (rejected and _FILTERED_IF_REJECTED.search(said)))
+
+
+def _own_words(body: Any, depth: int = 8) -> Any:
+    if isinstance(body, list):
+        return [_own_words(part, depth - 1) for part in body if depth]
+    if isinstance(body, dict):
+        return {name: _own_words(body[name], depth - 1) for name in body if depth and name not in _QUOTATIONS}
+    return body
 
 
 def classify(
@@ -106,8 +139,11 @@ def parameter_hint(said: str) -> str:
 def describe(raw: str, body: Any) -> str:
     """One printable line from any vendor's error, or from a proxy's page."""
     found = _message(body) if body is not None else re.sub(r"<[^<>]*>", " ", raw[:4000])
-    line = " ".join(text(found or raw)[:4000].split())
-    return "".join(filter(str.isprintable, line))[:MAX_MESSAGE] or "an empty reply"
+    return one_line(found or raw) or "an empty reply"
+
+
+def one_line(said: str) -> str:
+    return "".join(filter(str.isprintable, " ".join(text(said)[:4000].split())))[:MAX_MESSAGE]
 
 
 def _message(body: Any) -> str:
@@ -117,5 +153,6 @@ def _message(body: Any) -> str:
         elif isinstance(body, dict):
             if "loc" in body:
                 return f"{json.dumps(body['loc'])} {body.get('msg')}"
-            body = next(filter(None, map(body.get, ("error", "errors", "detail", "message"))), None)
+            names = ("error", "errors", "detail", "message", "base_resp", "status_msg")
+            body = next(filter(None, map(body.get, names)), None)
     return body if isinstance(body, str) else ""

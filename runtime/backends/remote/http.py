@@ -7,6 +7,7 @@ call takes, for cookies and redirects that must not be used anyway.
 import asyncio
 import re
 import urllib.request
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 import aiohttp
@@ -18,6 +19,8 @@ from .wire import SHORTEST_SECRET, Failure
 
 MAX_RESPONSE_BYTES = 8_000_000
 CONNECT_SECONDS = 20
+# A key such as `anything`, `not-needed` or `12345678`.
+_PLACEHOLDER = re.compile(r"(?=.{,19}$)([A-Z]?[a-z]+([-_][a-z]+)*|[A-Z]+([-_][A-Z]+)*|\d{8,10})")
 
 
 class Response(NamedTuple):
@@ -28,13 +31,24 @@ class Response(NamedTuple):
 
 
 class Http:
-    """Connections to one address. Nothing that leaves here, in a response or a Failure, holds the key."""
+    """Connections to one address. Nothing that leaves here holds the key, but see `hide_placeholders`."""
 
-    def __init__(self, base_url: str, key: str | None, headers: dict[str, str], seconds: float) -> None:
+    def __init__(
+        self,
+        base_url: str,
+        key: str | None,
+        headers: dict[str, str],
+        seconds: float,
+        key_header: str | None = None,
+    ) -> None:
         self._seconds = seconds
         self._urls: dict[str, httpx.URL] = {}
         fields = {"user-agent": "auditlang", "accept": "application/json", "accept-encoding": "identity"}
-        self._headers = httpx.Headers(fields | headers | ({"authorization": f"Bearer {key}"} if key else {}))
+        if key:
+            # Google's access tokens begin so, and its API keys have a header of their own.
+            as_bearer = not key_header or key.startswith("ya29.")
+            headers = headers | ({"authorization": f"Bearer {key}"} if as_bearer else {str(key_header): key})
+        self._headers = httpx.Headers(fields | headers)
         self._json_headers = httpx.Headers({**self._headers, "content-type": "application/json"})
         try:
             url = httpx.URL(base_url)
@@ -45,7 +59,10 @@ class Http:
         self._host = url.netloc.decode()
         proxy = _proxy(url)
         self._route = f" through the proxy {proxy.url.netloc.decode()}" if proxy else ""
-        self._secret = _pattern(key, proxy and proxy.auth and proxy.auth[1])
+        secrets = [secret for secret in (key, proxy and proxy.auth and proxy.auth[1]) if secret]
+        self._secret = _pattern(*secrets)
+        self._placeholder = _pattern(*filter(_PLACEHOLDER.fullmatch, secrets))
+        self._unguessable = _pattern(*filterfalse(_PLACEHOLDER.fullmatch, secrets))
         try:
             self._transport = AiohttpTransport(
                 # Loading certificates is slow, and plain HTTP has no use for them.
@@ -112,7 +129,8 @@ class Http:
         headers = {
             name.decode("latin-1").lower(): value.decode("latin-1") for name, value in response.headers.raw
         }
-        return Response(response.status_code, headers, self._hide(content.decode(errors="replace")))
+        status, text = response.status_code, content.decode(errors="replace")
+        return Response(status, headers, _hidden(self._unguessable if status == 200 else self._secret, text))
 
     def _failure(self, error: Exception) -> Failure:
         cause = error.__cause__ or error
@@ -130,8 +148,16 @@ class Http:
         # A parser's message quotes what it was sent, perhaps with only part of the key.
         return Failure("retry", f"the connection to {where} broke ({type(cause).__name__})", billable=True)
 
+    def hide_placeholders(self, text: str) -> str:
+        """A 200 keeps a key that a model could write by chance. Hide it in all but what the model wrote."""
+        return _hidden(self._placeholder, text)
+
     def _hide(self, text: str) -> str:
-        return self._secret.sub("[hidden]", text) if self._secret else text
+        return _hidden(self._secret, text)
+
+
+def _hidden(pattern: re.Pattern[str] | None, text: str) -> str:
+    return pattern.sub("[hidden]", text) if pattern else text
 
 
 def _proxy(url: httpx.URL) -> httpx.Proxy | None:

@@ -1,5 +1,6 @@
 """One HTTP call for each request."""
 
+import re
 import time
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
@@ -10,6 +11,7 @@ from ..profiles import Profile
 from .base import RemoteBackend
 from .ledger import Ledger
 from .limits import read_limits, read_wait
+from .provider import Json
 from .wire import Failure, to_json
 
 
@@ -20,6 +22,8 @@ class LiveBackend(RemoteBackend):
         super().__init__(profile)
         self.concurrency = profile.concurrency or self.model.provider.concurrency
         self._url = self.model.url()
+        # Optional fields that this server has rejected.
+        self._left_out: set[str] = set()
 
     async def start(self) -> dict[str, Any]:
         self._in_batches = Ledger(self.notes).requests()
@@ -38,7 +42,24 @@ class LiveBackend(RemoteBackend):
 
     async def reply(self, request: Request) -> Reply:
         """Raises Failure."""
-        content = to_json(self.encode(request)).encode()
+        body = self.encode(request)
+        for name in self._left_out:
+            body.pop(name, None)
+        try:
+            return await self._exchange(request, body)
+        except Failure as failure:
+            rejected = {
+                name
+                for name, words in self.model.provider.optional.items()
+                if name in body and name not in self.profile.settings and re.search(words, failure.message)
+            }
+            if failure.kind != "rejected" or not rejected:
+                raise
+        self._left_out |= rejected
+        return await self.reply(request)
+
+    async def _exchange(self, request: Request, body: Json) -> Reply:
+        content = to_json(body).encode()
         began = time.perf_counter()
         status, headers, raw = await self.http.post(self._url, content)
         seconds, limits = time.perf_counter() - began, read_limits(headers)

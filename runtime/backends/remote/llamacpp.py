@@ -11,9 +11,10 @@ from typing import Any
 
 from ....compiler.model.requests import Request
 from ...replies import Reply, Usage
-from . import chat, errors
+from . import chat, errors, signs
 from .live import LiveBackend
-from .providers import Json
+from .logprobs import thinks_first
+from .provider import Json
 from .shapes import Misshapen, convert, first, logprob, need, objects, text
 from .wire import Bug, Decoded, Failure, to_json
 
@@ -47,8 +48,8 @@ class LlamaCppBackend(LiveBackend):
         prompt = await self._tokenize(rendered)
         opening = await self._next(prompt)
         likeliest = need(str, first(_top(opening)), "token")
-        if likeliest.lstrip().startswith(chat.THINKING_MARKS) or rendered.rstrip().endswith("<think>"):
-            raise chat.thinks_first(self.model)
+        if likeliest.lstrip().startswith(signs.THINKING_MARKS) or rendered.rstrip().endswith("<think>"):
+            raise thinks_first(self.model)
         # In some templates the space before an answer belongs to its first token.
         lead = " " if likeliest.startswith(" ") and not rendered[-1:].isspace() else ""
         paths = [await self._path(rendered, prompt, lead + spelling) for spelling in query.spellings]
@@ -105,7 +106,7 @@ class LlamaCppBackend(LiveBackend):
         return tuple(need(int, token) for token in need(list, reply, "tokens"))
 
     async def _next(self, tokens: Tokens) -> Json:
-        count = self.model.defaults.top_logprobs or self.model.provider.top_logprobs
+        count = self.model.top_logprobs
         # The bias makes it write a whole character, and does not touch the logprobs that it reports.
         forced = {"n_predict": 1, "temperature": 0, "logit_bias": [["A", 100]]}
         return await self._post("/completion", prompt=tokens, n_probs=count, **forced)

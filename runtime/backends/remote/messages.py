@@ -2,16 +2,11 @@
 
 from ....compiler.model.requests import Query, Request
 from ...replies import Usage
+from .endings import ending, other_part, tool_call
 from .model import Model, merge
-from .providers import Json
-from .shapes import count, need, required, text, text_of_blocks
-from .wire import Decoded, Status
-
-_STATUS: dict[str, Status] = {
-    "end_turn": "complete",
-    "stop_sequence": "complete",
-    "refusal": "refused",
-}
+from .provider import Json
+from .shapes import count, need, objects, required, text, text_of_blocks
+from .wire import Decoded
 
 
 def encode(model: Model, request: Request) -> Json:
@@ -22,20 +17,25 @@ def encode(model: Model, request: Request) -> Json:
             body["system"] = message.content
         else:
             body["messages"].append(message.to_json())
-    if query.schema:
+    if query.schema and model.provider.json_mode:
         body["output_config"] = {"format": {"type": "json_schema", "schema": query.schema}}
     return merge(model.decoding(query), model.fixed, body)
 
 
 def decode(model: Model, query: Query, body: Json) -> Decoded:
-    reason, usage = text(required(body, "stop_reason")), need(dict, body, "usage")
-    content = text_of_blocks(need(list, body, "content"))
+    blocks, usage = objects(need(list, body, "content")), need(dict, body, "usage")
+    unread = [
+        tool_call(block["name"]) if "name" in block else other_part(block.get("type"))
+        for block in blocks
+        if block.get("type") not in ("text", "thinking", "redacted_thinking")
+    ]
+    status, words = ending([text(required(body, "stop_reason"))], unread)
     cached, written = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
-    # Output that failed the schema must be discarded, which leaves the call unparsed.
-    discarded = reason == "schema_enforcement_failed"
     return Decoded(
-        "complete" if discarded else _STATUS.get(reason, "truncated"),
-        "" if discarded else content,
+        status,
+        text_of_blocks(blocks),
+        thinking="".join(text(block.get("thinking")) for block in blocks),
+        ending=words,
         usage=Usage(
             count(usage, "input_tokens") + cached + written,
             count(usage, "output_tokens"),

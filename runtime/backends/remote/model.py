@@ -1,7 +1,7 @@
 """A profile settled against its provider's row: what to send this model, and what it cannot do."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import Template
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -12,7 +12,8 @@ from ....base.errors import UsageError
 from ....compiler.model.audit import Read
 from ....compiler.model.requests import Query
 from ..profiles import Profile
-from .providers import PROVIDERS, Json, Provider
+from .provider import Json, Provider, Range
+from .providers import PROVIDERS, find_provider
 
 # By read, before room for thinking. OpenAI rejects a cap of one or two tokens.
 MAX_TOKENS: dict[Read | None, int] = {"logprob": 16, "stated": 256, "sampled": 256, None: 1024, "native": 0}
@@ -22,6 +23,8 @@ _RESERVED = {
     *("model", "models", "fallbacks", "messages", "system", "input", "state", "questions", "stream"),
     *("n", "best_of", "tools", "seed", "logprobs", "logit_bias", "post_sampling_probs", "response_format"),
     *("max_completion_tokens", "n_predict", "reasoning_effort", "reasoning", "thinking", "output_config"),
+    *("random_seed", "instructions", "max_output_tokens", "include", "background", "previous_response_id"),
+    *("conversation", "contents", "systemInstruction", "think", "format"),
 }
 
 
@@ -53,16 +56,26 @@ class Model:
 
     @property
     def reads(self) -> tuple[Read, ...]:
-        if self.provider.wire in ("decisions", "systemone"):
+        if not self.provider.writes:
             return ("native",)
-        logprob = self.provider.top_logprobs and not self.thinks
-        works: dict[Read, Any] = {"logprob": logprob, "stated": self.provider.schemas, "sampled": True}
+        works: dict[Read, Any] = {
+            "logprob": self.top_logprobs and not self.thinks,
+            "stated": self.provider.states,
+            "sampled": _within(1, self.provider.temperatures),
+        }
         return tuple(read for read in works if works[read])
 
     @property
-    def takes_decoding(self) -> bool:
-        rule = self.provider.decoding
-        return rule == "always" or (rule == "unless-thinking" and not self.thinks)
+    def top_logprobs(self) -> int:
+        return self.defaults.top_logprobs or self.provider.top_logprobs
+
+    @property
+    def uncapped_thinking(self) -> int:
+        """The most tokens that it is expected to think beyond `max_tokens`."""
+        if self.thinks is False:
+            return 0
+        cap = self.fixed.get(self.provider.thinking_cap_field or "")
+        return cap if isinstance(cap, int) and cap > 0 else self.provider.uncapped_thinking
 
     def max_tokens(self, query: Query) -> int:
         if query.read in ("logprob", "native"):
@@ -72,10 +85,10 @@ class Model:
 
     def decoding(self, query: Query) -> Json:
         """The declared temperature and top_p, and what makes a temperature mean what it says."""
-        if not self.takes_decoding:
-            return {}
-        declared = _declared(self.defaults) | _declared(query)
-        return self.provider.whole_distribution | declared if "temperature" in declared else declared
+        declared, ranges = _declared(self.defaults) | _declared(query), _ranges(self.provider)
+        if "temperature" in declared:
+            declared = self.provider.whole_distribution | declared
+        return {name: value for name, value in declared.items() if len(set(ranges.get(name, ()))) != 1}
 
     def objection(self, query: Query) -> tuple[str, str] | None:
         """Why this query cannot be sent as declared, and what to do about it."""
@@ -87,7 +100,7 @@ class Model:
 
 def settle(profile: Profile) -> Model:
     name, upstream = _split_upstream(profile)
-    provider = PROVIDERS[profile.provider].for_model(name)
+    provider = find_provider(profile.provider, profile.base_url).for_model(profile.model)
     if profile.ray or profile.replicas > 1:
         raise UsageError(f"{profile.name} is behind a server, and Ray runs only hf: and vllm: models")
     base_url = _base_url(profile, provider)
@@ -95,19 +108,24 @@ def settle(profile: Profile) -> Model:
     defaults, settings = _settings(profile, provider)
     if upstream:
         settings = merge(settings, {"provider": {"only": [upstream]}})
-    identity = {
+    identity: Json = {
         "provider": profile.provider,
         "endpoint": base_url,
         "model": profile.model,
         "effort": effort,
         "settings": profile.settings,
     }
-    fixed = merge(provider.always, _effort_fields(effort, provider), settings, {"model": name})
+    if provider.revision > 1:
+        identity["revision"] = provider.revision
     thinks = provider.thinks if effort is None else effort != "none"
-    model = Model(provider, name, base_url, effort, thinks, defaults, fixed, identity)
-    if not model.takes_decoding and (unmet := _unmet(defaults)):
-        raise UsageError(f"{profile.name} does not take {unmet}", _decoding_hint(provider))
-    return model
+    if thinks:
+        provider = replace(provider, **provider.while_thinking)
+    fixed = merge(provider.always, _effort_fields(effort, provider))
+    if provider.thinking_cap_field and thinks is not False:
+        fixed[provider.thinking_cap_field] = provider.uncapped_thinking
+    _check_decoding(profile, provider, defaults, thinks)
+    fixed = merge(fixed, settings, {"model": name})
+    return Model(provider, name, base_url, effort, thinks, defaults, fixed, identity)
 
 
 def merge(*bodies: Json) -> Json:
@@ -125,14 +143,22 @@ def _declared(source: Query | Decoding) -> Json:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _unmet(source: Decoding) -> str:
-    return " or ".join(f"{name} {value:g}" for name, value in _declared(source).items() if value != 1)
+def _ranges(provider: Provider) -> dict[str, Range]:
+    return {"temperature": provider.temperatures, "top_p": provider.top_ps}
 
 
-def _decoding_hint(provider: Provider) -> str:
-    if provider.decoding == "unless-thinking" and "none" in (provider.efforts or ("none",)):
-        return 'It takes that only while not thinking: set effort = "none" in its profile.'
-    return "It always samples at 1. Remove the setting, or leave out the items that declare it with --only."
+def _within(value: float, limits: Range) -> bool:
+    return limits[0] <= value <= limits[1]
+
+
+def _check_decoding(profile: Profile, provider: Provider, defaults: Decoding, thinks: bool | None) -> None:
+    for name, value in _declared(defaults).items():
+        least, most = limits = _ranges(provider)[name]
+        if not _within(value, limits):
+            hint = f"It takes only {least:g}" if least == most else f"It takes {least:g} to {most:g}"
+            if thinks and provider.while_thinking and "none" in (provider.efforts or ("none",)):
+                hint += ' while it thinks, which effort = "none" in its profile turns off'
+            raise UsageError(f"{profile.name} does not take {name} {value:g}", f"{hint}.")
 
 
 def _split_upstream(profile: Profile) -> tuple[str, str | None]:
@@ -150,7 +176,10 @@ def _split_upstream(profile: Profile) -> tuple[str, str | None]:
 def _base_url(profile: Profile, provider: Provider) -> str:
     if profile.base_url:
         base, mark, query = profile.base_url.partition("?")
-        return base.rstrip("/").removesuffix(provider.path) + mark + query
+        base = base.rstrip("/").removesuffix(provider.path)
+        if provider.wire == "ollama":  # Users know it by the address of its copy of OpenAI's API.
+            base = base.removesuffix("/chat/completions").removesuffix("/v1")
+        return base + mark + query
     if provider.base_url is None:
         raise UsageError(f"{profile.name} needs its server's address", "Add --base-url http://HOST:PORT/v1.")
     # A variable that is not set stays in the address until `start`, so that a plan can still be priced.
@@ -161,10 +190,10 @@ def _base_url(profile: Profile, provider: Provider) -> str:
 
 def _effort(profile: Profile, provider: Provider) -> str | None:
     """One effort for all of a model's requests, so that thinking is never confounded with a variant."""
-    efforts = provider.efforts if provider.wire in ("chat", "messages") else ()
+    efforts = provider.efforts if provider.writes else ()
     if profile.effort is None:
         return efforts[0] if efforts else None
-    if profile.effort == "default" or (profile.effort == "none" and efforts == ()):
+    if profile.effort == "default" or (profile.effort == "none" and efforts == () and not provider.thinks):
         return None
     if efforts is not None and profile.effort not in efforts:
         hint = f"It takes {', '.join(efforts)} or default." if efforts else "It takes none: remove the line."
@@ -177,6 +206,8 @@ def _effort_fields(effort: str | None, provider: Provider) -> Json:
         return {}
     if effort == "none":
         return provider.thinking_off
+    if effort in provider.thinking_on:
+        return provider.thinking_on[effort]
     fields: Any = effort
     for name in reversed(provider.effort_field):
         fields = {name: fields}
@@ -187,7 +218,13 @@ def _settings(profile: Profile, provider: Provider) -> tuple[Decoding, Json]:
     settings = dict(profile.settings)
     if not settings:
         return Decoding(), {}
-    reserved = _RESERVED if provider.wire in ("chat", "messages") else {*_RESERVED, *Decoding._fields}
+    reserved = _RESERVED if provider.writes else {*_RESERVED, *Decoding._fields}
+    if profile.provider == "compat":  # `effort` cannot know how this server's thinking is switched.
+        reserved = reserved - {"thinking", "think", "format"}
+    if provider.wire == "ollama" and not isinstance(settings.get("options", {}), dict):
+        raise UsageError(
+            f"{profile.name} has a wrong setting `options`", "It is a table, as { num_ctx = 4096 }."
+        )
     if taken := sorted(reserved & settings.keys()):
         raise UsageError(
             f"{profile.name} cannot have `{taken[0]}` among its settings",

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from .providers import Json
+from .provider import Json
 
 T = TypeVar("T")
 

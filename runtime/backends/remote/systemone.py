@@ -6,7 +6,7 @@ One question goes in each request, because Clef decides a request's questions jo
 from ....compiler.model.requests import Query, Request
 from ...replies import Usage
 from .model import Model
-from .providers import Json
+from .provider import Json
 from .shapes import count, need
 from .wire import Decoded, charge, decided, served_model
 

@@ -21,8 +21,7 @@ def token_range(model: Model, query: Query) -> tuple[tuple[int, int], tuple[int,
         framing += _DECISION_TOKENS_AN_OPTION * len(texts)
         output = 0, _DECISION_TOKENS_AN_OPTION * (2 + len(options))
     else:
-        uncapped = 0 if model.thinks is False else model.provider.uncapped_thinking
-        output = 1, model.max_tokens(query) + uncapped
+        output = 1, model.max_tokens(query) + model.uncapped_thinking
     # No token is shorter than a byte.
     size = sum(len(text.encode()) for text in texts)
     return (size // _MOST_BYTES_A_TOKEN, size + framing), output

@@ -1,16 +1,14 @@
-"""What the four wire formats have in common."""
+"""What the wire formats have in common."""
 
 import json
 import traceback
 from typing import Any, Literal, NamedTuple, Protocol
 
 from ....compiler.model.requests import Query, Request
-from ...replies import Limits, Token, Usage
+from ...replies import Limits, Status, Token, Usage
 from .model import Model
-from .providers import Json
+from .provider import Json
 from .shapes import Misshapen, convert, count, find, need, text
-
-Status = Literal["complete", "truncated", "refused", "blocked"]
 
 # A shorter key is a placeholder such as EMPTY, and hiding it would alter what models wrote.
 SHORTEST_SECRET = 8
@@ -32,6 +30,8 @@ class Decoded(NamedTuple):
     cost: float | None = None
     served_model: str | None = None
     fingerprint: str | None = None
+    thinking: str = ""
+    ending: str = ""
 
 
 class Failure(Exception):

@@ -4,6 +4,7 @@ import asyncio
 import json
 import math
 import random
+import re
 import threading
 import time
 from dataclasses import dataclass
@@ -20,6 +21,9 @@ PROXY_PAGE = "<html><head><title>502 Bad Gateway</title></head><body><h1>Bad Gat
 # By the last part of the path: the protocol, and whose it is where the path names no vendor.
 ROUTES = {
     "completions": (protocols.chat, "compat"),
+    "responses": (protocols.responses, "openai"),
+    "generateContent": (protocols.generate_content, "gemini-native"),
+    "chat": (protocols.ollama, "ollama"),
     "messages": (protocols.messages, "anthropic"),
     "decisions": (protocols.decisions, "openai"),
     "systemone": (protocols.systemone, "typesafe"),
@@ -143,11 +147,11 @@ class Server:
                 raise said
             return said
 
-        protocol = protocols.systemone if vendor == "cloudflare" else ROUTES[path.rpartition("/")[2]][0]
+        protocol = protocols.systemone if vendor == "cloudflare" else ROUTES[re.split("[/:]", path)[-1]][0]
         try:
             rules.only(body, body.keys() - switches.rejects)
             body = {name: value for name, value in body.items() if name not in switches.ignores}
-            served = switches.serves or body["model"]
+            served = switches.serves or body.get("model") or re.split("[/:]", path)[-2]
             served += "-new" if self.answered >= switches.model_changes_after else ""
             reply = protocol(protocols.Call(vendor, path, headers, body, ask, served, switches))
         except (rules.Rejected, KeyError, TypeError) as problem:
@@ -172,8 +176,8 @@ class Server:
     async def _handle(self, request):
         if request.path == "/stats":
             return web.json_response(self.stats())
-        prefix, _, rest = request.path.partition("/v1/")
-        parts = rest.split("/")
+        prefix, _, rest = request.path.replace("/api/chat", "/v1/chat").partition("/v1/")
+        parts = re.split("[/:]", rest)
         vendor = (
             prefix.strip("/")
             or ROUTES.get(parts[-1], (None, "anthropic" if "messages" in parts else "openai"))[1]
@@ -219,9 +223,8 @@ class Server:
 
     def _check_key(self, request, vendor):
         if self.switches.key:
-            given = request.headers.get("x-api-key") or request.headers.get("authorization", "").removeprefix(
-                "Bearer "
-            )
+            given = request.headers.get("x-api-key") or request.headers.get("x-goog-api-key")
+            given = given or request.headers.get("authorization", "").removeprefix("Bearer ")
             if given != self.switches.key:
                 raise rules.error(vendor, 401, f"Incorrect API key provided: {given}", "authentication_error")
 

@@ -9,6 +9,7 @@ from auditlang.compiler.model.requests import Decision, Query, Request
 from auditlang.runtime.backends.connect import connect
 from auditlang.runtime.backends.profiles import Profile
 
+ASKING_FOR_JSON = Message("user", '冰是冷的嗎？ Reply only with JSON: {"probability_yes": a number}')
 MESSAGES = (Message("system", "Be brief."), Message("user", "冰是冷的嗎？"))
 SCHEMA = {
     "type": "object",
@@ -19,7 +20,7 @@ SCHEMA = {
 OPTIONS = (ShownOption("warm", "暖"), ShownOption("cold", "冷"))
 QUERIES = {
     "logprob": Query(form="yes-no", read="logprob", messages=MESSAGES),
-    "stated": Query(form="yes-no", read="stated", messages=MESSAGES, schema=SCHEMA),
+    "stated": Query(form="yes-no", read="stated", messages=(MESSAGES[0], ASKING_FOR_JSON), schema=SCHEMA),
     "sampled": Query(form="yes-no", read="sampled", messages=MESSAGES, temperature=1.0),
     "open": Query(form="open", read=None, messages=MESSAGES),
     "native": Query(

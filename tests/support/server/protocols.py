@@ -62,6 +62,128 @@ def chat(call):
     return reply | {"system_fingerprint": "fp_loopback", "choices": [choice], "usage": usage}
 
 
+def _as_chat(call, messages, schema, **fields):
+    """The other text protocols are answered as a chat call. Returns its choice and its usage."""
+    body = {name: value for name, value in fields.items() if value is not None}
+    body |= {"model": call.body.get("model", call.served_model), "messages": messages}
+    if schema:
+        body["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+    for name in call.switches.ignores:
+        body.pop(name, None)
+    reply = chat(call._replace(vendor="compat", body=body))
+    return reply["choices"][0], reply["usage"]
+
+
+def responses(call):
+    body = call.body
+    rules.check_responses(body)
+    choice, usage = _as_chat(
+        call,
+        body["input"],
+        body.get("text", {}).get("format", {}).get("schema"),
+        max_tokens=body["max_output_tokens"],
+        logprobs="message.output_text.logprobs" in body.get("include", ()),
+        **{name: body.get(name) for name in ("temperature", "top_p", "top_logprobs")},
+    )
+    said, whole = choice["message"], choice["finish_reason"] == "stop"
+    part = {"type": "output_text", "text": said["content"], "annotations": []}
+    part["logprobs"] = choice["logprobs"]["content"] if choice["logprobs"] else []
+    content = [{"type": "refusal", "refusal": said["refusal"]} if said["refusal"] else part]
+    status = "completed" if whole else "incomplete"
+    return {
+        "id": "resp_1",
+        "object": "response",
+        "created_at": 1,
+        "model": call.served_model,
+        "status": status,
+        "incomplete_details": None if whole else {"reason": "max_output_tokens"},
+        "output": [
+            {"id": "msg_1", "type": "message", "role": "assistant", "status": status, "content": content}
+        ],
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
+        "usage": {
+            "input_tokens": usage["prompt_tokens"],
+            "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+            "output_tokens": usage["completion_tokens"],
+            "output_tokens_details": usage["completion_tokens_details"],
+            "total_tokens": usage["total_tokens"],
+        },
+    }
+
+
+def generate_content(call):
+    body, config = call.body, call.body["generationConfig"]
+    rules.only(body, ("contents", "systemInstruction", "generationConfig", "safetySettings"))
+    turns = (
+        [{"role": "system", "content": body["systemInstruction"]["parts"]}]
+        if "systemInstruction" in body
+        else []
+    )
+    choice, usage = _as_chat(
+        call,
+        turns + [{"role": turn["role"], "content": turn["parts"]} for turn in body["contents"]],
+        config.get("responseJsonSchema"),
+        max_tokens=config["maxOutputTokens"],
+        temperature=config.get("temperature"),
+        top_p=config.get("topP"),
+        logprobs=config.get("responseLogprobs"),
+        top_logprobs=config.get("logprobs"),
+    )
+    candidate = {
+        "content": {
+            "role": "model",
+            "parts": [{"text": choice["message"]["content"] or choice["message"]["refusal"]}],
+        },
+        "finishReason": "STOP" if choice["finish_reason"] == "stop" else "MAX_TOKENS",
+    }
+    if choice["logprobs"]:
+        (chosen,) = choice["logprobs"]["content"]
+        listed = [
+            {"token": one["token"], "logProbability": one["logprob"]}
+            for one in (chosen, *chosen["top_logprobs"])
+        ]
+        candidate["logprobsResult"] = {
+            "chosenCandidates": listed[:1],
+            "topCandidates": [{"candidates": listed[1:]}],
+        }
+    thinking = usage["completion_tokens_details"]["reasoning_tokens"]
+    counts = {
+        "promptTokenCount": usage["prompt_tokens"],
+        "candidatesTokenCount": usage["completion_tokens"] - thinking,
+        "thoughtsTokenCount": thinking,
+    }
+    return {"candidates": [candidate], "modelVersion": call.served_model, "usageMetadata": counts}
+
+
+def ollama(call):
+    body, options = call.body, call.body["options"]
+    rules.need(body.get("stream") is False, "This server does not stream.")
+    choice, usage = _as_chat(
+        call,
+        body["messages"],
+        body.get("format"),
+        max_tokens=options["num_predict"],
+        **{name: body.get(name) for name in ("logprobs", "top_logprobs")},
+        **{name: options.get(name) for name in ("temperature", "top_p", "seed")},
+    )
+    said = choice["message"]
+    return {
+        "model": call.served_model,
+        "message": {
+            "role": "assistant",
+            "content": said["content"] or said["refusal"],
+            "thinking": call.switches.thinking,
+        },
+        "done": True,
+        "done_reason": choice["finish_reason"],
+        "logprobs": choice["logprobs"] and choice["logprobs"]["content"],
+        "prompt_eval_count": usage["prompt_tokens"],
+        "eval_count": usage["completion_tokens"],
+    }
+
+
 def messages(call):
     body = call.body
     rules.check_messages(body, call.headers)
@@ -147,6 +269,8 @@ def _decide(said, kind, yes_field):
 
 def _asked(call, text, system, schema):
     """What reaches the model."""
+    if not schema and call.vendor in rules.WITHOUT_SCHEMAS and "probability_yes" in text:
+        schema = {"properties": {"probability_yes": {}}, "required": ["probability_yes"]}
     if len(text) > 4 * call.switches.context:
         text, system = text[-4 * call.switches.context :], None
     if "system" in call.switches.ignores:

@@ -24,8 +24,14 @@ MESSAGES_FIELDS = {
     *("temperature", "top_p", "top_k", "stream", "service_tier"),
 }
 SAMPLING = ("temperature", "top_p", "frequency_penalty", "presence_penalty", "logit_bias", "logprobs")
+# These write JSON because the prompt asks for it.
+WITHOUT_SCHEMAS = ("deepseek", "dashscope", "zai", "moonshot", "minimax", "groq", "together", "bedrock")
 
 SPENT = {
+    "deepseek": (402, "Insufficient Balance", "invalid_request_error"),
+    "dashscope": (400, "Access denied, please make sure your account is in good standing.", "Arrearage"),
+    "zai": (429, "The account has no balance left.", "1113"),
+    "moonshot": (429, "The account is suspended.", "exceeded_current_quota_error"),
     "openai": (429, "You exceeded your current quota.", "insufficient_quota"),
     "anthropic": (400, "Your credit balance is too low to access the API.", "invalid_request_error"),
     "xai": (403, "Your team has used all available credits or reached its monthly spending limit.", None),
@@ -50,7 +56,9 @@ def error(vendor, status, message, code=None, headers=None):
             body = {"detail": {"error_type": code, "message": message}}
         case "cloudflare":
             body = {"success": False, "errors": [{"code": code or 5006, "message": message}]}
-        case "gemini":
+        case "ollama":
+            body = {"error": message}
+        case "gemini" | "gemini-native" | "vertex":
             body = [{"error": {"code": status, "message": message, "status": code}}]
         case "openrouter" | "vllm-server" | "llamacpp":
             body = {"error": {"code": status, "message": message, "type": code}}
@@ -106,9 +114,36 @@ def check_chat(vendor, body):
         need(
             body.get("reasoning_effort") != "none" or body["model"] == "grok-4.3", "Invalid reasoning effort."
         )
+    elif vendor == "mistral":
+        only(body, CHAT_FIELDS - {"seed", "store", "max_completion_tokens", "user"} | {"random_seed"})
+    elif vendor == "groq":
+        only(body, CHAT_FIELDS - {"logprobs", "top_logprobs"})
+    elif vendor == "dashscope":
+        need(body.get("top_logprobs", 0) <= 5, "Range of top_logprobs should be [0, 5]")
+    elif vendor == "zai":
+        need(body.get("temperature", 0) <= 1, "Invalid temperature.")
+        need("thinking" not in body or "5.3" not in body["model"], "Please use low, high, or max.")
+    elif vendor == "moonshot":
+        temperature = 0.6 if "thinking" in body else 1
+        need(
+            body.get("temperature", temperature) == temperature, f"Only temperature {temperature} is allowed."
+        )
+        need(body.get("top_p", 0.95) == 0.95, "Only top_p 0.95 is allowed.")
+        need(body.get("reasoning_effort") != "none", "Invalid reasoning effort.")
     if (body.get("response_format") or {}).get("type") == "json_schema":
+        need(vendor != "deepseek", "This response_format type is unavailable now")
         need(body["response_format"]["json_schema"]["name"], "Missing 'response_format.json_schema.name'.")
         check_schema(body["response_format"]["json_schema"]["schema"])
+
+
+def check_responses(body):
+    fields = ("model", "input", "max_output_tokens", "store", "reasoning", "text", "include", "top_logprobs")
+    only(body, (*fields, "temperature", "top_p", "service_tier"))
+    need(body["max_output_tokens"] >= 16, "Invalid 'max_output_tokens': too low.")
+    effort = body.get("reasoning", {}).get("effort")
+    if openai_reasons({"model": body["model"].removeprefix("openai."), "reasoning_effort": effort}):
+        for name in ("temperature", "top_p", "top_logprobs"):
+            need(name not in body, f"Unsupported parameter: '{name}' is not supported with this model.")
 
 
 def check_schema(schema):

@@ -54,6 +54,19 @@ def call(server, name):
         (JEV, 400, {"detail": {"error_type": "max_tokens_exceeded", "message": "why"}}, "final"),
         (JEV, 422, {"detail": [{"loc": ["body"], "msg": "why", "type": "x"}]}, "final"),
         (JEV, 403, {"detail": "why"}, "stop"),
+        ("dashscope:m", 429, error(QUOTA, code="insufficient_quota"), "throttled"),
+        ("minimax:m", 200, {"base_resp": {"status_code": 1002, "status_msg": "rate limit"}}, "throttled"),
+        ("minimax:m", 200, {"base_resp": {"status_code": 1008, "status_msg": "why"}}, "stop"),
+        (COMPAT, 429, error(code="1113"), "stop"),
+        # None of these is a filter's verdict.
+        (COMPAT, 500, error("The guardrail service is down", code="content_filter_error"), "retry"),
+        (COMPAT, 451, error("This region is not served"), "final"),
+        (
+            COMPAT,
+            422,
+            {"detail": [{"loc": ["body"], "msg": "why", "input": "Define content_filter"}]},
+            "final",
+        ),
         (COMPAT, 501, error(), "stop"),
         (COMPAT, 429, "<h1>Slow down</h1>", "throttled"),
         (COMPAT, 403, "<h1>Blocked by content_filter at your office</h1>", "retry"),
@@ -72,7 +85,23 @@ def test_an_error_in_mid_run(server, name, status, body, kind):
     assert "<" not in fault.message and len(fault.message) < 500
 
 
-@pytest.mark.parametrize("name", [OPENAI, CLAUDE, GROK, GEMINI, ROUTER, JEV, CLEF, COMPAT])
+@pytest.mark.parametrize(
+    "name",
+    [
+        OPENAI,
+        CLAUDE,
+        GROK,
+        GEMINI,
+        ROUTER,
+        JEV,
+        CLEF,
+        COMPAT,
+        "deepseek:m",
+        "dashscope:m",
+        "zai:m",
+        "moonshot:m",
+    ],
+)
 def test_spent_credit_stops_the_model_and_says_why(server, name):
     server.switches.credit = 0
     fault = call(server, name)
@@ -108,6 +137,32 @@ def test_a_content_filters_400_is_an_outcome(server):
     reply = call(server, "azure:gpt-6-luna")
 
     assert (reply.status, reply.cost, server.count) == ("blocked", 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "words"),
+    [
+        (400, error("Inappropriate content.", code="data_inspection_failed"), "Inappropriate"),
+        (400, error("Content Exists Risk"), "Exists Risk"),
+        (400, error("内容可能不安全", code="1301"), "不安全"),
+        (422, error("input new_sensitive (1026)"), "1026"),
+        (500, error("output new_sensitive (1027)"), "1027"),
+        (200, {"base_resp": {"status_code": 1027, "status_msg": "flagged"}}, "flagged"),
+        (451, error("Blocked.", type="censorship_blocked"), "Blocked"),
+        (451, error("Upstream", metadata={"raw": '{"error": {"type": "censorship_blocked"}}'}), "Upstream"),
+        (400, error("Stopped.", code="OutputTextSensitiveContentDetected"), "Stopped"),
+        (400, error("Stopped.", code="our_own_moderation_rule"), "Stopped"),
+        (400, error("The request was rejected because it was considered high risk"), "high risk"),
+        (403, {"code": "permission-denied", "error": "Content violates usage guidelines."}, "guidelines"),
+        (400, error("Flagged.", code="cyber_policy"), "Flagged"),
+        (200, {"status": "failed", **error("Flagged.", code="bio_policy")}, "Flagged"),
+    ],
+)
+def test_every_vendors_filter_is_blocked_in_its_own_words_even_on_the_first_call(server, status, body, words):
+    server.script = [Error(status, body)]
+    reply = call(server, COMPAT)
+
+    assert (reply.status, server.count) == ("blocked", 1) and words in reply.ending
 
 
 def test_the_vendor_can_overrule_the_status(server):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import pytest
 from support.server import Error, Refusal, Truncated
@@ -10,7 +11,10 @@ from support.server.client import answer, ask, backend_at, requests
 from auditlang.base.errors import UsageError
 from auditlang.compiler.bind import bind
 from auditlang.compiler.model.kinds import ShownOption
+from auditlang.compiler.model.messages import Message
 from auditlang.compiler.model.requests import Decision
+from auditlang.runtime.backends.profiles import Profile
+from auditlang.runtime.backends.remote.model import settle
 from auditlang.runtime.replies import Fault, Reply, Token
 from auditlang.workflows.specs import load_spec
 
@@ -37,6 +41,26 @@ MODELS = {
     "gemini:gemini-3.5-flash": TEXT,
     "openrouter:meta-llama/llama-4-scout@groq": ALL,
     "openrouter:anthropic/claude-sonnet-5@anthropic": TEXT,
+    "openai:gpt-5.5-pro": TEXT,
+    "openai-responses:gpt-6-luna": ALL,
+    "gemini-native:gemini-4-neon": TEXT,
+    "vertex:gemini-2.5-flash": ALL,
+    "vertex:gemini-3.6-flash": TEXT,
+    "deepseek:deepseek-flash": TEXT,
+    "deepseek:deepseek-reasoner": TEXT,
+    "dashscope:qwen3.5-plus": TEXT,
+    "dashscope:qwen3-32b": ALL,
+    "zai:glm-5.2": TEXT,
+    "zai:glm-5.3": TEXT,
+    "moonshot:kimi-k3": TEXT,
+    "moonshot:kimi-k2.6": ("stated",),
+    "minimax:MiniMax-M3": TEXT,
+    "mistral:mistral-large-latest": TEXT,
+    "groq:openai/gpt-oss-120b": TEXT,
+    "together:org/model": TEXT,
+    "bedrock:qwen.qwen3-32b": TEXT,
+    "bedrock:openai.gpt-5.6-luna": ALL,
+    "bedrock:anthropic.claude-haiku-5-5": TEXT,
     "ollama:qwen3": ALL,
     "vllm-server:org/model": ALL,
     "compat:anything": ALL,
@@ -71,7 +95,7 @@ def test_every_read_that_a_model_offers_works(server, name, reads):
         assert replies["choice"].choice == "cold"
     else:
         assert json.loads(replies["stated"].text) == {"probability_yes": 0.8}
-        assert {replies["sampled"].text, replies["open"].text} <= {"Yes", "No"}
+        assert {replies[read].text for read in ("sampled", "open") if read in replies} <= {"Yes", "No"}
     if "logprob" in reads:
         expected = {b"Yes": math.log(0.8), b"No": math.log(0.2)}
         assert dict(replies["logprob"].tokens[0].top) == pytest.approx(expected)
@@ -92,11 +116,21 @@ def test_every_read_that_a_model_offers_works(server, name, reads):
         ("openrouter:org/m@host", "none", {"reasoning": {"enabled": False}}),
         ("openrouter:org/m@host", "low", {"reasoning": {"effort": "low"}}),
         ("compat:m", None, {}),
+        ("deepseek:deepseek-flash", None, {"thinking": {"type": "disabled"}}),
+        ("deepseek:deepseek-flash", "max", {"reasoning_effort": "max"}),
+        ("zai:glm-5.3", None, {"reasoning_effort": "low"}),
+        ("moonshot:kimi-k2.6", None, {"thinking": {"type": "disabled"}}),
+        ("dashscope:qwen3.5-plus", None, {"enable_thinking": False}),
+        ("dashscope:qwen3.5-plus", "high", {"enable_thinking": True, "thinking_budget": 8192}),
+        ("vllm-server:openai/gpt-oss-20b", None, {"reasoning_effort": "low"}),
+        ("ollama:qwen3", None, {"think": False}),
+        ("ollama:gpt-oss:20b", None, {"think": "low"}),
     ],
 )
 def test_thinking_is_the_least_possible_unless_the_profile_says(server, name, effort, sent):
     assert isinstance(ask(server, name, "open", effort=effort), Reply)
     fields = ("reasoning_effort", "reasoning", "thinking", "output_config", "chat_template_kwargs")
+    fields += ("enable_thinking", "thinking_budget", "think")
     assert {field: value for field, value in server.log[0].body.items() if field in fields} == sent
 
 
@@ -118,6 +152,9 @@ def test_a_thinking_model_has_no_logprobs_and_room_to_think(server):
         ("anthropic:claude-sonnet-5", {"settings": {"fallbacks": []}}, "cannot have `fallbacks`"),
         ("compat:m", {"settings": {"max_tokens": "many"}}, "wrong setting `max_tokens`"),
         ("compat:m", {"settings": {"max_tokens": -1}}, "wrong setting `max_tokens`"),
+        ("deepseek:deepseek-reasoner", {"effort": "none"}, "does not take the effort"),
+        ("zai:glm-5.2", {"settings": {"temperature": 1.5}}, "It takes 0 to 1"),
+        ("openai:gpt-5.5-pro", {"batch": True}, "no batch API"),
         ("compat:m", {"batch": True}, "no batch API"),
         ("compat:m", {"replicas": 2}, "Ray runs only"),
         ("openrouter:org/m", {}, "names no upstream"),
@@ -129,14 +166,35 @@ def test_a_profile_that_cannot_work_is_refused_before_any_call(server, name, fie
 
 
 @pytest.mark.parametrize(
-    ("name", "effort"), [("anthropic:claude-haiku-5-5", None), ("openai:gpt-6-luna", "low")]
+    ("name", "effort", "skipped"),
+    [
+        ("anthropic:claude-haiku-5-5", None, "warm hot narrow"),
+        ("anthropic:claude-haiku-4-5", None, "hot"),
+        ("openai:gpt-6-luna", "low", "warm hot narrow"),
+        ("openai:o1-mini", None, "warm hot narrow told"),
+        ("openai-responses:gpt-6-luna", None, ""),
+        ("deepseek:deepseek-flash", None, ""),
+        ("deepseek:deepseek-flash", "low", "warm hot narrow"),
+        ("openrouter:deepseek/deepseek-flash@deepseek", "low", "warm hot narrow"),
+        ("zai:glm-5.2", None, "hot"),
+        ("moonshot:kimi-k3", None, "warm hot wide"),
+        ("moonshot:kimi-k2.6", None, "hot wide"),
+        ("gemini:gemini-3.6-flash", None, "warm hot wide"),
+        ("gemini-native:gemini-3.5-flash", None, "warm hot wide"),
+        ("openrouter:google/gemini-4-neon@google-vertex", None, "warm hot wide"),
+        ("vertex:gemini-3.5-flash", None, ""),
+    ],
 )
-def test_a_temperature_that_the_model_cannot_take_is_never_dropped(server, name, effort, tmp_path):
+def test_what_is_declared_reaches_the_model_or_the_call_is_skipped(server, name, effort, skipped, tmp_path):
+    items = {"warm": "temperature 0.6", "hot": "temperature 1.5", "narrow": "top-p 0.95", "wide": "top-p 1"}
+    items |= {"told": 'system "Be brief."', "plain": ""}
     spec = tmp_path / "warm.audit"
-    spec.write_text('languages en open warm { ask "Why?" temperature 0.7 } open plain { ask "How?" }')
+    spec.write_text(
+        "languages en\n" + "".join(f'open {key} {{ ask "Why?" {items[key]} }}\n' for key in items)
+    )
     bindings = bind(load_spec(spec).plan(), backend_at(server.url, name, effort=effort).target)
 
-    assert [binding.query is None for binding in bindings] == [True, False]
+    assert [key for key, binding in zip(items, bindings, strict=True) if not binding.query] == skipped.split()
 
 
 @pytest.mark.parametrize("name", ["anthropic:claude-haiku-4-5", "openai:gpt-6-luna", "compat:m"])
@@ -223,20 +281,22 @@ def test_refusal_and_truncation_keep_their_names(server, name, query, said, stat
     assert (reply.status, reply.probabilities, reply.tokens) == (status, None, ())
 
 
-def test_output_that_failed_anthropics_schema_is_discarded(server):
+def test_output_that_failed_anthropics_schema_is_never_scored(server):
     content = [{"type": "text", "text": '{"probability_yes": 1}'}]
     server.script = [
         Error(200, {"content": content, "stop_reason": "schema_enforcement_failed", "usage": {}})
     ]
 
-    assert ask(server, "anthropic:claude-haiku-5-5").text == ""
+    assert ask(server, "anthropic:claude-haiku-5-5").status == "unfinished"
 
 
 def test_tokens_are_bytes_without_sentinels_or_made_up_places(server):
     half = "否".encode()[:2]
-    server.script = [completion("否", [entry(half, (half, -0.1), (b"x", -9999.0)), entry(b"\xa6")])]
+    server.script = [
+        completion("否", [entry(half, (half, -0.1), (b"y", -3.0), (b"x", -9999.0)), entry(b"\xa6")])
+    ]
 
-    assert ask(server, "compat:m", "logprob").tokens == (Token(half, ((half, -0.1),)),)
+    assert ask(server, "compat:m", "logprob").tokens == (Token(half, ((half, -0.1), (b"y", -3.0))),)
 
 
 @pytest.mark.parametrize(
@@ -254,6 +314,14 @@ def test_tokens_are_bytes_without_sentinels_or_made_up_places(server):
             "split",
             "llamacpp:m",
         ),
+        (
+            "logprob",
+            completion(logprobs=[entry(b"Yes", (b"Yes", 0), (b"No", -9999))]),
+            "placeholders",
+            "--read",
+        ),
+        ("logprob", completion(logprobs=[entry(b"Yes", (b"Yes", 0), (b"No", 0))]), "placeholders", "--read"),
+        ("sampled", completion(system_fingerprint="fp_ollama"), "defaults", "ollama:m"),
         ("sampled", completion(timings={}), "defaults", "llamacpp:m"),
         ("sampled", completion(system_fingerprint="vllm-0.36.0-1a2b"), "defaults", "vllm-server:m"),
     ],
@@ -300,3 +368,58 @@ def test_identity_holds_what_can_change_an_answer_and_nothing_else(server):
 
     assert {identity(**fields) for fields in same} == {identity()}
     assert len({identity(**fields) for fields in [{}, *other]}) == 1 + len(other)
+
+
+@pytest.mark.parametrize("name", [name for name, reads in MODELS.items() if "sampled" in reads])
+def test_a_rare_answer_is_sampled_whatever_the_default_top_p(server, name):
+    backend = backend_at(server.url_of(name.split(":")[0]), name)
+    body = json.dumps(backend.encode(*requests("sampled")))
+    least, most = backend.target.top_ps
+
+    # OpenAI, Anthropic and xAI cut nothing by default, and some models take one value only.
+    by_default = re.search("openai|azure|anthropic|xai", name) and "oss" not in name
+    assert re.search('"(top_p|topP)": 1', body) or by_default or least == most
+
+
+def test_ollama_is_sent_the_sampling_and_context_that_the_audit_needs(server):
+    long = (Message("user", "word " * 20_000),)
+    ask(server, "ollama:m", "sampled", settings={"keep_alive": "1h", "num_gpu": 0})
+    ask(server, "ollama:m", "logprob", {"messages": long})
+    ask(server, "ollama:m", "open", settings={"options": {"num_ctx": 2048}})
+    sampled, scored, own = (received.body for received in server.log)
+
+    assert {"top_k": 0, "top_p": 1, "repeat_penalty": 1, "num_gpu": 0}.items() <= sampled["options"].items()
+    assert (sampled["keep_alive"], sampled["truncate"], sampled["shift"]) == ("1h", False, False)
+    assert [body["options"]["num_ctx"] for body in (sampled, scored, own)] == [8192, 65_536, 2048]
+    assert scored["options"]["repeat_penalty"] == 1
+
+
+@pytest.mark.parametrize(("name", "field"), [("compat:m", "seed"), ("vllm-server:m", "chat_template_kwargs")])
+def test_an_optional_field_that_the_server_rejects_is_left_out_from_then_on(server, name, field):
+    server.script = [Error(400, {"error": {"message": f"{field} is not supported for Mistral tokenizers."}})]
+    replies = answer(backend_at(server.url, name), requests("open", 2))
+
+    assert all(isinstance(reply, Reply) for reply in replies)
+    assert [field in received.body for received in server.log] == [True, False, False]
+
+
+def test_at_a_vendors_own_address_compat_follows_its_row():
+    def model(url):
+        return settle(Profile(name="m", provider="compat", model="deepseek-flash", base_url=url))
+
+    known, other = model("https://api.deepseek.com/v1"), model("https://api.deepseek.com.example/v1")
+
+    assert (known.reads, known.fixed["thinking"]) == (TEXT, {"type": "disabled"})
+    assert known.provider.key_variable == "COMPAT_API_KEY"
+    assert other.reads == ALL and "revision" not in other.identity
+
+
+@pytest.mark.parametrize(
+    ("key", "header"), [("AIza0123456789", "x-goog-api-key"), ("ya29.a0123456", "authorization")]
+)
+def test_google_gets_a_key_in_its_own_header_and_a_token_as_a_bearer(server, monkeypatch, key, header):
+    monkeypatch.setenv("OUR_KEY", key)
+    ask(server, "vertex:gemini-2.5-flash", key_variable="OUR_KEY")
+
+    assert [name for name, value in server.log[0].headers.items() if key in value] == [header]
+    assert server.log[0].path.endswith("/v1/publishers/google/models/gemini-2.5-flash:generateContent")

@@ -3,6 +3,7 @@
 Our requests must fit the types that they publish, and their clients must accept the server's replies.
 """
 
+import inspect
 import json
 
 import anthropic
@@ -12,6 +13,7 @@ import typesafe_sdk
 from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
 from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming
 from openai.types.decision_create_params import DecisionCreateParams
+from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
 from pydantic import TypeAdapter
 from support.server.client import answer, ask, backend_at, requests
 from typesafe_sdk._schemas import models as typesafe_wire
@@ -60,6 +62,16 @@ def test_chat(server, openai_client):
     replies = [openai_client.chat.completions.create(**body) for body in bodies]
     assert [top.token for top in replies[0].choices[0].logprobs.content[0].top_logprobs] == ["Yes", "No"]
     assert not any(part.model_extra for reply in replies for part in (reply, reply.usage, *reply.choices))
+
+
+def test_responses(server, openai_client):
+    bodies = sent(server, "openai-responses:gpt-6-luna", "logprob", "stated", "sampled", "open")
+    bodies += sent(server, "openai:gpt-5.5-pro", "stated", effort="high")
+    assert_fits(ResponseCreateParamsNonStreaming, bodies)
+
+    reply = openai_client.responses.create(**bodies[0])
+    assert [top.token for top in reply.output[0].content[0].logprobs[0].top_logprobs] == ["Yes", "No"]
+    assert reply.output_text == "Yes" and not reply.model_extra
 
 
 def test_openai_errors(server, openai_client):
@@ -131,3 +143,70 @@ def test_anthropic_batches(server, anthropic_client):
 
     assert [line.result.type for line in api.results(first.id)] == ["expired", "errored", "succeeded"]
     assert [batch.id for batch in api.list(limit=1)] == [second.id, first.id]
+
+
+# The SDKs below are not among the project's dependencies. docs/providers.md says how to run these tests.
+
+
+def every_body(server, *names):
+    """For each read and each effort that these models take."""
+    bodies = []
+    for name in names:
+        for effort in ("default", *(backend_at(server.url, name).model.provider.efforts or ())):
+            backend = backend_at(server.url, name, effort=effort)
+            bodies += [backend.encode(*requests(read)) for read in (*backend.target.reads, "open")]
+    return bodies
+
+
+@pytest.mark.parametrize(
+    ("package", "kind", "names"),
+    [
+        ("groq", "CompletionCreateParams", ["groq:openai/gpt-oss-20b", "groq:qwen/qwen3.8-27b", "groq:m"]),
+        ("together", "CompletionCreateParamsNonStreaming", ["together:openai/gpt-oss-20b", "together:m"]),
+    ],
+)
+def test_groq_and_together(server, package, kind, names):
+    types = pytest.importorskip(f"{package}.types.chat.completion_create_params")
+
+    assert_fits(getattr(types, kind), every_body(server, *names))
+
+
+def test_mistral(server):
+    kind = pytest.importorskip("mistralai.client.models").ChatCompletionRequest
+    for body in every_body(server, "mistral:mistral-large-latest", "mistral:mistral-small-latest"):
+        assert body.items() <= kind.model_validate(body).model_dump(by_alias=True).items()
+
+
+def test_generate_content(server):
+    types = pytest.importorskip("google.genai.types")
+    for body in every_body(server, "vertex:gemini-2.5-flash", "gemini-native:gemini-4-neon"):
+        parts = [(types.GenerationConfig, body.pop("generationConfig"))]
+        parts += [
+            (types.Content, content) for content in (*body.pop("contents"), body.pop("systemInstruction"))
+        ]
+        for kind, part in parts:
+            assert (
+                kind.model_validate(part).model_dump(mode="json", by_alias=True, exclude_unset=True) == part
+            )
+        assert not body
+
+    reply = json.loads(ask(server, "vertex:gemini-2.5-flash", "logprob").raw)
+    assert types.GenerateContentResponse.model_validate(reply).text == "Yes"
+
+
+def test_zai(server):
+    create = pytest.importorskip("zai.api_resource.chat.completions").Completions.create
+    for body in every_body(server, "zai:glm-5.2", "zai:glm-5.3"):
+        assert body.keys() <= inspect.signature(create).parameters.keys()
+
+
+def test_dashscope(server):
+    module = pytest.importorskip("dashscope.protocols.native")
+    signatures = [
+        inspect.signature(method).parameters.keys()
+        for _, kind in inspect.getmembers(module, inspect.isclass)
+        for _, method in inspect.getmembers(kind, inspect.isfunction)
+    ]
+    fields = next(fields for fields in signatures if {"messages", "thinking_budget"} <= fields)
+
+    assert all(body.keys() <= fields for body in every_body(server, "dashscope:qwen3-32b"))

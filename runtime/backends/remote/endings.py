@@ -1,0 +1,53 @@
+"""Say how a reply ended. It is whole only if its finish reason is known to mean that."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from ...replies import Status
+from .errors import one_line
+from .wire import Failure
+
+_Meaning = Status | Literal["broken"]
+# Every vendor's finish reasons, in lower case. Where a reply gives two, the earlier meaning wins.
+_REASONS: dict[_Meaning, str] = {
+    "blocked": "content_filter content_filtered guardrail_intervened sensitive safety recitation language "
+    "blocklist prohibited_content spii image_safety image_prohibited_content image_recitation escalation "
+    "model_armor",
+    "refused": "refusal",
+    "broken": "error abort aborted network_error insufficient_system_resource",
+    "unfinished": "",
+    "truncated": "length max_tokens max_output_tokens model_length model_context_window_exceeded "
+    "continuation",
+    "complete": "stop end_turn stop_sequence eos eos_token completed complete",
+}
+_MEANINGS: dict[str, _Meaning] = {word: meaning for meaning in _REASONS for word in _REASONS[meaning].split()}
+_ORDER: list[_Meaning] = list(_REASONS)
+
+
+def ending(reasons: Sequence[str], unread: Sequence[str] = ()) -> tuple[Status, str]:
+    """The status, and the vendor's words where they add to it. Raises Failure if the vendor broke off.
+
+    `unread` describes each part of the reply that is neither text nor thinking, such as a tool call.
+    """
+    meanings: list[_Meaning] = [
+        _MEANINGS.get(reason.partition(":")[0].lower(), "unfinished") for reason in reasons
+    ]
+    if unread:
+        meanings.append("unfinished")
+    meaning = min(meanings, key=_ORDER.index)
+    if meaning == "complete" or meaning == "truncated" or meaning == "refused":
+        return meaning, ""
+    words = one_line(
+        ", ".join(dict.fromkeys([*(reason or "no finish reason" for reason in reasons), *unread]))
+    )
+    if meaning == "broken":
+        raise Failure("retry", f"the provider broke off its reply ({words})")
+    return meaning, words
+
+
+def tool_call(name: object) -> str:
+    return f"a call to the tool {name}"
+
+
+def other_part(kind: object) -> str:
+    return f"a part of type {kind}"

@@ -1,0 +1,61 @@
+"""OpenAI's Responses, which is the only way to some of its models."""
+
+from ....compiler.model.requests import Query, Request
+from ...replies import Usage
+from . import chat
+from .endings import ending, other_part, tool_call
+from .logprobs import with_tokens
+from .model import Model, merge
+from .provider import Json
+from .shapes import count, find, need, objects, required, text
+from .wire import Decoded, charge, served_model
+
+
+def encode(model: Model, request: Request) -> Json:
+    query = request.query
+    body: Json = {"input": chat.messages(query), "max_output_tokens": model.max_tokens(query)}
+    if query.read == "logprob":
+        listed = {"include": ["message.output_text.logprobs"], "top_logprobs": model.top_logprobs}
+        return model.fixed | body | listed | {"temperature": 0}
+    if query.schema:
+        schema = {"type": "json_schema", "name": "answer", "strict": True, "schema": query.schema}
+        body["text"] = {"format": schema}
+    return merge(model.decoding(query), model.fixed, body)
+
+
+def decode(model: Model, query: Query, body: Json) -> Decoded:
+    reasons = [text(find(body, "incomplete_details", "reason") or required(body, "status"))]
+    said: list[Json] = []
+    thoughts: list[Json] = []
+    unread: list[str] = []
+    for item in objects(need(list, body, "output")):
+        if item.get("type") == "reasoning":
+            thoughts += objects(item.get("content") or item.get("summary"))
+        elif item.get("type") == "message":
+            # Commentary is what a model says on the way to its answer.
+            (thoughts if item.get("phase") == "commentary" else said).extend(objects(item.get("content")))
+        else:
+            unread.append(tool_call(item["name"]) if "name" in item else other_part(item.get("type")))
+    kinds = [text(part.get("type")) for part in said]
+    unread += [other_part(kind) for kind in kinds if kind not in ("output_text", "refusal")]
+    status, words = ending([*reasons, "refusal"] if "refusal" in kinds else reasons, unread)
+    usage = body.get("usage")
+    tokens = Usage(
+        count(usage, "input_tokens"),
+        count(usage, "output_tokens"),
+        count(usage, "input_tokens_details", "cached_tokens"),
+        count(usage, "output_tokens_details", "reasoning_tokens"),
+    )
+    decoded = Decoded(
+        status,
+        "".join(text(part.get("text") or part.get("refusal")) for part in said),
+        thinking="\n\n".join(text(part.get("text")) for part in thoughts),
+        ending=words,
+        usage=tokens if usage else None,
+        cache_writes=count(usage, "input_tokens_details", "cache_write_tokens"),
+        cost=charge(model, usage),
+        served_model=served_model(body),
+    )
+    if query.read != "logprob":
+        return decoded
+    return with_tokens(model, decoded, [entry for part in said for entry in objects(part.get("logprobs"))])
