@@ -86,7 +86,8 @@ class Session:
         path = Path(settings.output or _default_name(audit.name, self._shard))
 
         def replaces(last: LastRun) -> bool:
-            return settings.fresh or (bool(audit.requirements) and last.is_over(self._only))
+            names = [model.job.progress.model for model in self.models]
+            return settings.fresh or (bool(audit.requirements) and last.is_over(names, self._only))
 
         def record(first: bool) -> None:
             if first:

@@ -27,6 +27,10 @@ def covers(asked: Items, other: Items) -> bool:
     return asked is None or (other is not None and set(other) <= set(asked))
 
 
+def together(one: Items, other: Items) -> list[str] | None:
+    return None if one is None or other is None else sorted({*one, *other})
+
+
 class LastRun(NamedTuple):
     """What a run file holds before an execution."""
 
@@ -35,12 +39,13 @@ class LastRun(NamedTuple):
     # It has had no reply for a week, and awaits no batch.
     idle: bool
 
-    def is_over(self, only: Items) -> bool:
-        """A command that asks for more than the verdict covered goes on with the run."""
+    def is_over(self, models: Collection[str], only: Items) -> bool:
+        """A command that asks for more items than the verdict covered goes on with the run."""
         if self.idle or not self.gave_verdict:
             return self.idle
         with explained(self.path), decoding(self.path), closing(open_database(self.path)) as database:
-            return any(covers(record.only, only) for record in shown_models(database) if record.target)
+            covered = {one.name: covers(one.only, only) for one in shown_models(database) if one.target}
+        return any(covered.values()) and all(covered.get(name, True) for name in models)
 
 
 def last_run(path: Path, audit: str) -> LastRun | None:

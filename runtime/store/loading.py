@@ -26,6 +26,7 @@ from .codes import newest_codings
 from .database import damaged, decoding
 from .format1 import ModelRecord, decode_query
 from .gathering import LEFT_OUT, Gatherer, imported_calls
+from .lifecycle import together
 from .snapshot import Snapshot, open_snapshot
 
 
@@ -152,7 +153,7 @@ def _join_shards(parts: Iterable[_Model]) -> list[_Model]:
                 new.bindings,
             )
             if same and set(known.shards).isdisjoint(new.shards):
-                only = known.only and new.only and [*known.only, *new.only]
+                only = together(known.only, new.only)
                 model.record = replace(known, shards=known.shards + new.shards, only=only)
                 model.files += part.files
                 break

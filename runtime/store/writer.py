@@ -4,7 +4,7 @@ import hashlib
 import math
 import sqlite3
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator, MutableMapping
+from collections.abc import Callable, Generator, Iterable, Iterator, MutableMapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -38,7 +38,7 @@ from .format1 import (
     storable,
     to_json,
 )
-from .lifecycle import LastRun, last_run, lock, move_aside
+from .lifecycle import LastRun, last_run, lock, move_aside, together
 from .spool import Spool
 
 _MOST_ENCODED = 20_000
@@ -159,37 +159,54 @@ class RunWriter:
         )
 
     def set_plan(self, plan: Plan, sources: dict[str, bytes]) -> None:
-        """Make this the one plan in the file, and match every model to it.
-
-        Runs are passed on, so all that was taken out of the spec is wiped, but for prompts that have a reply.
-        """
+        """Make this the one plan in the file, and match every model to it."""
         audit, cells = encode_plan(plan)
-        contents = sorted((name, hashlib.sha256(content).hexdigest()) for name, content in sources.items())
-        fingerprint = hashlib.sha256(f"{audit}{cells}{to_json(contents)}".encode()).hexdigest()
-        earlier = self._database.execute("SELECT fingerprint FROM plans").fetchall()
-        if earlier == [(fingerprint,)]:
+        stored = self._database.execute("SELECT fingerprint FROM plans").fetchall()
+        if stored == [(_fingerprint(audit, cells, sources),)]:
             return
-        if earlier:
+        self._replace_plan((time.time(), plan.audit.name, plan_hash(plan)), audit, cells, sources)
+        self._drop_queries(keep=())
+        for record in self.models():
+            only = record.only and [item for item in record.only if item in plan.audit.items]
+            if record.target is None:
+                self._put(replace(record, bindings=_imported_bindings(plan)))
+            else:
+                bindings = self.add_queries(rebind(plan, record.target))
+                self._put(replace(record, bindings=bindings, only=only))
+
+    def set_sources(self, sources: dict[str, bytes]) -> None:
+        """Keep the latest plan as it is, with these as its files."""
+        latest = "SELECT time, name, hash, audit, cells FROM plans ORDER BY id DESC"
+        *heading, audit, cells = self._database.execute(latest).fetchone()
+        self._replace_plan(heading, audit, cells, sources)
+        self._drop_queries(keep=[key for record in self.models() for key, _, _ in record.bindings])
+
+    def _replace_plan(
+        self, heading: Sequence[object], audit: str, cells: str, sources: dict[str, bytes]
+    ) -> None:
+        """Runs are passed on, so earlier versions are wiped."""
+        if self._database.execute("SELECT 1 FROM plans").fetchone():
             self._mark("plan")
         self._database.execute("PRAGMA secure_delete = ON")
+        # Emptying a table overwrites all its pages, with any copies that SQLite has left in them.
         self._database.execute("DELETE FROM plans")
         self._database.execute("DELETE FROM sources")
-        self._database.execute(
-            "DELETE FROM queries WHERE NOT EXISTS (SELECT 1 FROM replies WHERE key = queries.key)"
-        )
         row = self._database.execute(
             "INSERT INTO plans VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-            (time.time(), plan.audit.name, plan_hash(plan), fingerprint, audit, cells),
+            (*heading, _fingerprint(audit, cells, sources), audit, cells),
         )
         self._database.executemany(
             "INSERT INTO sources VALUES (?, ?, ?)",
             [(row.lastrowid, storable(name), content) for name, content in sources.items()],
         )
-        for record in self.models():
-            if record.target is None:
-                self._put(replace(record, bindings=_imported_bindings(plan)))
-            else:
-                self._put(replace(record, bindings=self.add_queries(rebind(plan, record.target))))
+
+    def _drop_queries(self, keep: Sequence[str]) -> None:
+        """A prompt that has a reply always stays: it was paid for, and an edit may bring it back."""
+        self._database.execute(
+            "DELETE FROM queries WHERE key NOT IN (SELECT value FROM json_each(?)) "
+            "AND NOT EXISTS (SELECT 1 FROM replies WHERE key = queries.key)",
+            (to_json(keep),),
+        )
 
     def add_queries(self, bindings: list[Binding]) -> list[tuple[str, int, int]]:
         """Returns the bindings as a ModelRecord holds them."""
@@ -211,7 +228,7 @@ class RunWriter:
                 known = ModelRecord.decode(earlier[0])
             record = replace(record, provenance=known.provenance | record.provenance, replied=known.replied)
             # `--only` never takes back what an earlier execution asked for.
-            record.only = record.only and known.only and sorted({*known.only, *record.only})
+            record.only = together(known.only, record.only)
             if known.shard_count == record.shard_count:
                 record.shards = sorted({*known.shards, *record.shards})
         if record.target is not None:
@@ -350,6 +367,11 @@ class _Notes(MutableMapping[str, str]):
         with explained(self._writer.path):
             self._database.execute(statement, (self._identity, *values))
         self._writer.commit()
+
+
+def _fingerprint(audit: str, cells: str, sources: dict[str, bytes]) -> str:
+    contents = sorted((name, hashlib.sha256(content).hexdigest()) for name, content in sources.items())
+    return hashlib.sha256(f"{audit}{cells}{to_json(contents)}".encode()).hexdigest()
 
 
 def _identity(target: Target | None) -> str:
