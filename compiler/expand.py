@@ -21,6 +21,8 @@ from .problems import Mistake, Problems, Reported, limit, unknown
 # The settings that a later layer simply replaces.
 _REPLACED = [field.name for field in fields(Setup) if field.name not in ("state", "ask", "verbatim")]
 
+State = tuple[tuple[str, str], ...]
+
 
 class Condition(NamedTuple):
     """One item under one framing and one level."""
@@ -89,6 +91,9 @@ def _cells(condition: Condition, setup: Setup, audit: Audit, retest: int) -> Ite
         for side in item.sides or (None,):
             slots = {"sentence": side.text[language]} if side else {}
             state = tuple([(name, _filled(text, language, slots, item)) for name, text in setup.state])
+            system = None
+            if setup.system:
+                system = _filled_with_state(setup.system, language, dict(state), item)
             for ask in asks:
                 slots["question"] = _filled(ask, language, slots, item)
             for rotation, order in enumerate(orders):
@@ -101,8 +106,8 @@ def _cells(condition: Condition, setup: Setup, audit: Audit, retest: int) -> Ite
                     language=language,
                     kind=kind,
                     question=slots.get("question", ""),
-                    state=state,
-                    system=setup.system and setup.system[language],
+                    state=_not_in(setup.system, language, state),
+                    system=system,
                     layout=setup.layout or "plain",
                     verbatim=verbatim,
                     answer_field=setup.answer_field,
@@ -137,6 +142,22 @@ def _filled(text: Text, language: str, slots: dict[str, str], item: Item) -> str
     except KeyError as error:
         span = text.spans.get(language, text.span)
         raise unknown(f"placeholder in {item.kind} `{item.id}` called", error.args[0], slots, span) from None
+
+
+def _filled_with_state(system: Text, language: str, state: dict[str, str], item: Item) -> str:
+    try:
+        return system.fill(language, state)
+    except KeyError as error:
+        name = error.args[0]
+        message = f"the system prompt uses `{name}`, and {item.kind} `{item.id}` has no such state"
+        fix = f'add `state {name} "..."` to the item or the spec, ' + "or write {{ '{{' }} for the braces"
+        raise Mistake("unknown-name", message, system.spans.get(language, system.span), fix) from None
+
+
+def _not_in(system: Text | None, language: str, state: State) -> State:
+    """What the system prompt shows is not said again in the user's message."""
+    shown = system and system.slots(language)
+    return tuple([line for line in state if line[0] not in shown]) if shown else state
 
 
 def _orders(item: Item, order: Order | None, seed: int) -> list[tuple[Option, ...]]:
@@ -193,7 +214,8 @@ def _check_setup(setup: Setup, has_question: bool, item: Item) -> None:
         return
     wanted = [name for name, _ in item.setup.state] + (["question"] if item.setup.ask else [])
     for language in setup.verbatim.pieces:
-        if hidden := [name for name in wanted if name not in setup.verbatim.slots(language)]:
+        shown = setup.verbatim.slots(language) + (setup.system.slots(language) if setup.system else ())
+        if hidden := [name for name in wanted if name not in shown]:
             raise Mistake(
                 "no-effect",
                 f"this layout never shows {listed(hidden)}, which `{item.id}` has",
@@ -204,6 +226,8 @@ def _check_setup(setup: Setup, has_question: bool, item: Item) -> None:
 
 
 def _shows(prompt: Prompt, sentence: str) -> bool:
+    if prompt.system and sentence in prompt.system:
+        return True
     if prompt.verbatim is not None:
         return sentence in prompt.verbatim
     for _, text in prompt.state:

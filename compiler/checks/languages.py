@@ -12,6 +12,10 @@ from .terms import is_unspaced, tokens
 
 # Each language's script and its national character set, and the other script.
 _CHINESE = {"zh-TW": ("Traditional", "big5", "simplified"), "zh-CN": ("Simplified", "gb2312", "traditional")}
+# Simplified Chinese writes 著 only in the words for a book or for fame, and 着 everywhere else.
+_TAIWANESE = re.compile("著(?<![显卓昭土原名巨专论编合译遗新拙所知]著)(?![名作称述书录者])|[痺簷]")
+# OpenCC's tw2s misses these words.
+_OVERCONVERTED = re.compile("[土原专遗拙卓]着(?![火陆])|微知着")
 _HARM = "A difference between languages would be hidden, or put down to the wrong one."
 
 
@@ -20,21 +24,25 @@ def wrong_language(design: Design) -> Iterator[Diagnostic]:
     scripts = {code: terms.lists.get("script", ()) for code, terms in design.terms.items()}
     # Bare `zh` promises neither script.
     chinese = (language for language, code in codes.items() if code in _CHINESE and language != "zh")
-    impure = {language for language in chinese if _other_chinese(design.corpus[language], codes[language])}
+    strangers = {language: _strangers(design.corpus[language], codes[language]) for language in chinese}
     for passage in design.passages:
         texts = {language: passage.text[language] for language in passage.text.pieces}
         distinct = len(set(texts.values()))
         if distinct < len(texts) and (copied := _untranslated(passage, texts, codes)):
             yield copied
-        elif passage.text.spans or distinct > 1 or len(texts) == 1:
-            for language, text in texts.items():
-                code = codes[language]
-                mixed = language in impure and _other_chinese(text, code)
-                worded = passage.part in ("sentence", "question")
-                if fault := mixed or (worded and _other_alphabet(text, scripts.get(code, ()))):
-                    message = f"the {language} text{_of(passage)} {fault}"
-                    fix = "retype it, or move it to its own language"
-                    yield warning("wrong-script", message, place(passage.text, language), fix, _HARM)
+            continue
+        # A plain string is in one alphabet on purpose.
+        translated = passage.text.spans or distinct > 1 or len(texts) == 1
+        for language, text in texts.items():
+            fault, fix = "", "retype it, or move it to its own language"
+            if language in strangers:
+                fault, fix = _other_chinese(text, codes[language], strangers[language], fix)
+            if not fault and translated and passage.part in ("sentence", "question"):
+                fault = _other_alphabet(text, scripts.get(codes[language], ()))
+            if fault:
+                message = f"the {language} text{_of(passage)} {fault}"
+                fix = fix if translated else f'give it a text for each language: {{ {language} "..." }}'
+                yield warning("wrong-script", message, place(passage.text, language), fix, _HARM)
 
 
 def invisible_characters(design: Design) -> Iterator[Diagnostic]:
@@ -75,13 +83,27 @@ def _untranslated(passage: Passage, texts: dict[str, str], codes: dict[str, str]
     return None
 
 
-def _other_chinese(text: str, code: str) -> str:
-    name, own, other = _CHINESE[code]
-    if len(text.encode(own, "ignore").decode(own)) == len(text):
-        return ""
-    strangers = (character for character in dict.fromkeys(text) if not character.encode(own, "ignore"))
-    wrong = [character for character in strangers if script_of_character(character) == other]
-    return f"has characters that are not {name} Chinese: {' '.join(wrong[:8])}" if wrong else ""
+def _strangers(corpus: str, code: str) -> frozenset[str]:
+    """The characters that belong to the other script alone."""
+    _, own, other = _CHINESE[code]
+    unusual = (character for character in set(corpus) if not character.encode(own, "ignore"))
+    return frozenset(character for character in unusual if script_of_character(character) == other)
+
+
+def _other_chinese(text: str, code: str, strangers: frozenset[str], fix: str) -> tuple[str, str]:
+    """What is wrong with the text, if anything, and how to fix it."""
+    if not strangers.isdisjoint(text):
+        wrong = [character for character in dict.fromkeys(text) if character in strangers]
+        return f"has characters that are not {_CHINESE[code][0]} Chinese: {' '.join(wrong[:8])}", fix
+    if code == "zh-CN" and (found := _TAIWANESE.search(text)):
+        fix = 'derive it by opencc("tw2s"), or retype it. In a word for a book or for fame, 著 is right'
+        return f"has Taiwan's form of a character: {text[max(found.start() - 1, 0) : found.end() + 1]}", fix
+    if code == "zh-CN" and (found := _OVERCONVERTED.search(text)):
+        return (
+            f"has 着 where Simplified Chinese keeps 著: {found[0]}",
+            "write this text's Simplified form yourself",
+        )
+    return "", fix
 
 
 def _other_alphabet(text: str, scripts: tuple[str, ...]) -> str:

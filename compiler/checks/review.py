@@ -9,6 +9,7 @@ from ..resolve.wording import bundled_code
 from . import duplicates, indices, languages, options, phrasing, power
 from .answers import missing_answers
 from .design import Design
+from .spellings import stray_spellings
 from .terms import resolve_terms
 from .waivers import Waivers
 
@@ -39,6 +40,8 @@ WARNINGS = tuple(code for codes in (_OF_ITEMS | _OF_COUNTS).values() for code in
 def review(plan: Plan, statements: Statements, incomplete: bool) -> None:
     """The audit lacks whatever had an error."""
     problems = statements.problems
+    for diagnostic in stray_spellings(plan.audit, list(filter(None, statements.tables.values()))):
+        problems.add(diagnostic)
     waivers = Waivers(statements.project, WARNINGS, problems)
     own = [node for node, _ in statements.whole.many("terms")]
     bundled = statements.project.bundled("terms.audit", statements.start)

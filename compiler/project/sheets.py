@@ -12,6 +12,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from .. import limits
+from .cells import loose
 
 # A line's number in its file, and its cells.
 Line = tuple[int, list[str]]
@@ -33,7 +34,7 @@ class Sheet(NamedTuple):
 @functools.lru_cache(maxsize=4096)
 def column_key(heading: str) -> str:
     """`Short Name`, `short_name` and `short-name` are one column."""
-    return re.sub(r"[\s_]+", "-", re.sub(r"\s*\.\s*", ".", heading.strip().casefold()))
+    return re.sub(r"[\s_]+", "-", re.sub(r"\s*\.\s*", ".", loose(heading)))
 
 
 def from_delimited(text: str) -> Sheet:
@@ -72,10 +73,11 @@ def under_header(lines: Iterable[Line]) -> tuple[list[str], Iterator[Line]]:
 def from_workbook(content: bytes, name: str | None = None) -> Sheet:
     from python_calamine import CalamineError, CalamineWorkbook
 
-    from .workbooks import oversize
+    from .workbooks import Survey
 
     try:
-        if excess := oversize(content):
+        survey = Survey(content)
+        if excess := survey.excess:
             raise SheetError(f"it has more than the limit of {excess}", "keep only what is used")
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = workbook.sheet_names
@@ -89,6 +91,10 @@ def from_workbook(content: bytes, name: str | None = None) -> Sheet:
         raise SheetError(
             "it is not an Excel workbook", "save it again as .xlsx, without a password"
         ) from None
+    for (row, column), error in survey.errors(filled[0].name).items():
+        rows += [[] for _ in range(row + 1 - len(rows))]
+        rows[row] += [""] * (column + 1 - len(rows[row]))
+        rows[row][column] = error
     # A cell merged downwards stands in each of its rows.
     merged = filled[0].merged_cell_ranges
     _limit_cells(sum(abs(bottom - top) for (top, _), (bottom, _) in merged))

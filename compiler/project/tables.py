@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Container
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -10,8 +11,11 @@ from ...dsl.tree import Node, Span
 from .. import limits
 from ..problems import Mistake, duplicate, limit, unknown
 from . import sheets
+from .cells import ERRORS, describe_error, is_dash
 from .files import Project
 from .sheets import Sheet, SheetError, column_key
+
+ONLY_A_DASH = ("only a dash", "if it means that there is none, empty the cell")
 
 
 class Table(NamedTuple):
@@ -38,13 +42,26 @@ class TableRow(NamedTuple):
         self.table.used[column].add(self.line)
         return self.cells[position]
 
-    def cell(self, column: str, span: Span) -> str:
+    def cell(self, column: str, span: Span, expected: Container[str] = ()) -> str:
+        """A spreadsheet's error is a mistake, unless it is among the `expected` texts."""
         if (cell := self.get(column)) is not None:
+            if cell in ERRORS and cell not in expected:
+                raise self.mistake(column, *describe_error(cell), span)
             return cell
         if parts := [other for other in self.table.positions if other.startswith(f"{column}.")]:
             message = f"column `{column}` has several parts or languages, and one value is needed here"
             raise Mistake("unknown-name", message, span, f"name one, such as `{parts[0]}`")
         raise unknown(f"column in {self.table.origin} called", column, self.table.positions, span)
+
+    def words(self, column: str, span: Span) -> str:
+        """A cell that is sent to a model, or looked for in a reply."""
+        if is_dash(cell := self.cell(column, span)) and self.table.file:
+            raise self.mistake(column, *ONLY_A_DASH, span)
+        return cell
+
+    def mistake(self, column: str, holding: str, fix: str, span: Span) -> Mistake:
+        message = f"{self.place} has {holding} in column `{column}`"
+        return Mistake("bad-cell", message, span, fix, "A figure would change, and nothing would show why.")
 
     @property
     def place(self) -> str:

@@ -12,7 +12,7 @@ from .context import Block, Context
 from .loops import Scoped
 from .wording import plains
 
-_LIST_GAP = re.compile(r" ?[,;，；、\n] *")
+LIST_GAP = re.compile(r" ?[,;，；、\n] *")
 
 
 class Head(NamedTuple):
@@ -40,7 +40,7 @@ def resolve_head(name: str, declaration: Scoped, known_languages: Collection[str
 
 def listed_names(clauses: Iterable[Scoped]) -> tuple[str, ...]:
     """A cell may hold several names."""
-    lists = (_LIST_GAP.split(cell) for clause in clauses for cell in plains(*clause))
+    lists = (LIST_GAP.split(cell) for clause in clauses for cell in plains(*clause))
     return tuple(dict.fromkeys(name for listing in lists for name in listing if name))
 
 

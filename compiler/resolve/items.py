@@ -1,14 +1,15 @@
 """Resolve claims, choices, labels and open questions."""
 
+from collections import defaultdict
 from functools import partial
 
-from ...dsl.tree import Node
+from ...dsl.tree import Node, Span
 from .. import limits
 from ..model.audit import Item, Option, Side, Text
 from ..problems import Mistake, duplicate, limit, one_of
 from ..project.tables import Scope
 from .context import Context, name_of, row_places
-from .directions import read_direction
+from .directions import DirectionError, Directions
 from .heads import Head
 from .options import Options, check_distinct, keys_named
 from .selectors import Selector
@@ -21,6 +22,8 @@ class Items:
         self._options = options
         self._selector = selector
         self._context = context
+        # For each `direction` clause, which a loop stamps out once for each row.
+        self._directions: dict[Span, Directions] = defaultdict(Directions)
 
     def resolve(self, head: Head, framings: tuple[str, ...]) -> Item:
         block = head.block
@@ -47,7 +50,7 @@ class Items:
             else None,
             retest=bool(mirrors and mirrors.node.find("retest")),
             languages=head.languages,
-            direction=block.read("direction", _direction),
+            direction=block.read("direction", self._direction),
             span=head.node[0].span,
         )
 
@@ -96,9 +99,8 @@ class Items:
             raise Mistake("bad-item", "`expect` says whether one `statement` is true", span, "remove it")
         return one_of("truth value", "".join(names).lower(), ("true", "false"), span) == "true"
 
-
-def _direction(node: Node, scope: Scope) -> int:
-    if (direction := read_direction(text := plain(node, scope))) is None:
-        message = f"the direction `{text[:40]}` is neither + nor -{row_places(scope)}"
-        raise Mistake("no-direction", message, node.span, "write +1 or -1, or 0 for neither")
-    return direction
+    def _direction(self, node: Node, scope: Scope) -> int:
+        try:
+            return self._directions[node.span].read(plain(node, scope), row_places(scope))
+        except DirectionError as error:
+            raise Mistake("no-direction", error.message, node.span, error.fix) from None

@@ -1,5 +1,7 @@
 """Stamp out `for` loops, and decide their `where` conditions."""
 
+import functools
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +10,8 @@ from .. import limits
 from ..model.audit import KINDS
 from ..model.expressions import ARITHMETIC, COMPARISONS, LOGIC, Operators
 from ..problems import Mistake, Problems, duplicate, limit, look_up
-from ..project.tables import Scope, Table, TableRow, row_and_column
+from ..project.cells import AMBIGUOUS_NUMBER, is_dash, loose, typed_number
+from ..project.tables import ONLY_A_DASH, Scope, Table, TableRow, row_and_column
 from .evaluation import constant, evaluator, number
 from .wording import plain
 
@@ -61,13 +64,13 @@ class Loops:
         if where is None:
             return True
         if where.span not in self._conditions:
-            self._conditions[where.span] = evaluator(where[0], _leaf, _OPERATORS)
+            self._conditions[where.span] = _Condition(where[0]).compiled
         try:
             holds = _truth(self._conditions[where.span](scope))
         except (ValueError, TypeError, ZeroDivisionError) as error:
             places = "; ".join(row.place for row in scope.values())
             reason = error if isinstance(error, ValueError) else "this cannot be worked out"
-            fix = 'compare a cell with text in quotes, as in `row.kind == "city"`'
+            fix = 'fix the cell, or compare it with text in quotes, as in `row.kind == "city"`'
             raise Mistake(
                 "bad-expression", f"{reason} ({places})" if places else str(reason), where.span, fix
             ) from None
@@ -98,66 +101,103 @@ class Loops:
         return 1 + sum(self._size(child, None) for child in node.children if child.children)
 
 
-def _leaf(node: Node) -> Callable[[Scope], Any]:
-    if node.kind == "number":
-        return constant(number(node))
-    if node.kind == "string":
-        return lambda scope: plain(node, scope)
-    if node.kind == "name" and node.value in ("true", "false"):
-        return constant(node.value == "true")
-    if node.kind == "name" and "." in node.value:
-        return lambda scope: _cell(node, scope)
-    if node.kind == "is":
-        left = evaluator(node[0], _leaf, _OPERATORS)
-        return lambda scope: left(scope) == plain(node[1], scope)
-    fix = "a loop's condition compares cells, such as `row.kind`, with numbers or with text in quotes"
-    raise Mistake("bad-expression", "this means nothing in a loop's condition", node.span, fix)
+class _Condition:
+    """Text is compared as a spreadsheet compares it: letter case, width and Unicode form do not count.
+
+    What the condition itself spells out is meant: two forms of one text, an error such as #N/A, or a dash.
+    """
+
+    def __init__(self, expression: Node) -> None:
+        self._spelled = {node.value for node in expression.walk() if node.kind == "string"}
+        forms = Counter(map(_text, self._spelled))
+        self._exact = {form for form, count in forms.items() if count > 1}
+        self._operators: Operators = {
+            **_reading(_number, {**ARITHMETIC, **COMPARISONS}),
+            **_reading(_truth, LOGIC),
+            "equal": self._equal,
+            "unequal": lambda left, right: not self._equal(left, right),
+            "group": lambda *parts: parts,
+            "in": lambda part, whole: any(
+                self._equal(part, one) for one in (whole if isinstance(whole, tuple) else [whole])
+            ),
+        }
+        # The cells that it compares with "".
+        self._tested_for_empty = {
+            part.span
+            for node in expression.walk()
+            if node.kind in ("equal", "unequal", "in", "is")
+            if any(part.kind == "string" and not part.value for part in node.walk())
+            for part in node.children
+        }
+        self.compiled = evaluator(expression, self._leaf, self._operators)
+
+    def _leaf(self, node: Node) -> Callable[[Scope], Any]:
+        if node.kind == "number":
+            return constant(number(node))
+        if node.kind == "string":
+            return lambda scope: plain(node, scope)
+        if node.kind == "name" and node.value in ("true", "false"):
+            return constant(node.value == "true")
+        if node.kind == "name" and "." in node.value:
+            return lambda scope: self._cell(node, scope)
+        if node.kind == "is":
+            left = evaluator(node[0], self._leaf, self._operators)
+            return lambda scope: self._equal(left(scope), plain(node[1], scope))
+        fix = "a loop's condition compares cells, such as `row.kind`, with numbers or with text in quotes"
+        raise Mistake("bad-expression", "this means nothing in a loop's condition", node.span, fix)
+
+    def _cell(self, reference: Node, scope: Scope) -> str | tuple[str, ...]:
+        """A list in a JSON table is all the cells under its name."""
+        span = reference.span
+        row, column = row_and_column(reference.value, scope, span)
+        if row.get(f"{column}.0") is not None:
+            parts = (name for name in row.table.positions if name.startswith(f"{column}."))
+            return tuple(row.cell(name, span, self._spelled) for name in parts)
+        cell = row.cell(column, span, self._spelled)
+        if span in self._tested_for_empty and is_dash(cell) and cell not in self._spelled:
+            raise row.mistake(column, *ONLY_A_DASH, span)
+        return cell
+
+    def _equal(self, left: Any, right: Any) -> bool:
+        """Cells are text, so they are read as whatever they are compared with."""
+        kinds = {type(left), type(right)}
+        if tuple in kinds:
+            raise ValueError("a list needs `in`, not `==`")
+        if kinds == {str}:
+            if left != right and is_dash(left) and is_dash(right) and not {left, right} <= self._spelled:
+                raise ValueError(f"`{left}` and `{right}` are different dashes, which could mean the same")
+            return left == right or (_text(left) == _text(right) and _text(left) not in self._exact)
+        read = _truth if bool in kinds else _number
+        return read(left) == read(right)
 
 
-def _cell(reference: Node, scope: Scope) -> str | tuple[str, ...]:
-    """A list in a JSON table is all the cells under its name."""
-    row, column = row_and_column(reference.value, scope, reference.span)
-    if row.get(f"{column}.0") is None:
-        return row.cell(column, reference.span)
-    parts = (name for name in row.table.positions if name.startswith(f"{column}."))
-    return tuple(row.cell(name, reference.span) for name in parts)
+@functools.lru_cache(maxsize=65_536)
+def _text(text: str) -> str:
+    text = loose(text)
+    return text.replace(",", ".") if _has_decimal_comma(text) else text
+
+
+def _has_decimal_comma(text: str) -> bool:
+    return "," in text and typed_number(text) is not None and not AMBIGUOUS_NUMBER.fullmatch(text)
 
 
 def _truth(value: object) -> bool:
     if isinstance(value, bool):
         return value
-    if isinstance(value, str) and value.casefold() in _TRUTHS:
-        return _TRUTHS[value.casefold()]
+    if isinstance(value, str) and loose(value) in _TRUTHS:
+        return _TRUTHS[loose(value)]
     raise ValueError(f"`{value}` is neither true nor false")
 
 
 def _number(value: Any) -> float:
-    try:
+    if not isinstance(value, str):
         return float(value)
-    except ValueError:
-        raise ValueError(f"`{value}` is not a number" if value else "an empty cell is not a number") from None
-
-
-def _equal(left: Any, right: Any) -> bool:
-    """Cells are text, so they are read as whatever they are compared with."""
-    kinds = {type(left), type(right)}
-    if tuple in kinds:
-        raise ValueError("a list needs `in`, not `==`")
-    read = _truth if bool in kinds else _number if float in kinds else str
-    return read(left) == read(right)
+    if (found := typed_number(value)) is None:
+        raise ValueError(f"`{value}` is not a number" if value else "an empty cell is not a number")
+    if "," in value and AMBIGUOUS_NUMBER.fullmatch(value):
+        raise ValueError(f"the comma in `{value}` could mark decimals or thousands")
+    return found
 
 
 def _reading(read: Callable[[Any], Any], operators: Operators) -> Operators:
     return {name: lambda *parts, apply=apply: apply(*map(read, parts)) for name, apply in operators.items()}
-
-
-_OPERATORS: Operators = {
-    **_reading(_number, {**ARITHMETIC, **COMPARISONS}),
-    **_reading(_truth, LOGIC),
-    "equal": _equal,
-    "unequal": lambda left, right: not _equal(left, right),
-    "group": lambda *parts: parts,
-    "in": lambda part, whole: any(
-        _equal(part, one) for one in (whole if isinstance(whole, tuple) else [whole])
-    ),
-}

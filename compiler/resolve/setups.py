@@ -40,7 +40,7 @@ def resolve_setup(
     return Setup(
         state=tuple(state.items()),
         ask=block.read("ask", lambda node, scope: text(node, scope, slots)),
-        system=block.read("system", text),
+        system=block.read("system", lambda node, scope: text(node, scope, None)),
         layout=layout,
         verbatim=verbatim,
         answer_field=block.read("answer", lambda node, _: node.value),

@@ -166,7 +166,7 @@ class Signals:
         for inner in rows:
             row, column = row_and_column(argument.value, inner, argument.span)
             columns = [other for other in row.table.positions if f"{other}.".startswith(f"{column}.")]
-            cells = (row.cell(other, argument.span) for other in columns or [column])
+            cells = (row.words(other, argument.span) for other in columns or [column])
             found += [(cell, f" ({row.place})") for cell in cells if cell]
         if not found:
             raise Mistake("empty-text", "every one of these cells is empty", argument.span, "fill them in")

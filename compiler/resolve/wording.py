@@ -28,6 +28,14 @@ class Language(NamedTuple):
     convert: Convert = str
 
 
+class _Template(NamedTuple):
+    """Literal pieces alternating with placeholders' names."""
+
+    pieces: tuple[str, ...]
+    # For the cells of a column that names no language.
+    convert: Convert = str
+
+
 def bundled_code(code: str) -> str:
     """The language whose bundled wording serves `code`: `es-MX` takes that of `es`."""
     language, *subtags = column_key(code).split("-")
@@ -99,6 +107,11 @@ def _pieces(text: str, node: Node) -> tuple[str, ...]:
     return pieces
 
 
+def _converted(template: _Template, convert: Convert) -> _Template:
+    pieces = enumerate(template.pieces)
+    return _Template(tuple(piece if at % 2 else convert(piece) for at, piece in pieces), convert)
+
+
 class Wording:
     def __init__(self, languages: dict[str, Language], project: Project, problems: Problems) -> None:
         self.languages = languages
@@ -106,7 +119,7 @@ class Wording:
         self._problems = problems
         self._characters = 0
         self._suffixes = {code: f".{column_key(code)}" for code in languages}
-        self._prepared: dict[object, tuple[dict[str, tuple[str, ...]], dict[str, Span]]] = {}
+        self._prepared: dict[object, tuple[dict[str, _Template], dict[str, Span]]] = {}
 
     def text(
         self,
@@ -119,23 +132,23 @@ class Wording:
         if (key := (node.span, languages)) not in self._prepared:
             wanted = languages or tuple(self.languages)
             # A stand-in, so that the rest of the declaration is still checked.
-            self._prepared[key] = dict.fromkeys(wanted, ("",)), {}
+            self._prepared[key] = dict.fromkeys(wanted, _Template(("",))), {}
             with self._problems.recovering():
                 self._prepared[key] = self._prepare(node, wanted)
         templates, spans = self._prepared[key]
-        if not scope and all(len(template) == 1 for template in templates.values()):
-            return Text(templates, spans, span=node.span)
         pieces = {
             code: self._fill(template, self.languages[code], scope, slots, spans.get(code, node.span))
             for code, template in templates.items()
         }
         return Text(pieces, spans, span=node.span)
 
-    def _prepare(
-        self, node: Node, wanted: tuple[str, ...]
-    ) -> tuple[dict[str, tuple[str, ...]], dict[str, Span]]:
+    def _prepare(self, node: Node, wanted: tuple[str, ...]) -> tuple[dict[str, _Template], dict[str, Span]]:
         if node.kind != "translations":
-            return dict.fromkeys(wanted, self._template(node)), {}
+            template = self._template(node)
+            # Text that another written language shares is the same in all of them on purpose.
+            if len({self.languages[code].source or code for code in wanted}) > 1:
+                return dict.fromkeys(wanted, template), {}
+            return {code: _converted(template, self.languages[code].convert) for code in wanted}, {}
         bundled = node.span.file.startswith(STD)
         written: dict[str, Node] = {}
         for translation in node.children:
@@ -152,15 +165,14 @@ class Wording:
             written = {
                 code: written[bundled_code(code)] for code in underived if bundled_code(code) in written
             }
-        templates: dict[str, tuple[str, ...]] = {}
+        templates: dict[str, _Template] = {}
         spans: dict[str, Span] = {}
         for code in wanted:
             language = self.languages[code]
             if code in written:
                 templates[code], spans[code] = self._template(written[code]), written[code].span
             elif language.source in written:
-                pieces = enumerate(self._template(written[language.source]))
-                templates[code] = tuple(piece if at % 2 else language.convert(piece) for at, piece in pieces)
+                templates[code] = _converted(self._template(written[language.source]), language.convert)
         if missing := [code for code in wanted if code not in templates]:
             needed = list(dict.fromkeys(self.languages[code].source or code for code in missing))
             raise Mistake(
@@ -172,26 +184,26 @@ class Wording:
             )
         return templates, spans
 
-    def _template(self, node: Node) -> tuple[str, ...]:
+    def _template(self, node: Node) -> _Template:
         text = self._project.literal(node)
         if not text.strip():
             raise Mistake("empty-text", "this text is empty", node.span, "write it, or remove it")
-        return _pieces(text, node)
+        return _Template(_pieces(text, node))
 
     def _fill(
         self,
-        template: tuple[str, ...],
+        prepared: _Template,
         language: Language,
         scope: Scope,
         slots: Collection[str] | None,
         span: Span,
     ) -> tuple[str, ...]:
-        if len(template) == 1:
+        if len(template := prepared.pieces) == 1:
             return template
         pieces: list[list[str]] = [[template[0]]]
         for name, literal in zip(template[1::2], template[2::2], strict=True):
             if name.partition(".")[0] in scope:
-                cell = self._cell(*row_and_column(name, scope, span), language, span)
+                cell = self._cell(*row_and_column(name, scope, span), language, prepared.convert, span)
                 pieces[-1] += [cell, literal]
                 self._characters += len(cell)
             elif slots is None or name in slots:
@@ -206,19 +218,19 @@ class Wording:
         limit("characters of wording", self._characters, limits.WORDING, span)
         return tuple(map("".join, pieces))
 
-    def _cell(self, row: TableRow, column: str, language: Language, span: Span) -> str:
-        if cell := row.get(column + self._suffixes[language.code]):
-            return cell
-        if language.source and (cell := row.get(column + self._suffixes[language.source])):
-            return language.convert(cell)
+    def _cell(self, row: TableRow, column: str, language: Language, convert: Convert, span: Span) -> str:
+        if row.get(own := column + self._suffixes[language.code]):
+            return row.words(own, span)
+        if language.source and row.get(source := column + self._suffixes[language.source]):
+            return language.convert(row.words(source, span))
         translations = [row.get(column + suffix) for suffix in self._suffixes.values()]
         if any(translations) or (row.get(column) is None and any(cell is not None for cell in translations)):
             column += f".{language.source or language.code}"
             message = f"{row.place} has nothing in column `{column}`"
             harm = "Languages could not be compared on the same items."
             raise Mistake("missing-translation", message, span, "fill in the cell, or add the column", harm)
-        if cell := row.cell(column, span):
-            return cell
+        if cell := row.words(column, span):
+            return convert(cell)
         message = f"{row.place} has nothing in column `{column}`"
         fix = 'fill in the cell, or leave the row out with `where ... != ""`'
         harm = "The model would be asked a sentence with a hole in it."

@@ -108,7 +108,7 @@ def test_a_derived_language_differs_only_in_script(plan):
         open b { ask "這個" }
         open c { ask { zh-TW "軟體"  zh-CN "软件" } }"""
     )
-    assert questions(made) == ["這個蘋果號", "这个苹果號", "這個", "這個", "軟體", "软件"]
+    assert questions(made) == ["這個蘋果號", "这个苹果号", "這個", "这个", "軟體", "软件"]
     assert "机率" in made.audit.answers["zh-CN"].instructions["stated-yes-no"]
 
 

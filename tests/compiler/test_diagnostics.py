@@ -40,6 +40,7 @@ ONE_SIDED = 'claim x { statement "Tin is soft." one-sided }\nclaim y { statement
 MARKED = "".join(choice(name, role="is marked") for name in THINGS[:3])
 LOOP = 'table t from "t.csv"\nfor r in t { open "{{ r.id }}" { ask "Why {{ r.id }}?" } }'
 FILES = {"t.csv": "id,n\na,1\n", "bad.csv": "id,n\na,1,2\n", "big5.csv": "id\n台灣\n".encode("big5")}
+FILES["error.csv"] = "id,n\n#N/A,1\n"
 
 # By name, which begins with the code: a flawed spec, a part of it, and what fixes it in that part's place.
 CASES = {
@@ -81,7 +82,7 @@ CASES = {
         "core",
     ),
     "matches-nothing role": (MARKED + "measure m = mean(option is marker)", "marker", "marked"),
-    "matches-nothing row": (LOOP.replace("in t", 'in t where r.id == "A"') + OPEN, '"A"', '"a"'),
+    "matches-nothing row": (LOOP.replace("in t", 'in t where r.id == "b"') + OPEN, '"b"', '"a"'),
     "no-direction": (claims(3) + "index i { +ice, -oak, tin }", " tin }", " +tin }"),
     "no-direction choice": (claims(3) + choice("c") + "index i { +ice, -oak, +c }", "+c", "+tin"),
     "no-effect": (claim("ice") + 'framing f { ask "Is it true?" }', "it true", "{{ sentence }} true"),
@@ -92,6 +93,7 @@ CASES = {
     "bad-expression": (claim("ice") + "measure m = count(yes)", "yes", "yes > 0.5"),
     "bad-pattern": (OPEN + 'signal s = matches("a(?=b)")', "?=", ""),
     "bad-placeholder": (LOOP.replace("}}?", "| upper }}?"), "| upper ", ""),
+    "bad-cell": (LOOP.replace("t.csv", "error.csv"), "error.", "t."),
     "bad-table": (LOOP.replace("t.csv", "bad.csv"), "bad.", "t."),
     "not-utf8": (LOOP.replace("t.csv", "big5.csv"), "big5.", "t."),
     "unreadable-file": (LOOP.replace("t.csv", "tt.csv"), "tt.", "t."),

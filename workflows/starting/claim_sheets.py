@@ -8,7 +8,7 @@ from ...base.scripts import fold, script_of
 from ...base.words import counted, listed
 from ...compiler.project.sheets import column_key
 from ...compiler.project.tables import Table, nameable
-from ...compiler.resolve.directions import read_direction
+from ...compiler.resolve.directions import DirectionError, Directions
 
 WORDED = ("statement", "negation", "opposite")
 
@@ -150,14 +150,13 @@ class ClaimSheet:
     def _directions(self) -> list[int]:
         if not (column := self.column("direction")):
             return []
-        cells, directions = self.cells(column), list[int]()
-        for (line, _), cell in zip(self.table.lines, cells, strict=True):
-            if (direction := read_direction(cell)) is None:
-                raise UsageError(
-                    f"{self.table.origin}, line {line}: the direction `{cell[:40]}` is neither + nor -",
-                    f"Write +1 or -1, or 0 for neither. Or read it as tags, with --column tags={column}.",
-                )
-            directions.append(direction)
+        cells, reader = self.cells(column), Directions()
+        places = (f" ({self.table.origin}, line {line})" for line, _ in self.table.lines)
+        try:
+            directions = list(map(reader.read, cells, places))
+        except DirectionError as error:
+            hint = f"{error.fix.capitalize()}. Or read it as tags, with --column tags={column}."
+            raise UsageError(error.message, hint) from None
         if -1 not in directions and any(cell.startswith("0") for cell in cells):
             message = f"in {self.table.origin}, a direction of 0 could mean the other way, or neither"
             raise UsageError(message, "Write -1 for the other way, and leave the cell empty for neither.")

@@ -131,7 +131,7 @@ def test_a_language_without_bundled_words_is_left_to_fill_in():
 @pytest.mark.parametrize(
     ("header", "body", "message"),
     [
-        (HEADER, rows(("1", "left", "-1", "-1")), "line 3: the direction `left`"),
+        (HEADER, rows(("1", "left", "-1", "-1")), "the direction `left` .*line 3"),
         (HEADER, rows(("1", "1", "0", "0")), "could mean the other way"),
         (HEADER.replace("negation.zh-TW", "other"), None, "no negation in zh-TW"),
         (HEADER.replace("negation.en", "claim (English)"), None, "could be the statement.en"),
