@@ -1,6 +1,7 @@
 """One view of a run file that may be growing."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -37,7 +38,8 @@ class Snapshot:
     """It reads as it is asked, so use it only while it is open."""
 
     def __init__(self, path: Path, name: str, database: sqlite3.Connection) -> None:
-        self.path, self.name, self._database = path, name, database
+        self.path, self._database = path, database
+        self.name = os.fsencode(name).decode(errors="replace")
         spool = Spool(path)
         self._spooled = spool.read()
         database.execute("BEGIN")

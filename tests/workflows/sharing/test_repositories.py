@@ -98,3 +98,18 @@ def test_a_bad_address_is_refused(url, address, message):
     result = run("check", address.replace("URL", url))
     assert (result.exit_code, message in result.output, "hunter2" in result.output) == (2, True, False)
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("kind", [[], ["--annotate", "--message=Two"]])
+def test_a_tag_that_has_moved_or_gone_is_noticed(url, kind):
+    first = git("rev-parse", "HEAD")
+    assert version(f"{url}@v1") == version(f"{url}@v1") == "1.0.0"
+    write(STUDY, "1.0.0", "2.0.0", path="repo/study.audit")
+    second = commit()
+    git("tag", "--force", *kind, "v1")
+    with pytest.raises(UsageError, match=f"moved to {second}. It was at {first}"):
+        version(f"{url}@v1")
+    git("tag", "--delete", "v1")
+    with pytest.raises(UsageError, match="been deleted"):
+        version(f"{url}@v1")
+    assert (version(f"{url}@{first}"), version(f"{url}@{second}")) == ("1.0.0", "2.0.0")
