@@ -17,7 +17,8 @@ def default_precision(profile: Profile, settings: Settings, weights: Weights) ->
     parts: list[dict[str, Any]] = [config, config.get("text_config") or {}]
     named: list[Any] = [part.get(name) for part in parts for name in ("dtype", "torch_dtype")]
     unnamed: Precision = "float32" if isinstance(settings, HfSettings) else "bfloat16"
-    return next((dtype for dtype in named if dtype in get_args(Precision)), unnamed)
+    known: list[Precision] = [dtype for dtype in named if dtype in get_args(Precision)]
+    return known[0] if known else unnamed
 
 
 def _on_gpu(profile: Profile, settings: HfSettings) -> bool:
