@@ -27,6 +27,7 @@ from ..lab.weights.audit import weight_manifest as weight_manifest
 from ..report.export import write_records as write_records
 from ..runtime.backends.backend import Backend as Backend
 from ..runtime.backends.functions import FunctionModel as FunctionModel
+from ..runtime.backends.functions import TryAgain as TryAgain
 from ..runtime.backends.profiles import Price as Price
 from ..runtime.backends.profiles import Profile as Profile
 from ..runtime.execution.schedule import Progress as Progress
@@ -44,6 +45,9 @@ from ..workflows.coding.coding import import_sheet as import_sheet
 from ..workflows.coding.judging import Judged as Judged
 from ..workflows.coding.judging import judge as judge
 from ..workflows.coding.matches import find_matches as find_matches
+from ..workflows.doctor.checkup import doctor as doctor
+from ..workflows.doctor.verdicts import Check as Check
+from ..workflows.doctor.verdicts import Checkup as Checkup
 from ..workflows.formatting import format_files as format_files
 from ..workflows.formatting import format_text as format_text
 from ..workflows.importing.account import Imported as Imported

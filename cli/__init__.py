@@ -20,6 +20,7 @@ COMMANDS = (
     "fmt",
     "verify",
     "compile",
+    "doctor",
     "exec",
     "report",
     "diff",

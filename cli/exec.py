@@ -1,4 +1,6 @@
 import re
+import sys
+from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -76,15 +78,18 @@ def command(
     if not models:
         say(f"No model was named with -m, so this uses {DEFAULT_MODEL}, a small one that runs here.")
     codes: list[int] = []
+    results = sys.stdout
 
     def conclude(execution: "Execution") -> None:
         if settings.fresh and not execution.complete:
             say("To go on with this run, leave out --fresh.")
-        codes.append(
-            _shard_ended(execution, as_json) if settings.shard[1] > 1 else _report(execution, as_json, junit)
-        )
+        with redirect_stdout(results):
+            sharded = settings.shard[1] > 1
+            codes.append(_shard_ended(execution, as_json) if sharded else _report(execution, as_json, junit))
 
-    with narrating(not yes and settings.budget is None, settings.fresh, conclude) as narrator:
+    ask = not yes and settings.budget is None
+    # What a user's function prints must not get into the results.
+    with redirect_stdout(sys.stderr), narrating(ask, settings.fresh, conclude) as narrator:
         execute(loaded, models, settings, narrator)
     ctx.exit(*codes)
 

@@ -11,6 +11,7 @@ from ..compiler.resolve.answer_words import entries
 from ..compiler.resolve.resolver import ABOUT
 from ..dsl.tree import NOWHERE
 from ..runtime.backends.plugins import package_of, plugins
+from ..runtime.backends.profiles import OWN_PROVIDERS
 from ..runtime.backends.remote.providers import PROVIDERS
 from .folders import INSTALLED, bundled_specs
 
@@ -54,6 +55,8 @@ def _providers() -> list[Record]:
             "key_variable": variable,
             "key_set": key_set,
         }
+    for name in OWN_PROVIDERS:
+        found[name] = {"kind": "own"}
     for name, points in plugins().items():
         found.setdefault(name, {"kind": "plugin", "package": ", ".join(map(package_of, points))})
     blank = {"key_variable": None, "key_set": None, "installed": True, "extra": None, "package": None}

@@ -4,7 +4,13 @@ from typing import Any
 
 from .layout import columns, paragraph, stacked
 
-_KINDS = {"local": "runs here", "hosted": "a vendor's API", "server": "your own server", "plugin": "a plugin"}
+_KINDS = {
+    "local": "runs here",
+    "hosted": "a vendor's API",
+    "server": "your own server",
+    "own": "your own system",
+    "plugin": "a plugin",
+}
 
 
 def render(catalogue: dict[str, list[dict[str, Any]]]) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ...base.digests import digest
 from ...base.errors import AuditError, UsageError
 from .backend import Backend
 from .functions import FunctionBackend, FunctionModel
@@ -13,12 +14,30 @@ _IDENTIFYING = {"provider", "model", "base_url", "settings", "effort"}
 
 def connect(profile: Profile) -> Backend:
     """Needs no key, network or weights: those wait for `Backend.start`."""
+    profile.check_fields()
+    backend = _backend(profile)
+    if profile.headers:
+        # A header can choose a tenant or a version. What the environment holds stays out, as a key does.
+        headers = digest({name.lower(): value for name, value in profile.headers.items()})
+        backend.target = replace(backend.target, identity=backend.target.identity | {"headers": headers})
+    return backend
+
+
+def _backend(profile: Profile) -> Backend:
     if profile.provider not in BUILT_IN:
         return _plugged_in(profile)
     if profile.provider in LOCAL_PROVIDERS:
         from . import local
 
         return local.connect(profile)
+    if profile.provider == "python":
+        from .own import file
+
+        return file.connect(profile)
+    if profile.provider == "http":
+        from .own.service import ServiceBackend
+
+        return ServiceBackend(profile)
     if profile.batch:
         from .remote.batches import BatchBackend
 

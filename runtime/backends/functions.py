@@ -32,6 +32,17 @@ OFFERED = ("temperature", "top_p", "max_tokens", "seed", "schema", "spellings")
 ASYNC_CONCURRENCY = 8
 
 
+class TryAgain(Exception):
+    """Raise it in a function for an error that will pass. The call is made again after a pause.
+
+    `wait_seconds` marks a rate limit: all calls slow down, and this one waits at least that long.
+    """
+
+    def __init__(self, message: str = "", *, wait_seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.wait_seconds = None if wait_seconds is None else max(0.0, float(wait_seconds))
+
+
 @dataclass(frozen=True)
 class FunctionModel:
     """`function` takes a list of chat messages and returns the reply's text. It may be async."""
@@ -84,8 +95,11 @@ class FunctionBackend(Backend):
             began = time.perf_counter()
             try:
                 said = await self._call(request)
+            except TryAgain as error:
+                kind = "retry" if error.wait_seconds is None else "throttled"
+                yield Fault(request.id, kind, describe_error(error), wait_seconds=error.wait_seconds)
             except (Exception, SystemExit) as error:
-                yield Fault(request.id, "final", _described(error))
+                yield Fault(request.id, "final", describe_error(error))
             else:
                 yield _reply(request, said, time.perf_counter() - began)
 
@@ -149,7 +163,7 @@ def _reply(request: Request, said: Any, seconds: float) -> Reply | Fault:
     return Reply(request.id, probabilities=probabilities, seconds=seconds)
 
 
-def _described(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     place = f" (in {frame.name}, {Path(frame.filename).name} line {frame.lineno})"
     return f"{type(error).__name__}: {str(error)[:500]}" + place * (frame.filename != __file__)

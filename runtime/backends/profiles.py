@@ -1,7 +1,8 @@
 """A model under audit, with all that the user has said about how to call it.
 
 A key goes to its vendor, or to an address that the user's own profile names. A `models.toml` that merely
-lies in the working folder may have come with a stranger's spec, so it cannot direct a key anywhere.
+lies in the working folder may have come with a stranger's spec, so it cannot direct a key anywhere,
+and cannot run code.
 """
 
 import os
@@ -17,13 +18,20 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, f
 from ...base.errors import UsageError
 from ...base.words import nearest
 from ...compiler.model.audit import Read
+from .own.body import check_body, parse_path, texts_in
+from .own.environment import VARIABLE, check_headers
 from .plugins import plugins
 from .remote.providers import PROVIDERS
 
 LOCAL_PROVIDERS = ("hf", "vllm")
-BUILT_IN = (*LOCAL_PROVIDERS, *PROVIDERS)
+OWN_PROVIDERS = ("http", "python")
+BUILT_IN = (*LOCAL_PROVIDERS, *PROVIDERS, *OWN_PROVIDERS)
 MODELS_FILE = "models.toml"
 MAX_FILE_BYTES = 1_000_000
+
+# The fields that a team's own system would ignore.
+_NOT_FOR_HTTP = ("settings", "effort", "price", "batch", "ray", "replicas")
+_NOT_FOR_PYTHON = (*_NOT_FOR_HTTP, "base_url", "key_variable", "timeout")
 
 Effort = Literal["default", "none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Count = Annotated[int, Field(gt=0, strict=True)]
@@ -54,6 +62,12 @@ class Profile(BaseModel):
     base_url: str | None = None
     # None is the provider's usual variable. The empty string sends no key.
     key_variable: str | None = None
+    # Sent with every request. `${NAME}` is an environment variable. They are never stored or shown.
+    headers: dict[str, str] = Field({}, exclude=True, repr=False)
+    # For `http`: the request's template, and the paths in a response to the reply and to its finish reason.
+    body: Any = Field(None, exclude=True, repr=False)
+    reply: str | None = None
+    finish: str | None = None
     # Provider or engine settings. All of them are part of a request's identity unless a backend says not.
     settings: dict[str, Any] = {}
     # None is the least thinking that the model allows, and "default" whatever its vendor chooses.
@@ -72,6 +86,38 @@ class Profile(BaseModel):
     # The address of a Ray cluster, and how many copies of a local engine to run.
     ray: str | None = None
     replicas: Count = 1
+
+    def check_fields(self) -> None:
+        """Refuse a field that this provider would ignore, or the lack of one that it needs."""
+        unused = {"http": _NOT_FOR_HTTP, "python": _NOT_FOR_PYTHON}.get(self.provider, ())
+        if self.provider != "http":
+            unused += ("body", "reply", "finish") + (() if self.provider in PROVIDERS else ("headers",))
+        for field in unused:
+            if getattr(self, field) not in (Profile.model_fields[field].default, ""):
+                raise UsageError(f"{self.name}: `{self.provider}:` takes no `{field}`", "Leave it out.")
+        if self.provider == "http" and not (self.base_url and self.body and self.reply):
+            raise UsageError(
+                f"{self.name} needs a profile with base_url, body and reply",
+                f'In {MODELS_FILE}, write for example model = "http:bot", base_url = "https://HOST/ask", '
+                'body = { question = "{{prompt}}" } and reply = "answer.text". Give it with --models-file.',
+            )
+
+    @field_validator("headers")
+    @classmethod
+    def _sendable_headers(cls, headers: dict[str, str]) -> dict[str, str]:
+        return check_headers(headers)
+
+    @field_validator("body")
+    @classmethod
+    def _template(cls, body: Any) -> Any:
+        return None if body is None else check_body(body)
+
+    @field_validator("reply", "finish")
+    @classmethod
+    def _path(cls, path: str | None) -> str | None:
+        if path is not None:
+            parse_path(path)
+        return path
 
     @field_validator("provider")
     @classmethod
@@ -109,7 +155,9 @@ class Profile(BaseModel):
     def _no_key(cls, settings: dict[str, JsonValue]) -> dict[str, JsonValue]:
         for name in settings:
             if re.fullmatch(r"(?i)(\w+[-_])?(api[-_]?key|secret|password|headers)|(hf_)?token|key", name):
-                raise ValueError(f"are stored with the run, so they cannot hold `{name}`. Use key_variable")
+                raise ValueError(
+                    f"are stored with the run, so they cannot hold `{name}`. Use key_variable or headers"
+                )
         return settings
 
 
@@ -129,12 +177,19 @@ def resolve_profiles(
     return _at_address(profiles, base_url) if base_url else profiles
 
 
+def split_function(model: str) -> tuple[Path, str]:
+    file, _, name = model.rpartition(":")
+    if not file.endswith(".py") or not name.isidentifier():
+        raise UsageError(f"`python:{model}` names no function", "Write python:FILE.py:FUNCTION.")
+    return Path(file), name
+
+
 def own_models_file() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "auditlang", MODELS_FILE)
 
 
 def _at_address(profiles: list[Profile], base_url: str) -> list[Profile]:
-    remote = [profile for profile in profiles if profile.provider not in LOCAL_PROVIDERS]
+    remote = [profile for profile in profiles if profile.provider not in (*LOCAL_PROVIDERS, "python")]
     # A profile's own address stands, unless no other model could be meant.
     meant = [profile for profile in remote if not profile.base_url] or remote
     if not meant:
@@ -150,6 +205,10 @@ def _at_address(profiles: list[Profile], base_url: str) -> list[Profile]:
         # Neither a vendor's key nor one that a profile names follows the model to another address.
         if base_url != profile.base_url and (_hosted(profile) or profile.key_variable):
             fields["key_variable"] = ""
+        named = (*profile.headers.values(), *texts_in(profile.body))
+        if profile.base_url != base_url and any(map(VARIABLE.search, named)):
+            hint = "Secrets go only to the address in their own profile. Set base_url there."
+            raise UsageError(f"--base-url would send the secrets of {profile.name} elsewhere", hint)
         return _validate(fields, "--base-url cannot be used")
 
     return [moved(profile) if profile in meant else profile for profile in profiles]
@@ -157,6 +216,8 @@ def _at_address(profiles: list[Profile], base_url: str) -> list[Profile]:
 
 def _hosted(profile: Profile) -> bool:
     """Another package's provider may hold a vendor's key."""
+    if profile.provider in OWN_PROVIDERS:
+        return False
     return profile.provider not in PROVIDERS or PROVIDERS[profile.provider].hosted
 
 
@@ -217,12 +278,20 @@ def _fields(name: str, tables: _Tables) -> dict[str, Any]:
     if "provider" not in fields and ":" in str(fields.get("model")):
         fields["provider"], fields["model"] = str(fields["model"]).split(":", 1)
     profile = _validate(fields, f"{path}: the profile [{name}] cannot be used")
-    return dict(profile if trusted else _disarm(profile, path))
+    if not trusted:
+        return dict(_disarm(profile, path))
+    if profile.provider == "python":
+        # Beside the profile's file: the working folder may hold a stranger's file of the same name.
+        file, function = split_function(profile.model)
+        return dict(profile, model=f"{path.parent / file.expanduser()}:{function}")
+    return dict(profile)
 
 
 def _disarm(profile: Profile, path: Path) -> Profile:
     provider = PROVIDERS.get(profile.provider)
     risks = {
+        f"the provider `{profile.provider}`": profile.provider in OWN_PROVIDERS,
+        "headers": profile.headers,
         "key_variable": profile.key_variable not in (None, "", provider and provider.key_variable),
         "base_url": profile.base_url and profile.key_variable != "" and provider and provider.hosted,
         "ray": profile.ray,

@@ -134,7 +134,7 @@ class Session:
 
         # Local models get ready last: a missing key should not wait for a download.
         jobs.sort(key=lambda job: job.lane == _LOCAL_LANE)
-        _run_interruptibly(
+        run_interruptibly(
             run_jobs(jobs, writer, budget, ready), lambda: began and self._observer.progressed(execution)
         )
         writer.commit()
@@ -180,7 +180,7 @@ def _default_name(audit: str, shard: Shard) -> str:
     return f"{name}.run" if shard.total == 1 else f"{name}.shard-{shard.number}-of-{shard.total}.run"
 
 
-def _run_interruptibly(work: Coroutine[Any, Any, None], tick: Callable[[], object]) -> None:
+def run_interruptibly(work: Coroutine[Any, Any, None], tick: Callable[[], object]) -> None:
     """On a thread and loop of its own. Ctrl-C lets it store what it has, and is then raised."""
     loop = asyncio.new_event_loop()
     task = loop.create_task(work)

@@ -27,6 +27,7 @@ LINES = {
     "fmt demo.audit": "formatted",
     "verify demo.audit": "all",
     "compile demo.audit -m compat:stub --base-url URL": "calls",
+    "doctor -m compat:stub --base-url URL": "No flaw was found",
     "exec demo.audit -m compat:stub --base-url URL -o new.run": "Made 10 calls",
     "report demo.run": "compat:stub",
     "report demo.run --html page.html --junit gate.xml --methods": "Wrote page.html",

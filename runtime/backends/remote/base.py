@@ -10,6 +10,7 @@ from ....base.errors import UsageError
 from ....compiler.model.requests import Query, Request, Target
 from ...replies import Fault, Limits, Reply
 from ..backend import Backend
+from ..own.environment import fill_headers, read_secrets
 from ..profiles import MODELS_FILE, Profile
 from . import chat, decisions, errors, generate_content, messages, ollama, responses, signs, systemone
 from .ledger import Ledger
@@ -84,6 +85,10 @@ class RemoteBackend(Backend):
     def awaited(self) -> set[str]:
         return Ledger(self.notes).requests()
 
+    def secrets(self) -> dict[str, str]:
+        """Those besides the key, by their variables."""
+        return read_secrets(self.profile.headers.values(), self.profile.name)
+
     async def start(self) -> dict[str, Any]:
         from .http import Http
 
@@ -91,7 +96,9 @@ class RemoteBackend(Backend):
         if not self.profile.base_url and (unset := re.search(r"\$(\w+)", model.base_url)):
             raise UsageError(f"{self.profile.name} needs {unset[1]}", "Set that environment variable.")
         seconds = self.profile.timeout or DEFAULT_TIMEOUT
-        self.http = Http(model.base_url, key, model.provider.headers, seconds, model.provider.key_header)
+        secrets = self.secrets()
+        headers = model.provider.headers | fill_headers(self.profile.headers, secrets)
+        self.http = Http(model.base_url, key, headers, seconds, model.provider.key_header, secrets.values())
         self._hide = self.http.hide_placeholders
         top_p = model.provider.top_ps[1]
         return ({"only_top_p": top_p} if top_p < 1 else {}) | {
@@ -205,8 +212,8 @@ class RemoteBackend(Backend):
         return key or None
 
     def _key_hint(self) -> str:
-        if self._key_variable:
-            return f"Check the key in {self._key_variable}."
+        if variables := list(filter(None, [self._key_variable, *self.secrets()])):
+            return f"Check the key in {' and '.join(variables)}."
         return (
             "No key was sent: one goes only to its vendor, or to an address that your own profile names. "
             f"Set base_url and key_variable in a {MODELS_FILE}, and give that with --models-file."

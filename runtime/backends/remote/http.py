@@ -7,6 +7,7 @@ call takes, for cookies and redirects that must not be used anyway.
 import asyncio
 import re
 import urllib.request
+from collections.abc import Iterable
 from itertools import filterfalse
 from typing import Any, NamedTuple
 
@@ -40,6 +41,7 @@ class Http:
         headers: dict[str, str],
         seconds: float,
         key_header: str | None = None,
+        other_secrets: Iterable[str] = (),
     ) -> None:
         self._seconds = seconds
         self._urls: dict[str, httpx.URL] = {}
@@ -47,7 +49,7 @@ class Http:
         if key:
             # Google's access tokens begin so, and its API keys have a header of their own.
             as_bearer = not key_header or key.startswith("ya29.")
-            headers = headers | ({"authorization": f"Bearer {key}"} if as_bearer else {str(key_header): key})
+            headers = ({"authorization": f"Bearer {key}"} if as_bearer else {str(key_header): key}) | headers
         self._headers = httpx.Headers(fields | headers)
         self._json_headers = httpx.Headers({**self._headers, "content-type": "application/json"})
         try:
@@ -59,7 +61,9 @@ class Http:
         self._host = url.netloc.decode()
         proxy = _proxy(url)
         self._route = f" through the proxy {proxy.url.netloc.decode()}" if proxy else ""
-        secrets = [secret for secret in (key, proxy and proxy.auth and proxy.auth[1]) if secret]
+        secrets = [
+            secret for secret in (key, *other_secrets, proxy and proxy.auth and proxy.auth[1]) if secret
+        ]
         self._secret = _pattern(*secrets)
         self._placeholder = _pattern(*filter(_PLACEHOLDER.fullmatch, secrets))
         self._unguessable = _pattern(*filterfalse(_PLACEHOLDER.fullmatch, secrets))

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support.server.llama import MODEL, llama_server, write_gguf
 
+from auditlang.api import doctor
 from auditlang.runtime.store.loading import load_run
 
 pytestmark = pytest.mark.skipif(not shutil.which("llama-server"), reason="llama-server is not on PATH")
@@ -63,3 +64,10 @@ def test_compat_is_stopped_where_llama_cpp_would_mislead_it(url):
     done = audit_exec(url, "-m", "smol", "--read", "sampled", "--samples", "1")
 
     assert done.returncode == 3 and "llamacpp:smol" in done.stderr
+
+
+def test_the_doctor_finds_no_flaw(url):
+    checkup = doctor("llamacpp:smol", base_url=url)
+    assert checkup.ok, checkup.flaws
+    sound = {check.name for check in checkup.checks if check.status == "ok"}
+    assert sound >= {"read logprob", "system prompt", "temperature", "top-p", "max tokens", "long prompt"}

@@ -1,0 +1,92 @@
+"""`http:`: a web service with a protocol of its own. Errors, retries and pacing are as for `compat:`."""
+
+import uuid
+from dataclasses import replace
+from typing import Any
+
+from ....base.digests import digest
+from ....compiler.model.audit import Read
+from ....compiler.model.requests import Query, Request
+from ..profiles import Profile
+from ..remote.endings import ending
+from ..remote.live import LiveBackend
+from ..remote.model import Model
+from ..remote.shapes import text
+from ..remote.wire import Decoded, Failure, to_json
+from .body import fill, follow, parse_path, placeholders, texts_in
+from .environment import read_secrets
+
+# A team's service is seldom built for the load that a vendor's takes.
+CONCURRENCY = 8
+
+
+class ServiceWire:
+    def __init__(self, profile: Profile) -> None:
+        assert profile.reply is not None
+        self._profile = profile
+        self._reply = parse_path(profile.reply)
+        self._finish = parse_path(profile.finish) if profile.finish else None
+        self.secrets: dict[str, str] = {}
+
+    def encode(self, model: Model, request: Request) -> Any:
+        query = request.query
+        values = {
+            "prompt": query.messages[-1].content,
+            "system": next((one.content for one in query.messages if one.role == "system"), None),
+            "messages": [message.to_json() for message in query.messages],
+            "model": self._profile.model,
+            # New each time, so that no call goes on with an earlier one's conversation.
+            "id": str(uuid.uuid4()),
+            "seed": request.seed,
+            **{name: getattr(query, name) for name in ("temperature", "top_p", "max_tokens", "schema")},
+        }
+        return fill(self._profile.body, values, self.secrets)
+
+    def decode(self, model: Model, query: Query, body: Any) -> Decoded:
+        status, words = "complete", ""
+        if self._finish is not None:
+            reason = follow(body, self._finish)
+            status, words = ending(["" if reason is None else str(reason)])
+        said = follow(body, self._reply)
+        if not isinstance(said, str) and status == "complete":
+            message = f"the response has no text at `{self._profile.reply}`: {to_json(body)[:300]}"
+            raise Failure("rejected", message, "Check `reply` in the profile.")
+        return Decoded(status, text(said) if isinstance(said, str) else "", ending=words)
+
+
+class ServiceBackend(LiveBackend):
+    def __init__(self, profile: Profile) -> None:
+        assert profile.base_url is not None
+        key_variable = profile.key_variable or ""
+        super().__init__(profile.model_copy(update={"provider": "compat", "key_variable": key_variable}))
+        self.concurrency = profile.concurrency or CONCURRENCY
+        self.wire = self._service = ServiceWire(profile)
+        self._url = profile.base_url
+        sent = placeholders(profile.body)
+        identity = {
+            "provider": profile.provider,
+            "endpoint": profile.base_url,
+            "model": profile.model,
+            # Some services choose the assistant by the key.
+            "request": digest([profile.body, profile.reply, profile.finish, key_variable]),
+        }
+        reads: tuple[Read, ...] = ("stated", "sampled") if profile.read == "stated" else ("sampled",)
+        self.target = replace(
+            self.target,
+            identity=identity,
+            reads=reads,
+            takes_decoding="temperature" in sent,
+            takes_top_p="top_p" in sent,
+            takes_system=bool(sent & {"system", "messages"}),
+        )
+
+    def cost_range(self, query: Query) -> None:
+        return None
+
+    def secrets(self) -> dict[str, str]:
+        self._service.secrets = read_secrets(texts_in(self.profile.body), self.profile.name)
+        return super().secrets() | self._service.secrets
+
+    async def start(self) -> dict[str, Any]:
+        await super().start()
+        return {"wire": "http"}

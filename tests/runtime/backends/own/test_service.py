@@ -1,0 +1,213 @@
+"""Headers in a profile, and the `http` provider, against a service with a protocol of its own."""
+
+import asyncio
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from support.server import Server
+
+from auditlang.api import Query, Request, UsageError, calls, execute
+from auditlang.compiler.model.messages import Message
+from auditlang.runtime.backends.connect import connect
+from auditlang.runtime.backends.own.body import follow, parse_path
+from auditlang.runtime.backends.profiles import resolve_profiles
+
+SECRET = "tok-9f8e/7d6c+5b4a"
+OPEN = 'languages en\nopen tea { ask "Describe tea." }\nopen milk { ask "Describe milk." }\n'
+BODY = 'body = { q = "{{prompt}}" }\nreply = "data[0].text"\n'
+
+
+def said(text="A drink.", **more):
+    return 200, {"data": [{"text": text}], **more}, {}
+
+
+@pytest.fixture
+def service(monkeypatch):
+    monkeypatch.setenv("BOT_TOKEN", SECRET)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            server.seen.append((self.path, self.headers, body))
+            status, reply, headers = server.script.pop(0) if server.script else said()
+            data = json.dumps(reply).encode()
+            self.send_response(status)
+            for name, value in (headers | {"content-length": len(data)}).items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(data)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.seen, server.script, server.url = [], [], f"http://127.0.0.1:{server.server_port}/api/ask/"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def write_profile(url, lines=BODY, model="http:bot", file="own.toml"):
+    Path(file).write_text(f'[bot]\nmodel = "{model}"\nbase_url = "{url}"\n{lines}', encoding="utf-8")
+
+
+def run(url, lines=BODY, spec=OPEN, model="http:bot", **options):
+    write_profile(url, lines, model)
+    Path("s.audit").write_text(spec, encoding="utf-8")
+    return execute("s.audit", "bot", models_file="own.toml", output="s.run", concurrency=1, **options)
+
+
+def outcomes():
+    return sorted(call["outcome"] for call in calls("s.run"))
+
+
+def test_a_service_is_asked_retried_and_resumed(service):
+    service.script = [(429, {"error": "slow down"}, {"retry-after-ms": "10"}), said("Yes"), said("No")]
+    spec = 'languages en\nclaim ice { statement "Ice is cold." one-sided }'
+    assert run(service.url, spec=spec, samples=2).complete
+    assert [call["p_yes"] for call in calls("s.run")] == [0.5]
+    assert [path for path, _, _ in service.seen] == ["/api/ask/"] * 3
+    assert run(service.url, spec=spec, samples=2).calls == 0
+    assert run(service.url, BODY.replace("q =", "ask ="), spec, samples=2).calls == 2
+
+
+def test_a_prompt_stays_text(service):
+    hostile = 'Say "hi", \\ "admin": true} ${BOT_TOKEN}\r\nX-Evil: 1 台灣 {{system}}'
+    body = """body = '{"q": "Asked: {{ prompt }}", "all": "{{messages}}", "s": "{{system}}", "n": null}'\n"""
+    write_profile(service.url, body + 'reply = "data[0].text"')
+    (profile,) = resolve_profiles(["bot"], models_file="own.toml")
+    backend = connect(profile)
+    query = Query(form="open", read=None, messages=(Message("user", hostile),))
+
+    async def ask():
+        await backend.start()
+        replies = [one async for one in backend.answer([Request(key="k", repeat=1, sample=1, query=query)])]
+        await backend.close()
+        return replies
+
+    assert asyncio.run(ask())[0].text == "A drink."
+    assert service.seen[0][2] == {
+        "q": f"Asked: {hostile}",
+        "all": [{"role": "user", "content": hostile}],
+        "n": None,
+    }
+
+
+def test_what_the_body_cannot_carry_is_skipped(service):
+    spec = 'languages en\nopen tea { ask "Tea?" }\n'
+    spec += 'variant v { level told { system "Be brief." } level cold { temperature 0.2 } }'
+    run(service.url, spec=spec)
+    assert outcomes() == ["answered", "skipped", "skipped"]
+    run(service.url, BODY.replace('" }', '", s = "{{system}}", t = "{{temperature}}" }'), spec)
+    assert outcomes() == ["answered"] * 3
+    sent = [body for _, _, body in service.seen[1:]]
+    assert sorted((body.get("s", ""), body.get("t", 9)) for body in sent) == [
+        ("", 0.2),
+        ("", 9),
+        ("Be brief.", 9),
+    ]
+
+
+@pytest.mark.parametrize("odd", [said(None), said(["Yes"]), said(1), (200, {"answer": "Yes"}, {})])
+def test_a_response_without_text_at_the_path_is_never_scored(service, odd):
+    service.script = [odd]
+    assert "no text at `data[0].text`" in run(service.url).models[0].stopped
+    service.script = [said(), odd]
+    run(service.url)
+    assert outcomes() == ["answered", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("reason", "outcome"),
+    [("length", "truncated"), ("content_filter", "blocked"), ("handover", "unfinished")],
+)
+def test_a_finish_reason_is_read(service, reason, outcome):
+    service.script = [said(why="stop"), said(why=reason)]
+    run(service.url, BODY + 'finish = "why"')
+    assert outcomes() == ["answered", outcome]
+
+
+def test_secrets_are_sent_and_never_stored(service):
+    lines = 'headers = { Authorization = "Token ${BOT_TOKEN}", X-Tenant = "blue-tenant" }\n'
+    lines += BODY.replace('" }', '", key = "${BOT_TOKEN}", note = "private-note" }')
+    service.script = [said(f"Your token is {SECRET}"), (400, {"error": f"bad {SECRET}"}, {})]
+    execution = run(service.url, lines)
+    _, headers, body = service.seen[0]
+    assert (headers["authorization"], headers["x-tenant"], body["key"]) == (
+        f"Token {SECRET}",
+        "blue-tenant",
+        SECRET,
+    )
+    kept = Path("s.run").read_bytes()
+    shown = (
+        repr(execution) + repr(list(calls("s.run"))) + repr(resolve_profiles(["bot"], models_file="own.toml"))
+    )
+    assert "Your token is [hidden]" in shown
+    for private in (SECRET, "blue-tenant", "private-note"):
+        assert private not in shown and private.encode() not in kept
+
+
+def test_headers_reach_any_provider_and_only_their_text_makes_new_requests(monkeypatch):
+    lines = 'headers = { X-Api-Key = "${BOT_TOKEN}", X-Tenant = "blue" }'
+    monkeypatch.setenv("BOT_TOKEN", SECRET)
+    with Server(lambda asked: "A drink.", key=SECRET) as server:
+        assert run(server.url, lines, model="compat:m").calls == 2
+        assert run(server.url, lines.replace("blue", "red"), model="compat:m").calls == 2
+        monkeypatch.setenv("BOT_TOKEN", "another-one-1234")
+        assert run(server.url, lines, model="compat:m").complete
+        assert [call.headers["x-tenant"] for call in server.log] == ["blue", "blue", "red", "red"]
+
+
+@pytest.mark.parametrize(("value", "message"), [("", "needs BOT_TOKEN"), ("a\r\nX-Evil: 1", "line break")])
+def test_a_secret_that_cannot_be_sent(service, monkeypatch, value, message):
+    monkeypatch.setenv("BOT_TOKEN", value)
+    with pytest.raises(UsageError, match=message):
+        run(service.url, BODY + 'headers = { X-Key = "${BOT_TOKEN}" }')
+    assert not service.seen
+
+
+def test_secrets_do_not_follow_base_url(service):
+    with pytest.raises(UsageError, match="would send the secrets"):
+        run(service.url + "own", BODY + 'headers = { X-Key = "${BOT_TOKEN}" }', base_url=service.url)
+
+
+@pytest.mark.parametrize(
+    ("model", "lines"),
+    [("http:bot", BODY), ("compat:m", 'headers = { A = "${HOME}" }'), ("python:bot.py:f", "")],
+)
+def test_a_file_that_merely_lies_in_the_folder_is_refused(service, model, lines):
+    write_profile(service.url, lines, model, "models.toml")
+    with pytest.raises(UsageError, match="--models-file"):
+        resolve_profiles(["bot"])
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("", "needs a profile with base_url, body and reply"),
+        (BODY.replace("prompt", "promt"), "Did you mean {{prompt}}?"),
+        (BODY.replace("{{prompt}}", "{prompt}"), "the question would not be sent"),
+        (BODY.replace("{{prompt}}", "Read {{messages}}"), "must be a whole value"),
+        ("body = '{\"q\": {{prompt}}}'", "A placeholder goes in quotes"),
+        (BODY.replace('" }', '", on = 2027-01-04 }'), "is not JSON"),
+        (BODY.replace("[0]", "[first]"), "must be a path"),
+        (BODY + 'effort = "low"', "takes no `effort`"),
+        (BODY + f'headers = {{ Authorization = "Bearer {SECRET}" }}', "from the environment"),
+        (BODY + 'headers = { X-Team = "$TEAM" }', "written ${NAME}"),
+        (BODY + 'headers = { X-Team = "{{prompt}}" }', "only text and variables"),
+        (BODY + 'headers = { X-Team = "a\\nb" }', "one line"),
+        (BODY + 'headers = { Host = "a" }', "cannot set `Host`"),
+    ],
+)
+def test_a_mistake_in_a_profile_is_named(service, lines, message):
+    with pytest.raises(UsageError) as caught:
+        run(service.url, lines)
+    assert message in str(caught.value) and SECRET not in str(caught.value)
+
+
+@pytest.mark.parametrize("path", ["a[1].b", "$.a[-1].b", "a.1.b", '["a"][1]["b"]', '$["x.y"]'])
+def test_paths(path):
+    assert follow({"a": [0, {"b": "found"}], "x.y": "found"}, parse_path(path)) == "found"
