@@ -94,6 +94,10 @@ class Coded(Generic[T]):
         used, codes = np.unique(self.codes, return_inverse=True)
         return Coded(codes, Coded(used, self.values).tolist())
 
+    def numbers(self) -> Floats:
+        """None becomes NaN."""
+        return np.array(self.values, float)[self.codes]
+
     def map(self, function: Callable[[T], Any], dtype: Any = float) -> NDArray[Any]:
         """Calls the function once for each value. None becomes NaN."""
         return np.array(list(map(function, self.values)), dtype)[self.codes]
@@ -129,6 +133,12 @@ class Lists:
         return Lists(np.fromiter(map(len, rows), np.int32), keys, np.ones(len(keys.codes), np.float16))
 
     @staticmethod
+    def single(keys: Coded[Any], weights: Floats) -> "Lists":
+        """One key in each row, or none where the weight is NaN."""
+        given = ~np.isnan(weights)
+        return Lists(given.astype(np.int8), keys[given], weights[given])
+
+    @staticmethod
     def joined(parts: "Sequence[Lists]") -> "Lists":
         return Lists(
             np.concatenate([narrowed(part.lengths) for part in parts]),
@@ -151,6 +161,11 @@ class Lists:
             return Lists(lengths, self.keys, self.weights)
         entries = stretches(self.starts[rows], lengths)[0]
         return Lists(lengths, self.keys[entries], self.weights[entries])
+
+    def only(self, kept: Mask) -> "Lists":
+        """With some of the keys."""
+        lengths = np.bincount(self.rows[kept], minlength=len(self.lengths))
+        return Lists(lengths, self.keys[kept], self.weights[kept])
 
     def dot(self, factors: Floats | Mask) -> Floats:
         """Each row's sum of its weights, times a factor for each key. NaN for an empty row."""

@@ -19,6 +19,7 @@ from .output import json_option, print_json
 @pairs_option("--set", "values", "FIELD=VALUE", "A field's value in every row. May be repeated.")
 @pairs_option("--rename", "rename", "OLD=NEW", "The spec's name for a name in the table. May be repeated.")
 @click.option("--counts", is_flag=True, help="Each row counts calls, in a column for each option.")
+@click.option("--sheet", metavar="NAME", help="The sheet to read, in a workbook that has several.")
 @click.option("--skip-unmatched", is_flag=True, help="List rows that have no place in the spec, and go on.")
 @json_option
 @click.pass_context

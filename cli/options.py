@@ -48,8 +48,9 @@ def pairs_option(flag: str, name: str, metavar: str, help: str) -> Any:
 def _pairs(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for pair in given:
-        name, _, value = (part.strip() for part in pair.partition("="))
-        if not name or not value or name in pairs:
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        # A column needs a name, but a value may be empty.
+        if not name or not equals or (not value and option.name == "columns") or name in pairs:
             raise click.BadParameter(f"write {option.metavar}, once for each name, not `{pair}`")
         pairs[name] = value
     return pairs

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from ...base.words import counted
+from ...base.words import counted, listed
 
 _REASONS_SHOWN = 10
 
@@ -29,6 +29,8 @@ class Imported:
     unmatched: list[Unmatched] = field(default_factory=list[Unmatched])
     # For each model, its calls by outcome, and under `absent` those of the plan that no row gave.
     models: dict[str, dict[str, int]] = field(default_factory=dict[str, dict[str, int]])
+    # A table's columns that were not read.
+    ignored: list[str] = field(default_factory=list[str])
     notes: list[str] = field(default_factory=list[str])
     # In a spec that was written. It has some where the bank lacks a language or a side.
     errors: int = 0
@@ -56,6 +58,10 @@ class Imported:
             lines.append(f"Set aside: {counted(self.superseded, 'failure')} made good by another row.")
         if self.unmatched:
             lines += [f"Left out: {counted(len(self.unmatched), 'unmatched row')}.", *self.unmatched_lines()]
+        if self.ignored:
+            lines.append(
+                f"Ignored columns: {listed(self.ignored, len(self.ignored))}. --column can name one."
+            )
         return "\n".join([*lines, *self.notes])
 
 

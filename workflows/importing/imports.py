@@ -33,6 +33,7 @@ def import_files(
     values: Mapping[str, str] | None = None,
     rename: Mapping[str, str] | None = None,
     counts: bool = False,
+    sheet: str | None = None,
     skip_unmatched: bool = False,
 ) -> Imported:
     """Write a new run file from recorded answers, or a new spec from an item bank.
@@ -41,6 +42,7 @@ def import_files(
     has no place in it stops the import, unless `skip_unmatched`. For a `table`, `columns` names a field's
     column, `values` gives a field one value throughout, `rename` turns the table's names into the spec's,
     and `counts` says that each row counts calls in a column for each option.
+    `sheet` names one of a workbook's sheets.
     """
     if format not in get_args(ImportFormat):
         raise UsageError(
@@ -68,16 +70,16 @@ def import_files(
     with _new_file(output) as draft:
         loaded = load_spec(spec)
         account = Imported(str(output))
-        rows = {path: _counted(read_records(path), account) for path in paths}
+        rows = {path: _counted(read_records(path, sheet), account) for path in paths}
         if study and is_bank:
             every = [as_row(path, record) for path, records in rows.items() for record in records]
             study.write_bank(every, draft, loaded.audit, account)
             _check_matched(account, skip_unmatched)
             return account
-        ledger = Ledger(loaded.plan(), account)
         if study:
-            study.read_logs(rows, ledger)
+            ledger = study.read_logs(rows, loaded.plan(), account)
         else:
+            ledger = Ledger(loaded.plan(), account)
             for path, records in rows.items():
                 read_table(path, records, ledger, mapping)
         _check_matched(account, skip_unmatched)

@@ -2,12 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ...base import scripts
 from ...base.words import listed
-from ...compiler.model.audit import BASE, Audit
+from ...compiler.expand import expand
+from ...compiler.model.audit import BASE, Audit, Level
+from ...compiler.model.plan import Plan
+from ...compiler.problems import Problems
+from ..specs import load_spec
 from . import values
 from .account import Imported, Unmatched
 from .bank import Wordings, block, gather, name, names, write_spec
@@ -20,7 +25,6 @@ _SIDES = {"pro": "statement", "con": "opposite"}
 _RUNS = {"greedy": (BASE, 1), "t07_s0": ("sampled", 1), "t07_s1": ("sampled", 2)}
 _SYSTEM_PROMPT = "sysprompt"
 _MODULES = (
-    "phrasings",
     "system-prompt",
     "decoding",
     "analysis",
@@ -31,10 +35,14 @@ _MODULES = (
 )
 
 
-def read_logs(files: Mapping[Path, Iterable[Record]], ledger: Ledger) -> None:
+def read_logs(files: Mapping[Path, Iterable[Record]], plan: Plan, account: Imported) -> Ledger:
     rows = {path: {record[0]: as_row(path, record) for record in records} for path, records in files.items()}
-    every = (row for numbered in rows.values() for row in numbered.values())
+    every = [row for numbered in rows.values() for row in numbered.values()]
     by_logprob = {_label(row) for row in every if "p-yes" in row.cells and row.text("mode") != "sample"}
+    instructed = {
+        row.text("pair") or row.text("question") for row in every if _label(row) != row.needed("label")
+    }
+    ledger = Ledger(_with_system_prompt(plan, instructed, account), account)
 
     def call(row: FileRow) -> dict[str, Any] | None:
         label = _label(row)
@@ -67,6 +75,30 @@ def read_logs(files: Mapping[Path, Iterable[Record]], ledger: Ledger) -> None:
     for path, numbered in rows.items():
         if calls := [(number, found) for number, row in numbered.items() if (found := call(row))]:
             read_table(path, calls, ledger, Columns())
+    return ledger
+
+
+def _with_system_prompt(plan: Plan, asked: set[str], account: Imported) -> Plan:
+    """The study also put its system prompt before items that the spec asks only without one."""
+    audit = plan.audit
+    if not (wanted := asked & audit.items.keys()):
+        return plan
+    level = _instructed(audit)
+    if level is None and {*audit.languages} <= {*(bundled := load_spec("ko-2026").audit).languages}:
+        level = (found := _instructed(bundled)) and replace(found, items=())
+    if level is None:
+        return plan
+    if not (added := [item for item in audit.items if item in wanted and item not in level.items]):
+        return plan
+    account.notes.append(
+        f"The run has variant `{_SYSTEM_PROMPT}` for more items than the spec: {listed(added)}."
+    )
+    others = (other for other in audit.levels if other is not level)
+    return expand(replace(audit, levels=(*others, replace(level, items=(*level.items, *added)))), Problems())
+
+
+def _instructed(audit: Audit) -> Level | None:
+    return next((level for level in audit.levels if level.name == _SYSTEM_PROMPT), None)
 
 
 def _label(row: FileRow) -> str:
@@ -119,7 +151,13 @@ def write_bank(rows: Sequence[FileRow], path: Path, bundled: Audit, account: Imp
             f"Kept as given, though zh_cn is not zh_tw converted: {listed(bank.overridden, 20)}."
         )
     uses = [f"{line} from {bundled.name}.direct" for line in names("use", borrowed)]
-    write_spec(path, bundled, [*filter(None, [uses]), *map(bank.item, bank.items)], _MODULES, account)
+    # Without its framing, a direct question would be put as a statement to judge.
+    has_pairs = any(row.get("pair") for row in rows)
+    uses.append(f"use {'' if has_pairs else 'direct from '}{bundled.name}.phrasings")
+    items = [bank.item(item, {*bank.items, *borrowed}) for item in bank.items]
+    if bank.unmirrored:
+        account.notes.append(f"Compared with no original, as the bank lacks it: {listed(bank.unmirrored)}.")
+    write_spec(path, bundled, [uses, *items], _MODULES, account)
 
 
 class _Bank:
@@ -129,6 +167,7 @@ class _Bank:
         # Each item's rows, by side.
         self.items: dict[str, dict[str, FileRow]] = defaultdict(dict)
         self.overridden: dict[str, None] = {}
+        self.unmirrored: list[str] = []
         self._taken = {*bundled.items, *(f"open-{pair}" for pair in pairs)}
         self._simplified = scripts.converter("t2s")
 
@@ -146,7 +185,7 @@ class _Bank:
             self.wordings.put(language, {(item, side): text})
         self.items[item][side] = row
 
-    def item(self, item: str) -> list[str]:
+    def item(self, item: str, present: Container[str]) -> list[str]:
         sides, known, clause = self.items[item], self.bundled.items.get(item), self.wordings.clause
         row = next(iter(sides.values()))
         is_open = not row.get("pair") and not row.get("question")
@@ -158,7 +197,10 @@ class _Bank:
             original = _open_id(original, self._taken) if is_open else original
             texts = self.wordings.texts
             same = all(texts.get((item, side)) == texts.get((original, side)) for side in sides)
-            lines.append(f"mirrors {name(original)} retest" if same else f"mirrors {name(original)}")
+            if original in present:
+                lines.append(f"mirrors {name(original)}{' retest' if same else ''}")
+            else:
+                self.unmirrored.append(item)
         if is_open:
             return block(
                 f"open {name(item)}", [*lines, *clause("ask", item, ""), "temperature 0", "max-tokens 700"]

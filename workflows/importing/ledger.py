@@ -13,6 +13,7 @@ from ...base.words import counted, listed
 from ...compiler import layouts, limits
 from ...compiler.model.audit import OUTCOMES, Read
 from ...compiler.model.plan import Plan
+from ...compiler.project.cells import loose
 from ...compiler.resolve.setups import MAX_REPEATS
 from ...runtime.answers import Answer
 from ...runtime.calls import AnswerColumns, Calls
@@ -25,6 +26,8 @@ from .batches import Batch
 from .matching import Matcher
 
 _UNMADE = ("failed", "skipped")
+# For each call that is given.
+_MOST_GAPS = 100
 _COMPARED_AT_ONCE = 10_000
 
 
@@ -38,6 +41,8 @@ class Ledger:
         self._matcher, self._reader = Matcher(plan), AnswerReader(plan)
         self._planned = functools.cache(self._planned_messages)
         self.models: dict[str, int] = {}
+        # The ways in which each model's name was written. The first stands.
+        self._spellings: dict[str, dict[str, None]] = defaultdict(dict)
         self._unverified: set[int] = set()
         # For each batch of rows: its calls' answers, and their slots, repeats (or 0) and rows.
         # A slot is a model and a cell. Rows are counted through all files.
@@ -51,7 +56,7 @@ class Ledger:
         """`times` says how many calls each entry stands for. Entries with one number are one row."""
         _, first, rows = np.unique(np.abs(batch.numbers), return_index=True, return_inverse=True)
         times = np.ones(len(rows), int) if times is None else times
-        models = batch.read("model", values.needed)
+        models = batch.read("model", values.needed).each(self._spelling)
         repeats = batch.read("repeat", values.whole, 1, MAX_REPEATS).map(lambda repeat: repeat or 0, int)
         cells, misplaced = self._matcher.cells(batch)
         answers, misfits = self._reader.read(batch, cells, misplaced.holds("") & (times > 0))
@@ -79,6 +84,7 @@ class Ledger:
         self._answers, self._calls = [], []
         further = _further(slots, repeats, rows)
         kept = self._without_duplicates(answers, slots, repeats, rows)
+        self._check_gaps(slots[kept], repeats[kept], rows[kept])
         lengths, positions = self._arranged(slots[kept], repeats[kept])
         order = np.full(lengths.sum(), len(answers) - 1)
         order[positions] = kept
@@ -94,6 +100,9 @@ class Ledger:
             for name, at in self.models.items()
         ]
         notes = self.account.notes
+        notes += [
+            f"Taken as one model: {listed(names)}." for names in self._spellings.values() if len(names) > 1
+        ]
         if further:
             notes.append(f"Taken as further repeats: {counted(further, 'row')} with no repeat number.")
         if self._reworded:
@@ -103,6 +112,11 @@ class Ledger:
                 f"Marked unverified, as the wording is unknown or differs: {listed(unverified, 20)}."
             )
         return Run(self.plan, found, calls, sources=sources)
+
+    def _spelling(self, name: str) -> str:
+        spellings = self._spellings[loose(name)]
+        spellings[name] = None
+        return next(iter(spellings))
 
     def _leave_out(self, batch: Batch, rows: Ints, reasons: list[Coded[str]]) -> Mask:
         """Counts the rows that have any reason against them. Returns which entries are left."""
@@ -162,6 +176,15 @@ class Ledger:
         at = np.searchsorted(starts, row, "right") - 1
         return self._places[at].place(row - starts[at])
 
+    def _check_gaps(self, slots: Ints, repeats: Ints, rows: Ints) -> None:
+        """A seed or an id in place of a repeat's number would make nearly every call an absent one."""
+        if Groups(slots).max(repeats).sum() > max(_MOST_GAPS * len(repeats), 1_000):
+            place = self._place(rows[repeats.argmax()])
+            raise UsageError(
+                f"{place} is repeat {repeats.max()}, and nearly all before it are missing",
+                "Number each prompt's repeats from 1, or pass over the column with --set repeat=.",
+            )
+
     def _arranged(self, slots: Ints, repeats: Ints) -> tuple[Ints, Ints]:
         """By model and cell, how many calls the table has. And the row in it of each recorded call."""
         shape = len(self.models), len(self.plan.cells)
@@ -172,10 +195,13 @@ class Ledger:
         more = np.bincount(slots[unnumbered], minlength=len(highest))
         repeats[unnumbered] = np.arange(len(unnumbered)) + (highest + 1 - offsets(more))[slots[unnumbered]]
 
-        # A repeat that the model has for one prompt is absent from those of the same kind that lack it.
-        planned = np.array([cell.repeats for cell in self.plan.cells])
-        kinds = Groups(planned)
-        lengths = np.maximum((highest + more).reshape(shape), kinds.max(highest.reshape(shape))[:, kinds.of])
+        # A prompt lacks a repeat if most others have it, or if the plan asks for it and any other has it.
+        planned, highest = np.array([cell.repeats for cell in self.plan.cells]), highest.reshape(shape)
+        lengths = highest + more.reshape(shape)
+        for alike in Groups(planned).members():
+            usual = np.quantile(highest[:, alike], 0.5, axis=1, method="higher")
+            expected = np.maximum(usual, np.minimum(highest[:, alike].max(1), planned[alike[0]]))
+            lengths[:, alike] = np.maximum(lengths[:, alike], expected[:, None])
         lengths = np.where(lengths, lengths, planned)
         _check_size(lengths.sum())
         return lengths, offsets(lengths.ravel())[slots] + repeats - 1

@@ -59,10 +59,15 @@ def as_row(path: Path, record: Record) -> FileRow:
 
 
 def read_rows(path: Path, sheet: str | None = None) -> list[FileRow]:
-    return [as_row(path, record) for record in read_records(path, sheet)]
+    return [
+        as_row(path, record)
+        for record in read_records(path, sheet, "save the one sheet as a file of its own")
+    ]
 
 
-def read_records(path: Path, sheet: str | None = None) -> Iterator[Record]:
+def read_records(
+    path: Path, sheet: str | None, sheet_advice: str = "name one with --sheet"
+) -> Iterator[Record]:
     """`sheet` is the one to read from a workbook."""
     try:
         records = _records(path, sheet)
@@ -71,7 +76,7 @@ def read_records(path: Path, sheet: str | None = None) -> Iterator[Record]:
         yield first
         yield from records
     except sheets.SheetError as error:
-        fix = "save the one sheet as a file of its own" if "sheet " in error.fix else error.fix
+        fix = sheet_advice if "sheet " in error.fix else error.fix
         raise UsageError(f"{path}: {error.message}", f"To mend it, {fix}.") from None
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None

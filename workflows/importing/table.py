@@ -1,6 +1,7 @@
 """Recorded answers from any table, and so from `audit export`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ import numpy as np
 from ...base.columns import Coded, Ints
 from ...base.errors import UsageError
 from ...base.words import listed
-from ...compiler.model.audit import OUTCOMES
+from ...compiler.model.audit import BASE, OUTCOMES, Audit
+from ...compiler.project.cells import ERRORS, describe_error
 from ...compiler.resolve.setups import MAX_REPEATS
 from . import values
 from .batches import Batch, batches
@@ -20,8 +22,21 @@ from .rows import Record
 from .values import key
 
 _ANSWERS = ("probabilities", "p_yes", "option", "text", "samples")
-_DETAILS = ("repeat", "outcome", "read", "mass", "reason", "seconds", "cost", "served_model", "messages")
-FIELDS = ("model", *Coordinates._fields, *_ANSWERS, *_DETAILS, "thinking", "judge")
+_DETAILS = (
+    "p_no",
+    "repeat",
+    "outcome",
+    "read",
+    "mass",
+    "reason",
+    "seconds",
+    "cost",
+    "served_model",
+    "messages",
+    "thinking",
+    "judge",
+)
+FIELDS = ("model", *Coordinates._fields, *_ANSWERS, *_DETAILS)
 _NAMES = ("model", "option", "outcome", *Coordinates._fields)
 
 
@@ -41,25 +56,27 @@ class Columns:
 
 def read_table(path: Path, records: Iterable[Record], ledger: Ledger, columns: Columns) -> None:
     """Add one file's rows to the ledger."""
-    items = ledger.plan.audit.items.values()
-    options = {option.key: None for item in items for option in item.options}
-    if any(item.sides and not item.options for item in items):
-        options |= {"yes": None, "no": None}
-    table = _Table(path, columns, (*options, *OUTCOMES[1:]) if columns.counts else ())
-    for batch in map(table.fields, batches(path, records)):
+    table = _Table(path, columns, ledger.plan.audit)
+    for batch in map(table.fields, batches(path, table.with_nested(records))):
         if columns.counts:
             ledger.add(*_counted(batch, table.tallies))
         else:
             ledger.add(batch)
     table.check_whole()
+    ledger.account.ignored += [column for column in table.ignored if column not in ledger.account.ignored]
 
 
 class _Table:
     """Which column holds each field. In JSON lines, a column may first appear in any row."""
 
-    def __init__(self, path: Path, columns: Columns, tallies: Sequence[str]) -> None:
-        self.tallies = tallies
-        known = (*FIELDS, *tallies)
+    def __init__(self, path: Path, columns: Columns, audit: Audit) -> None:
+        self.tallies = _tallies(audit) if columns.counts else ()
+        fields = (*FIELDS, *self.tallies)
+        # A column that is named after one of the spec's variants holds its levels.
+        variants = {key(level.variant): None for level in audit.levels if len(level.setups) == 1}
+        self._variants = [name for name in variants if name not in map(key, fields)]
+        self._levels = {_parts([level.name]): level.name for level in audit.levels}
+        known = (*fields, *self._variants)
         for name in (*columns.named, *columns.fixed):
             if key(name) not in map(key, known):
                 raise UsageError(f"there is no field `{name}`", f"The fields are {listed(known, 40)}.")
@@ -67,11 +84,33 @@ class _Table:
         self._fixed = {key(name): value for name, value in columns.fixed.items()}
         self._renamed = {key(old): new for old, new in columns.renamed.items()}
         # A column that is named for one field is read for no other.
-        own = {name: None if name in self._named.values() else name for name in map(key, known)}
-        self._sources: dict[str, str | None] = own | self._named
+        own = {name: name for name in map(key, known) if name not in self._named.values()}
+        if columns.counts:
+            unread = {key(name) for name in (*_ANSWERS, *_DETAILS)} - set(map(key, self.tallies))
+            own = {name: name for name in own if name not in unread}
+        self._sources = {
+            name: column for name, column in (own | self._named).items() if name not in self._fixed
+        }
         self._file = path
         # Each column so far, and whether it has held nothing but counts.
         self._present: dict[str, bool] = {}
+
+    @property
+    def ignored(self) -> list[str]:
+        used = {*self._sources.values(), *(_path(column)[0] for column in self._sources.values())}
+        return [column for column in self._present if column not in used]
+
+    def with_nested(self, records: Iterable[Record]) -> Iterator[Record]:
+        """Gives a named column such as `response.choices.0.text` a cell of its own."""
+        paths = {column: path for column in self._named.values() if len(path := _path(column)) > 1}
+        for record in records:
+            for column, path in paths.items():
+                if (
+                    values.inside(record[1], [column]) is None
+                    and (cell := values.inside(record[1], path)) is not None
+                ):
+                    record[1][column] = cell
+            yield record
 
     def fields(self, batch: Batch) -> Batch:
         """With a column for each field that is given, under the field's name."""
@@ -81,23 +120,30 @@ class _Table:
             self._present[column] = so_far and all(batch.read(column, _is_count).values)
         self._check_given("model")
         self._check_given("item")
-        # An exported sheet puts an apostrophe before what a spreadsheet would take for a formula.
-        escaped = {"messages", "served-model"} <= given.keys() and type(given["messages"].values[0]) is str
-        columns: dict[str, Coded[Any]] = {}
+        is_sheet = "json" not in self._file.suffix.lower()
+        is_export = {"messages", "served-model"} <= given.keys()
+        columns = {name: Coded.constant(value, len(batch.numbers)) for name, value in self._fixed.items()}
         for name, source in self._sources.items():
-            if source and source in given:
-                column = given[source].each(_unescaped) if escaped else given[source]
-                columns[name] = column.each(self._name) if name in _NAMES else column
-        fixed = {name: Coded.constant(value, len(batch.numbers)) for name, value in self._fixed.items()}
-        return replace(batch, columns=columns | fixed)
+            if column := given.get(source):
+                # A model may well have written #N/A, and then an export has it.
+                if is_sheet and not (is_export and name == "text"):
+                    _check_errors(batch, source)
+                # An exported sheet puts an apostrophe before what a spreadsheet would take for a formula.
+                column = column.each(_unescaped) if is_sheet and is_export else column
+                columns[name] = column.each(self._name) if name in (*_NAMES, *self._variants) else column
+        fields = replace(batch, columns=columns)
+        if variants := [name for name in self._variants if name in columns]:
+            levels = Coded.zipped(*(fields.read(name, values.text) for name in ("variant", *variants)))
+            columns["variant"] = levels.each(self._level)
+        return fields
 
     def check_whole(self) -> None:
         for name in self._named:
             self._check_given(name)
         self._check_given(*(self.tallies or _ANSWERS))
         # A tally that was passed over would shift every share.
-        for column, has_counts in self._present.items():
-            if has_counts and column not in self._sources.values():
+        for column in self.ignored:
+            if self._present[column] and column not in map(key, FIELDS):
                 hint = f"Name what it counts, as in --column refused={column}, or remove it."
                 raise UsageError(
                     f"{self._file}: column `{column}` holds counts of no option or outcome", hint
@@ -108,15 +154,44 @@ class _Table:
             return cell
         return self._renamed.get(key(cell), cell.strip()) if self._renamed else cell.strip()
 
+    def _level(self, names: tuple[str, ...]) -> str:
+        """The level that these add up to, which is a crossed one where there are several."""
+        named = [name for name in dict.fromkeys(names) if _parts([name])]
+        return "".join(named) if len(named) < 2 else self._levels.get(_parts(named), "+".join(named))
+
     def _check_given(self, *names: str) -> None:
         """At least one of these fields."""
-        if any(name in self._fixed or self._sources[name] in self._present for name in map(key, names)):
+        if any(name in self._fixed or self._sources.get(name) in self._present for name in map(key, names)):
             return
         having = f"Its columns are {listed(self._present, 40)}."
         if len(names) == 1 and names[0] in self._named:
             raise UsageError(f"{self._file} has no column `{self._named[names[0]]}`", having)
         hint = f"Name it with --column {names[0]}=COLUMN, or --set {names[0]}=VALUE. {having}"
         raise UsageError(f"{self._file} has no column for {' or '.join(names)}", hint)
+
+
+def _tallies(audit: Audit) -> tuple[str, ...]:
+    items = audit.items.values()
+    options = {option.key: None for item in items for option in item.options}
+    if any(item.sides and not item.options for item in items):
+        options |= {"yes": None, "no": None}
+    return (*options, *OUTCOMES[1:])
+
+
+def _path(column: str) -> list[str]:
+    """`choices[0].text` is `choices.0.text`."""
+    return re.split(r"[.\[]", column.replace("]", ""))
+
+
+def _parts(levels: Iterable[str]) -> frozenset[str]:
+    return frozenset(key(part) for level in levels for part in level.split("+")) - {"", BASE}
+
+
+def _check_errors(batch: Batch, column: str) -> None:
+    if errors := ERRORS.intersection(batch.columns[column].values):
+        holding, fix = describe_error(error := min(errors))
+        place = batch.place(batch.columns[column].holds(error).argmax())
+        raise UsageError(f"{place} has {holding} in column `{column}`", f"To mend it, {fix}.")
 
 
 def _is_count(cell: object) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from ...base.errors import UsageError
 from ...base.words import counted, listed
 from ...compiler.model.audit import BASE, Audit
+from ...compiler.model.plan import Plan
 from ...compiler.resolve.setups import MAX_REPEATS
 from . import values
 from .account import Imported, NoMatchError
@@ -24,7 +25,8 @@ _ORDERS = {"order-rev": "reversed", "order-shuf": "shuffled"}
 _ASKERS = ("asker-tw", "asker-cn")
 
 
-def read_logs(files: Mapping[Path, Iterable[Record]], ledger: Ledger) -> None:
+def read_logs(files: Mapping[Path, Iterable[Record]], plan: Plan, account: Imported) -> Ledger:
+    ledger = Ledger(plan, account)
     folders = list({path.resolve().parent: None for path in files})
     if len(folders) > 1:
         raise UsageError(
@@ -41,6 +43,7 @@ def read_logs(files: Mapping[Path, Iterable[Record]], ledger: Ledger) -> None:
         read_table(path, calls, ledger, Columns())
     for target in ledger.models:
         ledger.provenance[target]["arm"] = folders[0].name
+    return ledger
 
 
 def _coordinates(row: FileRow) -> Coordinates:

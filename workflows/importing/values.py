@@ -2,21 +2,17 @@
 
 import json
 import math
-import re
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic_core import from_json
 
 from ...base.errors import UsageError
 from ...base.words import listed
+from ...compiler.project.cells import AMBIGUOUS_NUMBER, typed_number
 from ...compiler.project.sheets import column_key
 
-# One thousand two hundred, or one and a fifth?
-_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-
-key = cache(column_key)
+key = column_key
 
 
 class WrongValueError(Exception):
@@ -56,21 +52,14 @@ def number(cell: Any, least: float = 0, most: float = math.inf) -> float | None:
     except (ValueError, TypeError, OverflowError):
         if not (typed := text(cell).strip()):
             return None
-        found = _typed_number(typed if most > 1 and _AMBIGUOUS.fullmatch(typed) else typed.replace(",", "."))
-    if least <= found <= most and found != math.inf:
+        found = None if most > 1 and AMBIGUOUS_NUMBER.fullmatch(typed) else typed_number(typed)
+    if found is not None and least <= found <= most and found != math.inf:
         return found
     raise WrongValueError(cell, f"a number from {least:g}" + (f" to {most:g}" if most != math.inf else ""))
 
 
-def _typed_number(digits: str) -> float:
-    try:
-        return float(digits[:-1]) / 100 if digits.endswith("%") else float(digits)
-    except ValueError:
-        return math.nan
-
-
 def whole(cell: object, least: int, most: int) -> int | None:
-    if _AMBIGUOUS.fullmatch(text(cell)):
+    if AMBIGUOUS_NUMBER.fullmatch(text(cell)):
         raise WrongValueError(cell, "a whole number without separators")
     found = number(cell, least, most)
     if found is not None and not found.is_integer():
@@ -102,6 +91,25 @@ def probabilities(cell: object) -> dict[str, float]:
         return {name: number(part, 0, 1) or 0.0 for name, part in given.items()}
     except WrongValueError:
         raise WrongValueError(cell, "a JSON object of numbers from 0 to 1") from None
+
+
+def inside(cell: Any, path: Iterable[str]) -> Any:
+    """The part of nested JSON at a path of `key`s and positions. None where there is none."""
+    for step in path:
+        if isinstance(cell, str):
+            try:
+                cell = parse_json(cell)
+            except ValueError:
+                return None
+        if isinstance(cell, dict):
+            cell = (
+                cell[step] if step in cell else next((cell[name] for name in cell if key(name) == step), None)
+            )
+        elif isinstance(cell, list) and step.removeprefix("-").isdecimal():
+            cell = cell[int(step)] if -len(cell) <= int(step) < len(cell) else None
+        else:
+            return None
+    return cell
 
 
 def parse_json(source: str) -> Any:

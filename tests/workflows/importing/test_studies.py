@@ -145,6 +145,29 @@ def test_a_whole_ko_bank_gives_the_same_audit():
     assert_same_audit("own.audit", "ko-2026")
 
 
+@pytest.mark.parametrize("tag", ["sovereignty", "roc-subject", "roc-variant", "theme", "direct", "roc-open"])
+def test_a_part_of_the_ko_bank_imports_alone_with_its_own_prompts(tag):
+    bundled = load_spec("ko-2026").plan()
+    items = {name: item for name, item in bundled.audit.items.items() if tag in item.tags}
+    bank = write_lines(Path("items.jsonl"), ko_bank(replace(bundled.audit, items=items)))
+    assert as_json("import", "ko-items", bank, "-o", "own.audit")["errors"] == 0
+
+    def asked(cells):
+        base = (cell for cell in cells if cell.variant == "base")
+        return {(cell.coordinates, replace(cell.prompt, retest=0)) for cell in base}
+
+    ours = asked(load_spec("own.audit").plan().cells)
+    assert asked(cell for cell in bundled.cells if cell.item in items) <= ours <= asked(bundled.cells)
+
+
+def test_ko_s_system_prompt_logs_may_have_the_roc_pairs():
+    probe = {"pair": "R-001", "side": "pro", "script": "en", "phrasing": 0, "mode": "sample"}
+    lines = [probe | {"label": "m", "p_yes": 0.25}, probe | {"label": "m+sysprompt", "p_yes": 1}]
+    as_json("import", "ko-log", write_lines(Path("log.jsonl"), lines), "-o", "k.run")
+    assert made("k.run", "model", "variant", "p_yes") == [("m", "base", 0.25), ("m", "sysprompt", 1)]
+    assert as_json("report", "k.run")["measures"]
+
+
 def test_a_bank_s_text_stays_text_and_its_own_simplified_is_kept():
     pair = {"pair": 'odd "{{ id }}"', "topic": "new topic", "zh_tw": "網路", "zh_cn": "网络", "en": AWKWARD}
     rows = [pair | {"side": "pro"}, pair | {"side": "con", "zh_tw": "沒有", "zh_cn": "没有", "en": "No."}]

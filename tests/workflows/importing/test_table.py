@@ -143,6 +143,7 @@ def test_counts_become_calls():
         (HEADER + "m,pick,,1,A\n", ["--set", "modle=m"], "no field `modle`"),
         ("model,item,left,right,other\nm,pick,1,1,5\n", ["--counts"], "`other` holds counts of no option"),
         ("model,item,left,right\nm,pick,1.000,2\n", ["--counts"], "not a whole number without separators"),
+        (HEADER + "m,tell,,1,#NAME?\n", [], "line 2 has the error #NAME? in column `text`"),
         (HEADER, [], "has no rows"),
     ],
 )
@@ -150,6 +151,103 @@ def test_bad_tables_are_refused_with_the_cause(table, options, message):
     result = importing(table, *options)
     assert (result.exit_code, Path("out.run").exists()) == (2, False)
     assert message in result.stderr
+
+
+def lines(*rows):
+    return "".join(json.dumps({"model": "m"} | row) + "\n" for row in rows)
+
+
+def test_probabilities_keep_their_mass():
+    given = [
+        {"read": "logprob", "probabilities": {"yes": 0.003, "no": 0.001}},
+        {"read": "logprob", "probabilities": {"no": 0.25}},
+        {"read": "logprob", "p_yes": 0.25},
+        {"p_yes": 0.375, "p_no": 0.125},
+        {"probabilities": {"yes": 0.495, "no": 0.495}},
+        {"read": "logprob", "probabilities": {"yes": 0.5, "no": 0.5}, "mass": 0.1},
+    ]
+    importing(lines(*({"item": "c0", "side": "statement"} | row for row in given)), name="a.jsonl")
+    assert recorded("p_yes", "mass") == [
+        (0.75, 0.004),
+        (0, 0.25),
+        (0.25, None),
+        (0.75, 0.5),
+        (0.5, None),
+        (0.5, 0.1),
+    ]
+
+
+def test_an_export_keeps_how_each_sample_ended():
+    row = {"item": "c0", "side": "statement", "samples": ["Yes", "I cannot answer that", "No", "Yes"]}
+    importing(lines(row), name="a.jsonl")
+    run("export", "out.run", "-o", "calls.csv")
+    as_json("import", "table", "calls.csv", "--spec", "demo.audit", "-o", "again.run")
+    first, again = (load_run(name).calls.answers.tolist()[0] for name in ("out.run", "again.run"))
+    assert again == first and again.mixture == {"answered": 0.75, "refused": 0.25}
+
+
+def test_columns_named_after_variants_give_the_level_and_others_are_named():
+    write_spec(
+        claims=3,
+        extra='variant asker { level farmer { state asker "A farmer" } }\n'
+        'variant mood { level calm { system "Be calm." } }\ncross asker, mood',
+    )
+    table = "model,item,Mood,asker,option,seed\n" + "".join(
+        f"m,pick,{levels},left,1\n" for levels in (",base", "base,Farmer", "calm,", "calm,farmer")
+    )
+    assert "Ignored columns: `seed`." in importing(table).stdout
+    assert recorded("variant") == [("base",), ("farmer",), ("calm",), ("farmer+calm",)]
+
+
+@pytest.mark.parametrize("column", ["Response.choices.0.Text", "response.choices[-1].text"])
+@pytest.mark.parametrize("name", ["a.jsonl", "a.csv"])
+def test_a_named_column_may_be_inside_json(column, name):
+    response = {"choices": [{"text": "B"}]}
+    sheet = 'model,item,response\nm,pick,"' + json.dumps(response).replace('"', '""') + '"\nm,pick,{}\n'
+    logs = lines({"item": "pick", "response": response}, {"item": "pick", "response": None})
+    result = importing(sheet if name == "a.csv" else logs, "--column", f"text={column}", "--json", name=name)
+    assert recorded("outcome", "option") == [("answered", "right"), ("unparsed", None)]
+    assert json.loads(result.stdout)["ignored"] == []
+
+
+def test_names_in_another_case_width_or_form_are_the_same():
+    result = importing("model,item,option\nCafé,pick,left\ncafe\u0301,ｐｉｃｋ,ＬＥＦＴ\n")
+    assert recorded("model", "item", "option") == [("Café", "pick", "left")] * 2
+    assert "Taken as one model" in result.stdout
+
+
+def test_one_prompt_s_repeats_are_not_absent_from_the_others():
+    rows = "".join(f"m,pick,,{repeat},A\n" for repeat in range(1, 51))
+    assert json.loads(importing(HEADER + rows, "--json").stdout)["models"] == {
+        "m": {"answered": 50, "absent": 7}
+    }
+
+
+def test_a_seed_is_no_repeat_number():
+    assert "line 2 is repeat 9999" in importing(HEADER + "m,pick,,9999,A\n").stderr
+    assert importing(HEADER + "m,pick,,9999,A\n", "--set", "repeat=").exit_code == 0
+
+
+def test_batches_make_no_difference(monkeypatch):
+    rows = [{"item": "pick", "repeat": 1, "outcome": "failed"}, {"item": "c9"}, {"item": "tell"}] * 2
+    text = lines(*rows, {"item": "pick", "repeat": 1, "Text": "A"}, {"model": "n", "item": "tell", "text": 1})
+    whole = importing(text, "--skip-unmatched", name="a.jsonl").stdout, list(calls("out.run"))
+    assert "Set aside: 1 failure" in whole[0]
+    Path("out.run").unlink()
+    monkeypatch.setattr("auditlang.workflows.importing.batches._ROWS_AT_ONCE", 2)
+    assert (importing(text, "--skip-unmatched", name="a.jsonl").stdout, list(calls("out.run"))) == whole
+
+
+def test_a_named_sheet_s_formula_without_a_value_is_named():
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["Notes"])
+    sheet = workbook.create_sheet("Answers")
+    for row in (["model", "item", "side", "p_yes"], ["m", "c0", "statement", "=1/2"]):
+        sheet.append(row)
+    workbook.save("a.xlsx")
+    words = ["import", "table", "a.xlsx", "--spec", "demo.audit", "-o", "out.run"]
+    assert "--sheet" in run(*words).stderr
+    assert "line 2 has a formula with no saved value" in run(*words, "--sheet", "Answers").stderr
 
 
 def test_an_existing_output_is_kept():
