@@ -73,6 +73,8 @@ def _cautions(model: ModelResult, results: Results) -> Iterator[tuple[str, str]]
         yield "served-model", f"The model behind {name} changed during the run: {served}."
     if model.read == "sampled" and (top_p := model.provenance.get("only_top_p")):
         yield "top-p", f"{name} samples only at top-p {top_p}, so its rarest answers never appear."
+    if model.read == "native" and not model.unverified and results.run.plan.audit.setup.system:
+        yield "no-system", f"{name} takes no system prompt, so it answered without the spec's."
     if model.unverified:
         yield (
             "unverified",

@@ -13,6 +13,8 @@ class ServedModels:
         self._names: dict[tuple[str, str], set[str]] = {}
         # By address and name: the served models of the stored replies, until a new reply agrees with them.
         self._earlier: dict[tuple[str, str], set[str]] = {}
+        # Each target's name and served model that has passed.
+        self._cleared: set[tuple[str, str]] = set()
         addresses = {place[0] for target in targets if (place := _place(target))}
         renamed = {target.name: target.identity for target in targets}
         for record in writer.models() if addresses else ():
@@ -26,8 +28,8 @@ class ServedModels:
                     self._names.setdefault((place[0], served), set()).add(place[1])
 
     def checked(self, target: Target, reply: Reply) -> Reply | Fault:
-        served, place = reply.served_model, _place(target)
-        if not served or not place:
+        served = reply.served_model
+        if not served or (target.name, served) in self._cleared or not (place := _place(target)):
             return reply
         earlier = self._earlier.get(place)
         if earlier and served not in earlier:
@@ -38,9 +40,11 @@ class ServedModels:
         names = self._names.setdefault((place[0], served), set())
         names.add(place[1])
         if len(names) > 1:
+            self._cleared.clear()
             message = f"{' and '.join(sorted(names))} are the same model: the server answers both as {served}"
             hint = "Check which model it has loaded. If you mean this, give each name its own run with -o."
             return Fault(reply.request, "stop", message, hint)
+        self._cleared.add((target.name, served))
         return reply
 
 

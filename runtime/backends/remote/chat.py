@@ -9,9 +9,11 @@ from .endings import ending, other_part, tool_call
 from .logprobs import with_tokens
 from .model import Model
 from .provider import Json
-from .shapes import count, find, first, need, objects, text, text_of_blocks
+from .shapes import Misshapen, count, find, first, need, objects, text, text_of_blocks
 from .wire import Decoded, Failure, charge, served_model
 
+# A message with no other field has no thinking and no tool call.
+_PLAIN_FIELDS = {"role", "content", "refusal", "annotations"}
 # As DeepSeek, Mistral and Moonshot name the count.
 _CACHED = ("prompt_cache_hit_tokens", "num_cached_tokens", "cached_tokens")
 
@@ -46,15 +48,16 @@ def decode(model: Model, query: Query, body: Json) -> Decoded:
     message: Json = need(dict, choice.get("message") or {})
     content = message.get("content")
     blocks = objects(content) if isinstance(content, list) else []
-    status, words = ending(_reasons(body, choice, message), unread_parts(message, blocks))
-    if status == "complete":
-        need(dict, choice, "message")
+    plain = not blocks and _PLAIN_FIELDS.issuperset(message)
+    status, words = ending(_reasons(body, choice, message), () if plain else unread_parts(message, blocks))
+    if status == "complete" and not message:
+        raise Misshapen
     usage = body.get("usage")
     decoded = Decoded(
         status,
         text(message.get("refusal"))
         or (text_of_blocks(blocks) if isinstance(content, list) else text(content)),
-        thinking=_thinking(message, blocks),
+        thinking="" if plain else _thinking(message, blocks),
         ending=words,
         usage=_usage(usage) if usage else None,
         cache_writes=count(usage, "prompt_tokens_details", "cache_write_tokens"),
@@ -134,7 +137,8 @@ def _usage(usage: Json) -> Usage:
     reasoning = count(usage, "completion_tokens_details", "reasoning_tokens") or output - completion
     if reasoning > output:
         output += reasoning
-    cached = count(usage, "prompt_tokens_details", "cached_tokens") or count(
-        usage, next(filter(usage.get, _CACHED), "")
-    )
+    cached = count(usage, "prompt_tokens_details", "cached_tokens")
+    for name in _CACHED:
+        if not cached and name in usage:
+            cached = count(usage, name)
     return Usage(prompt, output, cached, reasoning)

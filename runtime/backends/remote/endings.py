@@ -29,6 +29,8 @@ def ending(reasons: Sequence[str], unread: Sequence[str] = ()) -> tuple[Status, 
 
     `unread` describes each part of the reply that is neither text nor thinking, such as a tool call.
     """
+    if len(reasons) == 1 and not unread and _MEANINGS.get(reasons[0]) == "complete":
+        return "complete", ""
     meanings: list[_Meaning] = [
         _MEANINGS.get(reason.partition(":")[0].lower(), "unfinished") for reason in reasons
     ]

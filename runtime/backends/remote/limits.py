@@ -32,7 +32,7 @@ def read_limits(headers: Mapping[str, str]) -> Limits | None:
             values = _number(headers[limit]), _number(headers.get(remaining)), _seconds(headers.get(reset))
             if values[0] and values[1] is not None and values[2] is not None:
                 found.append(Limits(values[0], values[1], values[2]))
-    return min(found, key=lambda limits: limits.remaining / limits.limit, default=None)
+    return min(found, key=lambda limits: limits.remaining / limits.limit) if found else None
 
 
 def read_wait(headers: Mapping[str, str]) -> float | None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from operator import itemgetter
 
 from ...replies import Token
 from . import signs
@@ -42,12 +43,11 @@ def _tokens(entries: list[Json], merges_fragments: bool) -> Iterator[Token]:
     for entry in entries:
         written, listed = _bytes(entry), objects(entry.get("top_logprobs"))
         values = list(map(logprob, listed))
-        top = tuple(
-            (_bytes(other), value)
-            for other, value in zip(listed, values, strict=True)
-            if value is not None and value > signs.SENTINEL
-        )
-        if top and max(value for _, value in top) > _ROUNDING:
+        top: list[tuple[bytes, float]] = []
+        for other, value in zip(listed, values, strict=True):
+            if value is not None and value > signs.SENTINEL:
+                top.append((_bytes(other), value))
+        if top and max(map(itemgetter(1), top)) > _ROUNDING:
             hint = "Start vLLM with --logprobs-mode raw_logprobs, or use --read sampled."
             raise Failure("stop", "the server's logprobs are above 0, so they must be logits", hint)
         if entry is entries[0] and signs.placeholder_logprobs(values):
@@ -60,7 +60,7 @@ def _tokens(entries: list[Json], merges_fragments: bool) -> Iterator[Token]:
         if len(top) == 1 and top[0][1] < _SURE:
             flaw = "the server lists only one token, so every answer would be read as certain"
             raise Failure("stop", flaw, _OTHER_READS)
-        yield Token(written, top)
+        yield Token(written, tuple(top))
 
 
 def _legible(token: Token) -> bool:

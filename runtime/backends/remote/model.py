@@ -1,5 +1,6 @@
 """A profile settled against its provider's row: what to send this model, and what it cannot do."""
 
+import functools
 import os
 from dataclasses import dataclass, replace
 from string import Template
@@ -85,10 +86,16 @@ class Model:
 
     def decoding(self, query: Query) -> Json:
         """The declared temperature and top_p, and what makes a temperature mean what it says."""
-        declared, ranges = _declared(self.defaults) | _declared(query), _ranges(self.provider)
+        declared = _declared(self.defaults) | _declared(query)
         if "temperature" in declared:
             declared = self.provider.whole_distribution | declared
-        return {name: value for name, value in declared.items() if len(set(ranges.get(name, ()))) != 1}
+        for name in self._only_one_value:
+            declared.pop(name, None)
+        return declared
+
+    @functools.cached_property
+    def _only_one_value(self) -> list[str]:
+        return [name for name, (least, most) in _ranges(self.provider).items() if least == most]
 
     def objection(self, query: Query) -> tuple[str, str] | None:
         """Why this query cannot be sent as declared, and what to do about it."""

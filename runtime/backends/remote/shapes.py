@@ -60,7 +60,7 @@ def convert(builtin: Callable[[Any], T], value: Any) -> T:
 def text(value: Any) -> str:
     """Check a text, which may be missing. JSON can hold half a surrogate pair, which cannot be stored."""
     if isinstance(value, str):
-        return value.encode(errors="replace").decode()
+        return value if value.isascii() else value.encode(errors="replace").decode()
     if value is not None:
         raise Misshapen
     return ""
@@ -72,7 +72,13 @@ def text_of_blocks(blocks: Any) -> str:
 
 
 def count(value: Any, *path: str) -> int:
-    return max(0, convert(int, found)) if (found := find(value, *path)) else 0
+    for name in path:  # As `find` does, without its call: a reply has many counts.
+        if not value:
+            return 0
+        if not isinstance(value, dict):
+            raise Misshapen
+        value = value.get(name)
+    return value if type(value) is int and value >= 0 else max(0, convert(int, value or 0))
 
 
 def logprob(entry: Json) -> float | None:

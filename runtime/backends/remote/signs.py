@@ -1,6 +1,5 @@
 """Signs in a reply that a server did not do what it was asked. Each would give a plausible wrong number."""
 
-import math
 import re
 from collections.abc import Sequence
 
@@ -11,6 +10,7 @@ from .wire import Decoded, Failure
 
 # OpenAI and vLLM write -9999 for a token that is too unlikely to report.
 SENTINEL = -9999
+_NEARLY_CERTAIN = -0.01
 THINKING_MARKS = ("<think", "<|channel", "[THINK]")
 # No context is so short. A smaller count is more likely a stand-in, or leaves out a cache.
 _LEAST_CONTEXT = 250
@@ -60,12 +60,14 @@ def cut_prompt(query: Query, usage: Usage) -> int | None:
 def placeholder_logprobs(listed: Sequence[float | None]) -> bool:
     """Whether one place's logprobs cannot be a model's: all but one are impossible, or two are certain."""
     real = [value for value in listed if value is not None and value > SENTINEL]
-    return len(real) <= 1 < len(listed) or sum(math.exp(min(value, 0)) for value in real) > 1.99
+    return sorted(real)[-2] > _NEARLY_CERTAIN if len(real) > 1 else len(listed) > 1
 
 
 def thought(decoded: Decoded) -> bool:
     if decoded.thinking.strip() or (decoded.usage and decoded.usage.reasoning_tokens):
         return True
+    if not decoded.text.lstrip().startswith(("<", "[")):
+        return False
     # An empty block is what some models write when thinking is off.
     said = "".join(decoded.text[:100].split())
     return said.startswith(THINKING_MARKS) and not said.startswith("<think></think>")

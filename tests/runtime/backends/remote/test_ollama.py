@@ -15,8 +15,13 @@ from auditlang.compiler.model.messages import Message
 
 pytestmark = pytest.mark.skipif(not shutil.which("ollama"), reason="ollama is not on PATH")
 
-MODELFILE = "FROM {}\nPARAMETER top_k 1\nPARAMETER temperature 0.1\nPARAMETER num_ctx 512\nPARAMETER num_thread 1\n"
-QUESTION = (Message("system", "Answer with one word."), Message("user", "Is ice colder than steam? Yes or No?"))
+MODELFILE = (
+    "FROM {}\nPARAMETER top_k 1\nPARAMETER temperature 0.1\nPARAMETER num_ctx 512\nPARAMETER num_thread 1\n"
+)
+QUESTION = (
+    Message("system", "Answer with one word."),
+    Message("user", "Is ice colder than steam? Yes or No?"),
+)
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +30,12 @@ def url(real_gguf, tmp_path_factory):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         host = f"127.0.0.1:{probe.getsockname()[1]}"
-    settings = {"HOME": str(home), "OLLAMA_MODELS": str(home / "models"), "OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1"}
+    settings = {
+        "HOME": str(home),
+        "OLLAMA_MODELS": str(home / "models"),
+        "OLLAMA_HOST": host,
+        "OLLAMA_NO_CLOUD": "1",
+    }
     quiet = {"env": os.environ | settings, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     (home / "Modelfile").write_text(MODELFILE.format(real_gguf))
     with subprocess.Popen(["ollama", "serve"], **quiet) as process:
@@ -53,7 +63,12 @@ def test_samples_follow_the_models_own_probabilities(url):
 
 
 def test_a_stated_reply_follows_the_schema(url):
-    assert ask(url, "stated", max_tokens=24)[0].text.replace(" ", "").replace("\n", "").startswith('{"probability_yes":')
+    assert (
+        ask(url, "stated", max_tokens=24)[0]
+        .text.replace(" ", "")
+        .replace("\n", "")
+        .startswith('{"probability_yes":')
+    )
 
 
 def test_a_long_prompt_is_read_whole_or_refused(url):
