@@ -228,10 +228,8 @@ def _settings(profile: Profile, provider: Provider) -> tuple[Decoding, Json]:
     reserved = _RESERVED if provider.writes else {*_RESERVED, *Decoding._fields}
     if profile.provider == "compat":  # `effort` cannot know how this server's thinking is switched.
         reserved = reserved - {"thinking", "think", "format"}
-    if provider.wire == "ollama" and not isinstance(settings.get("options", {}), dict):
-        raise UsageError(
-            f"{profile.name} has a wrong setting `options`", "It is a table, as { num_ctx = 4096 }."
-        )
+    if provider.wire == "ollama" and isinstance(settings.get("options"), dict):
+        settings |= settings.pop("options")  # Every setting is one of its options anyway.
     if taken := sorted(reserved & settings.keys()):
         raise UsageError(
             f"{profile.name} cannot have `{taken[0]}` among its settings",

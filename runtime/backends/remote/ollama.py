@@ -21,9 +21,7 @@ def encode(model: Model, request: Request) -> Json:
     body: Json = {name: settings.pop(name) for name in _FIELDS if name in settings}
     body["messages"] = chat.messages(query)
     cap = model.max_tokens(query)
-    options = (
-        model.decoding(query) | {"num_ctx": _context(query, cap)} | settings.pop("options", {}) | settings
-    )
+    options = model.decoding(query) | {"num_ctx": _context(query, cap)} | settings
     if query.read == "logprob":
         body |= {"logprobs": True, "top_logprobs": model.top_logprobs}
         # A penalty would turn it off the likeliest path.

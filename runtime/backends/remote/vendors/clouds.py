@@ -3,7 +3,7 @@
 from ..provider import NEVER_THINKS, TO_HIGH, Json, Provider, Quirks, chat_api, samples_only_at
 from . import anthropic, chinese, google, openai
 
-GPT_OSS = (".*gpt-oss", {"efforts": TO_HIGH, "thinks": True})
+GPT_OSS = ("(?i).*gpt-oss", {"efforts": TO_HIGH, "thinks": True})
 
 
 def _family(prefix: str, shared: Json, models: Quirks) -> Quirks:

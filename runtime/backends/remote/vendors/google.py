@@ -5,7 +5,7 @@ from dataclasses import replace
 from ..provider import NEVER_THINKS, TO_HIGH, Json, Provider, chat_api, samples_only_at
 
 # These take a temperature and a top_p, and ignore both.
-IGNORES_SAMPLING = r"gemini-(3\.[5-9]|[4-9]|helium)"
+IGNORES_SAMPLING = r"(models/)?gemini-(3\.[5-9]|[4-9]|helium)"
 AT_DEFAULTS = samples_only_at(1, 0.95)
 
 
