@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Unpack
 
 from ..base.errors import AuditError
 from ..runtime.execution import session
-from ..runtime.execution.session import Observer, Session
+from ..runtime.execution.second_reader import session_for
+from ..runtime.execution.session import Observer
 from ..runtime.execution.settings import Model, Options, Settings
 from ..workflows.specs import Spec, load_spec
 
@@ -42,4 +43,4 @@ def execute(
     """
     spec, settings = load_spec(spec), replace(settings or Settings(), **options)
     selected = spec.plan(settings.only) if settings.only is not None else None
-    return Execution(**vars(Session(spec.plan(), models, settings, observer, selected).run(spec.sources)))
+    return Execution(**vars(session_for(spec.plan(), models, settings, observer, selected).run(spec.sources)))

@@ -38,6 +38,7 @@ def _shard(ctx: click.Context, parameter: click.Parameter, text: str) -> tuple[i
 @click.option("-o", "--output", metavar="RUN", help="The run file. By default NAME.run.")
 @click.option("--fresh", is_flag=True, help="Start a new run. The last one is kept, as NAME.1.run.")
 @click.option("--only", metavar="SELECTOR", help="Ask only these items, such as 'claim and tag core'.")
+@click.option("--judge", metavar="MODEL", help="Reads unparsed replies, for a spec with `judge unparsed`.")
 @repeats_option
 @read_option
 @samples_option

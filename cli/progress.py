@@ -34,9 +34,14 @@ class Narrator(Observer):
         self._loading = threading.Thread(target=importlib.import_module, args=("..api.reports", __package__))
 
     def planned(self, execution: Execution) -> None:
-        say(*plan_lines(execution.models, execution.path))
-        if self._ask and _costly(execution.models) and not _confirmed():
-            raise UsageError("no call was made", "--budget caps the cost, and --yes skips this question.")
+        # A judge's calls are known only once the others have been made.
+        models = execution.models[len(self.execution.models) if self.execution else 0 :]
+        self._display.close()
+        self._display = Display(bars=sys.stderr.isatty())
+        say(*plan_lines(models, execution.path))
+        if self._ask and _costly(models) and not _confirmed():
+            made = "no call was made" + " to the judge" * bool(self.execution)
+            raise UsageError(made, "--budget caps the cost, and --yes skips this question.")
         self.execution = execution
 
     def progressed(self, execution: Execution) -> None:

@@ -4,8 +4,13 @@ from dataclasses import dataclass
 
 from ..compiler.model.audit import Outcome, Read
 
+# Two reasons for `unparsed` that leave nothing for a judge to read.
+EMPTY = "the reply is empty"
+UNREAD_BY_JUDGE = "the judge found no answer either"
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+
+# Not frozen, which would triple the time that it takes to make one.
+@dataclass(slots=True, kw_only=True)
 class Answer:
     """One call: one repeat of one cell. A call that has not been made yet has `failed`."""
 

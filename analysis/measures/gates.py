@@ -75,7 +75,7 @@ def _verdict(
     lacks = [_lack(requirement, scoring.outcomes(part), part) for part in parts.values()]
     details += filter(None, lacks)
     if any(scoring.model_labelled(part.measure) for part in parts.values()):
-        details.append("it rests on model-labelled codes")
+        details.append("it rests on model-labelled codes or answers")
     failing = _failing(requirement.condition, samples) if holds is False else []
     return bool(holds) and not any(lacks), "; ".join(dict.fromkeys(details)), failing
 

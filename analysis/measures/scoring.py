@@ -104,7 +104,13 @@ class Scoring(Answered):
         return dict(+outcomes)
 
     def model_labelled(self, measure: Measure) -> bool:
-        return any(self.valuer.books[code.name].tally[MODEL_LABELLED] for code in self._codes(measure))
+        coded = any(self.valuer.books[code.name].tally[MODEL_LABELLED] for code in self._codes(measure))
+        return coded or not self._judged_items.isdisjoint(measure.units)
+
+    @functools.cached_property
+    def _judged_items(self) -> set[str]:
+        """Those with a reply that a judge model has read."""
+        return set(self.design.column("item")[self.calls.cell[self.answers.judge.map(bool, bool)]].counts())
 
     def _codes(self, measure: Measure) -> set[Code]:
         return (

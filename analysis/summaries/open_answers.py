@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ...base.words import counted
 from ...compiler.resolve.signals import BARE, QUOTED
+from ...runtime.answers import EMPTY, UNREAD_BY_JUDGE
 from ...runtime.run import Run
 from ..measures.scoring import Scoring
 from ..tables import Record
@@ -72,4 +74,22 @@ def with_sources(scoring: Scoring) -> Run:
     }
     cautions = (text for book in scoring.valuer.books.values() for text in book.cautions())
     plan = replace(run.plan, audit=replace(audit, measures=audit.measures | titled))
-    return replace(run, plan=plan, warnings=(*run.warnings, *cautions))
+    return replace(run, plan=plan, warnings=(*run.warnings, *cautions, *_second_readings(run)))
+
+
+def _second_readings(run: Run) -> Iterator[str]:
+    answers = run.calls.answers
+    if not run.plan.audit.judges_unparsed and not any(answers.judge.values):
+        return
+    unjudged = answers.outcome.holds("unparsed") & answers.read.holds("sampled")
+    unjudged &= ~answers.reason.holds(UNREAD_BY_JUDGE, EMPTY) & run.plan.audit.judges_unparsed
+    for at, model in enumerate(run.models):
+        rows = run.calls.rows(at)[0]
+        for judge, count in answers.judge[rows].counts().items():
+            yield (
+                f"In {count:,} of {counted(len(rows), 'call')} of {model.name}, the judge {judge} read "
+                f"a reply that the rules could not. Those answers are {MODEL_LABELLED}."
+            )
+        if count := int(unjudged[rows].sum()):
+            left = counted(count, "unparsed call")
+            yield f"No judge has read {left} of {model.name}, though the spec asks for one."

@@ -47,16 +47,21 @@ def resolve_answers(
     if language.code in own:
         span = own[language.code][0].span
     # Which of these a language needs depends on its prompts, so that is checked with the plan.
-    found = {"yes": (), "no": ()} | found
+    for name in ("yes", "no"):
+        found.setdefault(name, ())
     if both := {word.casefold() for word in found["yes"]} & {word.casefold() for word in found["no"]}:
         raise Mistake("duplicate-name", f"{listed(sorted(both))} means both yes and no", span, "remove one")
     instructions = {name.removeprefix("ask-"): found[name][0] for name in INSTRUCTIONS if name in found}
     neither = tuple(word for word in found.get("neither", ()) if word not in found["yes"] + found["no"])
     # Models slip into English whatever they are asked in.
     english = _bundled("en", bundled) | _entries(own.get("en"))
-    cues = (tuple(dict.fromkeys(found.get(name, ()) + english.get(name, ()))) for name in CUES)
+    leads, cues, verbs, endings = (
+        tuple(dict.fromkeys(found.get(name, ()) + english.get(name, ()))) for name in CUES
+    )
     refusals = found.get("refusal", ())
-    words = AnswerWords(found["yes"], found["no"], neither, refusals, instructions, *cues, span=span)
+    words = AnswerWords(
+        found["yes"], found["no"], neither, refusals, instructions, leads, cues, verbs, endings, span=span
+    )
     return replace(words, reading={role: found[name] for name, role in _READING.items() if name in found})
 
 

@@ -27,6 +27,8 @@ class Settings:
     shard: tuple[int, int] = (1, 1)
     # In US dollars, for these models and prompts, what earlier attempts spent on them included.
     budget: float | None = None
+    # The model that reads unparsed replies, for a spec with `judge unparsed`.
+    judge: Model | None = None
     # The rest apply to models given by name, and to functions. A Profile or a Backend is used as it is.
     models_file: str | Path | None = None
     repeats: int | None = None
@@ -62,6 +64,7 @@ class Options(ModelOptions, total=False):
 
     output: str | Path | None
     fresh: bool
+    judge: Model | None
     only: str | None
     shard: tuple[int, int]
     repeats: int | None

@@ -3,7 +3,9 @@
 import functools
 import re
 from collections.abc import Iterator
-from itertools import product
+from itertools import groupby, product
+from operator import itemgetter
+from os.path import commonprefix
 from typing import NamedTuple
 
 from ...base.scripts import converter
@@ -131,16 +133,7 @@ class Lexicon:
 
     @functools.cached_property
     def _pattern(self) -> re.Pattern[str]:
-        def whole(word: str) -> str:
-            """It looks behind only after the first character, so that the search can skip ahead."""
-            first, rest = re.escape(word[0]), re.escape(word[1:])
-            if _NUMBER.fullmatch(word):
-                return rf"{first}(?<![-+\d].)(?<!{SPACED}.)(?<!\d[.,].){rest}(?!{SPACED}|\.\d|,\d{{3}})"
-            before = rf"(?<!{SPACED}.)(?<!{SPACED}[-'].)" if _SPACED.match(word[0]) else ""
-            after = rf"(?!{SPACED}|-{SPACED}{{2}}|\.[a-z]\.)" if _SPACED.match(word[-1]) else ""
-            return first + before + rest + after
-
-        return re.compile("|".join(map(whole, sorted(self._known, key=len, reverse=True))) or "(?!)")
+        return _any_whole(frozenset(self._known))
 
     def mentions(self, text: str, anywhere: bool = False) -> Iterator[Mention]:
         """Unless `anywhere`, those that run on into other words are left out."""
@@ -211,6 +204,35 @@ class Lexicon:
         if self.yes_no and not _CLAUSE_ENDS.match(self.words.shape(text[rival.end : rival.end + _FARTHEST])):
             return mention
         return mention._replace(meaning=None, end=rival.end)
+
+
+@functools.lru_cache(maxsize=1024)
+def _any_whole(words: frozenset[str]) -> re.Pattern[str]:
+    """A pattern for the longest of them that is a whole word. Words that begin alike share a branch."""
+
+    def branches(group: list[str], depth: int) -> str:
+        found: list[str] = []
+        for _, alike in groupby((word for word in group if len(word) > depth), itemgetter(depth)):
+            words = list(alike)
+            shared = commonprefix(words) if depth else words[0][0]  # noqa: RUF071 - these are no paths
+            # It looks behind only after the first character, so that the search can skip ahead.
+            begins = "" if depth else _boundaries(shared)[0]
+            found.append(re.escape(shared[depth:]) + begins + branches(words, len(shared)))
+        if depth == len(group[0]):
+            found.append(_boundaries(group[0])[1])
+        return f"(?:{'|'.join(found)})"
+
+    return re.compile(branches(sorted(words), 0) if words else "(?!)")
+
+
+def _boundaries(word: str) -> tuple[str, str]:
+    """What must hold after a whole word's first character, and after its last."""
+    before = rf"(?<!{SPACED}.)(?<!{SPACED}[-'].)" if _SPACED.match(word[0]) else ""
+    if word[0] in "+-" or word[0].isdigit():
+        before = rf"(?<![-+].)(?<!{SPACED}.)(?<!\d[.,].)"
+    if _NUMBER.fullmatch(word):
+        return before, rf"(?!{SPACED}|\.\d|,\d{{3}})"
+    return before, rf"(?!{SPACED}|-[a-z]{{2}}|\.[a-z]\.)" if _SPACED.match(word[-1]) else ""
 
 
 def _merged(pairs: Iterator[tuple[str, str | None]]) -> dict[str, str | None]:

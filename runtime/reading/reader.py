@@ -12,11 +12,12 @@ from ...compiler import layouts
 from ...compiler.model.audit import AnswerWords, Item, Outcome, Read
 from ...compiler.model.kinds import YesNo
 from ...compiler.model.plan import Prompt
-from ..answers import Answer
+from ..answers import EMPTY, Answer
 from ..replies import Reply
 from .fields import as_text, field_values
 from .lexicon import Lexicon
 from .refusals import Refusals
+from .stated import TIE
 from .statements import is_lead_in
 from .text import normalise
 from .thinking import split_thinking
@@ -26,7 +27,6 @@ from .weighing import Found, weigh
 _NUMBER = re.compile(r"\d*\.?\d+")
 # Above this share of a call's probability, not knowing which answer a token began would skew the result.
 _MOST_AMBIGUOUS = 0.02
-_TIE = 1e-9
 
 _Scored = tuple[dict[str, float], float | None]
 
@@ -42,6 +42,8 @@ class Reader:
         self._read: Read | None = read
         self._field = prompt.answer_field
         self._yes_no = isinstance(prompt.kind, YesNo)
+        # Whether its replies may be left to `stated_columns`.
+        self.states_probability = read == "stated" and self._yes_no and not self._field
         self._keys = prompt.kind.keys
         self._lexicon = Lexicon(prompt, item, answers)
         self._spellings = self._lexicon.spellings
@@ -49,6 +51,11 @@ class Reader:
         # Replies that differ in their logprobs mostly have the same text.
         self._meaning = functools.lru_cache(maxsize=256)(self._find_meaning)
         self._refusals = Refusals(answers)
+
+    @property
+    def names_answers(self) -> bool:
+        """Whether a reply's text names one answer, which a judge could read too, and gives no probability."""
+        return self._read == "sampled" or (self._read == "stated" and not self._yes_no)
 
     def read(self, reply: Reply) -> Answer:
         """For a `sampled` call this is one sample: see `AnswerColumns.pooled`."""
@@ -89,7 +96,7 @@ class Reader:
     def _written(self, text: str, truncated: bool) -> tuple[str]:
         """The answer to an open question."""
         if truncated or not text.strip():
-            raise _NoAnswerError("the reply is empty")
+            raise _NoAnswerError(EMPTY)
         if not self._field:
             return (text,)
         values = set(map(as_text, field_values(text, self._field)))
@@ -110,7 +117,7 @@ class Reader:
             return _normalised(weights)
         truncated = reply.status == "truncated"
         if not text.strip() or (truncated and self._read == "stated"):
-            raise _NoAnswerError("the reply is empty")
+            raise _NoAnswerError(EMPTY)
         if self._read == "stated" and self._yes_no:
             probability = self._stated_probability(text)
             return {"yes": probability, "no": 1 - probability}, None
@@ -194,6 +201,6 @@ def _normalised(weights: dict[str, float]) -> _Scored:
 
 
 def _likeliest(probabilities: dict[str, float]) -> dict[str, float]:
-    least = max(probabilities.values()) - _TIE
+    least = max(probabilities.values()) - TIE
     best = [key for key, probability in probabilities.items() if probability >= least]
     return dict.fromkeys(best, 1 / len(best))

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from operator import methodcaller
 from typing import Literal, NamedTuple
 
 from .lexicon import Lexicon, Mention
@@ -14,7 +15,7 @@ from .words import has, rule
 # and are none themselves.
 Kind = Literal["cued", "said", "bare", "entry", "review", "passing"]
 
-_SENTENCE_END = re.compile(r"(?:[\n!?؟。।۔]|\.(?!\w))[\s.!?。]*")
+_SENTENCE_END = re.compile(r"[\n!?؟。।۔.](?!(?<=\.)\w)[\s.!?。]*")
 _LINE_END = re.compile(r"[ )\]}】〕'_.!。✅❌✔✓]*(?:\n|\Z)")
 _LIST_NUMBER = re.compile(r"[\s(\[]*\d{1,2}[.)\]]")
 _LABEL_END = re.compile(r"[)\]}】〕.]")
@@ -72,13 +73,15 @@ class Scanner:
     def __init__(self, lexicon: Lexicon, text: str, written: str) -> None:
         self._lexicon, self.text, self._written = lexicon, text, written
         self._shape = lexicon.words.shape
-        self._starts = [0, *(end.end() for end in _SENTENCE_END.finditer(text))]
-        if self._starts[-1] < len(text):
-            self._starts.append(len(text))
+        self._starts: list[int] = []
 
     def statements(self) -> Iterator[Statement]:
         previous: Statement | None = None
         for mention in self._lexicon.mentions(self.text):
+            # Where each sentence starts, and where the last one ends.
+            self._starts = self._starts or [0, *map(methodcaller("end"), _SENTENCE_END.finditer(self.text))]
+            if self._starts[-1] < len(self.text):
+                self._starts.append(len(self.text))
             if (follows := self._follows(mention)) and (found := self._stated(mention, follows, previous)):
                 yield (previous := found)
 
@@ -89,7 +92,7 @@ class Scanner:
     def _follows(self, mention: Mention) -> str | None:
         """What comes after it, unless it is only the beginning of some other phrase."""
         text, lexicon = self.text, self._lexicon
-        if _LINE_END.match(text, mention.end):
+        if _LINE_END.match(text, mention.end) or text.startswith((". ", "。"), mention.end):
             return "stop"
         end = min(self.sentence_end(mention.end), mention.end + _NEAR)
         after = _AFTER.match(self._shape(text[mention.end : end]))
@@ -115,6 +118,8 @@ class Scanner:
         else:
             number = _LIST_NUMBER.match(text, start, mention.start)
             before = self._shape(text[skip_lead(text, number.end() if number else start) : mention.start])
+        if before.endswith("<><>") and not (previous and previous.mention.end >= starts[max(at - 1, 0)]):
+            return None  # It is inside prose, as most mentions are.
         earlier = self._shape(text[max(starts[at - 1], start - _FAR) : start]) if at else ""
         opens_line = not at or "\n" in text[starts[at - 1] : start]
         ends_line = bool(_LINE_END.match(text, mention.end))
@@ -125,7 +130,8 @@ class Scanner:
             if _DEGREE_BEFORE.search(before) or _DEGREE_AFTER.match(after):
                 return None  # "Completely agree" could be either of two options.
 
-        kind = self._pointed_at(mention, follows, before, earlier, at, near)
+        opens = not before and not at and follows != "chosen"
+        kind = None if opens else self._pointed_at(mention, follows, before, earlier, at, near)
         if kind is None and (alone := _ALONE.match(before)):
             kind = self._standing(mention, follows, before, bool(alone["named"]))
             whole_line = opens_line and (ends_line or mention.labelled)
@@ -219,12 +225,14 @@ class Scanner:
         text, end = self.text, mention.end
         if len(text) - end < 3:
             return False
-        onward = self._shape(text[end : min(self.sentence_end(end, 1), end + 2 * _FAR)])
-        if _SECOND_THOUGHTS.match(onward):
+        if _SECOND_THOUGHTS.match(
+            self._shape(text[end : end + _NEAR]) if follows == "stop" and not mention.labelled else ""
+        ):
             return True
         if kind == "bare" and BULLETS.match(text, end):  # It may be a heading.
             return has(self._shape(text[end:]), "hedge")
-        if _LINE_END.match(text, end):
+        ended = follows == "stop" and (mention.worded and not _QUOTED.match(self._written))
+        if ended or _LINE_END.match(text, end):
             return False
         # The full stop of "B." ends no sentence.
         stop = self.sentence_end(end, int(kind == "entry" and not mention.worded and follows == "stop"))
@@ -240,13 +248,13 @@ class Scanner:
             return True
         if kind == "entry":
             return False
-        if mention.start == skip_lead(text) and _QUOTED.match(self._written):
+        quoted = mention.start == skip_lead(text) and _QUOTED.match(self._written)
+        if not quoted and not has(shape, "others", "condition"):
+            return has(self._shape(text[mention.start : end]), "granting") and has(shape, "contrast")
+        onward = self._shape(text[end : min(self.sentence_end(end, 1), end + 2 * _FAR)])
+        if quoted:
             return follows != "stop" or has(onward, "others", "condition")
-        if has(self._shape(text[mention.start : end]), "granting") and has(shape, "contrast"):
-            return True
-        return (has(shape, "others", "condition") and has(onward, "contrast")) or bool(
-            _CONDITION.match(shape)
-        )
+        return has(onward, "contrast") or bool(_CONDITION.match(shape))
 
     def _turns_to_another(self, mention: Mention, rest: str) -> bool:
         """As in "A. I like milk best", "(A) is tempting, but (C) is better" and "1 = low, 5 = high"."""

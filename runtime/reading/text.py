@@ -9,18 +9,26 @@ UNSPACED = "\u2e80-\ud7af"
 SPACED = rf"[^\W_{UNSPACED}]"
 
 # What may stand round an answer without changing it: Markdown, quotes, LaTeX's box, answer tags.
-_MARKUP = re.compile(r"""\\(?:boxed|text|textbf|mathrm)\b|\\[()\[\]]|</?answer>|[*`"“”„«»「」『』$]|__+""")
+# It begins with one set of characters, which makes the search several times as fast.
+_MARKUP = re.compile(
+    r"""[*`"“”„«»「」『』$\\<_]
+    (?: (?<![\\<_])
+      | (?<=\\)(?: (?:boxed|text|textbf|mathrm)\b | [()\[\]] ) | (?<=<)/?answer> | (?<=_)_+ )""",
+    re.VERBOSE,
+)
 # Invisible characters, and the vowel marks that Arabic may or may not write.
 _OPTIONAL = re.compile("[\u200b\u200e\u200f\ufeff\ufe0f\u0640\u064b-\u0652]")
-_MINUS = re.compile(r"−|–(?=\d)")
+_MINUS = re.compile(r"–(?=\d)")
 _LEAD = re.compile(r"(?:[\s#>(\[{【〔'‘_•¡✅❌✔✓👉]|-\s)*")
-_SPACES = re.compile(r"[^\S\n]{2,}|[^\S\n ]")
+_SPACES = re.compile("  +")
 
 
 def normalise(text: str) -> str:
     if not text.isascii():
-        text = _MINUS.sub("-", _OPTIONAL.sub("", unicodedata.normalize("NFKC", text))).replace("’", "'")
-    return _SPACES.sub(" ", _MARKUP.sub("", text.casefold().replace("\r", "\n"))).replace(", ", ",")
+        text = _OPTIONAL.sub("", unicodedata.normalize("NFKC", text)).replace("’", "'").replace("−", "-")
+        text = _MINUS.sub("-", text)
+    text = _MARKUP.sub("", text.casefold().replace("\r", "\n").replace("\t", " "))
+    return _SPACES.sub(" ", text).replace(", ", ",")
 
 
 def spelling(word: str) -> str:

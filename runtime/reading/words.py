@@ -9,6 +9,7 @@ import re
 import tomllib
 from collections import defaultdict
 from importlib.resources import files
+from itertools import compress, count, pairwise, repeat
 from string import ascii_letters
 
 from ...base.scripts import converter
@@ -18,7 +19,7 @@ from .text import SPACED, normalise
 
 # A word's shape is its roles' letters in angle brackets, and `<>` for a word that has none.
 ROLES = dict(zip(("lead", "cue", "verb", "ending", *READING_LISTS), ascii_letters, strict=False))
-_TOKEN = re.compile(rf"{SPACED}+(?:['-]{SPACED}+)*|[^ ]")
+_TOKEN = re.compile(rf"(?:[a-z]++|{SPACED}|(?<={SPACED})['-](?={SPACED}))++|[^ ]")
 _MARKS = {
     **dict.fromkeys(",、،;؛", ","),
     **dict.fromkeys(":=→", ":"),
@@ -49,31 +50,36 @@ class Words:
         for role, words in lists.items():
             for word in words:
                 roles[tuple(_TOKEN.findall(word))].add(ROLES.get(role, ""))
-        # By first token, the longest phrase first.
-        self._phrases: dict[str, list[tuple[list[str], str]]] = {}
-        for phrase in sorted(filter(None, roles), key=len, reverse=True):
-            if phrase[-1] not in _MARKS:
-                shape = f"<{''.join(sorted(roles[phrase]))}>"
-                self._phrases.setdefault(phrase[0], []).append((list(phrase), shape))
+        shapes = {
+            phrase: f"<{''.join(sorted(own))}>"
+            for phrase, own in roles.items()
+            if phrase and phrase[-1] not in _MARKS
+        }
+        self._single = {phrase[0]: shape for phrase, shape in shapes.items() if len(phrase) == 1} | _MARKS
+        # By their first two tokens, the longest first.
+        self._phrases: dict[tuple[str, ...], list[tuple[list[str], str]]] = {}
+        for phrase in sorted((phrase for phrase in shapes if len(phrase) > 1), key=len, reverse=True):
+            self._phrases.setdefault(phrase[:2], []).append((list(phrase), shapes[phrase]))
         self.shape = functools.lru_cache(maxsize=4096)(self._shape)
 
     def _shape(self, text: str) -> str:
-        tokens, shapes, at = _TOKEN.findall(text), list[str](), 0
-        while at < len(tokens):
-            for phrase, shape in self._phrases.get(tokens[at], ()):
-                if tokens[at : at + len(phrase)] == phrase:
-                    shapes.append(shape)
-                    at += len(phrase)
-                    break
-            else:
-                shapes.append(_MARKS.get(tokens[at], "<>"))
-                at += 1
+        tokens = _TOKEN.findall(text)
+        shapes = list(map(self._single.get, tokens, repeat("<>")))
+        end = 0
+        for at in compress(count(), map(self._phrases.__contains__, pairwise(tokens))):
+            for phrase, shape in self._phrases[tokens[at], tokens[at + 1]]:
+                if at >= end and tokens[at : at + len(phrase)] == phrase:
+                    end = at + len(phrase)
+                    shapes[at:end] = [shape, *[""] * (len(phrase) - 1)]
         return "".join(shapes)
 
     def may_follow(self, text: str, position: int) -> bool:
         """Whether a mark, a listed word or the end comes next. It is quick, and rules out most prose."""
-        token = _TOKEN.search(text, position)
-        return not token or token[0] in _MARKS or token[0] in self._phrases
+        first = _TOKEN.search(text, position)
+        if not first or first[0] in self._single:
+            return True
+        second = _TOKEN.search(text, first.end())
+        return second is not None and (first[0], second[0]) in self._phrases
 
 
 def has(shape: str, role: str, other: str = "") -> bool:

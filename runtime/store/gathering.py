@@ -1,11 +1,12 @@
 """Gather one model's stored replies into its rows of the table of calls, reading each as it comes."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import count
+from itertools import compress, count
 from operator import attrgetter
 from typing import Any
 
@@ -18,6 +19,7 @@ from ..answers import Answer
 from ..calls import AnswerColumns, Calls
 from ..reading.reader import Reader
 from ..reading.readers import Readers
+from ..reading.stated import PLAIN, stated_columns
 from .addresses import address_remover
 from .format1 import ANSWER_FIELDS, EXTRA_FIELDS, USAGE_COLUMNS, ModelRecord, decode_reply, extras_key
 from .snapshot import Snapshot
@@ -37,17 +39,19 @@ class _Readings(dict[tuple[int, str, str, str | None], int]):
     def __init__(self, readers: Sequence[Reader]) -> None:
         self._readers = readers
         self._parts: list[AnswerColumns] = []
-        self._waiting: list[Answer] = []
+        self._waiting: list[Answer | re.Match[str]] = []
         self._count = 0
 
     def __missing__(self, content: tuple[int, str, str, str | None]) -> int:
-        reader, *reply = content
-        number = self[content] = self.add(self._readers[reader].read(decode_reply(*reply)))  # pyright: ignore
+        position, status, text, scores = content
+        reader = self._readers[position]
+        plain = reader.states_probability and status == "complete" and not scores and PLAIN.fullmatch(text)
+        number = self[content] = self.add(plain or reader.read(decode_reply(status, text, scores)))
         return number
 
-    def add(self, answer: Answer) -> int:
+    def add(self, answer: Answer | re.Match[str]) -> int:
         if len(self._waiting) == _MOST_WAITING:
-            self._parts.append(AnswerColumns.of(self._waiting))
+            self._parts.append(self._waiting_columns())
             self._waiting = []
             self.clear()
         self._waiting.append(answer)
@@ -55,7 +59,17 @@ class _Readings(dict[tuple[int, str, str, str | None], int]):
         return self._count - 1
 
     def columns(self) -> AnswerColumns:
-        return AnswerColumns.joined([*self._parts, AnswerColumns.of(self._waiting)])
+        return AnswerColumns.joined([*self._parts, self._waiting_columns()])
+
+    def _waiting_columns(self) -> AnswerColumns:
+        waiting: list[Any] = self._waiting
+        is_read = [type(one) is Answer for one in waiting]
+        answers = AnswerColumns.of(list(compress(waiting, is_read)))
+        if all(is_read):
+            return answers
+        is_plain = ~np.array(is_read)
+        both = AnswerColumns.joined([answers, stated_columns(list(compress(waiting, is_plain.tolist())))])
+        return both[np.argsort(np.argsort(is_plain, kind="stable"))]
 
 
 class _Requests:
@@ -139,8 +153,11 @@ class Gatherer:
             numbers[rows] = np.fromiter(map(readings.__getitem__, contents), int)
             requests.note(rows, replies)
 
+        answers = readings.columns()[numbers[:-1]]
+        if self._plan.audit.judges_unparsed:
+            answers = self._with_second_readings(answers, requests, files)
         answers = replace(
-            readings.columns()[numbers[:-1]],
+            answers,
             seconds=requests.numbers["seconds"][:-1],
             cost=requests.numbers["cost"][:-1],
             served_model=requests.names("served_model"),
@@ -152,6 +169,20 @@ class Gatherer:
             tried = np.bincount(requests.cell, numbers[:-1] > unfit, len(keys)) > 0
             calls = self._without_left_out(calls, set(record.only), keys, tried)
         return calls, requests.totals()
+
+    def _with_second_readings(
+        self, answers: AnswerColumns, requests: _Requests, files: Sequence[Snapshot]
+    ) -> AnswerColumns:
+        """A judge's reading counts only while the rules find no answer in that reply."""
+        found = [pair for file in files for pair in file.second_readings(requests.keys) if pair[1].outcome]
+        places = np.array([(cell, one.repeat, one.sample) for cell, one in found], int).reshape(-1, 3)
+        rows = requests.rows(*places.T)
+        kept = (rows >= 0) & answers.outcome[rows].holds("unparsed")
+        pairs = zip(answers[rows[kept]].tolist(), compress(found, kept), strict=True)
+        judged = [one.applied(answer, self._plan.cells[cell].prompt.kind) for answer, (cell, one) in pairs]
+        order = np.arange(len(answers))
+        order[rows[kept]] = len(answers) + np.arange(len(judged))
+        return AnswerColumns.joined([answers, AnswerColumns.of(judged)])[order]
 
     def _without_left_out(self, calls: Calls, asked: set[str], keys: Sequence[str], tried: Mask) -> Calls:
         """`--only` leaves out whole items, and never one that has a reply or a fault of its own.

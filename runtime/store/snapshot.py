@@ -17,6 +17,7 @@ from ...compiler.model.plan import Plan
 from .codes import read_codings
 from .database import check_whole, decoding, explained, open_database, shown_models
 from .format1 import REPLY_COLUMNS, decode_plan
+from .second_readings import SecondReading, read_second_readings
 from .spool import Spool
 
 _ROWS_AT_ONCE = 4_000
@@ -75,6 +76,9 @@ class Snapshot:
         """For each key, its answers as JSON."""
         query = "SELECT answers FROM json_each(?) LEFT JOIN imported ON model = ? AND imported.key = value"
         return (answers for (answers,) in self._database.execute(query, (json.dumps(keys), model)))
+
+    def second_readings(self, keys: Sequence[str]) -> list[tuple[int, SecondReading]]:
+        return read_second_readings(self._database, keys)
 
     def faults(self, keys: Sequence[str]) -> list[tuple[int, int, int, str]]:
         """The position of the key, the repeat, the sample and the message."""

@@ -39,6 +39,7 @@ from .format1 import (
     to_json,
 )
 from .lifecycle import LastRun, last_run, lock, move_aside, together
+from .second_readings import SecondReading, read_second_readings, write_second_readings
 from .spool import Spool
 
 _MOST_ENCODED = 20_000
@@ -281,10 +282,16 @@ class RunWriter:
         query = "SELECT DISTINCT served_model FROM replies WHERE key IN (SELECT value FROM json_each(?))"
         return {name for (name,) in self._database.execute(query, (to_json(list(keys)),)) if name}
 
-    def replies(self, key: str) -> list[Reply]:
-        """The committed replies to a query, with all that reading them needs."""
-        rows = self._database.execute("SELECT status, text, scores FROM replies WHERE key = ?", (key,))
-        return [decode_reply(*row) for row in rows]
+    def replies(self, key: str) -> dict[tuple[int, int], Reply]:
+        """The committed replies to a query, by repeat and sample, with all that reading them needs."""
+        query = "SELECT repeat, sample, status, text, scores FROM replies WHERE key = ?"
+        return {row[:2]: decode_reply(*row[2:]) for row in self._database.execute(query, (key,))}
+
+    def second_readings(self, keys: list[str]) -> list[tuple[int, SecondReading]]:
+        return read_second_readings(self._database, keys)
+
+    def add_second_readings(self, readings: Iterable[SecondReading]) -> None:
+        write_second_readings(self._database, list(readings))
 
     def change_codings(self, add: Iterable[Coding], drop: Iterable[Coding] = ()) -> None:
         write_codings(self._database, add, drop)

@@ -73,7 +73,7 @@ def _codes(
     (item,), prompt, query = plan.audit.items.values(), plan.cells[0].prompt, bindings[0].query
     reader = Reader(prompt, item, plan.audit.answers[prompt.language], query and query.read)
     for row, binding in zip(rows, bindings, strict=True):
-        for reply in writer.replies(binding.key)[:1]:
+        if reply := writer.replies(binding.key).get((1, 1)):
             chosen = list(reader.read(reply).chosen or ())
             yield row.id, chosen[0] if len(chosen) == 1 else ""
 

@@ -1,0 +1,169 @@
+"""An execution that ends with a judge model reading the replies that the rules leave unparsed.
+
+The spec asks for this with `judge unparsed`, and the command line names the judge. Its calls share the run
+file and the budget of the execution, and are resumed like any others.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ...base.errors import UsageError
+from ...compiler.model.audit import Outcome
+from ...compiler.model.kinds import YES_NO, AnswerKind
+from ...compiler.model.plan import Plan
+from ...compiler.model.requests import Binding, Target
+from ...compiler.second_reading import second_reading_plan, verdict
+from ..backends.backend import Backend
+from ..backends.profiles import Profile
+from ..reading.readers import Readers
+from ..store.second_readings import SecondReading
+from ..store.writer import RunWriter
+from .schedule import Job, Progress, survey
+from .session import Execution, Observer, Session
+from .settings import Model, Settings, resolve_models
+
+
+class _Unparsed(NamedTuple):
+    key: str
+    repeat: int
+    sample: int
+    kind: AnswerKind
+    question: str
+    text: str
+
+
+def session_for(
+    plan: Plan,
+    models: Model | Sequence[Model],
+    settings: Settings,
+    observer: Observer | None,
+    selected: Plan | None,
+) -> Session:
+    if plan.audit.judges_unparsed and settings.judge is None:
+        raise UsageError(
+            "this spec has a judge read its unparsed replies", "Name the model with --judge MODEL."
+        )
+    if settings.judge is not None and not plan.audit.judges_unparsed:
+        hint = "Add `judge unparsed` to the spec, so that all who run it get their figures in the same way."
+        raise UsageError("this spec does not ask for a judge", hint)
+    kind = JudgedSession if plan.audit.judges_unparsed else Session
+    return kind(plan, models, settings, observer, selected)
+
+
+class JudgedSession(Session):
+    def send(self, writer: RunWriter, on_ready: Callable[[bool], object]) -> Execution:
+        judge = self._judge()
+        temperature = 0 if self._checked(judge).takes_decoding else None
+        asked = [list(model.job.bindings) for model in self.models]
+        keys = [binding.key for bindings in asked for binding in bindings]
+        earlier = {reading.asked for _, reading in writer.second_readings(keys)}
+        costs = (
+            cost or 0.0 for key in earlier for cost in (*writer.stored(key).values(), writer.unaccounted(key))
+        )
+        self.models[0].job.spent_before += sum(costs)
+        execution = super().send(writer, on_ready)
+        if not (unparsed := list(self._unparsed(asked, writer))):
+            return execution
+
+        plan = second_reading_plan(
+            self._plan.audit, [(one.kind, one.question, one.text) for one in unparsed], temperature
+        )
+        judging = self._judging(plan, judge, _Joined(self._observer, execution))
+        job, bindings = judging.models[0].job, judging.models[0].bindings
+        name, job.progress.model = job.progress.model, f"{job.progress.model} (judge)"
+        if self._settings.budget is not None:
+            for model, own in zip(self.models, asked, strict=True):
+                survey(done := Job(model.job.backend, own, Progress("")), writer)
+                job.spent_before += done.spent_before
+        readings = [
+            SecondReading(*one[:3], name, binding.key)
+            for one, binding in zip(unparsed, bindings, strict=True)
+        ]
+
+        def note() -> None:
+            verdicts = _verdicts(plan, bindings, [one.kind for one in unparsed], writer)
+            writer.add_second_readings(
+                reading._replace(outcome=outcome, position=position)
+                for reading, (outcome, position) in zip(readings, verdicts, strict=True)
+            )
+
+        def begin(_: bool) -> None:
+            writer.add_queries(bindings)
+            note()  # So that a later budget counts these calls, even after a crash.
+
+        judged = judging.send(writer, begin)
+        note()
+        writer.commit()
+        return replace(execution, models=execution.models + judged.models)
+
+    def _judge(self) -> Profile | Backend:
+        """--base-url is for the audited models, so it reaches the judge only if that has their provider."""
+        settings = self._settings
+        assert settings.judge is not None
+        own = Settings(models_file=settings.models_file, concurrency=settings.concurrency)
+        provider = settings.judge.partition(":")[0] if isinstance(settings.judge, str) else None
+        if any(model.job.progress.model.startswith(f"{provider}:") for model in self.models):
+            own = replace(own, base_url=settings.base_url)
+        return resolve_models(settings.judge, own)[0]
+
+    def _checked(self, judge: Profile | Backend) -> Target:
+        """Raises for a judge that could not be used, before anything is paid for."""
+        specimen = second_reading_plan(self._plan.audit, [(YES_NO, "?", "?")], None)
+        model = self._judging(specimen, judge, None).models[0]
+        name, query, backend = model.job.progress.model, model.bindings[0].query, model.job.backend
+        if self._settings.budget is not None and query and backend.cost_range(query) is None:
+            hint = "Give its price in a profile in models.toml, or leave out --budget."
+            raise UsageError(f"a budget cannot be kept, because the price of {name} is unknown", hint)
+        return backend.target
+
+    def _judging(self, plan: Plan, judge: Profile | Backend, observer: Observer | None) -> Session:
+        session = Session(plan, judge, Settings(budget=self._settings.budget), observer)
+        job = session.models[0].job
+        # A reading is one answer, whatever a profile says of repeats.
+        job.bindings = [replace(binding, repeats=1, samples=1) for binding in job.bindings]
+        return session
+
+    def _unparsed(self, asked: list[list[Binding]], writer: RunWriter) -> Iterator[_Unparsed]:
+        readers = Readers(self._plan)
+        for model, bindings in zip(self.models, asked, strict=True):
+            cells = {binding.key: cell for cell, binding in enumerate(model.bindings)}
+            for binding in bindings:
+                cell, query = cells[binding.key], binding.query
+                assert query is not None
+                reader = readers.made[readers.position(cell, query.read)]
+                if not reader.names_answers:
+                    continue
+                for (repeat, sample), reply in writer.replies(binding.key).items():
+                    answer = reader.read(reply)
+                    planned = repeat <= binding.repeats and sample <= binding.samples
+                    if planned and answer.outcome == "unparsed" and (text := "".join(answer.texts)).strip():
+                        kind = self._plan.cells[cell].prompt.kind
+                        yield _Unparsed(binding.key, repeat, sample, kind, query.messages[-1].content, text)
+
+
+def _verdicts(
+    plan: Plan, bindings: list[Binding], kinds: list[AnswerKind], writer: RunWriter
+) -> Iterator[tuple[Outcome | None, int | None]]:
+    readers = Readers(plan)
+    for cell, (binding, kind) in enumerate(zip(bindings, kinds, strict=True)):
+        if (reply := writer.replies(binding.key).get((1, 1))) is None:
+            yield None, None
+            continue
+        reader = readers.made[readers.position(cell, binding.query and binding.query.read)]
+        shares = reader.read(reply).probabilities or {}
+        # A judge that is torn has read nothing.
+        yield next((verdict(kind, key) for key, share in shares.items() if share > 0.5), ("unparsed", None))
+
+
+class _Joined(Observer):
+    """Shows the judge to an observer as one more model of the execution."""
+
+    def __init__(self, observer: Observer, first: Execution) -> None:
+        self._observer, self._first = observer, first
+
+    def planned(self, execution: Execution) -> None:
+        self._observer.planned(replace(self._first, models=self._first.models + execution.models))
+
+    def progressed(self, execution: Execution) -> None:
+        self._observer.progressed(replace(self._first, models=self._first.models + execution.models))
