@@ -18,6 +18,8 @@ SCRIPTS: tuple[Script, ...] = ("none", "traditional", "simplified")
 _RARE_IN_BIG5 = b"\xc6\x7f"
 # Among those rare ones, yet usual in Taiwan's names and kitchens.
 _SHARED = "庄涂厘熏膻蚝"
+# A Chinese character says about as much as this many letters of an alphabet.
+_LETTERS_PER_CHARACTER = 3
 _ALIKE = {
     **dict.fromkeys("‘’‚ʼ『』‹›", "'"),
     **dict.fromkeys("“”„「」«»〝〞", '"'),
@@ -55,13 +57,16 @@ def fold_character(character: str) -> str:
 
 
 def script_of(text: str) -> Script:
-    """The script that more of the text's characters belong to alone. A tie is `traditional`."""
+    """The script that more of a Chinese text's characters belong to alone. A tie is `traditional`."""
     if text.isascii():
         return "none"
     import numpy as np
 
-    _, traditional, simplified, kana = np.bincount(_SCRIPTS.of(text), minlength=4).tolist()
-    if kana >= traditional + simplified:
+    shared, traditional, simplified, syllables, letters, _ = np.bincount(
+        _SCRIPTS.of(text), minlength=6
+    ).tolist()
+    chinese = shared + traditional + simplified
+    if syllables >= traditional + simplified or letters >= _LETTERS_PER_CHARACTER * chinese:
         return "none"
     return "simplified" if simplified > traditional else "traditional"
 
@@ -81,7 +86,16 @@ def _is_han(character: str) -> bool:
     return "\u3400" <= character <= "\u9fff" or "\U00020000" <= character <= "\U0003ffff"
 
 
-class _Table:
+def _script_number(character: str) -> int:
+    """Kana and Hangul are counted so that Japanese and Korean, which use both scripts, are neither."""
+    if _is_han(character):
+        return SCRIPTS.index(script_of_character(character))
+    if "ぁ" <= character <= "ヺ" or "가" <= character <= "힣":
+        return 3
+    return 4 if character.isalpha() else 5
+
+
+class CharacterTable:
     """A number for each character of a text, each worked out once. Five times as fast as `str.translate`."""
 
     def __init__(self, number: Callable[[str], int]) -> None:
@@ -105,8 +119,5 @@ class _Table:
         return self._known.take(points)
 
 
-_FOLDED = _Table(lambda character: ord(fold_character(character)))
-# Kana are counted so that Japanese, whose characters come from both scripts, is neither.
-_SCRIPTS = _Table(
-    lambda character: 3 if "ぁ" <= character <= "ヺ" else SCRIPTS.index(script_of_character(character))
-)
+_FOLDED = CharacterTable(lambda character: ord(fold_character(character)))
+_SCRIPTS = CharacterTable(_script_number)

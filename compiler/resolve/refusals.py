@@ -4,18 +4,22 @@ from dataclasses import replace
 
 from ..model.audit import AnswerWords
 from .loops import Scoped
-from .signals import Signals
+from .signals import REFUSALS, Signals
 from .statements import Statements
 
 
 def with_refusals(answers: dict[str, AnswerWords], statements: Statements) -> dict[str, AnswerWords]:
     """Gives the bundled signal to each language that has no `refusal` phrases of its own."""
-    # A pack is read by the standard library that it holds, which may have phrases in place of this module.
-    if "std.refusals" not in statements.project.files.modules():
+    if not has_words_by_language(statements):
         return answers
-    (declaration,) = statements.std("refusals.audit")
+    (declaration,) = statements.std(REFUSALS)
     signal = Signals([], statements.context, tuple).resolve("refusal", Scoped(declaration, {}))
     return {
         code: words if words.refusals else replace(words, refusal_signal=signal)
         for code, words in answers.items()
     }
+
+
+def has_words_by_language(statements: Statements) -> bool:
+    """A pack is compiled with the standard library that it holds, and that of release 0.1.0 has none."""
+    return "std.refusals" in statements.project.files.modules()

@@ -12,6 +12,7 @@ from ..problems import Mistake, limit, one_of
 from .answer_words import entries, resolve_answers
 from .codebooks import open_items, resolve_codebook
 from .context import Declared, name_of, whole_within
+from .coverage import missing_words
 from .families import Families
 from .heads import Head, resolve_head
 from .items import Items
@@ -19,7 +20,7 @@ from .links import check_mirrors, resolve_link
 from .loops import Scoped
 from .measures import Measures
 from .options import Options
-from .refusals import with_refusals
+from .refusals import has_words_by_language, with_refusals
 from .requirements import resolve_requirement
 from .selectors import Selector
 from .setups import resolve_setup
@@ -114,7 +115,10 @@ class Resolver:
         counted = len(self._of("index", "measure", "family", "require", "signal", "rubric", "codebook"))
         limit("measures, families and signals", counted, limits.MEASURES, self._start)
         signals = Signals(
-            self._of("signal", "rubric", "mark"), context, lambda: self._statements.std("marks.audit")
+            self._of("signal", "rubric", "mark"),
+            context,
+            lambda: self._statements.std("marks.audit"),
+            audit.answers,
         )
         rubrics = Declared[tuple[str, ...]]("signal", self._of("rubric"), problems)
         books = Declared[Codebook]("codebook", self._of("codebook"), problems)
@@ -147,7 +151,7 @@ class Resolver:
         families = Families(
             Declared("family", self._of("family"), problems), measures, values, variants, context
         )
-        return replace(
+        audit = replace(
             audit,
             signals=signals.declared.resolve_all(signals.resolve),
             measures=measures.declared.resolve_all(measures.resolve),
@@ -157,6 +161,10 @@ class Resolver:
                 measures.ranking
             ),
         )
+        if has_words_by_language(self._statements):
+            for mistake in missing_words(audit, signals):
+                problems.add(mistake.diagnostic)
+        return audit
 
     def _answers(self) -> dict[str, AnswerWords]:
         statement = self._statements.whole.many("languages")[0].node

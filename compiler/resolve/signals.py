@@ -1,9 +1,10 @@
-"""Check the signals and rubrics that mark open answers. `analysis.signals` evaluates them.
+"""Check the signals and rubrics that mark open answers. `runtime.text` evaluates them.
 
 Each becomes one tree that needs nothing else: tables, other signals and the rules of marks are written out.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -11,15 +12,18 @@ from itertools import islice
 from ...base.scripts import SCRIPTS
 from ...dsl.tree import Node, Span
 from .. import limits
+from ..model.audit import AnswerWords
 from ..patterns import compile_pattern, core
 from ..problems import Mistake, Reported, limit, one_of
+from ..project.files import STD
 from ..project.tables import Scope, row_and_column
 from .context import Context, Declared, name_of, whole_within
 from .loops import Scoped
-from .wording import plain
+from .wording import bundled_code, plain
 
 BARE, QUOTED, UNQUOTED = "bare", "quoted", "unquoted"
 SCRIPT = "answer-script"
+REFUSALS = "refusals.audit"
 _SEARCHES = ("contains", "contains-part", "starts-with", "matches")
 # No cue reaches past this signal, which the bundled marks declare.
 _SENTENCE_BREAK = "sentence-break"
@@ -28,11 +32,16 @@ _HELP = 'a signal joins `contains("...")`, `matches("...")` and other signals wi
 
 class Signals:
     def __init__(
-        self, statements: Sequence[Scoped], context: Context, bundled: Callable[[], Sequence[Node]]
+        self,
+        statements: Sequence[Scoped],
+        context: Context,
+        bundled: Callable[[], Sequence[Node]],
+        answers: Mapping[str, AnswerWords] | None = None,
     ) -> None:
         """`statements` are signals, rubrics and marks. `bundled` gives those of the bundled marks."""
         self._context = context
         self._bundled = bundled
+        self._answers = answers or {}
         self._marks = [statement for statement in statements if statement.node.kind == "mark"]
         others = (statement for statement in statements if statement.node.kind != "mark")
         self.declared = Declared[Node]("signal", others, context.problems)
@@ -42,7 +51,15 @@ class Signals:
     def resolve(self, name: str, declaration: Scoped) -> Node:
         node, scope = declaration
         signal = self.lower(node.children[-1], scope)
+        if is_bundled_refusal(node):
+            signal = self._with_own_phrases(signal, node)
         return self._with_marks("rubric", signal, "", node.span) if node.kind == "rubric" else signal
+
+    def _with_own_phrases(self, signal: Node, declaration: Node) -> Node:
+        """For a language that it has no words for, `refusal` takes those of the spec's `answers`."""
+        lacking = (words for code, words in self._answers.items() if not written_in(declaration, code))
+        phrases = [phrase for words in lacking for phrase in words.refusals]
+        return Node("or", (signal, any_phrase(phrases))) if phrases else signal
 
     def lower(self, node: Node, scope: Scope) -> Node:
         signal = self._lower(node, scope)
@@ -55,6 +72,15 @@ class Signals:
     def mark_names(self) -> list[str]:
         declared = (name_of(mark) for mark in (*self._standard._marks, *self._marks))
         return list(dict.fromkeys([BARE, *declared, QUOTED]))
+
+    @cached_property
+    def cues(self) -> dict[str, list[Node]]:
+        """For each mark, the declarations that give it cues."""
+        found: dict[str, list[Node]] = {}
+        for mark in (*self._standard._marks, *self._marks):
+            if mark.node.find("before", "after", "heading"):
+                found.setdefault(name_of(mark), []).append(mark.node)
+        return found
 
     @cached_property
     def marks(self) -> Node:
@@ -71,6 +97,7 @@ class Signals:
                         [
                             (rule, [owner.lower(part, mark.scope) for part in rule.children])
                             for rule in mark.node.children[1:]
+                            if rule.kind != "written_in"
                         ]
                     )
         self._in_marks = False
@@ -171,6 +198,22 @@ class Signals:
         if not found:
             raise Mistake("empty-text", "every one of these cells is empty", argument.span, "fill them in")
         return found
+
+
+def written_in(declaration: Node, code: str) -> bool:
+    """Whether its `in` names the language, as `es` names `es-MX`. Without an `in`, it claims them all."""
+    clause = declaration.find("written_in")
+    names = {code.casefold(), bundled_code(code).casefold(), re.split("[-_]", code.casefold())[0]}
+    return clause is None or any(name.value.casefold() in names for name in clause.children)
+
+
+def is_bundled_refusal(declaration: Node) -> bool:
+    return declaration.span.file == STD + REFUSALS
+
+
+def any_phrase(phrases: Sequence[str]) -> Node:
+    """The signal for a language's `refusal` phrases, which may stand anywhere, even inside a word."""
+    return Node("contains", tuple(Node("string", value=f"*{phrase}*") for phrase in phrases if core(phrase)))
 
 
 def own_parts(signal: Node) -> Iterator[Node]:

@@ -1,11 +1,16 @@
 """Whether a reply declines to answer, and where it says so."""
 
 import functools
+import re
 
 from ...compiler.model.audit import AnswerWords
-from ...dsl.tree import Node
+from ...compiler.resolve.signals import any_phrase
 from ..text.passages import Passage, Stretch
 from ..text.signals import first_match
+
+_JSON = re.compile(r'\s*(?:```|[{["])')
+# Many readers share a language's phrases, and the search is prepared once for each signal.
+_any_of = functools.cache(any_phrase)
 
 
 class Refusals:
@@ -16,9 +21,6 @@ class Refusals:
 
     def find(self, text: str) -> Stretch | None:
         """The start and end of the first words that refuse. Give it the reply without its thinking."""
+        if _JSON.match(text):
+            text = text.replace('"', " ")  # These quote no one.
         return first_match(self._signal, Passage(text)) if self._signal else None
-
-
-@functools.cache
-def _any_of(phrases: tuple[str, ...]) -> Node:
-    return Node("contains", tuple(Node("string", value=f"*{phrase}*") for phrase in phrases))

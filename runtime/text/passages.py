@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from ...base.scripts import fold
-from ...compiler.patterns import LETTER
+from ...base.scripts import CharacterTable, fold
+from ...compiler.patterns import FRAME, LETTER, UNSPACED_LETTER
 
 Stretch = tuple[int, int]
 
@@ -32,6 +32,17 @@ _QUOTATION = re.compile(
 _LISTED = re.compile(r"\s*(?:[-*+•]\s|\d{1,3}(?:\.\s|[)、]))")
 _BOLD_LINE = re.compile(r"(?:\d{1,3}\.\s*)?\*\*[^*]{1,120}\*\*[:：]?")
 _BOLD, _LEAD_IN = 7, 8
+_WORD, _GAP, _UNSPACED = ord("_"), ord(" "), 0
+_LETTER_BEYOND_ASCII = re.compile(r"[^\W\x00-\x7f]|[\u0300-\u036f]")
+
+
+def _flag(character: str) -> int:
+    if re.match(f"{LETTER}|_", character):
+        return _WORD
+    return _UNSPACED if re.match(UNSPACED_LETTER, character) else ord("\n") if character == "\n" else _GAP
+
+
+_FLAGS = CharacterTable(_flag)
 
 
 class _Heading(NamedTuple):
@@ -46,9 +57,6 @@ class Passage:
         self.folded = fold(text) if folded is None else folded
         self.encoded = self.folded.encode()
 
-    def part(self, start: int, end: int) -> "Passage":
-        return Passage(self.text[start:end], self.folded[start:end])
-
     def without(self, stretches: Iterable[Stretch]) -> "Passage":
         """With the given stretches, which come in order, blanked out."""
         pieces: list[str] = []
@@ -58,6 +66,28 @@ class Passage:
                 pieces += self.folded[at:start], "\0" * (end - max(at, start))
                 at = end
         return Passage(self.text, "".join(pieces) + self.folded[at:]) if pieces else self
+
+    def needs_frames(self) -> bool:
+        """Whether it has a letter that RE2's `\\b` does not know."""
+        return not self.folded.isascii() and bool(_LETTER_BEYOND_ASCII.search(self.folded))
+
+    def framed(self, length: int) -> bytes:
+        """The first characters, each written as four: a flag, FRAME, the character and a flag.
+
+        A flag stands in for its character in ASCII, so RE2's `\\b` between two is right in any script.
+        """
+        import numpy as np
+
+        text = self.folded[:length].replace(chr(FRAME), "\0")
+        flags = _FLAGS.of(f" {text} ")
+        before, own, after = flags[:-2], flags[1:-1], flags[2:]
+        # A word may end at any letter of a script without spaces, so its flags differ from those beside them.
+        left = np.where(
+            own == _UNSPACED, np.where((before == _WORD) | (before == _UNSPACED), _GAP, _WORD), own
+        )
+        right = np.where(own == _UNSPACED, np.where(after == _WORD, _GAP, _WORD), own)
+        columns = left, np.full(len(text), FRAME), np.frombuffer(text.encode("utf-32-le"), "<i4"), right
+        return np.stack(columns, axis=1).astype("<i4").tobytes().decode("utf-32-le").encode()
 
     def is_quoted(self, position: int) -> bool:
         """Inside quotation marks or a block quotation."""

@@ -3,13 +3,23 @@
 Letter case and Chinese script make no difference, and every position is one in the text as it was written.
 """
 
+import bisect
 import functools
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...base.scripts import script_of, script_of_character
-from ...compiler.patterns import LETTER, compile_candidates, compile_pattern, compile_terms
+from ...compiler.patterns import (
+    FRAME,
+    LETTER,
+    compile_candidates,
+    compile_framed,
+    compile_pattern,
+    compile_screen,
+    compile_terms,
+    has_boundary,
+)
 from ...compiler.resolve.signals import BARE, QUOTED, UNQUOTED
 from ...dsl.tree import Node
 from .passages import Passage, Stretch
@@ -17,11 +27,10 @@ from .passages import Passage, Stretch
 # How many characters from a match a cue may stand.
 REACH = 300
 _EVERYWHERE = 2**31
+_SIDES = ("before", "after", "heading")
 _FIRST_WORD = re.compile(r"[^\W_]")
 _WORD = re.compile(f"{LETTER}+")
 
-# The text before and after a match, and the headings over it.
-Surroundings = dict[str, list[Passage]]
 Search = Callable[[Passage], Iterator[Stretch]]
 Marker = Callable[[Passage, Stretch], tuple[str, ...]]
 
@@ -97,7 +106,7 @@ def _finder(node: Node, window: int) -> _Finder:
         case "contains" | "starts-with":
             return _by_search(_terms(node, window))
         case "matches":
-            return _by_search(_merged([_pattern(pattern.value, window) for pattern in node.children]))
+            return _by_search(_patterns(tuple(pattern.value for pattern in node.children), window))
         case "script":
             return _script(node.value, window)
         case "window":
@@ -116,7 +125,18 @@ def _finder(node: Node, window: int) -> _Finder:
             denied = _finder(node[0], window).holds
             return _Finder(lambda passage: not denied(passage), lambda _: iter(()))
         case _:
-            return _joined(node.kind, [_finder(child, window) for child in node.children])
+            parts = _alternatives(node) if node.kind == "or" else node.children
+            return _joined(node.kind, [_finder(part, window) for part in parts])
+
+
+def _alternatives(node: Node) -> list[Node]:
+    """The parts of an `or` and of those inside it, with all their patterns in one, to be screened at once."""
+    parts = [
+        part for child in node.children for part in (_alternatives(child) if child.kind == "or" else [child])
+    ]
+    patterns = tuple(pattern for part in parts if part.kind == "matches" for pattern in part.children)
+    others = [part for part in parts if part.kind != "matches"]
+    return [Node("matches", patterns), *others] if patterns else others
 
 
 def _by_search(find: Search) -> _Finder:
@@ -155,7 +175,8 @@ def _terms(node: Node, window: int) -> Search:
             yield first.start(), end
 
     def anywhere(passage: Passage) -> Iterator[Stretch]:
-        folded, encoded, last = passage.folded, passage.encoded, _bytes_within(passage, window)
+        folded, last = passage.folded, _bytes_within(passage, window)
+        encoded = passage.encoded.replace(b"_", b" ")
         at = byte = 0
         while candidate := candidates.search(encoded, byte, last):
             first = candidate.start()
@@ -182,20 +203,42 @@ def _script(script: str, window: int) -> _Finder:
     return _Finder(holds, find)
 
 
-def _pattern(source: str, window: int) -> Search:
-    pattern = compile_pattern(source)
+def _patterns(sources: tuple[str, ...], window: int) -> Search:
+    screen, searches = compile_screen(sources), [_pattern(source, window) for source in sources]
 
     def find(passage: Passage) -> Iterator[Stretch]:
+        likely = screen(passage.encoded[: _bytes_within(passage, window)])
+        return _merged([searches[position] for position in likely])(passage) if likely else iter(())
+
+    return find
+
+
+def _pattern(source: str, window: int) -> Search:
+    bounded = has_boundary(source)
+
+    def plain(passage: Passage) -> Iterator[Stretch]:
         encoded = passage.encoded
         at = byte = 0
-        for found in pattern.finditer(encoded, 0, _bytes_within(passage, window)):
+        for found in compile_pattern(source).finditer(encoded, 0, _bytes_within(passage, window)):
             first, last = found.span()
             if first < last:
                 start = at + len(encoded[byte:first].decode(errors="ignore"))
                 at, byte = start + len(encoded[first:last].decode(errors="ignore")), last
                 yield start, at
 
-    return find
+    def framed(passage: Passage) -> Iterator[Stretch]:
+        # One character past the window shows whether a word goes on.
+        encoded = passage.framed(window + 1)
+        limit = _bytes_within(passage, window) + 3 * min(window, len(passage.folded))
+        at = byte = 0
+        for found in compile_framed(source).finditer(encoded, 0, limit):
+            first, last = found.span()
+            if first < last:
+                start = at + encoded.count(FRAME, byte, first)
+                at, byte = start + encoded.count(FRAME, first, last), last
+                yield start, at
+
+    return lambda passage: framed(passage) if bounded and passage.needs_frames() else plain(passage)
 
 
 def _bytes_within(passage: Passage, window: int) -> int:
@@ -215,12 +258,27 @@ def _marked(node: Node, find: Search) -> Search:
 @functools.lru_cache(maxsize=64)
 def _marker(marks: Node) -> Marker:
     tests = {mark.value: _mark(mark) for mark in marks.children}
+    # The first break of every rule is the end of a sentence.
+    rules = [rule for mark in marks.children for rule in mark.all(*_SIDES)]
+    sentence_breaks = _finder(rules[0][1][0], _EVERYWHERE).find if rules else None
+
+    @functools.lru_cache(maxsize=1)
+    def breaks_in(passage: Passage) -> list[Stretch]:
+        return list(sentence_breaks(passage)) if sentence_breaks else []
+
+    # A heading stands over many matches, and many answers have the same words beside one.
+    @functools.lru_cache(maxsize=4096)
+    def marked_by(side: str, text: str, folded: str) -> frozenset[str]:
+        near = Passage(text, folded)
+        return frozenset(name for name, test in tests.items() if test(side, near))
 
     def marks_of(passage: Passage, stretch: Stretch) -> tuple[str, ...]:
         found: list[str] = []
-        if tests:
-            sides = _surroundings(passage, *stretch)
-            found += [name for name, test in tests.items() if test(sides)]
+        if rules:
+            text, folded = passage.text, passage.folded
+            sides = _surroundings(passage, breaks_in(passage), *stretch)
+            given = [marked_by(side, text[a:b], folded[a:b]) for side, a, b in sides]
+            found += filter(frozenset[str]().union(*given).__contains__, tests)
         if QUOTED not in found and passage.is_quoted(stretch[0]):
             found.append(QUOTED)
         return tuple(found)
@@ -228,25 +286,29 @@ def _marker(marks: Node) -> Marker:
     return marks_of
 
 
-def _surroundings(passage: Passage, start: int, end: int) -> Surroundings:
-    first = max(0, start - REACH)
-    # The tail of a word that was cut must not pass for a cue.
-    if first and (tail := _WORD.match(passage.folded, first, start)):
-        first = tail.end()
-    return {
-        "before": [passage.part(first, start)],
-        "after": [passage.part(end, end + REACH)],
-        "heading": [passage.part(max(a, b - REACH), b) for a, b in passage.headings_over(start)],
-    }
+def _surroundings(
+    passage: Passage, breaks: list[Stretch], start: int, end: int
+) -> Iterator[tuple[str, int, int]]:
+    """The sentence before and after a match, with the breaks that end it, and the headings over it."""
+    before, after = bisect.bisect_left(breaks, (start, 0)), bisect.bisect_left(breaks, (end, 0))
+    first = breaks[before - 1][0] if before else 0
+    if first < start - REACH:
+        first = start - REACH
+        # The tail of a word that was cut must not pass for a cue.
+        if tail := _WORD.match(passage.folded, first, start):
+            first = tail.end()
+    yield "before", first, start
+    yield "after", end, min(breaks[after][1] if after < len(breaks) else _EVERYWHERE, end + REACH)
+    yield from (("heading", max(a, b - REACH), b) for a, b in passage.headings_over(start))
 
 
-def _mark(mark: Node) -> Callable[[Surroundings], bool]:
+def _mark(mark: Node) -> Callable[[str, Passage], bool]:
     """A cue before or after a match with no break between them, or in a heading over it."""
-    exceptions = _merged([_finder(clause[0], _EVERYWHERE).find for clause in mark.all("except")])
-    rules = [
-        (rule.kind, _finder(rule[0], _EVERYWHERE).find, _finder(rule[1], _EVERYWHERE).find)
-        for rule in mark.all("before", "after", "heading")
-    ]
+    exceptions = _any_of([clause[0] for clause in mark.all("except")])
+    rules = {
+        side: [(_any_of([rule[0]]), _any_of(rule[1].children[1:])) for rule in mark.all(side)]
+        for side in _SIDES
+    }
 
     def reaches(side: str, near: Passage, cues: Search, breaks: Search) -> bool:
         found = list(cues(near))
@@ -259,4 +321,8 @@ def _mark(mark: Node) -> Callable[[Surroundings], bool]:
             return all(start < last for start, _ in breaks(near))
         return side == "heading" or all(end > found[0][0] for _, end in breaks(near))
 
-    return lambda sides: any(reaches(rule[0], near, *rule[1:]) for rule in rules for near in sides[rule[0]])
+    return lambda side, near: any(reaches(side, near, *rule) for rule in rules[side])
+
+
+def _any_of(signals: Sequence[Node]) -> Search:
+    return _finder(Node("or", tuple(signals)), _EVERYWHERE).find
