@@ -26,6 +26,7 @@ from .passages import Passage, Stretch
 
 # How many characters from a match a cue may stand.
 REACH = 300
+_PART = 2 * REACH
 _EVERYWHERE = 2**31
 _SIDES = ("before", "after", "heading")
 _FIRST_WORD = re.compile(r"[^\W_]")
@@ -260,11 +261,12 @@ def _marker(marks: Node) -> Marker:
     tests = {mark.value: _mark(mark) for mark in marks.children}
     # The first break of every rule is the end of a sentence.
     rules = [rule for mark in marks.children for rule in mark.all(*_SIDES)]
-    sentence_breaks = _finder(rules[0][1][0], _EVERYWHERE).find if rules else None
+    sentence_breaks = _any_of([rule[1][0] for rule in rules[:1]])
 
     @functools.lru_cache(maxsize=1)
-    def breaks_in(passage: Passage) -> list[Stretch]:
-        return list(sentence_breaks(passage)) if sentence_breaks else []
+    def breaks_in(passage: Passage, first: int, last: int) -> list[Stretch]:
+        part = Passage(passage.text[first:last], passage.folded[first:last])
+        return [(first + start, first + end) for start, end in sentence_breaks(part)]
 
     # A heading stands over many matches, and many answers have the same words beside one.
     @functools.lru_cache(maxsize=4096)
@@ -276,7 +278,7 @@ def _marker(marks: Node) -> Marker:
         found: list[str] = []
         if rules:
             text, folded = passage.text, passage.folded
-            sides = _surroundings(passage, breaks_in(passage), *stretch)
+            sides = _surroundings(passage, breaks_in(passage, *_line_around(folded, *stretch)), *stretch)
             given = [marked_by(side, text[a:b], folded[a:b]) for side, a, b in sides]
             found += filter(frozenset[str]().union(*given).__contains__, tests)
         if QUOTED not in found and passage.is_quoted(stretch[0]):
@@ -284,6 +286,12 @@ def _marker(marks: Node) -> Marker:
         return tuple(found)
 
     return marks_of
+
+
+def _line_around(text: str, start: int, end: int) -> Stretch:
+    """With its line breaks. A long line is cut at round numbers, so that close matches share a part."""
+    first, last = max(0, (start // _PART - 1) * _PART), (end // _PART + 2) * _PART
+    return max(first, text.rfind("\n", first, start)), text.find("\n", end, last) + 1 or last
 
 
 def _surroundings(
