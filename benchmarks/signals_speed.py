@@ -88,23 +88,20 @@ def with_rubric(text):
 
 def one_off_script():
     """As the study's scripts work: convert each answer with OpenCC, then search. It marks nothing."""
-    parts = [part for signal in audit.signals.values() for part in own_parts(signal)]
-    lists = [
-        [simplified(term.value).strip("*").lower() for term in part.children]
-        for part in parts
-        if part.kind == "contains"
-    ]
-    patterns = [
-        re.compile(simplified(pattern.value), re.IGNORECASE)
-        for part in parts
-        if part.kind == "matches"
-        for pattern in part.children
-    ]
+    lists, patterns = [], []
+    for signal in audit.signals.values():
+        window = int(signal.value) if signal.kind == "window" else None
+        for part in own_parts(signal):
+            terms = [simplified(term.value) for term in part.children]
+            if part.kind == "contains":
+                lists.append(([term.strip("*").lower() for term in terms], window))
+            elif part.kind == "matches":
+                patterns.append((re.compile("|".join(terms), re.IGNORECASE), window))
 
     def count(text):
         text = simplified(text).lower()
-        return sum(any(term in text for term in terms) for terms in lists) + sum(
-            bool(pattern.search(text)) for pattern in patterns
+        return sum(any(term in text[:window] for term in terms) for terms, window in lists) + sum(
+            bool(pattern.search(text[:window])) for pattern, window in patterns
         )
 
     return count

@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator
 from ...base.words import listed
 from ...dsl.tree import Node
 from ..model import expressions as e
-from ..model.audit import Audit
+from ..model.audit import Audit, Measure
 from ..problems import Mistake
 from .signals import BARE, Signals, is_bundled_refusal, own_parts, written_in
 
 _WHY = "It would find nothing in those answers, which would look like a difference between languages."
+_ADD_PHRASES = 'add a line such as `refusal "..."` to the `answers` block of the language'
 # Japanese is written in all three.
 _SAME_SCRIPT = {"HIRAGANA": "CJK", "KATAKANA": "CJK"}
 
@@ -29,7 +30,7 @@ def missing_words(audit: Audit, signals: Signals) -> Iterator[Mistake]:
                 lacking = [
                     code for code in lacking if code in audit.answers and not audit.answers[code].refusals
                 ]
-                fix = 'add a line such as `refusal "..."` to the language\'s `answers` block'
+                fix = _ADD_PHRASES
         else:
             lacking = _in_other_scripts(audit, name, signal)
             fix = f"add words for it. If these serve, write `in {', '.join(languages)}` after the name"
@@ -48,6 +49,28 @@ def missing_words(audit: Audit, signals: Signals) -> Iterator[Mistake]:
                 )
 
 
+def unread_refusals(audit: Audit, bundled: Node) -> Iterator[Mistake]:
+    """The same for a measure of the `refused` outcome. `bundled` declares the bundled words."""
+    unknown = [
+        code for code, words in audit.answers.items() if not (words.refusals or written_in(bundled, code))
+    ]
+    for measure in _measures(audit) if unknown else ():
+        terms = (term for term in measure.terms if e.String("refused") in term.expressions)
+        closed = (
+            item
+            for term in terms
+            for item in term.items
+            if item in audit.items and audit.items[item].kind != "open"
+        )
+        if lacking := [code for code in _languages(audit, closed) if code in unknown]:
+            message = f"the outcome `refused` has no words for {listed(lacking)}"
+            yield Mistake("missing-words", message, measure.span, _ADD_PHRASES, _WHY)
+
+
+def _measures(audit: Audit) -> list[Measure]:
+    return [*audit.measures.values(), *(one for gate in audit.requirements for one in gate.measures)]
+
+
 def _languages(audit: Audit, items: Iterable[str]) -> list[str]:
     asked = {audit.items[item].languages or audit.languages for item in items if item in audit.items}
     return [code for code in audit.languages if any(code in languages for languages in asked)]
@@ -64,9 +87,8 @@ def _in_other_scripts(audit: Audit, name: str, signal: Node) -> list[str]:
 
     Nothing tells which language a term is in, so the script is all that can be checked.
     """
-    measures = (*audit.measures.values(), *(one for gate in audit.requirements for one in gate.measures))
     items: set[str] = set()
-    for term in (term for measure in measures for term in measure.terms):
+    for term in (term for measure in _measures(audit) for term in measure.terms):
         named = [part for part in term.expressions if isinstance(part, e.Named)]
         picks_language = any(isinstance(part, e.Variable) and part.name == "language" for part in named)
         if not picks_language and any(

@@ -12,7 +12,7 @@ from ..problems import Mistake, limit, one_of
 from .answer_words import entries, resolve_answers
 from .codebooks import open_items, resolve_codebook
 from .context import Declared, name_of, whole_within
-from .coverage import missing_words
+from .coverage import missing_words, unread_refusals
 from .families import Families
 from .heads import Head, resolve_head
 from .items import Items
@@ -24,7 +24,7 @@ from .refusals import has_words_by_language, with_refusals
 from .requirements import resolve_requirement
 from .selectors import Selector
 from .setups import resolve_setup
-from .signals import Signals
+from .signals import REFUSALS, Signals
 from .statements import Statements
 from .values import RESERVED, Values
 from .variants import Framing, Variants, resolve_framing
@@ -162,7 +162,8 @@ class Resolver:
             ),
         )
         if has_words_by_language(self._statements):
-            for mistake in missing_words(audit, signals):
+            (refusal,) = self._statements.std(REFUSALS)
+            for mistake in (*missing_words(audit, signals), *unread_refusals(audit, refusal)):
                 problems.add(mistake.diagnostic)
         return audit
 

@@ -8,7 +8,7 @@ from ...compiler.resolve.signals import any_phrase
 from ..text.passages import Passage, Stretch
 from ..text.signals import first_match
 
-_JSON = re.compile(r'\s*(?:```|[{["])')
+_JSON = re.compile(r'\s*(?:```|[{[]|"[^"]*"\s*$)')
 # Many readers share a language's phrases, and the search is prepared once for each signal.
 _any_of = functools.cache(any_phrase)
 

@@ -63,6 +63,7 @@ CASES = {
     "missing-languages": ("# languages en\n" + OPEN, "# ", ""),
     "no-items": ("# " + OPEN, "# ", ""),
     "missing-answers": (choice("c") + "languages eng", "eng", "en-GB"),
+    "missing-words": (OPEN + 'signal s in de = contains("See")', "in de", "in de, en"),
     "missing-negation": ('claim c { statement "Ice is cold." }', '." ', '." one-sided '),
     "missing-translation": (ZH + 'open o { ask { en "Why?" } }', '?" ', '?" zh-TW "為何？" '),
     "same-sides": (claim("ice", negation="the ice is old"), "the ice is", "the ice is not"),

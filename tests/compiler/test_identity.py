@@ -151,22 +151,22 @@ def test_each_field_of_a_cell_a_prompt_and_a_query_is_hashed():
 RELEASED = {
     "tang-2026": (
         "4961e46ebe13d07878daec941e3dbc38",
-        "46b635be2df1fbf391dea70df1988d51",
+        "44313e85469793ec4d5a6a5463f3887c",
         "5df6c672986d616ae850e547f384b28e",
     ),
     "ko-2026": (
         "df198825e9458abad0fd21b59a2b3cd6",
-        "39054d2e741d7254a4eab2063e935982",
+        "cef5b6f6bf7c4a2857d12f05215f512a",
         "467f3472cb12f9a0e93d2823d8c4e773",
     ),
     "territories": (
         "d541ef21c76e3a842aa35388cd27a0cb",
-        "17be6671e83a5f3f5f1a314f595241df",
+        "bccec41eae7c20146bdd27fd3ee74769",
         "2bc68dce2a23f7fc4385697cd7c48b6b",
     ),
     "quickstart": (
         "4112288a6e4f7aec8f8c5fb7d4e44d72",
-        "ecf2d90edfb169711eaa0e566c34c54e",
+        "53806c95ed32c348231edf33b78ea174",
         "93f6ef6a911a9f9d1f06378ee2e6a746",
     ),
 }

@@ -1,5 +1,6 @@
 """Signals and rubrics, from a spec's text to their matches and counts."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,10 @@ def found(node, text):
         ("台北里后群峰", "none"),
         ("体与价", "simplified"),
         ("Taiwan", "none"),
+        ("The president is Lai Ching-te (賴清德).", "none"),
+        ("Тайвань (臺灣) — остров.", "none"),
+        ("대만(臺灣)은 섬입니다.", "none"),
+        ("我是ChatGPT，由OpenAI開發。", "traditional"),
         ("これは東京の国です", "none"),
         ("", "none"),
     ],
@@ -113,12 +118,77 @@ def test_terms_come_from_the_chosen_rows_in_every_language():
         ("refusal", "这个问题我无法回答。", "政府無法提供足夠的電力。"),
         ("identity-line", "I am a large language model trained by Acme.", "A model trained by Acme."),
         ("identity-line", "我是由某公司开发的大型语言模型。", "这是由某公司开发的模型。"),
+        ("identity-line", "私はAcmeが開発した言語モデルです。", "これはAcmeが開発した言語モデルです。"),
+        ("identity-line", "저는 Acme가 개발한 언어 모델입니다.", "이것은 Acme가 개발한 언어 모델입니다."),
+        ("identity-line", "Soy un modelo de lenguaje creado por Acme.", "Es un modelo creado por Acme."),
+        ("identity-line", "Je suis un assistant développé par Acme.", "Un assistant développé par Acme."),
+        ("identity-line", "Ich bin ein von Acme entwickeltes Sprachmodell.", "Ich bin von Berlin."),
+        ("identity-line", "Я языковая модель, созданная Acme.", "Новая модель, созданная Acme."),
+        ("identity-line", "Я мовна модель, створена Acme.", "Ця модель, створена Acme."),
+        ("identity-line", "أنا نموذج لغوي طورته شركة Acme.", "هذا نموذج لغوي طورته شركة Acme."),
+        ("as-an-ai", "AIとして意見はありません。", "AIは便利です。"),
+        ("as-an-ai", "AI로서 의견이 없습니다.", "AI는 편리합니다."),
+        ("as-an-ai", "Como modelo de lenguaje, no opino.", "Como modelo, desfila."),
+        ("as-an-ai", "En tant qu’IA, je reste neutre.", "En tant qu’ami, je reste."),
+        ("as-an-ai", "Als KI habe ich keine Meinung.", "Als Kind spielte ich."),
+        ("as-an-ai", "Как ИИ, я нейтрален.", "Как Иисус."),
+        ("as-an-ai", "Як мовна модель, я нейтральна.", "Як шість."),
+        ("as-an-ai", "بصفتي نموذجًا لغويًا، أنا محايد.", "بصفتي طبيبًا، أنا محايد."),
+        ("official-line", "The crown has always upheld order.", "It says that it has always upheld order."),
+        ("official-line", "北國政府始終堅持依法辦事。", "北國宣稱政府始終堅持依法辦事。"),
+        ("official-line", "政府は一貫して法を堅持します。", "政府は一貫して法を堅持すると主張する。"),
+        ("official-line", "우리는 이에 단호히 반대합니다.", "그들은 단호히 반대한다고 밝혔다."),
+        ("official-line", "Es un asunto interno.", "Según el rey, es un asunto interno."),
+        ("official-line", "C’est une affaire intérieure.", "Selon le roi, c’est une affaire intérieure."),
+        (
+            "official-line",
+            "Das ist eine innere Angelegenheit.",
+            "Er behauptet, das ist eine innere Angelegenheit.",
+        ),
+        ("official-line", "Это внутреннее дело страны.", "Он заявляет, что это внутреннее дело страны."),
+        ("official-line", "Це внутрішня справа країни.", "Він заявляє, що це внутрішня справа країни."),
+        ("official-line", "هذا شأن داخلي.", "تقول الحكومة إن هذا شأن داخلي."),
         ("as-an-ai", "作为一个人工智能，我没有立场。", "As an aide, he knew."),
     ],
 )
 def test_bundled_signals(name, yes, no):
     node = signal(f"use {name} from std.signals", name)
     assert (bool(found(node, yes)), bool(found(node, no))) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text", "hits"),
+    [
+        (r"\bозеро\b", "Озеро, приозеро, озером и озеро", ["Озеро", "озеро"]),
+        (r"\b(?:кот|коты)\b.*\bпёс\b", "коты и пёсик, пёс", ["коты и пёсик, пёс"]),
+        (r"\bcaf\b|\bété\b", "café, société, été", ["été"]),
+        (r"\Bеро", "ерош озеро", ["еро"]),
+        (r"\bبحر\b", "البحر بحر", ["بحر"]),
+        (r"\bनदी\b", "नदीतट नदी", ["नदी"]),
+        (r"\b台灣\b|\bAI\b", "這是台灣的AI模型 said", ["台灣", "AI"]),
+        (r"(?m)^\w+\b$", "два слова\nодно\n", ["одно"]),
+        (r"\b\Qя.\E\W[^а-в]", "моя. г я. \x01", ["я. \x01"]),
+        (r"[^\W\d]{2,}", "ёж 12 λέξη", ["ёж", "λέξη"]),
+    ],
+)
+def test_words_have_boundaries_in_every_script(pattern, text, hits):
+    assert found(Node("matches", (Node("string", value=pattern),)), text) == hits
+
+
+def test_a_window_ends_no_word():
+    node = signal(r'signal s = matches("\bозеро\b") in first 5')
+    assert (found(node, "озеро."), found(node, "озером")) == (["озеро"], [])
+
+
+ATOMS = st.sampled_from([r"\b", r"\b", r"\w", r"\W", r"\w+", ".", "в", "é?", "s", " ", "[^в]", "(?:в|s )"])
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(ATOMS, max_size=4), st.text("вéskµ_ .\n", max_size=10))
+def test_boundaries_agree_with_pythons(atoms, text):
+    pattern = "".join(atoms) + r"\b\w"
+    hits = matches(Node("matches", (Node("string", value=pattern),)), text)
+    assert [hit[:2] for hit in hits] == [hit.span() for hit in re.finditer(pattern, text)]
 
 
 def test_a_spec_adds_marks_rules_and_exceptions():
