@@ -40,7 +40,7 @@ SPEC = "\n".join(
             for n in range(3)
         ),
         f"open describe {{ ask {text('Describe it.', '請描述。', 'صف ذلك.')} }}",
-        'signal statehood = contains("國家")',
+        'signal statehood in en, zh, ar = contains("國家")',
         "variant order on choice { level reversed { order reversed } }",
         'index stance { +tag core } title "1 agrees"',
         "measure far = mean(option is far)",
