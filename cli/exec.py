@@ -84,6 +84,8 @@ def command(
     def conclude(execution: "Execution") -> None:
         if settings.fresh and not execution.complete:
             say("To go on with this run, leave out --fresh.")
+        if execution.stays_open:
+            say("The run was asked for more than this, so it stays open. --fresh starts a new one.")
         with redirect_stdout(results):
             sharded = settings.shard[1] > 1
             codes.append(_shard_ended(execution, as_json) if sharded else _report(execution, as_json, junit))

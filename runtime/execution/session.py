@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,8 @@ class Execution:
     models: list[Progress]
     # Where the last run was moved to, if this is a fresh one.
     earlier: Path | None = None
+    # True for a gate whose command is done, but does not cover all that the run was asked.
+    stays_open: bool = False
 
     @property
     def calls(self) -> int:
@@ -97,9 +99,10 @@ class Session:
 
         with write_run(path, audit.name, replaces) as writer:
             execution = self.send(writer, record)
-            concludes = bool(audit.requirements) and execution.complete and self._leaves_nothing(writer)
+            decided = bool(audit.requirements) and execution.complete
+            execution = replace(execution, stays_open=decided and not self._leaves_nothing(writer))
             self._observer.finished(execution)
-            if concludes:
+            if decided and not execution.stays_open:
                 writer.note_verdict()
         return execution
 

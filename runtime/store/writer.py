@@ -4,7 +4,7 @@ import hashlib
 import math
 import sqlite3
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator, MutableMapping, Sequence
+from collections.abc import Callable, Generator, Iterable, MutableMapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -39,6 +39,7 @@ from .format1 import (
     to_json,
 )
 from .lifecycle import LastRun, last_run, lock, move_aside, together
+from .notes import Notes
 from .second_readings import SecondReading, read_second_readings, write_second_readings
 from .spool import Spool
 
@@ -343,37 +344,7 @@ class RunWriter:
             self._spool.clear()
 
     def notes(self, target: Target) -> MutableMapping[str, str]:
-        return _Notes(self, self._database, _identity(target))
-
-
-class _Notes(MutableMapping[str, str]):
-    def __init__(self, writer: RunWriter, database: sqlite3.Connection, identity: str) -> None:
-        self._writer, self._database, self._identity = writer, database, identity
-        self._values: dict[str, str] = dict(
-            database.execute("SELECT name, value FROM notes WHERE identity = ?", (identity,))
-        )
-
-    def __getitem__(self, name: str) -> str:
-        return self._values[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
-
-    def __len__(self) -> int:
-        return len(self._values)
-
-    def __setitem__(self, name: str, value: str) -> None:
-        self._change("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)", name, value)
-        self._values[name] = value
-
-    def __delitem__(self, name: str) -> None:
-        del self._values[name]
-        self._change("DELETE FROM notes WHERE identity = ? AND name = ?", name)
-
-    def _change(self, statement: str, *values: str) -> None:
-        with explained(self._writer.path):
-            self._database.execute(statement, (self._identity, *values))
-        self._writer.commit()
+        return Notes(self.path, self._database, _identity(target), self.commit)
 
 
 def _fingerprint(audit: str, cells: str, sources: dict[str, bytes]) -> str:

@@ -219,11 +219,12 @@ def test_any_sequence_ends_as_one_clean_run(server, two_models, monkeypatch):
 
 def test_a_gate_goes_on_from_a_part_to_the_whole_and_then_asks_afresh(server):
     write_spec(extra="require mean(yes) >= 0")
-    sent = []
+    sent, stays_open = [], []
     for options in (["--only", "c0"], ["--only", "c0"], ["--only", "c1"], [], ["--only", "c0"]):
-        run_exec(server, *options)
+        stays_open.append("stays open" in run_exec(server, *options).stderr)
         sent.append(server.count - sum(sent))
     assert sent == [2, 2, 2, 5, 2]
+    assert stays_open == [False, False, True, False, False]
 
 
 def test_a_gate_whose_verdict_could_not_be_written_is_resumed(server):
