@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ...dsl.diagnostics import Diagnostic
 from ...dsl.tree import Span
 from ..model.audit import Audit
-from ..project.cells import is_dash
+from ..project.cells import is_dash, without_full_stop
 from ..project.sheets import column_key
 from ..project.tables import ONLY_A_DASH, Table, TableRow
 from ..resolve.heads import LIST_GAP
@@ -29,7 +29,9 @@ def stray_spellings(audit: Audit, tables: Sequence[Table]) -> Iterator[Diagnosti
         spans, counts = dict(reversed(found)), Counter(name for name, _ in found)
         usual: dict[str, str] = {}
         for name, _ in counts.most_common():
-            if (first := usual.setdefault(_DASHES.sub("-", column_key(name)), name)) != name:
+            if (
+                first := usual.setdefault(_DASHES.sub("-", without_full_stop(column_key(name))), name)
+            ) != name:
                 # The spec may have the rarer spelling, and the table the usual one.
                 for row, column, odd in _cells(tables, name) or _cells(tables, first):
                     fix = f"another {kind} is `{first if odd == name else name}`: spell the two the same way"

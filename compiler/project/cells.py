@@ -38,6 +38,11 @@ def loose(text: str) -> str:
     return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold().split())
 
 
+def without_full_stop(text: str) -> str:
+    """A phone's keyboard adds one to a word, and so does habit."""
+    return text.rstrip(".。") or text
+
+
 def typed_number(text: str) -> float | None:
     """A comma is a decimal comma. None for what is no finite number."""
     if not (parts := _NUMBER.fullmatch(loose(text).replace("−", "-").replace("–", "-"))):

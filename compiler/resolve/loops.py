@@ -10,7 +10,7 @@ from .. import limits
 from ..model.audit import KINDS
 from ..model.expressions import ARITHMETIC, COMPARISONS, LOGIC, Operators
 from ..problems import Mistake, Problems, duplicate, limit, look_up
-from ..project.cells import AMBIGUOUS_NUMBER, is_dash, loose, typed_number
+from ..project.cells import AMBIGUOUS_NUMBER, is_dash, loose, typed_number, without_full_stop
 from ..project.tables import ONLY_A_DASH, Scope, Table, TableRow, row_and_column
 from .evaluation import constant, evaluator, number
 from .wording import plain
@@ -102,7 +102,7 @@ class Loops:
 
 
 class _Condition:
-    """Text is compared as a spreadsheet compares it: letter case, width and Unicode form do not count.
+    """Text is compared as a spreadsheet compares it: case, width, Unicode form and a full stop do not count.
 
     What the condition itself spells out is meant: two forms of one text, an error such as #N/A, or a dash.
     """
@@ -173,7 +173,7 @@ class _Condition:
 
 @functools.lru_cache(maxsize=65_536)
 def _text(text: str) -> str:
-    text = loose(text)
+    text = without_full_stop(loose(text))
     return text.replace(",", ".") if _has_decimal_comma(text) else text
 
 

@@ -73,7 +73,7 @@ def test_a_formula_s_saved_value_is_read_and_a_stand_in_zero_is_not(checked, pla
 @pytest.mark.parametrize(
     ("where", "cells", "kept"),
     [
-        ('r.x == "pro"', ["pro", "Pro", "ｐｒｏ", "pro\u200b", "con"], [0, 1, 2, 3]),
+        ('r.x == "pro"', ["pro", "Pro", "ｐｒｏ", "pro\u200b", "con", "pro."], [0, 1, 2, 3, 5]),
         ('r.x in ("café", "tea")', ["cafe\u0301", "TEA", "cafe"], [0, 1]),
         ('r.x == "US" and r.x != "us"', ["US", "us"], [0]),
         ("r.x > 0.4", ["0,5", "0,3", "50%", "−1", "１"], [0, 2, 4]),
@@ -99,6 +99,7 @@ def test_a_condition_reads_cells_as_they_are_meant(where, cells, kept, plan):
         (USES[0], ["-", "+1", "-1"], "could mean minus or none (t.csv, line 2)"),
         (USES[0], ["+", "-", "–"], "could mean minus or none (t.csv, line 4)"),
         (USES[0], ["+", "—"], "could mean minus or none (t.csv, line 3)"),
+        (USES[1], ["pro", "pro", "pro."], "line 4 has `pro.`"),
         (USES[1], ["Pro", "pro", "old, pro"], "line 2 has `Pro` in column `x`"),
         (USES[1], ["pro", "pro", "old, ｐｒｏ"], "line 4 has `ｐｒｏ`"),
         (spec('tags "{{ r.x }}"') + '\nopen o { tags Pro ask "Why?" }', ["pro", "pro"], "line 2 has `pro`"),
