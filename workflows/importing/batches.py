@@ -1,7 +1,7 @@
 """Some thousands of a file's rows by column, so that each distinct cell is read once."""
 
 import marshal
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, repeat
 from pathlib import Path
@@ -45,36 +45,45 @@ class Batch:
         return Coded(column.codes, parsed)
 
 
-def batches(path: Path, records: Iterable[Record]) -> Iterator[Batch]:
+def batches(path: Path, records: Iterable[Record], is_wanted: Callable[[str], bool]) -> Iterator[Batch]:
+    """A column that is not wanted is there by name, with no values."""
     rest = iter(records)
-    while batch := _next_batch(path, islice(rest, _ROWS_AT_ONCE)):
+    while batch := _next_batch(path, islice(rest, _ROWS_AT_ONCE), is_wanted):
         yield batch
 
 
-def _next_batch(path: Path, rest: Iterator[Record]) -> Batch | None:
+def _next_batch(path: Path, rest: Iterator[Record], is_wanted: Callable[[str], bool]) -> Batch | None:
     numbers: list[int] = []
     columns: dict[str, list[Any]] = {}
     while some := list(islice(rest, _RECORDS_AT_ONCE)):
-        records = [record for _, record in some]
-        names = dict.fromkeys(records[0])
-        if not all(map(names.keys().__eq__, map(dict.keys, records))):
-            names = dict.fromkeys(chain.from_iterable(records))
-        if len(set(map(key, names))) < len(names):
-            records = [keyed(record, place_of(path, number)) for number, record in some]
-            names = dict.fromkeys(chain.from_iterable(records))
-        for name in names:
-            column = columns.setdefault(key(name), [])
-            column += repeat(None, len(numbers) - len(column))
-            column += _packed(list(map(dict.get, records, repeat(name))))
+        for name, cells in _transposed(path, some).items():
+            column = columns.setdefault(name, [])
+            if is_wanted(name):
+                column += repeat(None, len(numbers) - len(column))
+                column += _packed(cells)
         numbers += [number for number, _ in some]
     coded = {
-        name: Coded.of(chain(cells, repeat(None, len(numbers) - len(cells))))
+        name: Coded.of(cells + [None] * (len(numbers) - len(cells)))
+        if cells
+        else Coded.constant(None, len(numbers))
         for name, cells in columns.items()
     }
     return Batch(path, np.array(numbers), coded) if numbers else None
 
 
-def _packed(cells: list[Any]) -> Iterable[Any]:
+def _transposed(path: Path, some: list[Record]) -> dict[str, Sequence[Any]]:
+    records = [record for _, record in some]
+    names = list(records[0])
+    keys = list(map(key, names))
+    if len(set(keys)) == len(keys) and all(map(names.__eq__, map(list, records))):
+        return dict(zip(keys, zip(*map(dict.values, records), strict=True), strict=True))
+    records = [keyed(record, place_of(path, number)) for number, record in some]
+    return {
+        name: [record.get(name) for record in records] for name in dict.fromkeys(chain.from_iterable(records))
+    }
+
+
+def _packed(cells: Sequence[Any]) -> Iterable[Any]:
     """Lists cannot be hashed, and 1 would pass for `true`. Version 2 gives equal values equal bytes."""
     if _PLAIN.issuperset(map(type, cells)):
         return cells

@@ -57,7 +57,7 @@ class Columns:
 def read_table(path: Path, records: Iterable[Record], ledger: Ledger, columns: Columns) -> None:
     """Add one file's rows to the ledger."""
     table = _Table(path, columns, ledger.plan.audit)
-    for batch in map(table.fields, batches(path, table.with_nested(records))):
+    for batch in map(table.fields, batches(path, table.with_nested(records), table.is_wanted)):
         if columns.counts:
             ledger.add(*_counted(batch, table.tallies))
         else:
@@ -100,17 +100,16 @@ class _Table:
         used = {*self._sources.values(), *(_path(column)[0] for column in self._sources.values())}
         return [column for column in self._present if column not in used]
 
-    def with_nested(self, records: Iterable[Record]) -> Iterator[Record]:
+    def is_wanted(self, column: str) -> bool:
+        """Counts may turn up in any column."""
+        return column in self._sources.values() or bool(self.tallies)
+
+    def with_nested(self, records: Iterable[Record]) -> Iterable[Record]:
         """Gives a named column such as `response.choices.0.text` a cell of its own."""
-        paths = {column: path for column in self._named.values() if len(path := _path(column)) > 1}
-        for record in records:
-            for column, path in paths.items():
-                if (
-                    values.inside(record[1], [column]) is None
-                    and (cell := values.inside(record[1], path)) is not None
-                ):
-                    record[1][column] = cell
-            yield record
+        for column in self._named.values():
+            if len(path := _path(column)) > 1:
+                records = _with_cell(records, column, path)
+        return records
 
     def fields(self, batch: Batch) -> Batch:
         """With a column for each field that is given, under the field's name."""
@@ -181,6 +180,13 @@ def _tallies(audit: Audit) -> tuple[str, ...]:
 def _path(column: str) -> list[str]:
     """`choices[0].text` is `choices.0.text`."""
     return re.split(r"[.\[]", column.replace("]", ""))
+
+
+def _with_cell(records: Iterable[Record], column: str, path: list[str]) -> Iterator[Record]:
+    for number, cells in records:
+        if column not in map(key, cells) and (cell := values.inside(cells, path)) is not None:
+            cells[column] = cell
+        yield number, cells
 
 
 def _parts(levels: Iterable[str]) -> frozenset[str]:
