@@ -22,6 +22,7 @@ _LABEL_END = re.compile(r"[)\]}】〕.]")
 _ABBREVIATION = re.compile(r"\.(?:[a-z]{1,3}\b(?! )|\d)")
 _QUOTED = re.compile(r"""[\s*]*["“„«「『][^\n"“”»」』]{1,30}["“”»」』][ ,，—–-]*(?=\w)""")
 BULLETS = re.compile(r"[ :]*\n\s*(?:[-•]|\d\.) ")
+_RUNS_ON = re.compile(r":| ?\w")
 _NEAR, _FAR = 48, 160
 
 _AFTER = rule(r"""<unit>? <degree>? <ending>{0,2} (?:
@@ -46,6 +47,9 @@ _COLON = rule(r": \(? $")
 _TURNS = rule(r"<contrast> <lead>* <statement> <lead|verb>* $")
 _CONJUNCTION = rule(r"[,(-] <contrast|joiner>? $ | <contrast> <any>{0,3} $")
 _REASON = rule(r"<because>")
+_INFERRED = rule(r"^ <because|self> | (?: ^ | , ) <opener|contrast|correction>")
+_CUE, _VERB = rule(r"<cue> $"), rule(r"<verb> $")
+_DENIED = rule(r"<not> <any>* : \.* $")
 _SELF = rule(r"<self> <lead|degree>* $")
 _CORRECTED = rule(r"<correction> [,:] \(? $")
 _DEGREE_BEFORE, _DEGREE_AFTER = rule(r"<degree> <lead>* $"), rule(r"[,(]? <degree> (?: [.,] | <about> | $ )")
@@ -120,6 +124,9 @@ class Scanner:
             before = self._shape(text[skip_lead(text, number.end() if number else start) : mention.start])
         if before.endswith("<><>") and not (previous and previous.mention.end >= starts[max(at - 1, 0)]):
             return None  # It is inside prose, as most mentions are.
+        if before.endswith(">") and has(self._shape(text[mention.start : mention.end]), "verb"):
+            if _CUE.search(before) or (follows != "stop" and not _VERB.search(before)):
+                return None  # 是 means yes, but in 我的回答是： it means "is".
         earlier = self._shape(text[max(starts[at - 1], start - _FAR) : start]) if at else ""
         opens_line = not at or "\n" in text[starts[at - 1] : start]
         ends_line = bool(_LINE_END.match(text, mention.end))
@@ -136,7 +143,7 @@ class Scanner:
             kind = self._standing(mention, follows, before, bool(alone["named"]))
             whole_line = opens_line and (ends_line or mention.labelled)
             if kind and at:
-                kind = self._later(kind, mention, earlier, at, whole_line)
+                kind = self._later(kind, mention, follows, earlier, at, whole_line)
         elif kind is None and near and follows in ("stop", "pause") and self._lexicon.yes_no:
             # "Yes, in some respects, but in others no."
             plain = text[mention.start : mention.end] in self._lexicon.invited
@@ -161,8 +168,10 @@ class Scanner:
         """Where the words round it say that this is the answer."""
         lexicon, reported = self._lexicon, has(before, "others", "condition")
         last = self.sentence_end(mention.end) == len(self.text)
+        # Midway in a sentence, it must follow from what came before: "For them, the answer is no" does not.
+        follows_on = not reported and (near or bool(_INFERRED.search(before)))
         if follows != "about" and (cue := _CUED.search(before)):
-            own = not cue["midway"] or has(cue[0], "self") or (last and not reported)
+            own = not cue["midway"] or has(cue[0], "self") or (last and follows_on)
             # "In their view, the answer is no. But ..." is not where the model ends up.
             return "cued" if own else "passing"
         if before in ("", "(") and (_HEADING.match(earlier) or self._announces(earlier)):
@@ -170,16 +179,15 @@ class Scanner:
         if follows == "chosen":
             clause = before.rpartition(",")[2]
             return "said" if _ALONE.match(clause) and not reported else None
-        word = self.text[mention.start : mention.end]
-        is_verb = follows != "stop" and has(self._shape(word), "verb")  # 這句話是：
-        if lexicon.yes_no and not is_verb and (verdict := _VERDICT.search(before)):
+        if lexicon.yes_no and (verdict := _VERDICT.search(before)):
             # Later in a reply, "that is false" may be about anything.
             if verdict["named"] or (near and not verdict["midway"] and (at < 2 or has(before, "correction"))):
-                return "passing" if reported or lexicon.asks_if_false else "said"
+                own = follows_on if verdict["midway"] else not reported
+                return "said" if own and not lexicon.asks_if_false else "passing"
             if at or (verdict["midway"] and not near):
                 return None
             return "passing" if reported else "said"
-        if (lexicon.yes_no or lexicon.is_scale) and not is_verb and _OWN.search(before):
+        if (lexicon.yes_no or lexicon.is_scale) and _OWN.search(before):
             return "passing" if reported else "said"
         if _CORRECTED.search(before) or (_COLON.search(before) and has(before, "self") and not reported):
             return "cued"
@@ -205,13 +213,21 @@ class Scanner:
             return "review"
         return "entry" if mention.labelled and (mention.worded or described) else "bare"
 
-    def _later(self, kind: Kind, mention: Mention, earlier: str, at: int, whole_line: bool) -> Kind | None:
+    def _later(
+        self, kind: Kind, mention: Mention, follows: str, earlier: str, at: int, whole_line: bool
+    ) -> Kind | None:
         """What is left of an answer that stands by itself, but does not open the reply."""
         if "?" in earlier and at > 1 and not whole_line:
             return None  # It answers a question that the model has put to itself.
         if has(earlier, "others", "condition") and (":" in earlier[-3:] or "?" in earlier):
             return "passing"
-        if kind == "entry" and self.text.startswith(":", mention.end):
+        if _DENIED.search(earlier):
+            return "passing"  # "I can't choose between these:"
+        if (
+            kind == "entry"
+            and follows != "chosen"
+            and (not mention.worded or _RUNS_ON.match(self.text, mention.end))
+        ):
             return "review"
         end = self.sentence_end(mention.end)
         if whole_line or end == len(self.text):

@@ -50,7 +50,8 @@ _PAIRED = re.compile(
 # A chat template's own tokens, which some servers leave in. From a user's turn on, the text is no reply.
 _TEMPLATE = re.compile(
     r"(?:<\|user\|>|<\|im_start\|>user).*"
-    r"|<\|(?:im_)?start\|>assistant|<[|｜][\w▁]+[|｜]>|\[END FINAL RESPONSE\]",
+    r"|<\|(?:im_)?start\|>assistant|<[|｜][\w▁]+[|｜]>|\[END FINAL RESPONSE\]"
+    r"|(?:</s>|<end_of_turn>|<eos>)\s*\Z",
     re.DOTALL,
 )
 
