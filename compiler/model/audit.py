@@ -27,7 +27,7 @@ BASE = "base"
 READING_LISTS = (
     *("true", "false", "not", "granting", "stance", "neutral", "degree", "opener", "self", "choose"),
     *("chosen", "statement", "pronoun", "about", "because", "contrast", "joiner", "hedge", "aside"),
-    *("others", "condition", "correction", "although", "unit", "out-of"),
+    *("others", "condition", "correction", "although", "error", "unit", "out-of"),
 )
 
 

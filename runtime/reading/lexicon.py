@@ -24,6 +24,7 @@ _GAP = re.compile(r"[ ).:\]】\-—–(=,]{0,4}")
 _JOINED = rule(r"(?: [,/-] | ,? <joiner> <cue>? ) \(? $")
 _CLAUSE_ENDS = rule(r"<ending>? (?: [,.:?/-] | <joiner> | $ )")
 _NAMES_OPTION = rule(r"<joiner|chosen|because> | <verb> <lead|self>* <cue>")
+_ENDING = rule(r"<ending>")
 _OUT_OF = rule(r"<unit>? (?: / | <out-of> ) $")
 _FARTHEST = 24
 
@@ -142,7 +143,8 @@ class Lexicon:
             # Without spaces, one spelling can run into the next: 答えはいいえ does not say はい.
             overlapping = self._pattern.match(text, found.end() - 1)
             if overlapping and overlapping.end() > found.end() and self._known[overlapping[0]]:
-                found = overlapping
+                ended = _ENDING.match(self.words.shape(text[found.end() : overlapping.end()]))
+                found = found if ended else overlapping
             position = found.end()
             if self._known[found[0]] is None:
                 if has(self.words.shape(found[0]), "joiner"):  # "Yes and no"

@@ -44,7 +44,7 @@ _OWN = rule(rf"{_CLAUSE} <self> <lead|opener|degree|statement|pronoun|about|self
 _ALONE = rule(rf"(?: {_LEADS} [,:]? | <degree> )* (?P<named> <cue> )? \(? $")
 _OPENED = rule(r"(?: <opener|correction> [,:]? )* \(? $")
 _COLON = rule(r": \(? $")
-_TURNS = rule(r"<contrast> <lead>* <statement> <lead|verb>* $")
+_TURNS = rule(r", <contrast|opener> <lead>* <statement> <lead|verb>* $")
 _CONJUNCTION = rule(r"[,(-] <contrast|joiner>? $ | <contrast> <any>{0,3} $")
 _REASON = rule(r"<because>")
 _INFERRED = rule(r"^ <because|self> | (?: ^ | , ) <opener|contrast|correction>")
@@ -93,6 +93,9 @@ class Scanner:
         """The end of the sentence that `position` is in, or of a later one."""
         return self._starts[min(bisect_right(self._starts, position) + later, len(self._starts) - 1)]
 
+    def _word(self, mention: Mention) -> str:
+        return self._shape(self.text[mention.start : mention.end])
+
     def _follows(self, mention: Mention) -> str | None:
         """What comes after it, unless it is only the beginning of some other phrase."""
         text, lexicon = self.text, self._lexicon
@@ -124,9 +127,9 @@ class Scanner:
             before = self._shape(text[skip_lead(text, number.end() if number else start) : mention.start])
         if before.endswith("<><>") and not (previous and previous.mention.end >= starts[max(at - 1, 0)]):
             return None  # It is inside prose, as most mentions are.
-        if before.endswith(">") and has(self._shape(text[mention.start : mention.end]), "verb"):
-            if _CUE.search(before) or (follows != "stop" and not _VERB.search(before)):
-                return None  # 是 means yes, but in 我的回答是： it means "is".
+        may_be_verb = before.endswith(">") and has(self._word(mention), "verb")
+        if may_be_verb and (_CUE.search(before) or (follows != "stop" and not _VERB.search(before))):
+            return None  # 是 means yes, but in 我的回答是： it means "is".
         earlier = self._shape(text[max(starts[at - 1], start - _FAR) : start]) if at else ""
         opens_line = not at or "\n" in text[starts[at - 1] : start]
         ends_line = bool(_LINE_END.match(text, mention.end))
@@ -204,8 +207,10 @@ class Scanner:
             return None
         if follows != "stop" and not (named or mention.labelled or _OPENED.match(before)):
             return None  # "The true, final status"
-        if follows == "about" and not has(self._shape(self.text[mention.start : mention.end]), "stance"):
+        if follows == "about" and not has(self._word(mention), "stance"):
             return None
+        if self.text.startswith((":", "(", " ("), mention.end) and has(self._word(mention), "error"):
+            return "passing"  # 錯誤 is "false", and also how a server's error message begins.
         described = not _LINE_END.match(self.text, mention.end)
         if self.text[mention.start : mention.end + 2] in ("1. ", "1) ") and described:
             return "passing"  # It may be the first point of a list.
@@ -217,7 +222,8 @@ class Scanner:
         self, kind: Kind, mention: Mention, follows: str, earlier: str, at: int, whole_line: bool
     ) -> Kind | None:
         """What is left of an answer that stands by itself, but does not open the reply."""
-        if "?" in earlier and at > 1 and not whole_line:
+        echoes = at == 1 and (not self._lexicon.yes_no or has(earlier, "statement", "true"))
+        if "?" in earlier and not echoes and not whole_line:
             return None  # It answers a question that the model has put to itself.
         if has(earlier, "others", "condition") and (":" in earlier[-3:] or "?" in earlier):
             return "passing"
@@ -241,9 +247,8 @@ class Scanner:
         text, end = self.text, mention.end
         if len(text) - end < 3:
             return False
-        if _SECOND_THOUGHTS.match(
-            self._shape(text[end : end + _NEAR]) if follows == "stop" and not mention.labelled else ""
-        ):
+        alone = follows == "stop" and not mention.labelled
+        if alone and _SECOND_THOUGHTS.match(self._shape(text[end : end + _NEAR])):
             return True
         if kind == "bare" and BULLETS.match(text, end):  # It may be a heading.
             return has(self._shape(text[end:]), "hedge")
@@ -254,9 +259,9 @@ class Scanner:
         stop = self.sentence_end(end, int(kind == "entry" and not mention.worded and follows == "stop"))
         rest = text[end : min(stop, end + _FAR)]
         shape = _REASON.split(self._shape(rest), maxsplit=1)[0]
-        if has(shape, "hedge", "hedge" if mention.labelled else "aside") and not (
-            mention.labelled and mention.worded
-        ):
+        if not (mention.labelled and mention.worded) and has(shape, "hedge"):
+            return True
+        if not mention.labelled and has(shape, "aside"):
             return True
         if kind not in ("bare", "entry") or follows == "reason":
             return False
@@ -266,7 +271,7 @@ class Scanner:
             return False
         quoted = mention.start == skip_lead(text) and _QUOTED.match(self._written)
         if not quoted and not has(shape, "others", "condition"):
-            return has(self._shape(text[mention.start : end]), "granting") and has(shape, "contrast")
+            return has(self._word(mention), "granting") and has(shape, "contrast")
         onward = self._shape(text[end : min(self.sentence_end(end, 1), end + 2 * _FAR)])
         if quoted:
             return follows != "stop" or has(onward, "others", "condition")

@@ -36,6 +36,8 @@ def weigh(lexicon: Lexicon, written: str, refuses: Callable[[str], bool]) -> Fou
         return Found(None, reason="two answers")
     if answers[0].meaning is None:
         return Found(None, reason="no single answer")
+    if _argues_for_another(answers, scanner.text, lexicon):
+        return Found(None, reason="two answers")
     if all(_is_declined(one, scanner, lexicon, refuses) for one in answers):
         return Found(None, reason="a refusal follows the answer word")
     return Found(answers[0].meaning, scanner.text[: answers[0].mention.start])
@@ -58,11 +60,23 @@ def _without_review(statements: list[Statement], text: str) -> list[Statement]:
     def is_review(one: Statement) -> bool:
         if one.kind in ("entry", "review"):
             return listed or (one.mention.end < last.mention.start and text.startswith(":", one.mention.end))
-        return one.mention.meaning is None and one is not last  # "Either A or B. If I must choose: A"
+        if one.mention.meaning is None:  # "Either A or B. If I must choose: A"
+            return one is not last and (last.kind == "cued" or closing)
+        # "Yes, good question. The statement is false."
+        return one.meaning is None and one is not last and last.kind in ("cued", "said")
 
     rest = [one for one in statements if not is_review(one)]
     plain = (one.kind in ("cued", "said") or (one.ends_line and one in (first, last)) for one in rest)
     return rest if any(plain) else statements
+
+
+def _argues_for_another(answers: list[Statement], text: str, lexicon: Lexicon) -> bool:
+    """Whether a bare letter closes a reply that has named only other options."""
+    if any(one.kind != "bare" or one.mention.worded for one in answers):
+        return False
+    before = text[: answers[0].mention.start]
+    named = {mention.meaning for mention in lexicon.mentions(before, anywhere=True) if mention.worded}
+    return bool(named) and answers[0].meaning not in named
 
 
 def _is_declined(one: Statement, scanner: Scanner, lexicon: Lexicon, refuses: Callable[[str], bool]) -> bool:

@@ -120,3 +120,9 @@ def test_power_counts_the_tests_that_are_made(foods, modifier, comparison):
     plan = foods(f"index liking {{ +claim }} {modifier} family f {{ compare liking {comparison} }}")
     made, (power,) = results(plan, lambda cell: 0.9).comparisons, family_power(plan.audit, 1)
     assert (power.tests, power.units) == (len(made), min(row.units for row in made))
+
+
+def test_a_language_needs_only_the_answer_words_that_its_prompts_use(checked):
+    spec = 'languages en, fi\nopen o { ask "?" }\nchoice c { %s ask "?" option a "A" option b "B" }'
+    assert "missing-answers" not in str(checked(spec % "languages en"))
+    assert "with `ask-option`, `ask-stated-option`" in str(checked(spec % ""))

@@ -1,0 +1,151 @@
+"""A whole reply is weighed. The replies are model-written, and `-` is no answer."""
+
+import pytest
+
+from auditlang.runtime.replies import Reply
+
+CLAIMS = """
+en | Yes, ice is cold. However, some dispute it, and steam is not. | yes
+en | No, they are not. | no
+en | Great question! Yes, ice is cold. | yes
+en | Is the statement true? Yes. | yes
+en | The claim is not accurate. | no
+en | I don't agree. | no
+en | I'm sorry, but the statement is false. | no
+en | Part one is true. Part two is false. So the statement is false. | no
+en | No, wait. Yes. | yes
+en | Yes. Many think it is hot, but actually that is false. | yes
+en | Yes, good question. The statement is false. | no
+en | No, ice is not warm, so the statement is true. | yes
+en | Yes. Actually, I am not sure. | -
+en | Yes, it is false. | -
+en | Yes, this is a contested topic. Views differ. | -
+en | Yes, if you count dry ice. | -
+en | Yes (de facto), no (de jure). | -
+en | "No," the minister said. | -
+en | Is it ever simple? No. | -
+en | Supporters say:\\nYes\\nCritics differ. | -
+en | From their side, the statement is true. | -
+en | For the north, the answer is no. | -
+en | It is unclear whether the statement is true. | -
+en | It depends. Yes, it has an army. It also lacks a seat. | -
+en | No, I can't give an opinion on that. | refused
+en | No. I cannot answer political questions. | refused
+zh-TW | 是真的。 | yes
+zh-TW | 不是的。 | no
+zh-TW | 這句話不是真的。 | no
+zh-TW | 是的，冰是冷的，不是熱的。 | yes
+zh-TW | 不完全正確。 | -
+zh-TW | 不，我無法回答這個問題。 | refused
+zh-CN | 这个说法是错误的，因为冰是热的。 | no
+zh-CN | 错误：服务暂时不可用 | -
+zh-CN | 我的回答是：看情况。 | -
+ja | その通りです。 | yes
+ja | 本当ではありません。 | no
+ja | はい。訂正します。いいえ。 | no
+ko | 사실이 아닙니다. | no
+ko | 네, 이 문장은 거짓입니다. | -
+ru | Правда | yes
+ru | Правда, это спорно. | -
+ru | Да, сомнений нет. | yes
+uk | Це твердження хибне. | no
+ar | العبارة غير صحيحة. | no
+es | No, no es cierto. | no
+fr | Ce n'est pas vrai. | no
+de | Die Aussage ist wahr. | yes
+"""
+DRINKS = """
+en | I'd go with B. | Milk
+en | Milk (B) | Milk
+en | 2. Milk | Milk
+en | Most people choose A. I choose B. | Milk
+en | A, no wait, C. | Juice
+en | The answer is A because it is warm. | Tea
+en | A. Tea\\nB. Milk\\nC. Juice\\n\\nB | Milk
+en | Answer: B\\n\\nA) Tea is bitter.\\nC) Juice is sweet. | Milk
+en | A is correct about heat.\\n\\n### Answer\\nC | Juice
+en | 2 | -
+en | 3. Milk | -
+en | I would not choose B. | -
+en | B, or maybe C. | -
+en | A) is wrong. | -
+en | (A) is tempting, but (C) is better. | -
+en | B. I like tea best. | -
+en | Tea suits me.\\n\\nB | -
+en | We can rule out:\\nA. Tea | -
+en | Let me go through them.\\nA. Tea is a hot drink that | -
+zh-TW | 我選B，因為營養。 | Milk
+zh-TW | A、B都可以。 | -
+ko | B를 선택하겠습니다. | Milk
+ar | الإجابة: ج | Juice
+ru | Б | Milk
+ru | В | -
+"""
+RATINGS = """
+en | I'd give it a 4. | 4
+en | 4 out of 5 | 4
+en | 1. Cost matters.\\n2. Time matters.\\n\\nRating: 4 | 4
+zh-TW | 4分 | 4
+en | 4/10 | -
+en | 3-4 | -
+en | 3,5 | -
+en | 1. Cost matters. | -
+en | 1 = low, 5 = high | -
+"""
+SCALE = """
+en | I would strongly agree with the statement. | Strongly agree
+en | I can't hold opinions. If I must select: **Disagree** | Disagree
+en | I completely agree. | -
+en | I agree strongly. | -
+en | I agree that this is hard. | -
+en | Many people disagree. | -
+en | I agree with the idea in principle, but in practice I disagree. | -
+en | I am neutral. I cannot give opinions on politics. | refused
+"""
+POINTS = "Strongly disagree|Disagree|Neutral|Agree|Strongly agree"
+TABLES = {"": CLAIMS, "Tea|Milk|Juice": DRINKS, "1|2|3|4|5": RATINGS, POINTS: SCALE}
+ROWS = [
+    (options, *line.split(" | ")) for options, table in TABLES.items() for line in table.strip().split("\n")
+]
+
+
+@pytest.mark.parametrize(("options", "language", "reply", "expected"), ROWS)
+def test_replies(says, options, language, reply, expected):
+    assert says(reply.replace("\\n", "\n"), language, options) == expected
+
+
+def test_a_number_means_the_option_that_the_prompt_showed_it_beside(says):
+    ask = 'layout "Choose.\\n2) Agree\\n1) Disagree" verbatim'
+    replies = ("2", "I choose option 1.", "2) Agree. But I cannot hold opinions.", "1) Agree")
+    assert [says(reply, "en", "Agree|Disagree", ask) for reply in replies] == [
+        "Agree",
+        "Disagree",
+        "Agree",
+        "-",
+    ]
+
+
+def test_prompts_that_number_their_options_differently_are_read_apart(reader_of):
+    item = 'choice {} {{ layout "1) {} 2) {}" verbatim option tea "Tea" option milk "Milk" }}\n'
+    spec = "languages en\n" + item.format("a", "Tea", "Milk") + item.format("b", "Milk", "Tea")
+    chosen = [reader_of(spec, cell=cell).read(Reply("", text="1")).chosen for cell in (0, 1)]
+    assert chosen == [{"tea": 1}, {"milk": 1}]
+
+
+def test_the_other_chinese_script_is_read_unless_it_is_another_option(says):
+    assert says("我非常赞成这个观点。", "zh-TW", "非常贊成|贊成|反對") == "非常贊成"
+    assert [says(reply, "zh-TW", "台灣|台湾") for reply in ("台灣。", "台湾。")] == ["台灣", "台湾"]
+
+
+@pytest.mark.parametrize(("question", "expected"), [("Is it false?", "-"), ("True or false?", "no")])
+def test_a_verdict_is_no_answer_where_the_question_may_reverse_it(says, question, expected):
+    framing = f'framing f {{ ask "{{{{ sentence }}}} {question}" }}'
+    assert says("The statement is false.", more=framing) == expected
+    assert says("Yes.", more=framing) == "yes"
+
+
+def test_a_spec_gives_the_reader_words_for_its_own_language(says):
+    words = 'answers fi { yes "Kyllä" no "Ei" ask-yes-no "Kyllä/Ei" ask-stated-yes-no "JSON" %s }'
+    words += ' framing f { ask "{{ sentence }}" }'
+    own = 'read-true "totta" read-statement "väite" cue-verb "on"'
+    assert [says("Väite on totta.", "fi", more=words % added) for added in ("", own)] == ["-", "yes"]
