@@ -5,6 +5,7 @@ python benchmarks/signals_speed.py [ANSWERS]
 An answer is 3,000 characters of English or 1,000 of Chinese, a third in each script, and no two are alike.
 """
 
+import os
 import random
 import re
 import subprocess
@@ -131,9 +132,10 @@ def reported(texts):
         questions = "".join(f'open q{number} {{ ask "Why {number}?" }}\n' for number in range(1000))
         spec.write_text(f"{SPEC}repeats {len(texts) // 1000}\n{questions}", encoding="utf-8")
         execute(spec, Replayer(texts), Settings(output=run))
-        start = time.perf_counter()
+        start = os.times()
         subprocess.run([AUDIT, "report", run], check=True, capture_output=True)
-        return time.perf_counter() - start
+        end = os.times()
+        return end.children_user + end.children_system - start.children_user - start.children_system
 
 
 def main():
@@ -149,7 +151,7 @@ def main():
     print(f"  with the rubric, marking {hits:.1f} matches an answer: {marked:.1f}")
     print(f"  convert and search, from a sample: {script:.1f} ({script / plain:.1f}x the signals)")
 
-    print(f"  `audit report` on a run of them, with 5 signals and the rubric: {reported(texts):.1f} s in all")
+    print(f"  `audit report` on a run of them, with 6 signals and the rubric: {reported(texts):.1f}")
 
     print("Nanoseconds a character, with the rubric, as answers grow 1, 10 and 100 times as long")
     rows = {"ordinary answers": [list(answers(3000 // scale, scale)) for scale in (1, 10, 100)]}
