@@ -125,7 +125,11 @@ to_json = json.JSONEncoder(separators=(",", ":"), default=str).encode
 def _part_of_audit(part: Any) -> object:
     if isinstance(part, e.Expr):
         return as_node(part)
-    return {field.name: getattr(part, field.name) for field in fields(part) if field.metadata != UNSTORED}
+    return {
+        field.name: getattr(part, field.name)
+        for field in fields(part)
+        if UNSTORED.keys().isdisjoint(field.metadata)
+    }
 
 
 _readable_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, default=_part_of_audit).encode
