@@ -82,7 +82,8 @@ class Http:
         stream = httpx.ByteStream(content)
         if url not in self._urls:
             self._urls[url] = httpx.URL(url)
-        request = httpx.Request("POST", self._urls[url], headers=self._json_headers, stream=stream)
+        request = httpx.Request("POST", self._urls[url], stream=stream)
+        request.headers = self._json_headers  # Shared, since a copy works out its encoding all over again.
         request.read()
         return await self._send(request, seconds or self._seconds, MAX_RESPONSE_BYTES)
 
