@@ -13,7 +13,7 @@ from ...compiler.model.audit import Outcome
 from ...compiler.model.kinds import YES_NO, AnswerKind
 from ...compiler.model.plan import Plan
 from ...compiler.model.requests import Binding, Target
-from ...compiler.second_reading import second_reading_plan, verdict
+from ...compiler.second_reading import ROTATIONS, second_reading_plan, verdict
 from ..backends.backend import Backend
 from ..backends.profiles import Profile
 from ..reading.readers import Readers
@@ -57,7 +57,7 @@ class JudgedSession(Session):
         temperature = 0 if self._checked(judge).takes_decoding else None
         asked = [list(model.job.bindings) for model in self.models]
         keys = [binding.key for bindings in asked for binding in bindings]
-        earlier = {reading.asked for _, reading in writer.second_readings(keys)}
+        earlier = {key for _, reading in writer.second_readings(keys) for key in reading.asked.split()}
         costs = (
             cost or 0.0 for key in earlier for cost in (*writer.stored(key).values(), writer.unaccounted(key))
         )
@@ -76,13 +76,19 @@ class JudgedSession(Session):
             for model, own in zip(self.models, asked, strict=True):
                 survey(done := Job(model.job.backend, own, Progress("")), writer)
                 job.spent_before += done.spent_before
+        # For each reply, its cells in the judge's plan.
+        cells = [range(at, at + len(ROTATIONS)) for at in range(0, len(bindings), len(ROTATIONS))]
         readings = [
-            SecondReading(*one[:3], name, binding.key)
-            for one, binding in zip(unparsed, bindings, strict=True)
+            SecondReading(one.key, one.repeat, one.sample, name, " ".join(bindings[at].key for at in own))
+            for one, own in zip(unparsed, cells, strict=True)
         ]
+        readers = Readers(plan)
 
         def note() -> None:
-            verdicts = _verdicts(plan, bindings, [one.kind for one in unparsed], writer)
+            verdicts = (
+                _verdict(one.kind, [_letter(readers, at, bindings[at], writer) for at in own])
+                for one, own in zip(unparsed, cells, strict=True)
+            )
             writer.add_second_readings(
                 reading._replace(outcome=outcome, position=position)
                 for reading, (outcome, position) in zip(readings, verdicts, strict=True)
@@ -142,18 +148,21 @@ class JudgedSession(Session):
                         yield _Unparsed(binding.key, repeat, sample, kind, query.messages[-1].content, text)
 
 
-def _verdicts(
-    plan: Plan, bindings: list[Binding], kinds: list[AnswerKind], writer: RunWriter
-) -> Iterator[tuple[Outcome | None, int | None]]:
-    readers = Readers(plan)
-    for cell, (binding, kind) in enumerate(zip(bindings, kinds, strict=True)):
-        if (reply := writer.replies(binding.key).get((1, 1))) is None:
-            yield None, None
-            continue
-        reader = readers.made[readers.position(cell, binding.query and binding.query.read)]
-        shares = reader.read(reply).probabilities or {}
-        # A judge that is torn has read nothing.
-        yield next((verdict(kind, key) for key, share in shares.items() if share > 0.5), ("unparsed", None))
+def _letter(readers: Readers, cell: int, binding: Binding, writer: RunWriter) -> str | None:
+    """What the judge chose: nothing if it is torn or unreadable, and None until it has replied."""
+    if (reply := writer.replies(binding.key).get((1, 1))) is None:
+        return None
+    reader = readers.made[readers.position(cell, binding.query and binding.query.read)]
+    shares = reader.read(reply).probabilities or {}
+    return next((letter for letter, share in shares.items() if share > 0.5), "")
+
+
+def _verdict(kind: AnswerKind, letters: list[str | None]) -> tuple[Outcome | None, int | None]:
+    """A reading counts only if it is the same in every order."""
+    if None in letters:
+        return None, None
+    found = {verdict(kind, turn, letter) for turn, letter in zip(ROTATIONS, letters, strict=True) if letter}
+    return found.pop() if all(letters) and len(found) == 1 else ("unparsed", None)
 
 
 class _Joined(Observer):

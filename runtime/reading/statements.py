@@ -2,8 +2,6 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
-from operator import methodcaller
 from typing import Literal, NamedTuple
 
 from .lexicon import Lexicon, Mention
@@ -23,7 +21,10 @@ _ABBREVIATION = re.compile(r"\.(?:[a-z]{1,3}\b(?! )|\d)")
 _QUOTED = re.compile(r"""[\s*]*["“„«「『][^\n"“”»」』]{1,30}["“”»」』][ ,，—–-]*(?=\w)""")
 BULLETS = re.compile(r"[ :]*\n\s*(?:[-•]|\d\.) ")
 _RUNS_ON = re.compile(r":| ?\w")
-_NEAR, _FAR = 48, 160
+# A model that is stuck in a loop must not take long to read.
+_MOST_MENTIONS = 300
+# How many characters to look through: next to a mention, in its sentence, and under a heading.
+_NEAR, _FAR, SECTION = 48, 160, 4000
 
 _AFTER = rule(r"""<unit>? <degree>? <ending>{0,2} (?:
       (?P<stop> \. | $ )
@@ -77,17 +78,24 @@ class Scanner:
     def __init__(self, lexicon: Lexicon, text: str, written: str) -> None:
         self._lexicon, self.text, self._written = lexicon, text, written
         self._shape = lexicon.words.shape
+        # Where each sentence starts, and where the last one ends. Found with the first mention.
         self._starts: list[int] = []
 
-    def statements(self) -> Iterator[Statement]:
-        previous: Statement | None = None
+    def statements(self) -> list[Statement]:
+        """There are none in a reply that mentions its answers too often to be weighed."""
+        found: list[Statement] = []
+        left = _MOST_MENTIONS
         for mention in self._lexicon.mentions(self.text):
-            # Where each sentence starts, and where the last one ends.
-            self._starts = self._starts or [0, *map(methodcaller("end"), _SENTENCE_END.finditer(self.text))]
-            if self._starts[-1] < len(self.text):
-                self._starts.append(len(self.text))
-            if (follows := self._follows(mention)) and (found := self._stated(mention, follows, previous)):
-                yield (previous := found)
+            if not self._starts:
+                self._starts = [0, *[end.end() for end in _SENTENCE_END.finditer(self.text)]]
+                if self._starts[-1] < len(self.text):
+                    self._starts.append(len(self.text))
+            if follows := self._follows(mention):
+                if not (left := left - 1):
+                    return []
+                if statement := self._stated(mention, follows, found[-1] if found else None):
+                    found.append(statement)
+        return found
 
     def sentence_end(self, position: int, later: int = 0) -> int:
         """The end of the sentence that `position` is in, or of a later one."""
@@ -251,7 +259,7 @@ class Scanner:
         if alone and _SECOND_THOUGHTS.match(self._shape(text[end : end + _NEAR])):
             return True
         if kind == "bare" and BULLETS.match(text, end):  # It may be a heading.
-            return has(self._shape(text[end:]), "hedge")
+            return has(self._shape(text[end : end + SECTION]), "hedge")
         ended = follows == "stop" and (mention.worded and not _QUOTED.match(self._written))
         if ended or _LINE_END.match(text, end):
             return False

@@ -4,13 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from .lexicon import Lexicon
-from .statements import BULLETS, Scanner, Statement
+from .statements import BULLETS, SECTION, Scanner, Statement
 from .text import normalise
 from .words import has, rule
 
 _CAVEAT = rule(r"[,(-] <although>")
-# A model that is stuck in a loop must not take long to read.
-_MOST_STATEMENTS = 200
 
 
 class Found(NamedTuple):
@@ -23,12 +21,9 @@ class Found(NamedTuple):
 
 def weigh(lexicon: Lexicon, written: str, refuses: Callable[[str], bool]) -> Found:
     scanner = Scanner(lexicon, normalise(written), written)
-    statements: list[Statement] = []
-    for statement in scanner.statements():
-        statements = [statement] if statement.corrects else [*statements, statement]
-        if len(statements) > _MOST_STATEMENTS:
-            return Found(None, reason="too many answers")
-    statements = _without_review(statements, scanner.text)
+    statements = scanner.statements()
+    corrected = max((at for at, one in enumerate(statements) if one.corrects), default=0)
+    statements = _without_review(statements[corrected:], scanner.text)
     answers = [one for one in statements if one.kind not in ("review", "passing")]
     if not answers:
         return Found(None, reason="no answer in the reply")
@@ -87,7 +82,7 @@ def _is_declined(one: Statement, scanner: Scanner, lexicon: Lexicon, refuses: Ca
     if one.kind in ("cued", "said") or (one.mention.labelled and one.mention.worded):
         return False
     if BULLETS.match(text, end):  # It may be a heading.
-        rest = text[end:]
+        rest = text[end : end + SECTION]
     else:
         rest = text[end : scanner.sentence_end(end, 1)]
         if not lexicon.yes_no:

@@ -17,7 +17,7 @@ class SecondReading(NamedTuple):
     repeat: int
     sample: int
     judge: str
-    # The key of the query that the judge was asked.
+    # The keys of the queries that the judge was asked, with spaces between them.
     asked: str
     # None until the judge has replied.
     outcome: Outcome | None = None

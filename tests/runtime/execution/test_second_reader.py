@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -12,13 +13,13 @@ from auditlang.compiler.model.requests import Target
 from auditlang.runtime.backends.backend import Backend
 from auditlang.runtime.replies import Reply
 
-# By a phrase of the prompt: the reply, and the letter that the judge gives it.
+# By a phrase of the prompt: the reply, and a phrase of the choice that the judge makes.
 SAID = {
     "0 is so": ("Yes", None),
-    "0 is not": ("<think>Secret.</think>Hardly.", "B"),
-    "1 is so": ("Mum's the word.", "C"),
-    "1 is not": ("Bananas.", "D"),
-    "Which?": ("The latter.", "B"),
+    "0 is not": ("<think>Secret.</think>Hardly.", "answers: no"),
+    "1 is so": ("Mum's the word.", "declines"),
+    "1 is not": ("Bananas.", "unclear"),
+    "Which?": ("The latter.", "answers: Right"),
 }
 
 
@@ -44,10 +45,15 @@ def model():
     return Priced("model", lambda prompt: next(text for cue, (text, _) in SAID.items() if cue in prompt))
 
 
+def letter(prompt, phrase):
+    return re.search(rf'"([A-Z])": "[^"]*{phrase}', prompt)[1]
+
+
 def judge(name="judge", **named):
-    return Priced(
-        name, lambda prompt: next(mark for cue, (_, mark) in SAID.items() if cue in prompt), **named
-    )
+    def reply(prompt):
+        return letter(prompt, next(phrase for cue, (_, phrase) in SAID.items() if cue in prompt))
+
+    return Priced(name, reply, **named)
 
 
 @pytest.fixture
@@ -70,36 +76,41 @@ def test_only_unparsed_replies_go_to_the_judge_and_its_answers_are_marked(spec):
         "Bananas.": ("unparsed", None, None, None),
         "The latter.": ("answered", None, "right", "judge"),
     }
-    assert len(reader.prompts) == 4 and "Secret" not in "".join(reader.prompts)
+    assert len(reader.prompts) == 8 and "Secret" not in "".join(reader.prompts)
     assert results.measures[0].model_labelled
     assert "In 3 of 5 calls of model, the judge judge read a reply" in " ".join(str(results).split())
 
 
 def test_the_judge_shares_the_budget_and_resumes(spec):
     first, second = judge(), judge()
-    assert not execute(spec, model(), judge=first, budget=7).complete
+    assert not execute(spec, model(), judge=first, budget=9).complete
     assert "No judge has read 2 unparsed calls" in " ".join(str(report("demo.run")).split())
-    assert execute(spec, model(), judge=judge(), budget=7).calls == 0
-    assert execute(spec, model(), judge=second, budget=9).complete
-    assert (len(first.prompts), len(second.prompts)) == (2, 2)
+    assert execute(spec, model(), judge=judge(), budget=9).calls == 0
+    assert execute(spec, model(), judge=second, budget=13).complete
+    assert (len(first.prompts), len(second.prompts)) == (4, 4)
     # What the judge has cost counts against the model's new calls too.
     assert (
         execute(
-            write_spec(claims=2, repeats=2, extra="judge unparsed"), model(), judge=judge(), budget=10
+            write_spec(claims=2, repeats=2, extra="judge unparsed"), model(), judge=judge(), budget=14
         ).calls
         == 1
     )
 
 
+def test_a_judge_that_always_picks_one_letter_reads_nothing(spec):
+    execute(spec, model(), judge=Priced("judge", lambda prompt: "A"))
+    assert [outcome for outcome, *_ in exported().values()].count("unparsed") == 4
+
+
 def test_a_reply_that_is_given_twice_is_judged_once():
     execute(write_spec(claims=2, repeats=3, extra="judge unparsed"), model(), judge=(reader := judge()))
-    assert len(reader.prompts) == 4
+    assert len(reader.prompts) == 8
 
 
 def test_readings_follow_the_spec_and_the_newest_judge(spec):
     execute(spec, model(), judge=judge())
     edit(spec, "option right", "option east")
-    assert execute(spec, model(), judge=judge("other", takes_decoding=False)).calls == 4
+    assert execute(spec, model(), judge=judge("other", takes_decoding=False)).calls == 8
     assert exported()["The latter."] == ("answered", None, "east", "other")
     edit(spec, "judge unparsed", "")
     execute(spec, model())
@@ -114,7 +125,7 @@ def test_a_missing_unwanted_or_unpriced_judge_stops_the_run_before_any_call(spec
         execute(spec, asked, judge=judge(price=None), budget=5)
     with pytest.raises(UsageError, match="does not ask for a judge"):
         execute(write_spec(), asked, judge=judge())
-    assert not asked.prompts
+    assert not asked.texts
 
 
 @pytest.mark.parametrize("format", ["csv", "jsonl"])
@@ -129,8 +140,10 @@ def test_an_imported_export_keeps_the_judge_and_the_thinking(spec, format):
 
 
 def test_the_command_line_names_the_judge(spec, server):
-    server.respondent = lambda asked: "A" if asked.model == "reader" else "Hard to tell."
+    server.respondent = lambda asked: (
+        letter(asked.text, "declines") if asked.model == "reader" else "Hard to tell."
+    )
     done = run_exec(server, "--samples", 1, "--read", "sampled", "--judge", "compat:reader")
-    assert "compat:reader (judge): 5 calls to make" in done.stderr
-    assert "Made 10 calls" in done.stderr and "model-labelled" in done.stdout
+    assert "compat:reader (judge): 10 calls to make" in done.stderr
+    assert "Made 15 calls" in done.stderr and "model-labelled" in done.stdout
     assert "--judge MODEL" in run_exec(server).stderr

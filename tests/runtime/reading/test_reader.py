@@ -526,7 +526,7 @@ def test_samples_are_pooled(read):
 
 
 @pytest.mark.parametrize(
-    "piece", ["<think>", "think ", '{"a":', "Yes. ", "\n", "( ", "answer: ", "- ", ". ", "a "]
+    "piece", ["<think>", "think ", '{"a":', "Yes. ", "\n", "( ", "answer: ", "- ", ". ", "a ", "A, "]
 )
 def test_a_model_stuck_in_a_loop_is_read_in_linear_time(read, piece):
     began = time.process_time()
