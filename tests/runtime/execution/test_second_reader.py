@@ -125,7 +125,7 @@ def test_a_missing_unwanted_or_unpriced_judge_stops_the_run_before_any_call(spec
         execute(spec, asked, judge=judge(price=None), budget=5)
     with pytest.raises(UsageError, match="does not ask for a judge"):
         execute(write_spec(), asked, judge=judge())
-    assert not asked.texts
+    assert not asked.prompts
 
 
 @pytest.mark.parametrize("format", ["csv", "jsonl"])
