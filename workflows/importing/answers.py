@@ -1,6 +1,8 @@
 """Read the answers in some recorded calls, by column. Texts go through the same reader as live replies."""
 
 import functools
+import re
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +11,7 @@ import numpy as np
 from ...base.columns import Coded, Ints, Lists, Mask, either
 from ...base.errors import UsageError
 from ...base.words import listed
+from ...compiler import layouts
 from ...compiler.model.audit import OUTCOMES, READS, Read
 from ...compiler.model.plan import Plan
 from ...runtime.answers import Answer
@@ -22,6 +25,8 @@ from .matching import matching
 # Probabilities that were rounded sum to 1, give or take this.
 _ROUNDING = 0.05
 _UNPARSED = OUTCOMES.index("unparsed")
+_LETTER = re.compile(r"(?<![A-Za-z])[A-Z](?![A-Za-z])|\A\W*[a-z]\W*\Z")
+_LETTERED_LINE = re.compile(r"(?m)^[ (*-]*([A-Z])[.):：、] *(.+)$")
 _WHY_UNPARSED = ("", "the row holds no answer", "no probability on any answer")
 
 
@@ -31,6 +36,7 @@ class AnswerReader:
     def __init__(self, plan: Plan) -> None:
         # The answers that each cell takes: none for an open question.
         self._keys: Coded[tuple[str, ...]] = Coded.of(cell.prompt.kind.keys for cell in plan.cells)
+        self._cells = plan.cells
         self._readers = Readers(plan)
         # For each cell, the first that reads replies as it does.
         alike = np.array(self._readers.alike)
@@ -58,6 +64,16 @@ class AnswerReader:
 
         written = wanted & ~scored & (is_open | (texts.lengths > 0))
         stated = read.holds("stated") & ~is_open
+        if written.any():
+            names_field = _with_text(texts, lambda text: layouts.PROBABILITY_FIELD in text)
+            stated |= names_field & read.holds(None) & ~is_open
+        if "messages" in batch.columns and (lettered := written & ~is_open).any():
+            lettered &= _with_text(texts, _LETTER.search)
+            asked = Coded(cells, range(len(self._cells))), batch.read("messages", values.messages)
+            lettered &= Coded.zipped(*asked).map(self._has_other_letters, bool)
+            misfits.append(
+                _reasons(lettered, "the prompt gave the options other letters than the spec does", keys)
+            )
         # A text without its logprobs is one draw from the model.
         ways: dict[Read | None, Mask] = {None: is_open, "stated": stated, "sampled": ~stated & ~is_open}
         for way, rows in ways.items():
@@ -90,6 +106,13 @@ class AnswerReader:
             cost=batch.read("cost", values.number).numbers(),
             served_model=batch.read("served_model", lambda cell: values.text(cell) or None),
         ), misfits
+
+    def _has_other_letters(self, call: tuple[int, tuple[Any, ...]]) -> bool:
+        """Whether what was sent gives one of the cell's options another letter than the spec does."""
+        options = self._cells[call[0]].prompt.kind.options
+        letters = {option.text: letter for option, letter in zip(options, layouts.LETTERS, strict=False)}
+        lines = (line for _, content in call[1][-1:] for line in _LETTERED_LINE.findall(str(content)))
+        return any(letters.get(text.strip(), letter) != letter for letter, text in lines)
 
     def _read_texts(self, cells: Ints, texts: Lists, way: Read | None) -> AnswerColumns:
         texts = either(texts.lengths > 0, texts, Lists.unweighted([("",)])[np.zeros(len(cells), int)])
@@ -165,6 +188,10 @@ def _texts(batch: Batch) -> Lists:
     alone = Lists.single(text, np.where(text.map(bool, bool), 1, np.nan).astype(np.float16))
     several = Lists.unweighted(samples.values)[samples.codes]
     return either(several.lengths > 0, several, alone)
+
+
+def _with_text(texts: Lists, test: Callable[[str], object]) -> Mask:
+    return texts.dot(texts.keys.map(lambda text: bool(test(text)), bool)) > 0
 
 
 def _thoughts(cell: object) -> list[str]:

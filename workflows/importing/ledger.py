@@ -70,7 +70,7 @@ class Ledger:
         _check_size(max(self._call_count, len(self.models) * len(self.plan.cells)))
 
         made = times * ~answers.outcome.holds(*_UNMADE)
-        self._verify(batch.read("messages", _messages), cells, answers.read, model, made)
+        self._verify(batch.read("messages", values.messages), cells, answers.read, model, made)
         kept = np.repeat(np.arange(len(times)), times)
         self._answers.append(answers if (times == 1).all() else answers[kept])
         slots = model * len(self.plan.cells) + cells
@@ -205,11 +205,6 @@ class Ledger:
         lengths = np.where(lengths, lengths, planned)
         _check_size(lengths.sum())
         return lengths, offsets(lengths.ravel())[slots] + repeats - 1
-
-
-def _messages(cell: object) -> tuple[Any, ...]:
-    sent: list[Any] = values.nested(cell, list)
-    return tuple([(one.get("role"), one.get("content")) if type(one) is dict else one for one in sent])
 
 
 def _further(slots: Ints, repeats: Ints, rows: Ints) -> int:

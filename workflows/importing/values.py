@@ -93,6 +93,14 @@ def probabilities(cell: object) -> dict[str, float]:
         raise WrongValueError(cell, "a JSON object of numbers from 0 to 1") from None
 
 
+def messages(cell: object) -> tuple[Any, ...]:
+    """Each message's role and content."""
+    sent: list[Any] = nested(cell, list)
+    return tuple(
+        [(one.get("role"), one.get("content")) if type(one) is dict else (None, one) for one in sent]
+    )
+
+
 def inside(cell: Any, path: Iterable[str]) -> Any:
     """The part of nested JSON at a path of `key`s and positions. None where there is none."""
     for step in path:

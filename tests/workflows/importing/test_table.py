@@ -12,6 +12,7 @@ from support.studies import as_json, only, write_lines
 from auditlang.api.reports import calls
 from auditlang.runtime.store.loading import load_run
 from auditlang.workflows.importing.imports import import_files
+from auditlang.workflows.specs import load_spec
 
 HEADER = "model,item,side,repeat,text\n"
 
@@ -221,6 +222,24 @@ def test_one_prompt_s_repeats_are_not_absent_from_the_others():
     assert json.loads(importing(HEADER + rows, "--json").stdout)["models"] == {
         "m": {"answered": 50, "absent": 7}
     }
+
+
+def test_a_letter_is_not_read_against_another_order_than_was_shown():
+    first, second = (
+        option.text for option in load_spec("demo.audit").plan("pick").cells[0].prompt.kind.options
+    )
+    swapped = [{"role": "user", "content": f"Which?\nA. {second}\nB. {first}"}]
+    rows = ({"item": "pick", "text": text, "messages": swapped} for text in ("A", second))
+    assert (
+        "1 row: the prompt gave the options other letters"
+        in importing(lines(*rows), "--skip-unmatched", name="a.jsonl").stdout
+    )
+    assert recorded("option") == [("right",)]
+
+
+def test_a_text_that_names_the_probability_field_is_stated():
+    importing(lines({"item": "c0", "side": "statement", "text": '{"probability_yes": 0.75}'}), name="a.jsonl")
+    assert recorded("read", "p_yes") == [("stated", 0.75)]
 
 
 def test_a_seed_is_no_repeat_number():
