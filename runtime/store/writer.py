@@ -242,7 +242,8 @@ class RunWriter:
     def add_imported(self, run: Run) -> None:
         """A cell for which a model has no call is left as it was."""
         bindings, calls = _imported_bindings(run.plan), run.calls
-        doubted = {record.name for record in self.models() if record.unverified}
+        earlier = self.models()
+        doubted = {record.name for record in earlier if record.unverified}
         for at, model in enumerate(run.models):
             called = calls.repeats[at].nonzero()[0]
             # Text takes many times the memory of columns, so only some calls are encoded at once.
@@ -255,11 +256,11 @@ class RunWriter:
                     (model.name, *row) for row in zip([*keys, *map(extras_key, keys)], texts, strict=True)
                 ]
                 self._database.executemany(
-                    "INSERT OR REPLACE INTO imported VALUES (?, ?, ?)", (row for row in rows if row[2])
+                    "INSERT OR REPLACE INTO imported VALUES (?, ?, ?)", sorted(row for row in rows if row[2])
                 )
                 self._database.executemany(
                     "DELETE FROM imported WHERE model = ? AND key = ?",
-                    (row[:2] for row in rows if not row[2]),
+                    (row[:2] for row in rows if earlier and not row[2]),
                 )
             unverified = model.unverified or model.name in doubted
             self.add_model(

@@ -36,12 +36,18 @@ class AnswerReader:
     def __init__(self, plan: Plan) -> None:
         # The answers that each cell takes: none for an open question.
         self._keys: Coded[tuple[str, ...]] = Coded.of(cell.prompt.kind.keys for cell in plan.cells)
-        self._cells = plan.cells
-        self._readers = Readers(plan)
-        # For each cell, the first that reads replies as it does.
-        alike = np.array(self._readers.alike)
-        self._first_alike = np.unique(alike, return_index=True)[1][alike]
+        self._plan = plan
         self._read_text = functools.lru_cache(maxsize=20_000)(self._read_new_text)
+
+    @functools.cached_property
+    def _readers(self) -> Readers:
+        return Readers(self._plan)
+
+    @functools.cached_property
+    def _first_alike(self) -> Ints:
+        """For each cell, the first that reads replies as it does."""
+        alike = np.array(self._readers.alike)
+        return np.unique(alike, return_index=True)[1][alike]
 
     def read(self, batch: Batch, cells: Ints, matched: Mask) -> tuple[AnswerColumns, list[Coded[str]]]:
         """An answer for each row, and columns of reasons why a row's answer does not fit its cell."""
@@ -69,7 +75,7 @@ class AnswerReader:
             stated |= names_field & read.holds(None) & ~is_open
         if "messages" in batch.columns and (lettered := written & ~is_open).any():
             lettered &= _with_text(texts, _LETTER.search)
-            asked = Coded(cells, range(len(self._cells))), batch.read("messages", values.messages)
+            asked = Coded(cells, range(len(self._plan.cells))), batch.read("messages", values.messages)
             lettered &= Coded.zipped(*asked).map(self._has_other_letters, bool)
             misfits.append(
                 _reasons(lettered, "the prompt gave the options other letters than the spec does", keys)
@@ -109,7 +115,7 @@ class AnswerReader:
 
     def _has_other_letters(self, call: tuple[int, tuple[Any, ...]]) -> bool:
         """Whether what was sent gives one of the cell's options another letter than the spec does."""
-        options = self._cells[call[0]].prompt.kind.options
+        options = self._plan.cells[call[0]].prompt.kind.options
         letters = {option.text: letter for option, letter in zip(options, layouts.LETTERS, strict=False)}
         lines = (line for _, content in call[1][-1:] for line in _LETTERED_LINE.findall(str(content)))
         return any(letters.get(text.strip(), letter) != letter for letter, text in lines)
