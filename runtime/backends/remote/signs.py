@@ -16,7 +16,7 @@ THINKING_MARKS = ("<think", "<|channel", "[THINK]")
 _LEAST_CONTEXT = 250
 # A word, or two characters of a script without spaces. Tokenizers give about one token or more to each.
 _UNSPACED = "\u0e00-\u0eff\u2e80-\u9fff"
-_PIECE = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\W{_UNSPACED}]+")
+_PIECE = rf"[{_UNSPACED}]{{1,2}}|[^\W{_UNSPACED}]+"
 _LEAST_TOKENS_A_PIECE = 0.7
 
 
@@ -48,12 +48,11 @@ def cut_prompt(query: Query, usage: Usage) -> int | None:
         return None
     texts = [message.content for message in query.messages]
     texts += [text for _, text in query.decision.state] if query.decision else []
-    # Counting spaces is quick, and clears most prompts.
-    if read >= sum(
-        text.count(" ") + text.count("\n") if text.isascii() else len(text) // 2 for text in texts
-    ):
+    whole = "\n".join(texts)
+    # Spaces and wide characters are quick to count, and that clears most prompts.
+    if read >= whole.count(" ") + whole.count("\n") + (len(whole.encode(errors="replace")) - len(whole)) // 4:
         return None
-    least = int(_LEAST_TOKENS_A_PIECE * sum(len(_PIECE.findall(text)) for text in texts))
+    least = int(_LEAST_TOKENS_A_PIECE * len(re.findall(_PIECE, whole)))
     return least if read < least else None
 
 
