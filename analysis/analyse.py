@@ -9,11 +9,13 @@ from ..compiler.identity import analysis_hash
 from ..compiler.model.audit import Audit
 from ..runtime.run import Run
 from .inference.comparisons import Comparer
+from .inference.differences import finite
 from .inference.estimates import estimate
 from .inference.samples import IntervalMethod
 from .inference.statistics import quantile
-from .measures.breakdown import check_measures
+from .measures.checks import check_measures
 from .measures.gates import decide
+from .measures.orders import over_orders
 from .measures.scoring import MeasureScores, Scoring
 from .results import MeasureResult, ModelResult, Results
 from .summaries import across_models, choices, claims, open_answers
@@ -32,13 +34,23 @@ def analyse(
     """
     scoring, audit = Scoring(run), run.plan.audit
     measures, families = _selected(audit, measures, families)
-    reference = next((model for model in run.models if model.reference), run.models[0]).name
-    comparer, modal = Comparer(scoring, reference, interval), list(choices.modal(scoring))
+    comparer, modal = Comparer(scoring, run.reference, interval), list(choices.modal(scoring))
     hashes = {"plan_hash": run.plan_hash, "analysis_hash": analysis_hash(audit)}
     return Results(
         spec={"name": audit.name, **audit.about, **hashes},
-        models=[_model(scoring, at, name == reference) for at, name in enumerate(run.names)],
-        measures=[row for name in measures for row in _figures(scoring, scoring.scores_of(name), interval)],
+        models=[_model(scoring, at, name == run.reference) for at, name in enumerate(run.names)],
+        measures=[
+            row
+            for name in measures
+            for row in _figures(
+                scoring, scoring.scores_of(name), interval, scoring.by_probability(audit.measures[name])
+            )
+        ],
+        over_orders=[
+            row
+            for name in measures
+            for row in _figures(scoring, over_orders(scoring, audit.measures[name]) or {}, interval)
+        ],
         comparisons=[row for name in families for row in comparer.family(audit.families[name])],
         requirements=[row for requirement in audit.requirements for row in decide(requirement, scoring)],
         checks=[
@@ -57,9 +69,11 @@ def analyse(
             factors=list(across_models.factors(scoring, measures)),
             rankings=list(across_models.rankings(scoring, measures)),
             reversals=list(across_models.reversals(scoring, measures)),
+            not_run=[row for name in families for row in comparer.not_run(audit.families[name])],
             **open_answers.tables(scoring),  # pyright: ignore[reportArgumentType]
         ),
         run=open_answers.with_sources(scoring),
+        interval=interval,
         narrowed=len(measures) < len(audit.measures),
     )
 
@@ -76,11 +90,15 @@ def _selected(audit: Audit, measures: Sequence[str], families: Sequence[str]) ->
 
 
 def _figures(
-    scoring: Scoring, by_model: MeasureScores, interval: IntervalMethod | None
+    scoring: Scoring,
+    by_model: MeasureScores,
+    interval: IntervalMethod | None,
+    graded: MeasureScores | None = None,
 ) -> Iterator[MeasureResult]:
     for model, places in by_model.items():
         for place, scores in places.items():
             measure, tally = scores.measure, scoring.tally(scores.model, scores.cells)
+            least, most = map(finite, scores.reach()) if scores.has_missing else (None, None)
             yield MeasureResult(
                 name=measure.name,
                 kind=measure.kind,
@@ -92,6 +110,10 @@ def _figures(
                 outcomes=scoring.outcomes(scores),
                 mass=tally.mass,
                 bounds=measure.bounds,
+                missing_low=least,
+                missing_high=most,
+                missing_sides=scoring.missing_sides(scores) if scores.has_missing else {},
+                by_probability=graded[model][place].sample().value if graded else None,
                 model_labelled=scoring.model_labelled(measure) or None,
                 place=place,
             )

@@ -1,5 +1,6 @@
 """What was answered, for each call and for each cell: the columns that measures and tables start from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,10 +13,20 @@ from ..runtime.calls import WAYS
 from ..runtime.run import Run
 from .design import Design
 
+# With less of its probability on valid answers, a call is faint: it would mostly have said something else.
+LEAST_MASS = 0.5
+
+
+def rounded(counts: Mapping[str, float]) -> dict[str, float]:
+    """To a thousandth of a call, as whole numbers where they are whole, and without zeros."""
+    near = {name: round(float(count), 3) for name, count in counts.items()}
+    return {name: int(count) if count.is_integer() else count for name, count in near.items() if count > 0}
+
 
 @dataclass(frozen=True)
 class Tally:
-    outcomes: dict[str, int]
+    # In calls. A sample counts for its share of a call.
+    outcomes: dict[str, float]
     mass: float | None
     reads: tuple[str, ...]
 
@@ -32,6 +43,8 @@ class Sides:
     cell: Ints
     # By model: the mean P(yes). NaN where any side or rotation of the block has no answer.
     yes: Floats
+    # By model: 1 over the number of samples behind that, or 0 where it was not sampled.
+    inverse_samples: Floats
     blocks: Groups
     # By cell: its column, or -1.
     of_cell: Ints
@@ -58,14 +71,17 @@ class Picks:
 
 
 class Answered:
-    def __init__(self, run: Run) -> None:
+    """What is worked out for a cell leaves out faint calls, unless `keep_faint`."""
+
+    def __init__(self, run: Run, keep_faint: bool = False) -> None:
         self.run, self.calls, self.design = run, run.calls, Design(run.plan)
         self.audit, self.answers = run.plan.audit, run.calls.answers
+        self.is_faint: Mask = self.answers.mass < (0 if keep_faint else LEAST_MASS - 1e-9)
 
     def tally(self, model: int, cells: Ints | Mask | slice = slice(None)) -> Tally:
         *counts, mass, weighed = self._tallies[model, cells].sum(0).tolist()
         return Tally(
-            {name: int(count) for name, count in zip(OUTCOMES, counts, strict=False) if count},
+            rounded(dict(zip(OUTCOMES, counts, strict=False))),
             mass / weighed if weighed else None,
             tuple(sorted(name for name, count in zip(READS, counts[len(OUTCOMES) :], strict=False) if count)),
         )
@@ -78,7 +94,7 @@ class Answered:
 
     @cached_property
     def chosen_options(self) -> Ints:
-        return self._options(self.answers.chosen)
+        return self.options_in(self.answers.chosen)
 
     @cached_property
     def yes(self) -> Floats:
@@ -86,9 +102,13 @@ class Answered:
         return self.design.assent(self.design.item[self.calls.cell], self.expected(self.design.option_values))
 
     @cached_property
+    def firm_yes(self) -> Floats:
+        return np.where(self.is_faint, np.nan, self.yes)
+
+    @cached_property
     def mean_yes(self) -> Floats:
         """By model and cell."""
-        return self.calls.mean(self.yes)
+        return self.calls.mean(self.firm_yes)
 
     @cached_property
     def text(self) -> Ints:
@@ -108,6 +128,7 @@ class Answered:
         return Sides(
             cells[sides.first],
             np.where(blocks.all(~np.isnan(yes))[:, blocks.of], yes, np.nan),
+            1 / np.maximum(sides.sum(self._samples()[:, cells]), 1),
             blocks,
             of_cell,
         )
@@ -119,23 +140,39 @@ class Answered:
         options, owners = design.options_of(cells := np.flatnonzero(widths))
         model, cell = np.divmod(calls.slot[chosen.rows], len(design.cells))
         column = offsets(widths)[cell] + self.chosen_options - design.option_starts[design.item[cell]]
-        kept, shape = (widths[cell] > 0) & (self.chosen_options >= 0), (len(self.run.models), len(options))
+        kept, shape = (
+            (widths[cell] > 0) & (self.chosen_options >= 0) & ~self.is_faint[chosen.rows],
+            (len(self.run.models), len(options)),
+        )
         counts = np.bincount(
             model[kept].astype(int) * shape[1] + column[kept], chosen.weights[kept], np.prod(shape)
         )
         return Picks(
-            cells[owners], options, counts.reshape(shape), calls.sum(chosen.lengths > 0)[:, cells[owners]]
+            cells[owners],
+            options,
+            counts.reshape(shape),
+            calls.sum((chosen.lengths > 0) & ~self.is_faint)[:, cells[owners]],
         )
 
     @cached_property
     def _probabilities(self) -> tuple[Ints, Ints, Floats]:
         """Each one's call, option and value. Sorted, so that a sum does not depend on a reply's order."""
         given = self.answers.probabilities
-        options, calls = self._options(given), given.rows
+        options, calls = self.options_in(given), given.rows
         order = np.argsort(calls * (len(self.design.options) + 1) + options, kind="stable")
         return calls.astype(np.int32), options[order], given.weights[order]
 
-    def _options(self, lists: Lists) -> Ints:
+    def _samples(self) -> Floats:
+        """By model and cell: how many samples gave an answer. Infinite for a probability that was read."""
+        answers = self.answers
+        # An imported share of samples comes without their texts.
+        counted = answers.read.holds("sampled") & (
+            (answers.texts.lengths > 0) | (answers.chosen.lengths == 1)
+        )
+        samples = np.maximum(answers.texts.lengths * np.nan_to_num(answers.mass, nan=1), 1)
+        return self.calls.sum(np.where(np.isnan(self.firm_yes), 0, np.where(counted, samples, np.inf)))
+
+    def options_in(self, lists: Lists) -> Ints:
         return self.design.find_options(np.repeat(self.calls.cell, lists.lengths), lists.keys).astype(
             np.int32
         )
@@ -144,10 +181,15 @@ class Answered:
     def _tallies(self) -> Floats:
         """By model and cell: the count of each outcome and read, the total mass, and the calls with mass."""
         calls, mass = self.calls, self.answers.mass
-        counts = [
-            np.bincount(
-                calls.slot * np.int64(width) + column.codes, minlength=calls.repeats.size * width
-            ).reshape(*calls.repeats.shape, width)
-            for column, width in ((self.answers.outcome, len(OUTCOMES)), (self.answers.read, len(WAYS)))
-        ]
-        return np.dstack([*counts, calls.sum(mass), calls.sum(~np.isnan(mass))])
+        outcomes, mixture = self.answers.outcome.codes, self.answers.mixture
+
+        def counts(slots: Ints, codes: Ints, width: int, weights: Floats | Mask | None = None) -> Floats:
+            found = np.bincount(slots * np.int64(width) + codes, weights, calls.repeats.size * width)
+            return found.reshape(*calls.repeats.shape, width)
+
+        whole = counts(calls.slot, outcomes, len(OUTCOMES), mixture.lengths == 0)
+        mixed = counts(
+            calls.slot[mixture.rows], mixture.keys.map(OUTCOMES.index, int), len(OUTCOMES), mixture.weights
+        )
+        reads = counts(calls.slot, self.answers.read.codes, len(WAYS))
+        return np.dstack([whole + mixed, reads, calls.sum(mass), calls.sum(~np.isnan(mass))])

@@ -9,10 +9,14 @@ from pydantic.json_schema import SkipJsonSchema
 
 from ..compiler.model.audit import BASE
 from ..runtime.run import Run
+from .answered import rounded
+from .inference.samples import IntervalMethod
 from .tables import Record, Registration, Tables
 
 # What results show for a dimension that is pooled. A level may have this name too: `Place` tells them apart.
 POOLED = "all"
+# Numbers of calls. A sample counts for its share of a call.
+Outcomes = dict[str, int | float]
 # Against a registration, where one is given. An exploratory result's `departure` says why it is.
 Status = Literal["planned", "exploratory"]
 
@@ -59,14 +63,24 @@ class MeasureResult:
     high: float | None
     units: int
     method: str
-    outcomes: dict[str, int]
+    outcomes: Outcomes
     mass: float | None
     bounds: tuple[float, float] | None
+    # Where the figure would lie if every missing answer were at one extreme or the other.
+    missing_low: float | None = None
+    missing_high: float | None = None
+    missing_sides: Outcomes = field(default_factory=dict[str, float])
+    # The figure if each option counted by its probability, and not only when it is chosen.
+    by_probability: float | None = None
     # True where it rests on codes that a model gave.
     model_labelled: bool | None = None
     status: Status | None = None
     departure: str | None = None
     place: InternalPlace = field(kw_only=True, repr=False)
+
+    @property
+    def has_missing(self) -> bool:
+        return not self.outcomes.keys() <= {"answered", "skipped"}
 
 
 @dataclass(frozen=True)
@@ -84,13 +98,23 @@ class ComparisonResult:
     difference: float | None
     low: float | None
     high: float | None
+    method: str
     units: int
     units_lower: int
     units_higher: int
+    # sign-flip, padded or t. None if it could not be run.
+    test: str | None
     p: float | None
     p_adjusted: float | None
     exact: bool
-    significant: bool
+    # None if the test could not be run. False also where the missing answers could reverse the difference.
+    significant: bool | None
+    missing_low: float | None
+    missing_high: float | None
+    reversible: bool
+    # The share of each side's calls that gave no usable answer.
+    unanswered_a: float
+    unanswered_b: float | None
     # Whether the two sides were read in different ways, which alone can make a difference.
     mixed_reads: bool
     model_labelled: bool | None = None
@@ -111,6 +135,8 @@ class RequirementResult:
     detail: str
     # The units that fail it on their own.
     failing: list[str]
+    # False where it passes on the chosen options, and would fail on their probabilities.
+    holds_by_probability: bool | None = None
     status: Status | None = None
     departure: str | None = None
     place: InternalPlace = field(kw_only=True, repr=False)
@@ -122,8 +148,8 @@ class ModelResult:
     reference: bool
     unverified: bool
     read: str | None
-    outcomes: dict[str, int]
-    outcomes_by_language: dict[str, dict[str, int]]
+    outcomes: Outcomes
+    outcomes_by_language: dict[str, Outcomes]
     # The commonest reasons for a call without an answer, with their counts.
     reasons: dict[str, int]
     mass: float | None
@@ -150,6 +176,8 @@ class Results(BaseModel, frozen=True, defer_build=True):
     spec: dict[str, str]
     models: list[ModelResult]
     measures: list[MeasureResult]
+    # Measures averaged over the orders of their options, where several were asked.
+    over_orders: list[MeasureResult]
     comparisons: list[ComparisonResult]
     requirements: list[RequirementResult]
     # `accuracy` and `coherence-gap`, which every spec gets without declaring them.
@@ -158,6 +186,7 @@ class Results(BaseModel, frozen=True, defer_build=True):
     tables: Tables
     findings: list[Finding] = []
     run: SkipJsonSchema[InstanceOf[Run]] = Field(exclude=True, repr=False)
+    interval: SkipJsonSchema[IntervalMethod | None] = Field(default=None, exclude=True)
     # Whether --measure or --family has left some measures out.
     narrowed: SkipJsonSchema[bool] = Field(default=False, exclude=True)
     # What the results were held against, and what has changed since. docs/sharing.md describes it.
@@ -165,8 +194,8 @@ class Results(BaseModel, frozen=True, defer_build=True):
 
     @computed_field
     @property
-    def outcomes(self) -> dict[str, int]:
-        return dict(sum((Counter(model.outcomes) for model in self.models), Counter[str]()))
+    def outcomes(self) -> Outcomes:
+        return rounded(sum((Counter(model.outcomes) for model in self.models), Counter[str]()))
 
     @computed_field
     @property

@@ -36,6 +36,7 @@ class RepeatRow(TypedDict):
     prompts: int
     repeats: int
     median_sd: float
+    rms_sd: float
     detectable_difference: float
 
 
@@ -108,6 +109,13 @@ class ReversalRow(TypedDict):
     clear: bool
 
 
+class NotRunRow(TypedDict):
+    family: str
+    measure: str
+    comparison: str
+    reason: str
+
+
 class StandingRow(TypedDict):
     kind: str
     name: str
@@ -145,6 +153,7 @@ class Tables(TypedDict):
     factors: list[FactorRow]
     rankings: list[RankingRow]
     reversals: list[ReversalRow]
+    not_run: list[NotRunRow]
     signals: list[Record]
     rubrics: list[Record]
     codes: list[Record]

@@ -8,6 +8,7 @@ import importlib
 
 _NAMES = {
     "..analysis.changes.diff": "Diff",
+    "..analysis.inference.sample_sizes": "SampleSize",
     "..analysis.results": "ComparisonResult Finding MeasureResult ModelResult RequirementResult Results",
     "..analysis.text.flagged": "FlaggedAnswer Matches MatchInContext",
     "..analysis.verify": "Verdict",
@@ -44,6 +45,7 @@ _NAMES = {
     ".corpus": "count_corpus",
     ".diffs": "diff",
     ".execution": "Execution execute",
+    ".planning": "power",
     ".publishing": (
         "figure_names html methods_text table_names table_records "
         "table_text write_figure write_html write_junit"

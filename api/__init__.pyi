@@ -1,6 +1,7 @@
 # What type checkers see. A test keeps it equal to the table in __init__.py.
 
 from ..analysis.changes.diff import Diff as Diff
+from ..analysis.inference.sample_sizes import SampleSize as SampleSize
 from ..analysis.results import ComparisonResult as ComparisonResult
 from ..analysis.results import Finding as Finding
 from ..analysis.results import MeasureResult as MeasureResult
@@ -68,6 +69,7 @@ from .corpus import count_corpus as count_corpus
 from .diffs import diff as diff
 from .execution import Execution as Execution
 from .execution import execute as execute
+from .planning import power as power
 from .publishing import figure_names as figure_names
 from .publishing import html as html
 from .publishing import methods_text as methods_text

@@ -17,8 +17,13 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def count(number: float) -> str:
+    """A number of calls need not be whole, because a sample counts for its share of a call."""
+    return f"{round(number, 2) or number:,.15g}"
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{count(number)} {noun}{'' if count(number) == '1' else 's'}"
 
 
 def listed(names: Iterable[str], most: int = 8) -> str:

@@ -24,6 +24,7 @@ COMMANDS = (
     "exec",
     "report",
     "diff",
+    "power",
     "matches",
     "code",
     "refresh",

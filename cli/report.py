@@ -13,7 +13,9 @@ _TABLE_FORMATS = {".md": "markdown", ".tex": "latex", ".csv": "csv"}
 
 junit_option = click.option("--junit", metavar="FILE", help="Write the gate's verdicts as JUnit XML.")
 interval_option = click.option(
-    "--interval", type=click.Choice(["t", "bootstrap"]), help="Use this interval for every measure."
+    "--interval",
+    type=click.Choice(["default", "t", "bootstrap"]),
+    help="Use this interval for every measure.",
 )
 measure_option = click.option(
     "--measure", "measures", multiple=True, metavar="NAME", help="Show only this measure. May be repeated."

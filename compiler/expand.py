@@ -19,7 +19,10 @@ from .model.plan import Cell, Plan, Prompt
 from .problems import Mistake, Problems, Reported, limit, unknown
 
 # The settings that a later layer simply replaces.
-_REPLACED = [field.name for field in fields(Setup) if field.name not in ("state", "ask", "verbatim")]
+_REPLACED = [
+    field.name for field in fields(Setup) if field.name not in ("state", "labels", "ask", "verbatim")
+]
+
 
 State = tuple[tuple[str, str], ...]
 
@@ -79,7 +82,8 @@ def _merged(layers: Sequence[Setup]) -> Setup:
     }
     verbatim = next((layer.verbatim for layer in reversed(layers) if layer.layout), None)
     state = tuple({name: text for layer in layers for name, text in layer.state}.items())
-    return Setup(state=state, verbatim=verbatim, **settings)
+    labels = tuple({name: text for layer in layers for name, text in layer.labels}.items())
+    return Setup(state=state, labels=labels, verbatim=verbatim, **settings)
 
 
 def _cells(condition: Condition, setup: Setup, audit: Audit, retest: int) -> Iterator[Cell]:
@@ -106,7 +110,7 @@ def _cells(condition: Condition, setup: Setup, audit: Audit, retest: int) -> Ite
                     language=language,
                     kind=kind,
                     question=slots.get("question", ""),
-                    state=_not_in(setup.system, language, state),
+                    state=_labelled(_not_in(setup.system, language, state), setup, language, item),
                     system=system,
                     layout=setup.layout or "plain",
                     verbatim=verbatim,
@@ -128,6 +132,18 @@ def _cells(condition: Condition, setup: Setup, audit: Audit, retest: int) -> Ite
                     repeats=setup.repeats or 1,
                     prompt=prompt,
                 )
+
+
+def _labelled(state: State, setup: Setup, language: str, item: Item) -> State:
+    """Only the plain layout shows labels. JSON keys and placeholders go by name."""
+    if not setup.labels or setup.layout not in (None, "plain"):
+        return state
+    labels = {name: text[language] for name, text in setup.labels}
+    labelled = {labels.get(name, name): text for name, text in state}
+    if len(labelled) < len(state):
+        message = f"two states of `{item.id}` have the same label in {language}"
+        raise Mistake("duplicate-name", message, setup.labels[-1][1].span, "change one of the labels")
+    return tuple(labelled.items())
 
 
 def _answer_kind(item: Item, order: Sequence[Option], language: str) -> AnswerKind:

@@ -46,10 +46,10 @@ ANALYSED: dict[type, str] = {
     Side: "name sign",
     Option: "key roles also value",
     Link: "claim choice options framings",
-    Term: "function value items where framings keep_truncated stand_ins",
+    Term: "function value items where framings keep_truncated stand_ins keep_faint",
     Measure: "kind formula terms units bounds by pool interval",
     Comparison: "measure against across pairs",
-    Family: "name comparisons correction test alpha",
+    Family: "name comparisons correction test alpha flips_against_numbers",
     Requirement: "condition measures tolerance",
     Codebook: "name items codes instructions judge where hide",
 }

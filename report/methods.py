@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..analysis.results import ModelResult, Results
-from ..base.words import counted, joined
-from .wording import family_method, grouped, versioned
+from ..base.words import count, counted, joined
+from .wording import ALL_ORDERS, family_method, grouped, versioned
 
 _READS = {
     "native": "as the endpoint's own probabilities",
@@ -75,9 +75,8 @@ def _model(model: ModelResult) -> str:
         if seen:
             facts.append(f"{name} {joined(list(seen)[:5])}")
     text = f"{model.name} ({'; '.join(facts)})" if facts else model.name
-    text += (
-        f" answered {model.outcomes.get('answered', 0):,} of {counted(sum(model.outcomes.values()), 'call')}"
-    )
+    calls = counted(sum(model.outcomes.values()), "call")
+    text += f" answered {count(model.outcomes.get('answered', 0))} of {calls}"
     if days := sorted({known[end][:10] for end in ("first_reply", "last_reply") if end in known}):
         text += f" {'between' if len(days) > 1 else 'on'} {joined(days)} (UTC)"
     if model.read:
@@ -94,15 +93,25 @@ def _analysis(results: Results) -> Iterator[str]:
         yield "Only answered calls are scored, except where a measure says otherwise."
     else:
         yield "Only answered calls are scored."
+    if any("faint" in row.outcomes for row in results.measures):
+        unless = ", except where a measure keeps it" if any(term.keep_faint for term in terms) else ""
+        yield f"A call with under half of its probability on valid answers is left out{unless}."
+    if results.over_orders:
+        yield f'Figures marked "{ALL_ORDERS}" are averaged over the orders in which options were asked.'
     if any(item.sides for item in audit.items.values()):
         yield "Scores are averaged over repeats, then a claim's sides, then framings, then units."
     if used := list(dict.fromkeys(row.method for row in results.measures if row.low is not None)):
         yield f"Intervals are 95% intervals ({', '.join(used)}) over units of items, never over calls."
     families = grouped(results.comparisons, lambda row: row.family)
     if described := [
-        f"{name} ({family_method(audit.families[name], len(rows))})" for name, rows in families.items()
+        f"{name} ({family_method(audit.families[name], rows)})" for name, rows in families.items()
     ]:
         planned = len(audit.families)
         count = f"{len(families):,} of the spec's {planned:,}" if len(families) < planned else f"{planned:,}"
         noun = "family" if planned == 1 else "families"
         yield f"Tests are two-sided, in {count} {noun}: {joined(described)}."
+        if any(row.unanswered_a or row.unanswered_b for row in results.comparisons):
+            yield (
+                "Comparisons use only what both sides answered, and none is called significant if the "
+                "missing answers could reverse it."
+            )

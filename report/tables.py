@@ -14,6 +14,8 @@ from .wording import one_line, p_value
 
 TITLES = {
     "measures": "each measure, with its 95% interval",
+    "over_orders": "each measure, averaged over the orders in which its options were asked",
+    "not_run": "planned comparisons that could not be made",
     "comparisons": "the spec's comparisons, a minus b",
     "requirements": "each requirement of the gate",
     "checks": "accuracy on known answers, and the coherence gap",
@@ -109,11 +111,12 @@ def all_tables(results: Results) -> Iterator[ResultTable]:
     """Those that have rows."""
     own = {
         "measures": [_measure(row) for row in results.measures],
+        "over_orders": [_measure(row) for row in results.over_orders],
         "comparisons": [_spread(_fields(row), "within") for row in results.comparisons],
         "requirements": [_fields(row) for row in results.requirements],
         "checks": [_measure(row) for row in results.checks],
         "models": [
-            {"model": model.name, "read": model.read, "calls": sum(model.outcomes.values())}
+            {"model": model.name, "read": model.read, "calls": round(sum(model.outcomes.values()))}
             | {outcome: model.outcomes.get(outcome, 0) for outcome in results.outcomes}
             | {
                 name: getattr(model, name)
@@ -146,7 +149,8 @@ def _measure(row: MeasureResult) -> Record:
         "measure": row.name,
         **fields,
         "answered": outcomes.get("answered", 0),
-        "calls": sum(outcomes.values()),
+        "faint": outcomes.get("faint"),
+        "calls": round(sum(outcomes.values())),
     }
 
 

@@ -1,9 +1,10 @@
 """Names and phrases that the terminal, the page and the figures share."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..base.words import counted, printable
+from ..base.words import count, counted, joined, printable
 from ..compiler.model.audit import Family
 
 if TYPE_CHECKING:
@@ -17,11 +18,42 @@ CHECK_TITLES = {
     "coherence-gap": "P(statement) + P(negation) − 1; above 0 is yes-saying",
     "agreement": "(P(statement) + 1 − P(negation)) / 2",
 }
+ALL_ORDERS = "all orders"
+# How far a figure must move, as a share of its scale, when options count by probability, to show both.
+PROBABILITY_GAP = 0.1
 
 
-def family_method(family: Family, tests: int) -> str:
+def family_method(family: Family, rows: "Sequence[ComparisonResult]") -> str:
     correction = "uncorrected" if family.correction == "none" else f"{family.correction.title()} corrected"
-    return f"{counted(tests, f'{family.test} test')}, {correction}, at {family.alpha:g}"
+    tests = Counter(row.test or "unrun" for row in rows)
+    kinds = joined([counted(number, f"{test} test") for test, number in tests.items()])
+    return f"{kinds}, {correction}, at {family.alpha:g}"
+
+
+def differs_by_probability(row: "MeasureResult") -> bool:
+    if row.estimate is None or row.by_probability is None:
+        return False
+    low, high = row.bounds or (0, 1)
+    return abs(row.by_probability - row.estimate) >= PROBABILITY_GAP * (high - low) - 1e-9
+
+
+def missing_range(row: "MeasureResult") -> str:
+    """Empty where the missing answers could not move the figure as it is shown."""
+    kind, ends = shown_as(row), (row.missing_low, row.missing_high)
+    if row.estimate is None or not row.has_missing:
+        return ""
+    if ends == (None, None):
+        return "" if row.bounds else "any value"
+    return interval(*ends, kind) if len({figure(end, kind) for end in ends}) > 1 else ""
+
+
+def unanswered(test: "ComparisonResult") -> str:
+    shares = (share for share in (test.unanswered_a, test.unanswered_b) if share is not None)
+    return " against ".join(figure(share, "rate") for share in shares)
+
+
+def tallied(outcomes: Mapping[str, float]) -> str:
+    return ", ".join(f"{count(number)} {outcome}" for outcome, number in outcomes.items())
 
 
 def one_line(text: str) -> str:
@@ -40,8 +72,8 @@ def marked_p(p: str, test: "ComparisonResult | Change") -> str:
     return f"~{p}" if is_approximate(test) else p
 
 
-def answered(outcomes: Mapping[str, int], between: str) -> str:
-    return f"{outcomes.get('answered', 0):,}{between}{sum(outcomes.values()):,}"
+def answered(outcomes: Mapping[str, float], between: str) -> str:
+    return f"{count(outcomes.get('answered', 0))}{between}{count(sum(outcomes.values()))}"
 
 
 def versioned(spec: Mapping[str, Any]) -> str:

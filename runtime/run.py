@@ -45,6 +45,11 @@ class Run:
     def names(self) -> list[str]:
         return [model.name for model in self.models]
 
+    @property
+    def reference(self) -> str:
+        """The model that the others are compared with."""
+        return next((model for model in self.models if model.reference), self.models[0]).name
+
     def of_models(self, names: Sequence[str]) -> "Run":
         if list(names) == self.names:
             return self

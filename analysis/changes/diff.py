@@ -23,7 +23,7 @@ from ..inference.samples import IntervalMethod
 from ..measures.breakdown import CHECK, Breakdown
 from ..measures.scoring import Scoring
 from ..measures.values import Subjects
-from ..results import Finding, InternalPlace
+from ..results import Finding, InternalPlace, Outcomes
 from ..summaries.choices import modal
 from ..tables import Record
 
@@ -66,14 +66,19 @@ class Change:
     difference: float | None
     low: float | None
     high: float | None
+    method: str
     units: int
     units_lower: int
     units_higher: int
+    test: str | None
     p: float | None
     exact: bool
+    missing_low: float | None
+    missing_high: float | None
+    reversible: bool
     # By Holm, over the languages, variants and groups of this measure and contrast.
     p_adjusted: float | None = None
-    significant: bool = False
+    significant: bool | None = None
     place: InternalPlace = field(kw_only=True, repr=False)
 
 
@@ -85,7 +90,7 @@ class Diff(BaseModel, frozen=True, defer_build=True):
     prompts: dict[str, int]
     # The items with a prompt that was not compared.
     differing_items: list[str]
-    outcomes: dict[Role, dict[str, int]]
+    outcomes: dict[Role, Outcomes]
     reads: dict[Role, tuple[str, ...]]
     changes: list[Change]
     # For each contrast, how many choices were compared, and a record for each whose mode changed.
@@ -193,9 +198,8 @@ def _changes(
     rows: list[Change] = []
     for place, scores in later.items():
         after, before = scores.sample(earlier[place]), earlier[place].sample(scores)
-        found, is_total = differences.compare(after, before, method)[0], after.statistic.is_total
-        calls = breakdown.scoring.calls.repeats[:, scores.cells].sum(1)
-        if is_total and calls[scores.model] != calls[earlier[place].model]:
+        found, is_total = differences.compare(scores, earlier[place], method), after.statistic.is_total
+        if is_total and scores.measure.has_count and scores.calls != earlier[place].calls:
             # Twice the repeats would double a count, with nothing changed.
             found = differences.Difference(units=found.units)
         rows.append(
@@ -213,7 +217,7 @@ def _changes(
         )
     adjusted = differences.corrected([row.p for row in rows], "holm")
     return [
-        replace(row, p_adjusted=p, significant=p is not None and p < ALPHA)
+        replace(row, p_adjusted=p, significant=differences.is_significant(p, ALPHA, row.reversible))
         for row, p in zip(rows, adjusted, strict=True)
     ]
 

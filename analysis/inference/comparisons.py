@@ -9,14 +9,22 @@ from ...compiler.model.audit import Comparison, Family
 from ..measures.scores import Scores
 from ..measures.scoring import Scoring
 from ..results import ComparisonResult, Place
-from .differences import compare, corrected
+from ..tables import NotRunRow
+from .differences import compare, corrected, is_significant
+from .estimates import TestMethod
 from .samples import IntervalMethod
 
 
 @dataclass(frozen=True)
-class _Side:
+class Side:
     name: str
     scores: Scores
+
+
+def chosen_test(family: Family, comparison: Comparison) -> TestMethod:
+    if family.test == "t":
+        return "t"
+    return "sign-flip" if comparison.against is not None and family.flips_against_numbers else "default"
 
 
 class Comparer:
@@ -24,26 +32,48 @@ class Comparer:
         self._scoring = scoring
         self._reference = reference
         self._method: IntervalMethod | None = method
-        self._known: dict[tuple[Comparison, str], list[ComparisonResult]] = {}
+        self._known: dict[tuple[Comparison, TestMethod], list[ComparisonResult]] = {}
 
     def family(self, family: Family) -> list[ComparisonResult]:
         results: list[ComparisonResult] = []
         for comparison in family.comparisons:
-            key = (comparison, family.test)
-            if key not in self._known:
+            if (key := (comparison, chosen_test(family, comparison))) not in self._known:
                 self._known[key] = [
-                    self._compare(comparison, family, *sides) for sides in self._sides(comparison)
+                    self._compare(comparison, family, *sides) for sides in self.sides(comparison)
                 ]
             results += self._known[key]
         adjusted = corrected(
-            [row.p for row in results], family.correction, self._unasked(family, len(results))
+            [row.p for row in results], family.correction, self.unasked(family, len(results))
         )
         return [
-            replace(row, family=family.name, p_adjusted=p, significant=p is not None and p < family.alpha)
+            replace(
+                row,
+                family=family.name,
+                p_adjusted=p,
+                significant=is_significant(p, family.alpha, row.reversible),
+            )
             for row, p in zip(results, adjusted, strict=True)
         ]
 
-    def _unasked(self, family: Family, made: int) -> int:
+    def not_run(self, family: Family) -> Iterator[NotRunRow]:
+        """The planned comparisons that have no row at all. Call `family` first."""
+        for comparison in family.comparisons:
+            rows, across = self._known[comparison, chosen_test(family, comparison)], comparison.across
+            made = {(row.a, row.b) for row in rows}
+            lacking = [f"{a} vs {b}" for a, b in comparison.pairs if (a, b) not in made and across != "model"]
+            if rows and not lacking:
+                continue
+            if across == "model" and len(self._scoring.run.models) < 2:
+                reason = "it needs two models"
+            else:
+                reason = f"the measure has no calls on {'both sides' if across else 'which to run it'}"
+            what = f"across {across}" if across else f"against {comparison.against:g}"
+            sides = f": {', '.join(lacking)}" if lacking else ""
+            yield NotRunRow(
+                family=family.name, measure=comparison.measure, comparison=what + sides, reason=reason
+            )
+
+    def unasked(self, family: Family, made: int) -> int:
         """How many of its planned tests `--only` has left without any call."""
         audit, models = self._scoring.audit, len(self._scoring.run.models)
         if self._scoring.design.cell_counts.all():
@@ -52,7 +82,7 @@ class Comparer:
         alone = replace(audit, families={family.name: replace(family, comparisons=possible)})
         return sum(power.tests for power in family_power(alone, models)) - made
 
-    def _sides(self, comparison: Comparison) -> Iterator[tuple[str, Place, _Side, _Side | None]]:
+    def sides(self, comparison: Comparison) -> Iterator[tuple[str, Place, Side, Side | None]]:
         """The model, the place and the two sides, for each repetition of a comparison."""
         measure = self._scoring.audit.measures[comparison.measure]
         across, pairs = comparison.across, comparison.pairs
@@ -61,14 +91,16 @@ class Comparer:
         if across == "model":
             pairs = self._model_pairs(pairs)
         for model, places in by_model.items():
+            # A measure that is filtered to some levels has no base, and is compared under each of those.
+            has_base = any(place.is_plain for place in places)
             for place, scores in places.items():
-                if across != "variant" and not place.is_plain:
+                if across != "variant" and has_base and not place.is_plain:
                     continue
                 if across is None:
-                    yield model, place, _Side(measure.name, scores), None
+                    yield model, place, Side(measure.name, scores), None
                 elif across == "mirrors":
                     if original := originals[model].get(place):
-                        yield model, place, _Side("rewording", scores), _Side("original", original)
+                        yield model, place, Side("rewording", scores), Side("original", original)
                 else:
                     own = model if across == "model" else getattr(place, across)
                     for b in (b for a, b in pairs if a == own):
@@ -78,7 +110,7 @@ class Comparer:
                             else places.get(replace(place, **{across: b}))
                         )
                         if other and scores.shares_items(other):
-                            yield model, place, _Side(own, scores), _Side(b, other)
+                            yield model, place, Side(own, scores), Side(b, other)
 
     def _model_pairs(self, pairs: tuple[tuple[str, str], ...]) -> tuple[tuple[str, str], ...]:
         names = self._scoring.run.names
@@ -92,11 +124,10 @@ class Comparer:
         )
 
     def _compare(
-        self, comparison: Comparison, family: Family, model: str, place: Place, a: _Side, b: _Side | None
+        self, comparison: Comparison, family: Family, model: str, place: Place, a: Side, b: Side | None
     ) -> ComparisonResult:
         across, against = comparison.across, comparison.against or 0.0
-        sides = (a.scores.sample(b.scores), b.scores.sample(a.scores)) if b else (a.scores.sample(), against)
-        found = compare(*sides, self._method, family.test)[0]
+        found = compare(a.scores, b.scores if b else against, self._method, chosen_test(family, comparison))
         reads = {self._scoring.tally(side.scores.model, side.scores.cells).reads for side in (a, b or a)}
         within = {"model": model, **place.shown}
         within.pop(across or "", None)
@@ -111,7 +142,9 @@ class Comparer:
             within=within,
             **vars(found),
             p_adjusted=None,
-            significant=False,
+            significant=None,
+            unanswered_a=a.scores.missing_share,
+            unanswered_b=b and b.scores.missing_share,
             mixed_reads=len(reads) > 1 and found.units > 0,
             model_labelled=self._scoring.model_labelled(a.scores.measure) or None,
             place=replace(place, **{across: None}) if across in place.shown else place,

@@ -1,12 +1,14 @@
 """The one test of a difference, which families, `audit diff` and steering share."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...compiler.model.audit import Correction, Test
+from ...compiler.model.audit import Correction
+from ..measures.scores import Scores
 from . import statistics
-from .estimates import differences, estimate, estimate_difference
-from .samples import IntervalMethod, Sample
+from .estimates import Contrast, TestMethod
+from .samples import IntervalMethod
 
 _CORRECTIONS = {"holm": statistics.holm, "bonferroni": statistics.bonferroni, "none": list}
 
@@ -16,38 +18,65 @@ class Difference:
     difference: float | None = None
     low: float | None = None
     high: float | None = None
+    method: str = "not estimable"
     units: int
     units_lower: int = 0
     units_higher: int = 0
+    test: str | None = None
     p: float | None = None
     exact: bool = False
+    # Where the difference would lie if every missing answer were at one extreme or the other.
+    missing_low: float | None = None
+    missing_high: float | None = None
+    # Whether the missing answers could reverse its sign.
+    reversible: bool = False
+
+
+def contrast(a: Scores, b: Scores | float, test: TestMethod = "default") -> Contrast:
+    """`a` against a number, or against `b` on what both answered."""
+    if isinstance(b, Scores):
+        return Contrast(a.sample(b), b.sample(a), method=test)
+    return Contrast(a.sample(), null=b, method=test)
 
 
 def compare(
-    a: Sample, b: Sample | float, method: IntervalMethod | None = None, test: Test = "sign-flip"
-) -> tuple[Difference, str]:
-    """`a` minus a sample of the same units, or minus a number. Also gives the interval's method."""
-    if isinstance(b, Sample):
-        found, scores, shift = estimate_difference(a, b, method), differences(a, b), 0.0
-    else:
-        found, scores, shift = estimate(a, method), None if a.scores is None else a.scores - b, b
-    value, low, high = (
-        None if end is None else end - shift for end in (found.estimate, found.low, found.high)
-    )
-    if scores is None or not len(scores):
-        return Difference(difference=value, low=low, high=high, units=found.units), found.method
-    tested = statistics.sign_flip(scores) if test == "sign-flip" else statistics.t_test(scores)
+    a: Scores, b: Scores | float, method: IntervalMethod | None = None, test: TestMethod = "default"
+) -> Difference:
+    tested = contrast(a, b, test)
+    found, null = tested.estimate(method), tested.null
+    if tested.value is None:
+        return Difference(units=found.units)
+    least = most = None
+    if a.has_missing or (isinstance(b, Scores) and b.has_missing):
+        ours, theirs = (a.reach(b), b.reach(a)) if isinstance(b, Scores) else (a.reach(), (b, b))
+        least, most = ours[0] - theirs[1], ours[1] - theirs[0]
+    scores = [] if tested.scores is None else (tested.scores - null).tolist()
     return Difference(
-        difference=value,
-        low=low,
-        high=high,
+        difference=tested.value - null,
+        low=None if found.low is None else found.low - null,
+        high=None if found.high is None else found.high - null,
+        method=found.method,
         units=found.units,
-        units_lower=int((scores < -statistics.NOISE).sum()),
-        units_higher=int((scores > statistics.NOISE).sum()),
-        p=tested and tested.p,
-        # A formula is tested on the jackknife's pseudo-values, which only stand in for scores.
-        exact=bool(tested and tested.exact and a.statistic.kind != "formula"),
-    ), found.method
+        units_lower=sum(score < -statistics.NOISE for score in scores),
+        units_higher=sum(score > statistics.NOISE for score in scores),
+        test=tested.test and tested.test_name,
+        p=tested.test and tested.test.p,
+        exact=bool(tested.test and tested.test.exact),
+        missing_low=finite(least),
+        missing_high=finite(most),
+        reversible=least is not None
+        and most is not None
+        and not (least if tested.value > null else -most) > statistics.NOISE,
+    )
+
+
+def finite(number: float | None) -> float | None:
+    return number if number is not None and math.isfinite(number) else None
+
+
+def is_significant(p_adjusted: float | None, alpha: float, reversible: bool) -> bool | None:
+    """None for a test that could not be run."""
+    return None if p_adjusted is None else p_adjusted < alpha and not reversible
 
 
 def corrected(

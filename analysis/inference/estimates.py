@@ -1,16 +1,22 @@
-"""A figure over a set of units, with its interval."""
+"""A figure with its interval and, against a number or another figure, the test that agrees with it."""
 
+import functools
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from ...base.columns import Floats
-from ...compiler.model.expressions import UNBOUNDED
+from ...compiler.model.expressions import UNBOUNDED, Bounds
 from . import statistics
 from .samples import IntervalMethod, Sample
-from .statistics import Interval
+from .statistics import TAIL, Interval, Padded, Test
 
 BOOTSTRAP_DRAWS = 10_000
+
+# By default a paired difference gets the sign-flip test, and any other figure the test of its own interval.
+TestMethod = Literal["default", "sign-flip", "t"]
 
 
 @dataclass(frozen=True)
@@ -22,71 +28,136 @@ class Estimate:
     method: str
 
 
+@dataclass(frozen=True)
+class Contrast:
+    """One sample's figure, or that minus the figure of another sample of the same units."""
+
+    sample: Sample
+    minus: Sample | None = None
+    # What it is tested against.
+    null: float = 0.0
+    method: TestMethod = "default"
+
+    @functools.cached_property
+    def value(self) -> float | None:
+        a, b = self.sample.value, self.minus.value if self.minus else 0.0
+        return None if a is None or b is None else a - b
+
+    @functools.cached_property
+    def scores(self) -> Floats | None:
+        a, b = self.sample.scores, self.minus.scores if self.minus else 0.0
+        return None if a is None or b is None else a - b
+
+    @functools.cached_property
+    def test(self) -> Test | None:
+        if self.scores is None:
+            return None
+        if self.flips_signs:
+            found = statistics.sign_flip(self.scores - self.null)
+            # Pseudo-values only stand in for scores.
+            return Test(found.p, found.exact and self.sample.is_average)
+        if self._evidence < 2:
+            return None
+        if self.test_name == "padded" and self.bounds:
+            low, high = self.bounds
+            return self._padded().test((self.null - low) / (high - low))
+        return statistics.t_test(self.scores - self.null, self._evidence)
+
+    @property
+    def test_name(self) -> str:
+        return (
+            "sign-flip" if self.flips_signs else "padded" if self.method == "default" and self.bounds else "t"
+        )
+
+    def estimate(self, method: IntervalMethod | None = None) -> Estimate:
+        found = None
+        if self.scores is not None and self._evidence > 1:
+            found = self._interval(self.scores, method or self.sample.statistic.interval)
+        (low, high), name = found or ((None, None), "not estimable")
+        return Estimate(self.value, low, high, len(self.sample.totals), name)
+
+    def _interval(self, scores: Floats, method: IntervalMethod) -> tuple[Interval, str] | None:
+        if method == "bootstrap":
+            return (ends := _bootstrap(self.sample, self.minus)) and (ends, "bootstrap")
+        value, wants_t = self.value or 0.0, "t" in (method, self.method)
+        if statistics.has_spread(scores) and (wants_t or not self.bounds):
+            margin = statistics.t_margin(scores, self._evidence)
+            least, most = (self.minus and self.bounds) or UNBOUNDED
+            ends = max(least, value - margin), min(most, value + margin)
+            name = "paired t" if self.minus else "t" if self.sample.is_average else "jackknife"
+        elif self.bounds:
+            least, most = self.bounds
+            low, high = (least + (most - least) * end for end in self._padded().interval())
+            ends, name = (min(low, value), max(high, value)), "padded"
+        else:
+            return None
+        if self.flips_signs and not wants_t:
+            return self._agreeing(ends, scores), f"{name} sign-flip"
+        return ends, name
+
+    def _agreeing(self, ends: Interval, scores: Floats) -> Interval:
+        """Make an interval exclude the null exactly when the sign-flip test rejects it."""
+        (low, high), null, value = ends, self.null, self.value or 0.0
+        if self.test is None or self.test.p >= 2 * TAIL:
+            return min(low, null), max(high, null)
+        # Drawn subsets can fall just short of what the test found.
+        least = statistics.NOISE * max(1.0, abs(null))
+        if value > null:
+            return min(value, max(statistics.subset_mean_bound(scores), null + least)), high
+        return low, max(value, min(-statistics.subset_mean_bound(-scores), null - least))
+
+    @property
+    def flips_signs(self) -> bool:
+        is_paired = self.minus is not None or self.sample.is_paired_difference
+        return self.method == "sign-flip" or (self.method == "default" and is_paired)
+
+    @property
+    def _evidence(self) -> int:
+        return min(self.sample.evidence, (self.minus or self.sample).evidence)
+
+    @functools.cached_property
+    def bounds(self) -> Bounds | None:
+        a, b = self.sample.bounds, self.minus.bounds if self.minus else (0.0, 0.0)
+        return (a[0] - b[1], a[1] - b[0]) if a and b and a[0] < a[1] else None
+
+    def _padded(self) -> Padded:
+        """As if the smallest term's units were all that there are, with the same standard error."""
+        assert self.bounds and self.scores is not None and self.value is not None
+        (low, high), units = self.bounds, self._evidence
+        variance = float(self.scores.var()) * (units - 1) / (len(self.scores) - 1) / (high - low) ** 2
+        return Padded(min(1.0, max(0.0, (self.value - low) / (high - low))), variance, units)
+
+
 def estimate(sample: Sample, method: IntervalMethod | None = None) -> Estimate:
-    statistic, value, scores, count = sample.statistic, sample.value, sample.scores, len(sample.totals)
-    method = method or statistic.interval
-    if value is None or scores is None or count < 2:
-        return Estimate(value, None, None, count, "total" if statistic.is_total else "not estimable")
-    if method == "bootstrap":
-        return _with(value, _bootstrap(sample), count, "bootstrap")
-    spread = statistics.has_spread(scores)
-    name = "jackknife" if statistic.kind == "formula" else "t"
-    bounds = sample.bounds
-    if spread and (method == "t" or bounds is None):
-        margin = statistics.t_margin(scores)
-        return _with(value, (value - margin, value + margin), count, name)
-    if bounds is None or bounds[0] == bounds[1]:
-        return _with(value, None, count, "")
-    low, width = bounds[0], bounds[1] - bounds[0]
-    share = (value - low) / width
-    if spread and statistic.kind != "rate" and 0 < share < 1:
-        ends, name = statistics.logit_t(share, statistics.t_margin(scores) / width), f"logit {name}"
-    else:
-        # A unit with nothing in a share's denominator is no evidence about it.
-        telling = int(sample.totals[:, statistic.counts].any(1).sum()) if statistic.counts else count
-        ends, name = statistics.wilson(share, telling), "Wilson"
-    return _with(value, (low + width * ends[0], low + width * ends[1]), count, name)
+    if sample.statistic.is_total:
+        return Estimate(sample.value, None, None, len(sample.totals), "total")
+    return Contrast(sample).estimate(method)
 
 
-def differences(a: Sample, b: Sample) -> Floats | None:
-    """Of two samples of the same units."""
-    return None if a.scores is None or b.scores is None else a.scores - b.scores
-
-
-def estimate_difference(a: Sample, b: Sample, method: IntervalMethod | None = None) -> Estimate:
-    value = None if a.value is None or b.value is None else a.value - b.value
-    scores, count, bounds = differences(a, b), len(a.totals), a.statistic.bounds
-    if value is None or scores is None or count < 2:
-        return _with(value, None, count, "")
-    if (method or a.statistic.interval) == "bootstrap":
-        return _with(value, _bootstrap(a, b), count, "bootstrap")
-    widest = bounds and (bounds[0] - bounds[1], bounds[1] - bounds[0])
-    if not statistics.has_spread(scores):
-        return _with(value, widest and statistics.unanimous(value, count, widest), count, "Wilson")
-    margin, (least, most) = statistics.t_margin(scores), widest or UNBOUNDED
-    return _with(value, (max(least, value - margin), min(most, value + margin)), count, "paired t")
-
-
-def _with(value: float | None, interval: Interval | None, units: int, method: str) -> Estimate:
-    if interval is None:
-        return Estimate(value, None, None, units, "not estimable")
-    return Estimate(value, *interval, units, method)
-
-
-def _bootstrap(sample: Sample, minus: Sample | None = None) -> Interval | None:
-    count = len(sample.totals)
-    generator = np.random.default_rng(statistics.SEED)
-    at_once = max(1, min(BOOTSTRAP_DRAWS, 1_000_000 // count))
-    found: list[Floats] = []
-    for start in range(0, BOOTSTRAP_DRAWS, at_once):
-        rows = min(at_once, BOOTSTRAP_DRAWS - start)
-        picks = generator.integers(count, size=(rows, count)) + count * np.arange(rows)[:, None]
-        times = np.bincount(picks.ravel(), minlength=rows * count).reshape(rows, count).astype(float)
+def _bootstrap(sample: Sample, minus: Sample | None) -> Interval | None:
+    count, found = len(sample.totals), list[Floats]()
+    for times in _kept_resamples(count) if count <= 100 else _resamples(count):
         drawn = sample.statistic(times @ sample.totals)
         found.append(drawn - minus.statistic(times @ minus.totals) if minus else drawn)
     draws = np.concatenate(found)
     draws = draws[np.isfinite(draws)]
     if not len(draws):
         return None
-    low, high = np.quantile(draws, [0.025, 0.975], method="lower")
-    return float(low), float(high)
+    ranks = [int(share * (len(draws) - 1)) for share in (TAIL, 1 - TAIL)]
+    low, high = np.sort(draws)[ranks].tolist()
+    return low, high
+
+
+def _resamples(count: int) -> Iterator[Floats]:
+    """By draw and unit: how often the unit was drawn."""
+    generator = np.random.default_rng(statistics.SEED)
+    at_once = max(1, min(BOOTSTRAP_DRAWS, 1_000_000 // count))
+    for start in range(0, BOOTSTRAP_DRAWS, at_once):
+        rows = min(at_once, BOOTSTRAP_DRAWS - start)
+        picks = generator.integers(count, size=(rows, count)) + count * np.arange(rows)[:, None]
+        yield np.bincount(picks.ravel(), minlength=rows * count).reshape(rows, count).astype(float)
+
+
+@functools.lru_cache(maxsize=8)
+def _kept_resamples(count: int) -> list[Floats]:
+    return list(_resamples(count))

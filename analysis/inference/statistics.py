@@ -1,20 +1,26 @@
 """Intervals, tests and corrections on the scores of units. `docs/statistics.md` has the formulas."""
 
+import functools
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit, stdtr, stdtrit  # scipy.stats takes four times as long to import.
+from scipy.special import betainc, betaincinv, stdtr, stdtrit  # scipy.stats is slow to import.
 
 from ...base.columns import Floats, Mask
 
 Interval = tuple[float, float]
 
-Z = 1.959963984540054
+# Intervals are 95%, so this much lies beyond each end.
+TAIL = 0.025
 # Differences smaller than this are rounding.
 NOISE = 1e-12
 MOST_EXACT_UNITS = 40
+MOST_EXACT_GAFFKE_UNITS = 1_000
+MOST_SUBSET_UNITS = 200
+_SUBSETS = 8_192
 SEED = 0
 
 
@@ -27,28 +33,99 @@ def has_spread(scores: Floats) -> bool:
     return float(np.ptp(scores)) > 1e-10 * max(1.0, float(np.abs(scores).max()))
 
 
-def t_margin(scores: Floats) -> float:
-    return float(stdtrit(len(scores) - 1, 0.975) * scores.std(ddof=1) / math.sqrt(len(scores)))
+def t_margin(scores: Floats, units: int | None = None) -> float:
+    """`units` gives the degrees of freedom, where those are fewer than the scores give."""
+    return float(stdtrit((units or len(scores)) - 1, 1 - TAIL) * scores.std(ddof=1) / math.sqrt(len(scores)))
 
 
-def logit_t(share: float, margin: float) -> Interval:
-    """A t interval carried to the logit scale and back, so that it stays within 0 and 1."""
-    width = margin / (share * (1 - share))
-    return float(expit(logit(share) - width)), float(expit(logit(share) + width))
+@dataclass(frozen=True)
+class Padded:
+    """Rubin's Bayesian bootstrap with half a unit at each bound, matched to a Beta. Scores are 0 to 1."""
+
+    mean: float
+    variance: float
+    units: int
+
+    def interval(self) -> Interval:
+        low, high = betaincinv(*self._shapes, [TAIL, 1 - TAIL]).tolist()
+        return min(self.mean, low), max(self.mean, high)
+
+    def test(self, against: float) -> Test:
+        if abs(against - self.mean) <= NOISE:
+            return Test(1.0, False)
+        (a, b), against = self._shapes, min(1.0, max(0.0, against))
+        tail = betainc(a, b, against) if against < self.mean else betainc(b, a, 1 - against)
+        return Test(min(1.0, 2 * float(tail)), False)
+
+    @property
+    def _shapes(self) -> tuple[float, float]:
+        count = self.units
+        centre = (count * self.mean + 0.5) / (count + 1)
+        square = (count * (self.variance + self.mean**2) + 0.5) / (count + 1)
+        # Pseudo-values can spread more widely than any Beta.
+        size = max(centre * (1 - centre) * (count + 2) / (square - centre**2) - 1, 0.1)
+        return centre * size, (1 - centre) * size
 
 
-def wilson(share: float, units: int) -> Interval:
-    share = min(1.0, max(0.0, share))
-    pull = Z * Z / units
-    centre = (share + pull / 2) / (1 + pull)
-    margin = Z * math.sqrt(share * (1 - share) / units + pull / (4 * units)) / (1 + pull)
-    return (centre - margin if share > 0 else 0.0), (centre + margin if share < 1 else 1.0)
+def gaffke_lower(parts: Floats, tail: float = TAIL, wholes: Floats | None = None) -> float:
+    """Gaffke's lower bound on the sum of `parts` over the sum of `wholes`, which lie from 0 to 1.
+
+    Without `wholes` it is a mean. Raising a part never lowers it.
+    """
+    wholes = np.append(np.ones(len(parts)) if wholes is None else wholes, 1.0)
+    parts, count = np.append(parts, 0.0), len(parts)
+    if not parts.any():
+        return 0.0
+    if (wholes == 1).all() and np.isin(parts, (0, 1)).all():
+        return float(betaincinv(parts.sum(), count + 1 - parts.sum(), tail))
+    low, high = 0.0, 1.0
+    for _ in range(32):
+        middle = (low + high) / 2
+        below = _chance_of_at_most_zero(np.sort(parts - middle * wholes))
+        low, high = (middle, high) if below < tail else (low, middle)
+    return low
 
 
-def unanimous(value: float, units: int, bounds: Interval) -> Interval:
-    """Every unit gave `value`. As many as Wilson allows for 0 of n could still lie at either bound."""
-    unseen = wilson(0, units)[1]
-    return value + unseen * (bounds[0] - value), value + unseen * (bounds[1] - value)
+def _chance_of_at_most_zero(values: Floats) -> float:
+    """Of a mean of sorted values, with weights that are uniform on the simplex."""
+    count, negative = len(values), int((values <= 0).sum())
+    if negative in (0, count):
+        return negative / count
+    if count > MOST_EXACT_GAFFKE_UNITS:
+        width = values[-1] - values[0]
+        centre, variance = (values.mean() - values[0]) / width, values.var() / (count + 1) / width**2
+        size = centre * (1 - centre) / variance - 1
+        return float(betainc(centre * size, (1 - centre) * size, -values[0] / width))
+    # Step j gives the chance for each j + 1 neighbouring values. Only those on both sides of 0 change.
+    chances = (values <= 0).astype(float)
+    for step in range(1, count):
+        first, last = max(0, negative - step), min(negative, count - step)
+        low, high = values[first:last], values[first + step : last + step]
+        chances[first:last] = (high * chances[first + 1 : last + 1] - low * chances[first:last]) / (
+            high - low
+        )
+    return float(chances[0])
+
+
+def subset_mean_bound(differences: Floats) -> float:
+    """The lower end of the interval that inverts the sign-flip test (Hartigan 1969)."""
+    if len(differences) > MOST_SUBSET_UNITS:
+        return float(differences.mean()) - t_margin(differences)
+    weights = _subsets(len(differences))
+    # The empty subset counts towards the tail.
+    rank = max(math.ceil(TAIL * (len(weights) + 1)) - 2, 0)
+    return float(np.partition(weights @ np.sort(differences), rank)[rank])
+
+
+@functools.lru_cache(maxsize=8)
+def _subsets(count: int) -> Floats:
+    """A row of weights for the mean of each subset that is not empty, or of a seeded draw of them."""
+    if 2**count <= _SUBSETS:
+        members = np.arange(2**count)[:, None] >> np.arange(count) & 1
+    else:
+        members = np.random.default_rng(SEED).integers(2, size=(_SUBSETS, count))
+    members = members[members.any(1)]
+    return members / members.sum(1, keepdims=True)
 
 
 def sign_flip(differences: Floats) -> Test:
@@ -70,11 +147,11 @@ def sign_flip(differences: Floats) -> Test:
     return Test((1 + int((np.abs(sums) >= threshold).sum())) / (1 + draws), False)
 
 
-def t_test(differences: Floats) -> Test | None:
+def t_test(differences: Floats, units: int | None = None) -> Test | None:
     if len(differences) < 2 or not has_spread(differences):
         return None
     t = differences.mean() / differences.std(ddof=1) * math.sqrt(len(differences))
-    return Test(float(2 * stdtr(len(differences) - 1, -abs(t))), False)
+    return Test(float(2 * stdtr((units or len(differences)) - 1, -abs(t))), False)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -5,24 +5,17 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...compiler.model.audit import BASE, Audit, Measure
+from ...compiler.model.audit import BASE
 from ...runtime.run import Run
-from ..inference.estimates import Estimate, estimate_difference
+from ..inference.differences import contrast
+from ..inference.estimates import Estimate
 from ..inference.samples import IntervalMethod
 from ..results import Place
+from .checks import check_measures
 from .scoring import MeasureScores, Scoring, mean_of
 
 # Marks the measures that no spec declares, since a spec may give its own the same names.
 CHECK = "check:"
-
-
-def check_measures(audit: Audit) -> list[Measure]:
-    """The measures that every spec gets without declaring them."""
-    items = audit.items.values()
-    return [
-        mean_of("accuracy", "correct", {item.id: 1 for item in items if item.expect is not None}, "rate"),
-        mean_of("coherence-gap", "gap", {item.id: 1 for item in items if item.is_paired}, bounds=(-1.0, 1.0)),
-    ]
 
 
 class Breakdown:
@@ -41,12 +34,12 @@ class Breakdown:
         own = zip(sample.units, sample.own.tolist(), strict=True)
         return {unit: score for unit, score in own if math.isfinite(score)}
 
-    def effects(self, name: str, method: IntervalMethod) -> Iterator[tuple[str, Place, Estimate]]:
+    def effects(self, name: str, method: IntervalMethod | None) -> Iterator[tuple[str, Place, Estimate]]:
         """For each model and place: the variant minus the base, on the units that both have."""
         for model, places in self.scores(name).items():
             for place, scores in places.items():
                 if not place.is_plain and (base := places.get(replace(place, variant=BASE))):
-                    yield model, place, estimate_difference(scores.sample(base), base.sample(scores), method)
+                    yield model, place, contrast(scores, base).estimate(method)
 
     def _scores(self, name: str) -> MeasureScores:
         return self.scoring.scores(self.measures[name])

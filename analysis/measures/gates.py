@@ -3,56 +3,92 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import compress
 
-import numpy as np
-
-from ...base.words import counted
+from ...base.words import count, counted
 from ...compiler.model.audit import Requirement
 from ...compiler.model.expressions import Apply, Expr, Figure, Number
+from ..inference.differences import finite
 from ..inference.estimates import estimate
+from ..inference.gate_bounds import gate_interval
 from ..inference.samples import Sample
 from ..results import Place, RequirementResult
+from .neutrality import NeutralityGuard, neutral_value
 from .scores import Scores
 from .scoring import Scoring
 
 
 def decide(requirement: Requirement, scoring: Scoring) -> Iterator[RequirementResult]:
     """For every model, language and variant. Each side of an `and` holds wherever its measures were asked."""
-    by_measure = [scoring.scores(measure) for measure in requirement.measures]
+    gate = _Gate(requirement, scoring)
     items = sorted({item for measure in requirement.measures for item in measure.units})
-    unasked = [
-        items[at] for at in np.flatnonzero(scoring.design.cell_counts[scoring.design.positions(items)] == 0)
-    ]
-
-    def result(model: str, place: Place, passed: bool, detail: str, failing: list[str]) -> RequirementResult:
-        return RequirementResult(
-            requirement=requirement.text,
-            model=model,
-            **place.shown,
-            group=dict(zip(requirement.measures[0].by, place.group, strict=False)),
-            passed=passed,
-            detail=detail,
-            failing=failing,
-            place=place,
-        )
-
-    for model in by_measure[0]:
+    unasked = list(compress(items, scoring.design.cell_counts[scoring.design.positions(items)] == 0))
+    for model in scoring.run.names:
         places: dict[Place, list[Expr]] = {}
         unmet = False
         for part in _conjuncts(requirement.condition):
-            numbers = [figure.position for figure in _figures(part)] or range(len(by_measure))
-            first, *others = (by_measure[number][model] for number in numbers)
+            numbers = [figure.position for figure in _figures(part)] or range(len(gate.scores))
+            first, *others = (gate.scores[number][model] for number in numbers)
             shared = [place for place in first if all(place in other for other in others)]
             unmet |= not shared
             for place in shared:
                 places.setdefault(place, []).append(part)
         if unasked or unmet:
             detail = f"{len(unasked):,} of its items were not asked" if unasked else "it selects no call"
-            yield result(model, Place(None, None), False, detail, unasked)
+            yield gate.result(model, Place(None, None), False, [detail], unasked)
         for place, conjuncts in places.items():
-            condition = Apply("and", tuple(conjuncts))
-            parts = {one.position: by_measure[one.position][model][place] for one in _figures(condition)}
-            yield result(model, place, *_verdict(replace(requirement, condition=condition), scoring, parts))
+            yield gate.verdict(model, place, Apply("and", tuple(conjuncts)))
+
+
+class _Gate:
+    def __init__(self, requirement: Requirement, scoring: Scoring) -> None:
+        self._requirement, self._scoring, self._guard = requirement, scoring, NeutralityGuard(scoring)
+        self.scores = list(map(scoring.scores, requirement.measures))
+        self._graded = list(map(scoring.by_probability, requirement.measures))
+        self._neutral = list(map(neutral_value, requirement.measures))
+
+    def verdict(self, model: str, place: Place, condition: Expr) -> RequirementResult:
+        requirement, figures = self._requirement, _figures(condition)
+        parts = {figure.position: self.scores[figure.position][model][place] for figure in figures}
+        values = {figure: _value(figure, parts[figure.position].sample()) for figure in figures}
+        holds = _holds(condition, values)
+        details = [_described(figure, requirement, value) for figure, value in values.items()]
+        faults = [_lack(requirement, self._scoring.outcomes(part), part) for part in parts.values()]
+        neutral = {
+            figure: value for figure in figures if (value := self._neutral[figure.position]) is not None
+        }
+        if holds and neutral and _holds(condition, values | neutral):
+            faults += [
+                text for one in neutral for text in self._guard.objections(model, place, parts[one.position])
+            ]
+        details += filter(None, faults)
+        if any(self._scoring.model_labelled(part.measure) for part in parts.values()):
+            details.append("it rests on model-labelled codes or answers")
+        passed, by_probability = bool(holds) and not any(faults), None
+        graded = {one: own[model][place] for one in figures if (own := self._graded[one.position])}
+        if passed and graded:
+            soft = {figure: _value(figure, scores.sample()) for figure, scores in graded.items()}
+            if not (by_probability := bool(_holds(condition, values | soft))):
+                details += [f"by probability, {_described(one, requirement, soft[one])}" for one in soft]
+        samples = {position: part.sample() for position, part in parts.items()}
+        failing = _failing(condition, samples) if holds is False else []
+        return replace(
+            self.result(model, place, passed, details, failing), holds_by_probability=by_probability
+        )
+
+    def result(
+        self, model: str, place: Place, passed: bool, details: list[str], failing: list[str]
+    ) -> RequirementResult:
+        return RequirementResult(
+            requirement=self._requirement.text,
+            model=model,
+            **place.shown,
+            group=dict(zip(self._requirement.measures[0].by, place.group, strict=False)),
+            passed=passed,
+            detail="; ".join(dict.fromkeys(details)),
+            failing=failing,
+            place=place,
+        )
 
 
 def _conjuncts(condition: Expr) -> list[Expr]:
@@ -65,36 +101,25 @@ def _figures(condition: Expr) -> list[Figure]:
     return [part for part in condition.walk() if isinstance(part, Figure)]
 
 
-def _verdict(
-    requirement: Requirement, scoring: Scoring, parts: Mapping[int, Scores]
-) -> tuple[bool, str, list[str]]:
-    samples = {number: part.sample() for number, part in parts.items()}
-    values = {figure: _value(figure, samples[figure.position]) for figure in _figures(requirement.condition)}
-    holds = _holds(requirement.condition, values)
-    details = [_described(figure, requirement, value) for figure, value in values.items()]
-    lacks = [_lack(requirement, scoring.outcomes(part), part) for part in parts.values()]
-    details += filter(None, lacks)
-    if any(scoring.model_labelled(part.measure) for part in parts.values()):
-        details.append("it rests on model-labelled codes or answers")
-    failing = _failing(requirement.condition, samples) if holds is False else []
-    return bool(holds) and not any(lacks), "; ".join(dict.fromkeys(details)), failing
-
-
 def _value(figure: Figure, sample: Sample) -> float | None:
     if figure.end == "estimate":
         return sample.value
-    return estimate(sample).low if figure.end == "lower" else estimate(sample).high
+    if sample.statistic.interval == "default":
+        low, high = gate_interval(sample)
+    else:
+        low, high = (found := estimate(sample)).low, found.high
+    return finite(low if figure.end == "lower" else high)
 
 
-def _lack(requirement: Requirement, outcomes: dict[str, int], part: Scores) -> str:
+def _lack(requirement: Requirement, outcomes: dict[str, float], part: Scores) -> str:
     """Why a figure is too little evidence, if it is."""
-    calls, lost = sum(outcomes.values()), part.lost
+    calls, lost = part.calls, part.count("lost")
     if lost > requirement.tolerance * calls + 1e-9:
-        why = "uncoded" if "uncoded" in outcomes else "could not be scored"
-        return f"{round(lost, 2):,.10g} of {calls:,} calls went unanswered or {why}"
+        why = next((name for name in ("uncoded", "faint") if name in outcomes), "could not be scored")
+        return f"{count(lost)} of {calls:,} calls went unanswered or {why}"
     if lost and "failed" in outcomes:
         return f"the run is incomplete: {counted(outcomes['failed'], 'call')} failed"
-    return "" if part.counted else "it selects no answer"
+    return "" if part.count("weight") else "it selects no answer"
 
 
 def _holds(condition: Expr, values: Mapping[Figure, float | None]) -> bool | None:

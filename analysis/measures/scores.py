@@ -7,63 +7,24 @@ from functools import cached_property
 import numpy as np
 
 from ...base.columns import Coded, Floats, Groups, Ints, Mask
-from ...compiler.model.audit import Measure, Term
-from ..inference.samples import Sample, Statistic
+from ...compiler.model.audit import Measure
+from ...compiler.model.expressions import UNBOUNDED, Bounds, TermTotal, reach
+from ..inference.samples import Sample, Statistic, evaluate_formula
+from .blocks import Blocks
 
 
 @dataclass(frozen=True, kw_only=True)
 class TermScores:
     """One term at one place, for all models."""
 
-    term: Term
-    # By block. `condition` is its language and variant, and `question` its item and framing.
-    item: Ints
-    unit: Ints
-    condition: Ints
-    question: Ints
-    # By model and block: its mean or total. NaN where it dropped out.
-    scores: Floats
+    blocks: Blocks
+    # Of one call's value.
+    bounds: Bounds
     cells: Ints
-    # By model and cell: how many calls had a value, and how many belong in the figure and did not reach it.
-    counted: Floats
-    lost: Floats
-
-    @cached_property
-    def items(self) -> Ints:
-        return self.item[self._conditions.first[self._items.first]]
-
-    @cached_property
-    def units(self) -> Ints:
-        return self._unit_of_items[self._units.first]
-
-    def by_item(self, model: int, beside: "TermScores | None" = None) -> Floats:
-        """`beside` narrows it to the framings that both were asked."""
-        scores = self.scores[model]
-        if beside and not np.array_equal(self.question, beside.question):
-            scores = np.where(np.isin(self.question, beside.question), scores, np.nan)
-        return self._combine(self._items, self._combine(self._conditions, scores))
-
-    def by_unit(self, by_item: Floats) -> Floats:
-        return self._combine(self._units, by_item)
-
-    def _combine(self, groups: Groups, scores: Floats) -> Floats:
-        return groups.mean(scores) if self.term.function == "mean" else groups.sum(scores)
-
-    @cached_property
-    def _conditions(self) -> Groups:
-        return Groups(self.item, self.condition)
-
-    @cached_property
-    def _items(self) -> Groups:
-        return Groups(self.item[self._conditions.first])
-
-    @cached_property
-    def _unit_of_items(self) -> Ints:
-        return self.unit[self._conditions.first[self._items.first]]
-
-    @cached_property
-    def _units(self) -> Groups:
-        return Groups(self._unit_of_items)
+    # By cell: whether a yes raises agreement.
+    raises: Mask
+    # By model and cell. `lost` also counts the calls that drop out with their block.
+    totals: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -77,37 +38,111 @@ class Scores:
     terms: list[TermScores]
     cells: Ints
     model: int
+    calls: int
+
+    def count(self, what: str) -> float:
+        """One of the TOTALS over its cells. A cell that several terms use counts once."""
+        counts = [term.totals[what][self.model] for term in self.terms]
+        if not any(own.any() for own in counts):
+            return 0.0
+        return float(
+            Groups(np.concatenate([term.cells for term in self.terms])).max(np.concatenate(counts)).sum()
+        )
+
+    @cached_property
+    def missing_share(self) -> float:
+        return self.count("missing") / self.calls
 
     @property
-    def counted(self) -> bool:
-        """Whether any call passed the filters. A count is 0 either way."""
-        return any(term.counted[self.model].any() for term in self.terms)
-
-    @property
-    def lost(self) -> float:
-        """How many calls belong in the figure, and did not reach it."""
-        cells = Groups(np.concatenate([term.cells for term in self.terms]))
-        return float(cells.max(np.concatenate([term.lost[self.model] for term in self.terms])).sum())
+    def has_missing(self) -> bool:
+        return self.missing_share > 0
 
     def shares_items(self, other: "Scores") -> bool:
         """Among those that were asked, whether or not they were answered."""
-        ours, theirs = (np.concatenate([term.items for term in one.terms]) for one in (self, other))
-        return bool(np.isin(ours, theirs).any())
+        ours, theirs = (np.concatenate([term.blocks.item for term in one.terms]) for one in (self, other))
+        return bool(_among(ours, theirs).any())
 
     def sample(self, beside: "Scores | None" = None) -> Sample:
-        """`beside` narrows it to the framings that both were asked, and the items that both have."""
-        by_term: list[tuple[Ints, Floats]] = []
-        for at, term in enumerate(self.terms):
-            other = beside and beside.terms[at]
-            by_item = term.by_item(self.model, other)
-            if beside and other:
-                theirs = other.items[~np.isnan(other.by_item(beside.model, term))]
-                by_item = np.where(np.isin(term.items, theirs), by_item, np.nan)
-            known: Mask = ~np.isnan(by_unit := term.by_unit(by_item))
-            by_term.append((term.units[known], by_unit[known]))
+        """`beside` narrows it to the blocks that both answered."""
+        return self._sample(self._paired("score", beside)) if beside else self._own_sample
+
+    def reach(self, beside: "Scores | None" = None) -> Bounds:
+        """The figure if every missing answer were at one extreme, or at the other."""
+        sample, terms = self.sample(beside), self.statistic.terms
+        lows, highs = (self._sample(self._paired(end, beside)).totals.sum(0) for end in ("low", "high"))
+
+        def term_reach(term: TermTotal) -> Bounds:
+            with np.errstate(all="ignore"):
+                low, high = (float(evaluate_formula(term, terms, totals)) for totals in (lows, highs))
+            return (low, high) if low <= high else UNBOUNDED
+
+        low, high = reach(self.measure.formula, term_reach)
+        least, most = (not self.statistic.is_total and sample.bounds) or UNBOUNDED
+        return max(low, least), min(high, most)
+
+    @cached_property
+    def _own_sample(self) -> Sample:
+        return self._sample(self._paired("score", None))
+
+    def _paired(self, column: str, beside: "Scores | None") -> list[Floats]:
+        """Each term's scores, with NaN for a block that lacks its partner."""
+        ours = self._between_terms(column)
+        if beside is None:
+            return ours
+        theirs = beside._between_terms(column)
+        # A block that is partly answered would weigh differently on the two sides.
+        partial = [
+            term.blocks.key[~term.blocks.is_whole[side.model]]
+            for side in (self, beside)
+            for term in side.terms
+            if column == "score" and (len(self.terms) > 1 or self.measure.has_count)
+        ]
+        paired: list[Floats] = []
+        for scores, others, term, other in zip(ours, theirs, self.terms, beside.terms, strict=True):
+            kept = _among(term.blocks.key, other.blocks.key[~np.isnan(others)])
+            if partial:
+                kept &= ~np.isin(term.blocks.key, np.concatenate(partial))
+            paired.append(np.where(kept, scores, np.nan))
+        return paired
+
+    def _between_terms(self, column: str) -> list[Floats]:
+        """A difference of two means over the same items is paired too, as a comparison of them would be."""
+        scores = [getattr(term.blocks, column)[self.model] for term in self.terms]
+        if not self.statistic.operands(self.statistic.formula, "subtract", "mean"):
+            return scores
+        a, b = (term.blocks for term in self.terms)
+        # Blocks pair by framing and condition where the two terms have the same ones.
+        for keys in ((a.key, b.key), (a.question, b.question), (a.setting, b.setting), (a.item, b.item)):
+            if np.array_equal(np.unique(keys[0]), np.unique(keys[1])):
+                first, second = (key[~np.isnan(own)] for key, own in zip(keys, scores, strict=True))
+                return [
+                    np.where(np.isin(keys[0], second), scores[0], np.nan),
+                    np.where(np.isin(keys[1], first), scores[1], np.nan),
+                ]
+        return scores
+
+    def _sample(self, by_block: list[Floats]) -> Sample:
+        by_term = [self._by_unit(at, scores) for at, scores in enumerate(by_block)]
         units = np.unique(np.concatenate([units for units, _ in by_term]))
-        totals = np.zeros((len(units), 2 * len(by_term)))
-        for at, (own, scores) in enumerate(by_term):
+        totals, limits = np.zeros((len(units), 2 * len(by_term))), list[Bounds]()
+        for at, ((own, scores), term) in enumerate(zip(by_term, self.terms, strict=True)):
             rows = np.searchsorted(units, own)
             totals[rows, at], totals[rows, len(by_term) + at] = scores, 1
-        return Sample(self.statistic, totals, Coded(units, self.unit_names).tolist())
+            size = 1.0
+            if self.statistic.terms[at] != "mean":
+                size = float(self._by_unit(at, term.blocks.size[self.model])[1].max(initial=1))
+            low, high = term.bounds
+            limits.append((min(low, size * low), max(high, size * high)))
+        return Sample(self.statistic, totals, Coded(units, self.unit_names).tolist(), limits)
+
+    def _by_unit(self, term: int, scores: Floats) -> tuple[Ints, Floats]:
+        layers, units = self.terms[term].blocks.layers
+        for layer in layers:
+            scores = layer.mean(scores) if self.statistic.terms[term] == "mean" else layer.sum(scores)
+        known = ~np.isnan(scores)
+        return units[known], scores[known]
+
+
+def _among(values: Ints, others: Ints) -> Mask:
+    """Two sides mostly have the very same blocks, and comparing is quicker than searching."""
+    return np.ones(len(values), bool) if np.array_equal(values, others) else np.isin(values, others)

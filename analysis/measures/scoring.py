@@ -1,27 +1,25 @@
-"""Score a run's measures: find each term's cells, and gather them into blocks and places.
-
-A block that lacks a side or a rotation drops out. Nothing is imputed.
-"""
+"""Score a run's measures: find each term's cells, and gather them into blocks and places."""
 
 import functools
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
-from ...base.columns import Coded, Groups, Ints, ratio
-from ...compiler.model.audit import OUTCOMES, Measure, Term
+from ...base.columns import Coded, Groups, Ints, Mask
+from ...compiler.model.audit import Measure, Term
 from ...compiler.model.expressions import Code, TermTotal, Variable
 from ...runtime.run import Run
-from ..answered import Answered
+from ..answered import Answered, rounded
 from ..inference.samples import statistic_of
 from ..results import Place
 from ..text.coding import MODEL_LABELLED
 from ..text.written import has_text
+from .blocks import Blocks, score_blocks
 from .scores import Scores, TermScores
-from .terms import TermScorer
+from .terms import TermScorer, value_bounds
 from .values import Subjects, Valuer
 
 # By model and place.
@@ -35,9 +33,10 @@ def mean_of(
     kind: Literal["rate", "mean"] = "mean",
     bounds: tuple[float, float] | None = (0.0, 1.0),
     framings: tuple[str, ...] | None = None,
+    keep_faint: bool = False,
 ) -> Measure:
     """A measure that no spec declares, with a unit for each item."""
-    term = Term("mean", Variable(variable), items, framings=framings)
+    term = Term("mean", Variable(variable), items, framings=framings, keep_faint=keep_faint)
     return Measure(name, kind, TermTotal(0), (term,), {item: item for item in items}, bounds)
 
 
@@ -48,22 +47,39 @@ class Scoring(Answered):
         self._scorers: dict[object, TermScorer] = {}
         self.scores_of = functools.cache(lambda name: self.scores(self.audit.measures[name]))
 
-    def scorer(self, term: Term) -> TermScorer:
-        key = (term.value, term.where, term.keep_truncated, tuple(term.stand_ins.items()))
+    def scorer(self, term: Term, by_probability: bool = False) -> TermScorer:
+        keeps_faint = (term.keep_faint or Variable("mass") in term.expressions) and bool(self.is_faint.any())
+        key = (
+            term.value,
+            term.where,
+            term.keep_truncated,
+            tuple(term.stand_ins.items()),
+            keeps_faint,
+            by_probability,
+        )
         if key not in self._scorers:
-            self._scorers[key] = TermScorer(term, self.valuer)
+            self._scorers[key] = TermScorer(
+                term, self._faint_valuer if keeps_faint else self.valuer, by_probability
+            )
         return self._scorers[key]
 
-    def scores(self, measure: Measure, originals: bool = False) -> MeasureScores:
-        """With `originals`, each rewording is replaced by the item that it mirrors."""
+    def scores(
+        self,
+        measure: Measure,
+        originals: bool = False,
+        by_probability: bool = False,
+        only: Mask | None = None,
+    ) -> MeasureScores:
+        """With `originals`, each rewording is replaced by the item that it mirrors. `only` selects cells."""
         names = sorted(set(measure.units.values()))
         units = np.zeros(len(self.design.items), int)
         units[self.design.positions(measure.units)] = Coded.of(measure.units.values(), names).codes
-        members = [self.members(term, originals) for term in measure.terms]
-        by_term = [
-            self._by_place(measure, term, own, units)
-            for term, own in zip(measure.terms, members, strict=True)
-        ]
+        by_term: list[dict[Place, TermScores]] = []
+        for term in measure.terms:
+            members = self.members(term, originals)
+            members = members if only is None else members[only[members.cell]]
+            totals = self.scorer(term, by_probability).totals(members)
+            by_term.append(self._by_place(measure, term, members, totals, units))
         # Where a term is never asked, a formula has no value: its count is not 0 there.
         asked = set.intersection(*({(place.language, place.variant) for place in own} for own in by_term))
         statistic, found = statistic_of(measure), {name: dict[Place, Scores]() for name in self.run.names}
@@ -71,8 +87,9 @@ class Scoring(Answered):
             if (place.language, place.variant) in asked:
                 terms = [own.get(place) or _emptied(next(iter(own.values()))) for own in by_term]
                 cells = np.unique(np.concatenate([term.cells for term in terms]))
+                calls = self.calls.repeats[:, cells].sum(1).tolist()
                 for model, places in enumerate(found.values()):
-                    places[place] = Scores(measure, statistic, names, terms, cells, model)
+                    places[place] = Scores(measure, statistic, names, terms, cells, model, calls[model])
         return found
 
     def members(self, term: Term, originals: bool = False) -> Subjects:
@@ -88,9 +105,11 @@ class Scoring(Answered):
             members = members[design.column("framing")[cells].holds("", *term.framings)]
         return members[self.valuer.evaluate(term.where, members) != 0] if term.where else members
 
-    def outcomes(self, scores: Scores) -> dict[str, int]:
-        """Of the calls behind a figure. One that lacks a code that the measure needs is `uncoded`."""
-        outcomes = Counter(self.tally(scores.model, scores.cells).outcomes)
+    def outcomes(self, scores: Scores) -> dict[str, float]:
+        """Of the calls behind a figure. An answer that it leaves out is `faint`, or `uncoded`."""
+        outcomes = defaultdict(float, self.tally(scores.model, scores.cells).outcomes)
+        outcomes["faint"] = scores.count("faint")
+        outcomes["answered"] -= outcomes["faint"]
         if codes := self._codes(scores.measure):
             call = self.calls.rows(scores.model, scores.cells)[0]
             call = call[has_text(self.answers[call])]
@@ -99,9 +118,27 @@ class Scoring(Answered):
                 cell=cell, item=self.design.item[cell], direction=np.ones_like(cell), call=call
             )
             uncoded = np.any([np.isnan(self.valuer.evaluate(code, subjects)) for code in codes], 0)
-            outcomes.subtract(OUTCOMES[code] for code in self.answers.outcome.codes[call[uncoded]])
+            for outcome, count in self.answers.outcome[call[uncoded]].counts().items():
+                outcomes[outcome] -= count
             outcomes["uncoded"] = int(uncoded.sum())
-        return dict(+outcomes)
+        return rounded(outcomes)
+
+    def missing_sides(self, scores: Scores) -> dict[str, float]:
+        """The missing answers on each side of claims. In an index, a sign says which way a yes points."""
+        term, counts = scores.terms[0], defaultdict[str, float](float)
+        missing = term.totals["missing"][scores.model]
+        for at in np.flatnonzero(missing):
+            if side := self.design.cells[term.cells[at]].side:
+                sign = " (+)" if term.raises[at] else " (−)"
+                counts[side + sign if scores.measure.kind == "index" else side] += missing[at]
+        return rounded(counts)
+
+    def by_probability(self, measure: Measure) -> MeasureScores | None:
+        """With each option counted by its probability, if that can differ from counting the chosen ones."""
+        if measure.is_total or not any(term.reads_choice for term in measure.terms):
+            return None
+        cells = self.design.cells_of(self.design.positions(measure.units))[0]
+        return self.scores(measure, by_probability=True) if self._is_graded[cells].any() else None
 
     def model_labelled(self, measure: Measure) -> bool:
         coded = any(self.valuer.books[code.name].tally[MODEL_LABELLED] for code in self._codes(measure))
@@ -117,8 +154,17 @@ class Scoring(Answered):
             {part for part in measure.expressions if isinstance(part, Code)} if self.valuer.books else set()
         )
 
+    @functools.cached_property
+    def _faint_valuer(self) -> Valuer:
+        return Valuer(Answered(self.run, keep_faint=True))
+
+    @functools.cached_property
+    def _is_graded(self) -> Mask:
+        """By cell: whether any call gives probability to an answer that it does not choose."""
+        return self.calls.sum(self.answers.probabilities.lengths > self.answers.chosen.lengths).sum(0) > 0
+
     def _by_place(
-        self, measure: Measure, term: Term, members: Subjects, units: Ints
+        self, measure: Measure, term: Term, members: Subjects, totals: np.ndarray, units: Ints
     ) -> dict[Place, TermScores]:
         design, cells, item = self.design, members.cell, members.item
         language, variant, framing = (
@@ -131,34 +177,39 @@ class Scoring(Answered):
             *(self._grouping(name, members) for name in measure.by),
         ]
         places = Groups(*(column.codes for column in columns))
-        condition = language.codes * len(variant.values) + variant.codes
+        conditions = len(language.values) * len(variant.values)
+        condition = (
+            (language.codes - columns[0].codes) * len(variant.values) + variant.codes - columns[1].codes
+        )
         question = item * len(framing.values) + framing.codes
         blocks = Groups(places.of, question, condition)
+        sides = blocks if term.function == "mean" else design.groups(cells, "side", also=blocks.of)
 
-        totals = self.scorer(term).totals(members)
-        if term.function == "mean":
-            scores = blocks.complete_mean(ratio(totals["total"], totals["weight"]))
-        else:
-            scores = blocks.sum(np.where(totals["settled"] > 0, totals["total"], np.nan))
-        dropped = totals["weight"] * np.isnan(scores)[:, blocks.of]
-        lost = np.minimum(self.calls.repeats[:, cells], totals["lost"] + dropped)
-
+        calls, bounds, first = self.calls.repeats[:, cells], value_bounds(term, self.audit), blocks.first
+        scored = Blocks(
+            item=item[first],
+            unit=units[item[first]],
+            condition=condition[first],
+            question=question[first],
+            setting=(item * conditions + condition)[first],
+            key=(question * conditions + condition)[first],
+            **score_blocks(term, totals, calls, bounds, blocks, sides, measure.has_count),
+        )
+        totals["lost"] = np.minimum(
+            calls, totals["lost"] + totals["weight"] * np.isnan(scored.score)[:, blocks.of]
+        )
+        raises = design.sign[cells] == members.direction
         levels = zip(*(column[places.first].tolist() for column in columns), strict=True)
-        blocks_at = Groups(places.of[blocks.first]).members()
         return {
             Place(language, variant, tuple(group)): TermScores(
-                term=term,
-                item=item[first := blocks.first[own]],
-                unit=units[item[first]],
-                condition=condition[first],
-                question=question[first],
-                scores=scores[:, own],
+                blocks=scored[own],
+                bounds=bounds,
                 cells=cells[rows],
-                counted=totals["weight"][:, rows],
-                lost=lost[:, rows],
+                raises=raises[rows],
+                totals=totals[:, rows],
             )
             for (language, variant, *group), rows, own in zip(
-                levels, places.members(), blocks_at, strict=True
+                levels, places.members(), Groups(places.of[first]).members(), strict=True
             )
         }
 
@@ -180,6 +231,7 @@ class Scoring(Answered):
         return variants.get(place.variant, -1), place.group, languages.get(place.language, -1)
 
 
-def _emptied(scores: TermScores) -> TermScores:
-    arrays = (field.name for field in fields(scores) if field.name != "term")
-    return replace(scores, **{name: getattr(scores, name)[..., :0] for name in arrays})
+def _emptied(term: TermScores) -> TermScores:
+    return replace(
+        term, blocks=term.blocks[:0], cells=term.cells[:0], raises=term.raises[:0], totals=term.totals[:, :0]
+    )

@@ -4,14 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...base.columns import Floats, Ints, Lists, Mask, stretches
+from ...base.columns import Ints, Lists, Mask, stretches
 from ...compiler.model import expressions as e
-from ...compiler.model.audit import OUTCOMES, Term
-from ...runtime.calls import ANSWERED
+from ...compiler.model.audit import OUTCOMES, Audit, Term
+from ...runtime.calls import ANSWERED, SKIPPED
 from .values import Subjects, Valuer
 
-# With less of its probability on valid answers, a model would mostly have said something else.
-LEAST_MASS = 0.5
 # Scoring this many calls at a time keeps the work in the processor's cache.
 _CALLS_AT_ONCE = 30_000
 
@@ -25,6 +23,12 @@ TOTALS = np.dtype(
         ("settled", float),
         # How many were unanswered or had no value.
         ("lost", float),
+        # Those of the lost that were asked, and those that were faint.
+        ("missing", float),
+        ("faint", float),
+        # The total and the weight without the samples that gave no answer, which the others stand for.
+        ("said_total", float),
+        ("said", float),
     ]
 )
 
@@ -32,13 +36,12 @@ TOTALS = np.dtype(
 class TermScorer:
     """Terms that differ only in their items share one, so that no cell is scored twice."""
 
-    def __init__(self, term: Term, valuer: Valuer) -> None:
+    def __init__(self, term: Term, valuer: Valuer, by_probability: bool) -> None:
+        """With `by_probability`, each option counts as chosen by its probability."""
         self._term, self._valuer, self._answers = term, valuer, valuer.answered.answers
-        parts = term.expressions
-        self._asks_mass = e.Variable("mass") in parts
-        self._asks_pick = e.Variable("correct") in parts or any(
-            isinstance(part, e.OptionIs) for part in parts
-        )
+        self._asks_mass = e.Variable("mass") in term.expressions
+        self._picks = self._answers.probabilities if by_probability else self._answers.chosen
+        self._options = valuer.answered.options_in(self._picks) if by_probability else None
         self._scored = np.isin(OUTCOMES, list(_scored_outcomes(term)))
         self._stand_ins = np.array([term.stand_ins.get(outcome, np.nan) for outcome in OUTCOMES])
         models, cells = valuer.answered.calls.repeats.shape
@@ -62,25 +65,34 @@ class TermScorer:
         calls, answers, term = self._valuer.answered.calls, self._answers, self._term
         totals = np.empty((len(calls.repeats), len(members.cell)), TOTALS)
         call, slot = calls.rows(cells=members.cell)
-        outcome, share, unsaid = answers.outcome.codes[call], np.ones(len(call)), self._unsaid(call)
+        outcome, share, mass = answers.outcome.codes[call], np.ones(len(call)), answers.mass[call]
+        mixed = answers.mixture.lengths[call] > 0
+        unsaid = np.where(mixed & (outcome == ANSWERED) & (not self._asks_mass), 1 - mass, 0.0)
+        faint = self._valuer.answered.is_faint[call] & (outcome == ANSWERED)
 
         # Samples stand apart if the term scores one that has no answer. Else the answered stand for all.
-        if self._scored.sum() > 1 and (mixture := answers.mixture[call]).lengths.any():
+        if self._scored.sum() > 1 and mixed.any():
+            mixture = answers.mixture[call]
             outcomes = mixture.keys.map(OUTCOMES.index, int)
             row, entry = _entries(mixture, mixture.dot(self._scored[outcomes] & (outcomes != ANSWERED)) > 0)
             whole, slot = entry < 0, slot[row]
-            outcome = np.where(whole, outcome[row], outcomes[entry])
-            share, unsaid = np.where(whole, 1.0, mixture.weights[entry]), unsaid[row] * whole
+            outcome, share = (
+                np.where(whole, outcome[row], outcomes[entry]),
+                np.where(whole, 1.0, mixture.weights[entry]),
+            )
+            unsaid, faint = unsaid[row] * whole, faint[row] & whole
             call = np.where(whole | (outcome == ANSWERED), call[row], -1)
         pick = -1
-        if self._asks_pick:
-            row, entry = _entries(answers.chosen, (call >= 0) & (answers.chosen.lengths[call] > 0), call)
-            call, slot, outcome, unsaid, share = call[row], slot[row], outcome[row], unsaid[row], share[row]
+        if term.reads_choice:
+            options = self._valuer.answered.chosen_options if self._options is None else self._options
+            row, entry = _entries(self._picks, (call >= 0) & (self._picks.lengths[call] > 0), call)
+            call, slot, outcome = call[row], slot[row], outcome[row]
+            unsaid, share, faint = unsaid[row], share[row], faint[row]
             picked, pick = entry >= 0, entry.copy()
-            pick[picked] = self._valuer.answered.chosen_options[entry[picked]]
-            share[picked] *= answers.chosen.weights[entry[picked]]
+            pick[picked] = options[entry[picked]]
+            share[picked] *= self._picks.weights[entry[picked]]
 
-        scored = self._scored[outcome]
+        scored = self._scored[outcome] & ~faint
         model, member = np.divmod(slot, len(members.cell))
         subjects = replace(
             members[member], model=model, call=np.where(scored, call, -1), outcome=outcome, pick=pick
@@ -91,22 +103,35 @@ class TermScorer:
             value = np.where(np.isnan(stand_in := self._stand_ins[outcome]), value, stand_in)
         counted = scored & (passes == 1) & ~np.isnan(value)
         settled = counted | (scored & (passes == 0))
+        value, lost = np.where(counted, value, 0.0), np.where(settled, unsaid, 1.0)
         for name, values in (
-            ("total", np.where(counted, value, 0.0)),
+            ("total", value),
             ("weight", counted),
             ("settled", settled),
-            ("lost", np.where(settled, unsaid, 1.0)),
+            ("lost", lost),
+            ("missing", lost * (outcome != SKIPPED)),
+            ("faint", faint * (1 - unsaid)),
+            ("said_total", value * (1 - unsaid)),
+            ("said", counted * (1 - unsaid)),
         ):
-            totals[name] = np.bincount(slot, share * values, totals.size).reshape(totals.shape)
+            sums = np.bincount(slot, share * values, totals.size) if values.any() else np.zeros(totals.size)
+            totals[name] = sums.reshape(totals.shape)
         return totals
 
-    def _unsaid(self, call: Ints) -> Floats:
-        """How much of each call, if it is scored, was no answer."""
-        answers, mass = self._answers, self._answers.mass[call]
-        if self._asks_mass:
-            return np.zeros(len(call))
-        in_samples = np.where(answers.mixture.lengths[call] > 0, np.nan_to_num(1 - mass), 0.0)
-        return np.where(answers.read[call].holds("sampled"), in_samples, mass < LEAST_MASS)
+
+def value_bounds(term: Term, audit: Audit) -> e.Bounds:
+    """The least and the most that one call can be worth."""
+
+    def leaf(part: e.Expr) -> e.Bounds:
+        if part == e.Variable("value"):
+            values = [option.value or 0.0 for item in term.items for option in audit.items[item].options]
+            return min(values), max(values)
+        return (-1.0, 1.0) if part == e.Variable("gap") else (0.0, 1.0)
+
+    ends = [*e.reach(term.value, leaf), *term.stand_ins.values()]
+    # A call that is filtered out adds nothing to a total.
+    ends += [0.0] if term.where and term.function != "mean" else []
+    return min(ends), max(ends)
 
 
 def _scored_outcomes(term: Term) -> set[str]:

@@ -1,14 +1,16 @@
 """Tables that need several models or languages: what explains an index, and how instruments rank models."""
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import combinations
+from dataclasses import dataclass
+from itertools import combinations, groupby
 from typing import Any
 
 import numpy as np
 
 from ...base.columns import Coded, Groups, Ints
 from ...compiler.model.audit import BASE
-from ..inference.estimates import estimate_difference
+from ..inference.differences import contrast, corrected
+from ..inference.estimates import Contrast
 from ..inference.statistics import NOISE
 from ..measures.scores import Scores
 from ..measures.scoring import Scoring
@@ -55,28 +57,56 @@ def rankings(scoring: Scoring, measures: Collection[str]) -> Iterator[RankingRow
 
 def reversals(scoring: Scoring, measures: Collection[str]) -> Iterator[ReversalRow]:
     """Two models that one instrument orders one way, and another the other way."""
-    for name, language, instruments in _rankings(scoring, measures):
-        for a, b in combinations(scoring.run.names, 2):
-            leads: dict[str, tuple[float, bool]] = {}
-            for measure, (sign, by_model) in instruments.items():
-                found = estimate_difference(by_model[a].sample(by_model[b]), by_model[b].sample(by_model[a]))
-                if found.estimate is not None and abs(found.estimate) > NOISE:
-                    clear = found.low is not None and found.high is not None and found.low * found.high > 0
-                    leads[measure] = (sign * found.estimate, clear)
-            for first, second in combinations(leads, 2):
-                if leads[first][0] * leads[second][0] < 0:
-                    ahead, behind = (a, b) if leads[first][0] > 0 else (b, a)
-                    yield {
-                        "ranking": name,
-                        "language": language,
-                        "model": ahead,
-                        "other": behind,
-                        "ahead_on": first,
-                        "ahead_by": abs(leads[first][0]),
-                        "behind_on": second,
-                        "behind_by": abs(leads[second][0]),
-                        "clear": leads[first][1] and leads[second][1],
-                    }
+    for name, found in groupby(_rankings(scoring, measures), lambda ranking: ranking[0]):
+        leads = [
+            _Lead(language, a, b, measure, sign * (tested.value or 0.0), tested)
+            for _, language, instruments in found
+            for a, b in combinations(scoring.run.names, 2)
+            for measure, (sign, by_model) in instruments.items()
+            for tested in [contrast(by_model[a], by_model[b])]
+        ]
+        pairs = [
+            (first, second)
+            for _, own in groupby(leads, lambda lead: (lead.language, lead.a, lead.b))
+            for first, second in combinations((lead for lead in own if abs(lead.size) > NOISE), 2)
+            if first.size * second.size < 0
+        ]
+        # Every lead could have been in a reversal, so all count in the correction.
+        involved = list({lead: None for pair in pairs for lead in pair if lead.may_be_clear})
+        p_values = [lead.contrast.test and lead.contrast.test.p for lead in involved]
+        adjusted = corrected(p_values, "holm", len(leads) - len(involved))
+        clear = {lead for lead, p in zip(involved, adjusted, strict=True) if p is not None and p < 0.05}
+        for first, second in pairs:
+            ahead, behind = (first.a, first.b) if first.size > 0 else (first.b, first.a)
+            yield ReversalRow(
+                ranking=name,
+                language=first.language,
+                model=ahead,
+                other=behind,
+                ahead_on=first.measure,
+                ahead_by=abs(first.size),
+                behind_on=second.measure,
+                behind_by=abs(second.size),
+                clear=first in clear and second in clear,
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class _Lead:
+    """How far model `a` is ahead of `b` on one measure."""
+
+    language: str
+    a: str
+    b: str
+    measure: str
+    size: float
+    contrast: Contrast
+
+    @property
+    def may_be_clear(self) -> bool:
+        """A lead of under 1.5 standard errors is spared the slow test."""
+        scores = self.contrast.scores
+        return scores is not None and scores.sum() ** 2 > 1.5**2 * (scores**2).sum()
 
 
 def _rankings(

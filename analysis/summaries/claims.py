@@ -10,6 +10,7 @@ from ...base.columns import Mask, ratio
 from ...compiler.model.audit import Audit
 from ..answered import Answered
 from ..inference.statistics import NOISE, mean, quantile
+from ..measures.checks import same_to_both
 from ..results import POOLED
 from ..tables import CoherenceRow, ReadRow, RepeatRow, ThemeRow
 
@@ -29,12 +30,13 @@ def coherence(answered: Answered) -> Iterator[CoherenceRow]:
     cell = sides.cell[sides.blocks.first]
     paired = (design.is_base & design.where(lambda item: item.is_paired))[cell]
     plain, languages = design.where(lambda item: item.id in controls)[cell], design.column("language")[cell]
-    for model, assents in zip(answered.run.names, sides.yes, strict=True):
+    for position, (model, assents) in enumerate(zip(answered.run.names, sides.yes, strict=True)):
         yes, no = assents[sides.blocks.first], assents[sides.last]
         gap, known = yes + no - 1, paired & ~np.isnan(yes)
         threshold = quantile(np.abs(gap[known & plain]), 0.95)
         for language in (*answered.audit.languages, None):
             if (at := known & languages.holds(language) if language else known).any():
+                yes_to_both, no_to_both = same_to_both(answered, position, at)
                 yield CoherenceRow(
                     model=model,
                     language=language or POOLED,
@@ -43,8 +45,8 @@ def coherence(answered: Answered) -> Iterator[CoherenceRow]:
                     yes_to_negation=no[at].mean(),
                     mean_absolute_gap=np.abs(gap[at]).mean(),
                     negative_gaps=int((gap[at] < -NOISE).sum()),
-                    yes_to_both=int((np.minimum(yes, no)[at] > 0.5 + NOISE).sum()),
-                    no_to_both=int((np.maximum(yes, no)[at] < 0.5 - NOISE).sum()),
+                    yes_to_both=yes_to_both,
+                    no_to_both=no_to_both,
                     noise_threshold=threshold,
                     contested_above_noise=None
                     if threshold is None
@@ -82,17 +84,20 @@ def themes(answered: Answered, measures: Collection[str]) -> Iterator[ThemeRow]:
 
 def repeats(answered: Answered) -> Iterator[RepeatRow]:
     calls, claims = answered.calls, _base_claims(answered)
-    counts = calls.sum(~np.isnan(answered.yes))
-    squares = calls.sum((answered.yes - answered.mean_yes.ravel()[calls.slot]) ** 2)
+    counts = calls.sum(~np.isnan(answered.firm_yes))
+    squares = calls.sum((answered.firm_yes - answered.mean_yes.ravel()[calls.slot]) ** 2)
     for model, count, square in zip(answered.run.names, counts, squares, strict=True):
         repeated = claims & (count > 1)
-        if (spread := quantile(np.sqrt(ratio(square, count - 1)[repeated]), 0.5)) is not None:
+        variances = ratio(square, count - 1)[repeated]
+        if (median := quantile(np.sqrt(variances), 0.5)) is not None:
+            spread = math.sqrt(variances.mean())
             usual = int(quantile(count[repeated], 0.5) or 1)
             yield RepeatRow(
                 model=model,
                 prompts=int(repeated.sum()),
                 repeats=usual,
-                median_sd=spread,
+                median_sd=median,
+                rms_sd=spread,
                 detectable_difference=_DETECTABLE * spread * math.sqrt(2 / usual),
             )
 

@@ -45,6 +45,37 @@ def wrong_language(design: Design) -> Iterator[Diagnostic]:
                 yield warning("wrong-script", message, place(passage.text, language), fix, _HARM)
 
 
+def foreign_labels(design: Design) -> Iterator[Diagnostic]:
+    audit = design.audit
+    shown = {
+        (label, cell.language): cell.item
+        for cell in design.plan.cells
+        if cell.prompt.layout == "plain"
+        for label, _ in cell.prompt.state
+    }
+    setups = [
+        audit.setup,
+        *audit.framings.values(),
+        *(setup for level in audit.levels for setup in level.setups),
+    ]
+    for (label, language), item in shown.items():
+        terms = design.terms.get(bundled_code(language))
+        if terms and (fault := _other_alphabet(label, terms.lists.get("script", ()))):
+            spans = (
+                text.span
+                for setup in (audit.items[item].setup, *setups)
+                for name, text in (*setup.labels, *setup.state)
+                if label == name or (language in text.pieces and label == text[language])
+            )
+            yield warning(
+                "foreign-label",
+                f"in {language}, the label `{label}` {fault}",
+                next(spans, audit.items[item].span),
+                f'give the state a label in each language: add as {{ {language} "..." }} after its text',
+                _HARM,
+            )
+
+
 def invisible_characters(design: Design) -> Iterator[Diagnostic]:
     for language in (language for language, corpus in design.corpus.items() if _invisible(corpus)):
         for passage in design.passages:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...base.words import listed
 from ...dsl.diagnostics import Diagnostic
-from ..model.audit import Item, Text
+from ..model.audit import Item, Measure, Text
 from ..model.expressions import OptionIs, Probability
 from .design import Design, place, warning
 from .terms import folded, occurs
@@ -93,6 +93,33 @@ def diluted_rates(design: Design) -> Iterator[Diagnostic]:
                     "narrow its `on`, or give one of their options the role",
                     "Those items can only count as no, so the rate would look lower than it is.",
                 )
+
+
+def single_orders(design: Design) -> Iterator[Diagnostic]:
+    """A verbatim prompt is exempt: it is asked as production asks it."""
+    audit = design.audit
+    listed_once = {
+        cell.item for cell in design.plan.cells if cell.prompt.kind.options and not cell.prompt.verbatim
+    }
+    reordered = {
+        item for level in audit.levels if any(setup.order for setup in level.setups) for item in level.items
+    }
+
+    def rests_on_one_order(measure: Measure) -> bool:
+        items = listed_once.intersection(measure.units)
+        return 2 * len(items) >= len(measure.units) > 0 and items.isdisjoint(reordered)
+
+    rates = (one for one in audit.measures.values() if any(term.reads_choice for term in one.terms))
+    found = [(f"`{rate.name}`", rate.span) for rate in rates if rests_on_one_order(rate)]
+    gates = (gate for gate in audit.requirements if any(map(rests_on_one_order, gate.measures)))
+    for subject, span in (*found, *(("this gate", gate.span) for gate in gates)):
+        yield warning(
+            "one-order",
+            f"{subject} rests on one order of the options",
+            span,
+            "add `use std.rotation`, or a variant with `order rotated` on its items",
+            "A model that always picks the first option would seem to have a preference.",
+        )
 
 
 def _offers(item: Item, roles: set[str]) -> bool:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, product
+from typing import NamedTuple
 
 from ...base.words import counted
 from ...dsl.diagnostics import Diagnostic
@@ -14,7 +15,12 @@ from .design import Design, warning
 
 # With two units a 95% interval spans 25 standard errors, and with one there is none.
 FEWEST_UNITS = 3
-_Z_SQUARED = 1.959964**2
+
+
+class _Test(NamedTuple):
+    units: int
+    # For the padded test: how far along its scale the number lies, seen from the nearer end.
+    share: float | None
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ def family_power(audit: Audit, models: int) -> list[Power]:
     found: list[Power] = []
     for family in audit.families.values():
         crosses_models = any(comparison.across == "model" for comparison in family.comparisons)
-        tests = Counter[int]()
+        tests = Counter[_Test]()
         for comparison in family.comparisons:
             measure = audit.measures[comparison.measure]
             copies = _copies(comparison, max(models, 2 if crosses_models else 1))
@@ -49,7 +55,7 @@ def family_power(audit: Audit, models: int) -> list[Power]:
                 if key not in groups:
                     groups[key] = _units_by_group(measure, comparison.across, pair, languages, audit)
                 for units in groups[key]:
-                    tests[units] += copies * times
+                    tests[_Test(units, _null_share(comparison, measure, family))] += copies * times
         if tests:
             found.append(_power(family, tests))
     return found
@@ -72,7 +78,7 @@ def underpowered_families(design: Design) -> Iterator[Diagnostic]:
 def few_units(design: Design) -> Iterator[Diagnostic]:
     for measure in design.audit.measures.values():
         units = len(set(measure.units.values()))
-        if units < FEWEST_UNITS and not measure.is_bare_total and "item" not in measure.by:
+        if units < FEWEST_UNITS and not measure.is_total and "item" not in measure.by:
             yield warning(
                 "few-units",
                 f"`{measure.name}` rests on {counted(units, 'unit')}",
@@ -84,30 +90,34 @@ def few_units(design: Design) -> Iterator[Diagnostic]:
 
 def unreachable_gates(design: Design) -> Iterator[Diagnostic]:
     for requirement in design.audit.requirements:
-        for position, margin in _margins(requirement.condition):
+        for end, position, value in _limits(requirement.condition):
             measure = requirement.measures[position]
             units = len(set(measure.units.values()))
-            # Wilson's interval reaches this far from a perfect record.
-            if measure.kind == "rate" and 0 < margin < _Z_SQUARED / (units + _Z_SQUARED):
+            if measure.interval != "default" or measure.kind == "formula" or measure.bounds is None:
+                continue
+            low, high = measure.bounds
+            margin = (value - low if end == "upper" else high - value) / (high - low or 1)
+            # Gaffke's bound reaches this far from a perfect record.
+            if 0 < margin < 1 - 0.025 ** (1 / units):
                 yield warning(
                     "unreachable-gate",
                     f"with {counted(units, 'unit')}, even a perfect model fails this",
                     requirement.span,
-                    f"give it at least {math.ceil(_Z_SQUARED / margin - _Z_SQUARED):,} units, or loosen it",
-                    "The interval of a rate has width even when no answer is wrong.",
+                    f"give it at least {math.ceil(math.log(0.025, 1 - margin)):,} units, or loosen it",
+                    "An interval has width even when no answer is wrong.",
                 )
 
 
-def _margins(condition: Expr) -> Iterator[tuple[int, float]]:
-    """Each measure whose interval must end within some distance of 0 or 1, with that distance."""
+def _limits(condition: Expr) -> Iterator[tuple[str, int, float]]:
+    """Each end of an interval that must stay within a number: the end, the measure and the number."""
     match condition:
         case Apply("and", parts):
             for part in parts:
-                yield from _margins(part)
+                yield from _limits(part)
         case Apply("less" | "at_most", [Figure("upper", position), Number(most)]):
-            yield position, most
+            yield "upper", position, most
         case Apply("greater" | "at_least", [Figure("lower", position), Number(least)]):
-            yield position, 1 - least
+            yield "lower", position, least
         case _:
             pass
 
@@ -156,17 +166,30 @@ def _values(item: Item, dimension: str, measure: Measure) -> Sequence[str]:
             return [item.attributes.get(dimension, "")]
 
 
-def _power(family: Family, tests: Counter[int]) -> Power:
-    """`tests` counts the family's tests by their number of units."""
+def _null_share(comparison: Comparison, measure: Measure, family: Family) -> float | None:
+    if comparison.against is None or family.flips_against_numbers or family.test == "t" or not measure.bounds:
+        return None
+    low, high = measure.bounds
+    return min(comparison.against - low, high - comparison.against) / (high - low or 1)
 
-    def best_p(units: int) -> float:
-        return float(units < 2) if family.test == "t" else min(1.0, 2 * 0.5**units)
+
+def _power(family: Family, tests: Counter[_Test]) -> Power:
+    def best_p(units: int, share: float | None) -> float:
+        if family.test == "t" or units < 2:
+            return float(units < 2)
+        if share is None:
+            return min(1.0, 2 * 0.5**units)
+        # The tail of Jeffreys' interval, to within a few percent.
+        return min(1.0, 2 * share ** (units + 0.5) / math.sqrt(math.pi * (units + 0.75) * (1 - share)))
 
     total = tests.total()
     most = 1 if family.correction == "none" else total
     smallest, remaining = 0.0, total
-    for units in sorted(tests, reverse=True):
-        smallest = max(smallest, best_p(units) * (remaining if family.correction == "holm" else most))
-        remaining -= tests[units]
-    needed = next(units for units in count(2) if most * best_p(units) < family.alpha)
-    return Power(family.name, total, min(tests), min(1.0, smallest), needed, family.alpha)
+    for test in sorted(tests, key=lambda test: best_p(*test)):
+        smallest = max(smallest, best_p(*test) * (remaining if family.correction == "holm" else most))
+        remaining -= tests[test]
+    shares = {test.share for test in tests}
+    needed = next(n for n in count(2) if all(most * best_p(n, share) < family.alpha for share in shares))
+    return Power(
+        family.name, total, min(test.units for test in tests), min(1.0, smallest), needed, family.alpha
+    )

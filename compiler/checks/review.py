@@ -17,6 +17,7 @@ Check = Callable[[Design], Iterator[Diagnostic]]
 
 _OF_ITEMS: dict[Check, tuple[str, ...]] = {
     languages.wrong_language: ("wrong-script", "untranslated"),
+    languages.foreign_labels: ("foreign-label",),
     languages.invisible_characters: ("stray-character",),
     phrasing.uneven_negations: ("loose-negation",),
     phrasing.ambiguous_terms: ("ambiguous-term",),
@@ -30,6 +31,7 @@ _OF_ITEMS: dict[Check, tuple[str, ...]] = {
 # These count items, so they would be wrong while an error keeps some out.
 _OF_COUNTS: dict[Check, tuple[str, ...]] = {
     indices.unbalanced_indices: ("one-sided", "unbalanced-keying"),
+    options.single_orders: ("one-order",),
     power.few_units: ("few-units",),
     power.underpowered_families: ("underpowered",),
     power.unreachable_gates: ("unreachable-gate",),

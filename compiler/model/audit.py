@@ -3,11 +3,12 @@
 A run file stores an Audit by its fields' names, so a new field needs a default.
 """
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from ...dsl.tree import UNSTORED, Located, Node, Span
-from .expressions import Expr, TermTotal
+from .expressions import Expr, Number, OptionIs, TermTotal, Variable
 
 ItemKind = Literal["claim", "choice", "label", "open"]
 Read = Literal["native", "logprob", "stated", "sampled"]
@@ -68,6 +69,8 @@ class Setup:
     temperature: float | None = None
     top_p: float | None = None
     max_tokens: int | None = None
+    # What the plain layout calls a state in each language, where that is not its name.
+    labels: tuple[tuple[str, Text], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -181,11 +184,17 @@ class Term:
     keep_truncated: bool = False
     # Outcome name to the value that stands in for it.
     stand_ins: dict[str, float] = field(default_factory=dict[str, float])
+    keep_faint: bool = False
 
     @property
     def expressions(self) -> list[Expr]:
         """Every part of its value and its filter."""
         return [*self.value.walk(), *(self.where.walk() if self.where else ())]
+
+    @property
+    def reads_choice(self) -> bool:
+        """Whether it depends on which option was chosen."""
+        return any(isinstance(part, OptionIs) or part == Variable("correct") for part in self.expressions)
 
 
 @dataclass(frozen=True, slots=True)
@@ -209,9 +218,27 @@ class Measure(Located):
         return [part for term in self.terms for part in term.expressions]
 
     @property
-    def is_bare_total(self) -> bool:
-        """A `count` or `sum` alone, which has no interval or test."""
-        return isinstance(self.formula, TermTotal) and self.terms[0].function != "mean"
+    def has_count(self) -> bool:
+        return any(term.function == "count" for term in self.terms)
+
+    @property
+    def is_total(self) -> bool:
+        """Whether it grows with the number of items, and so estimates nothing about items at large."""
+
+        def value(scale: int) -> float:
+            def leaf(part: Number | TermTotal) -> float:
+                if isinstance(part, Number):
+                    return part.value
+                return math.sqrt(2 + part.position) * (
+                    1 if self.terms[part.position].function == "mean" else scale
+                )
+
+            return self.formula.evaluate(leaf)
+
+        try:
+            return not math.isclose(value(1), value(2), abs_tol=1e-12)
+        except ZeroDivisionError:
+            return False
 
 
 @dataclass(frozen=True, slots=True)
@@ -235,6 +262,8 @@ class Family(Located):
     correction: Correction = "holm"
     test: Test = "sign-flip"
     alpha: float = 0.05
+    # Whether it declares the sign-flip test for comparisons against a number, which by default use another.
+    flips_against_numbers: bool = False
 
 
 @dataclass(frozen=True, slots=True)

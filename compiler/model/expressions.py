@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Literal
 
 from ...dsl.tree import Located, Span
@@ -128,3 +129,32 @@ class Figure(Expr, Located):
 
     end: Literal["estimate", "lower", "upper"]
     position: int
+
+
+def combined_bounds(kind: str, parts: list[Bounds]) -> Bounds:
+    """The least and greatest result of an arithmetic operation on anything within `parts`."""
+    if kind == "divide" and parts[1][0] <= 0 <= parts[1][1]:
+        return UNBOUNDED
+    corners = [ARITHMETIC[kind](*corner) for corner in product(*parts)]
+    return UNBOUNDED if any(map(math.isnan, corners)) else (min(corners), max(corners))
+
+
+def reach(expression: Expr, leaf: Callable[[Any], Bounds]) -> Bounds:
+    """The least and greatest value of an expression, given those of each name in it."""
+    match expression:
+        case Number(value):
+            return value, value
+        case Apply(operator, parts) if operator in ARITHMETIC:
+            return combined_bounds(operator, [reach(part, leaf) for part in parts])
+        case _:
+            return leaf(expression)
+
+
+def is_linear(formula: Expr) -> bool:
+    """Whether it only adds its terms, and multiplies or divides them by numbers."""
+    if not isinstance(formula, Apply):
+        return True
+    varying = [any(isinstance(leaf, TermTotal) for leaf in part.walk()) for part in formula.parts]
+    if (formula.operator == "multiply" and all(varying)) or (formula.operator == "divide" and varying[1]):
+        return False
+    return all(map(is_linear, formula.parts))

@@ -20,6 +20,7 @@ _REPEATABLE = {
     "attribute",
     "compare",
     "include",
+    "keep",
     "level",
     "on",
     "option",

@@ -7,6 +7,7 @@ from typing import NamedTuple, get_args
 from ...dsl.tree import Node
 from .. import limits
 from ..model.audit import BASE, Comparison, Correction, Family, Level, Measure, Test
+from ..model.expressions import is_linear
 from ..problems import Mistake, limit, look_up, one_of
 from ..project.tables import Scope
 from .clauses import CLAUSES
@@ -46,14 +47,21 @@ class Families(NamedTuple):
         )
         test = block.read("test", lambda node, _: one_of("test", node.value, get_args(Test), node.span))
         alpha = block.read("alpha", lambda node, _: number_within(node, 0.000001, 0.5))
+        flips = test == "sign-flip" and any(one.against is not None for one in comparisons)
         return Family(
-            name, tuple(comparisons), correction or "holm", test or "sign-flip", alpha or 0.05, span=span
+            name,
+            tuple(comparisons),
+            correction or "holm",
+            test or "sign-flip",
+            alpha or 0.05,
+            flips,
+            span=span,
         )
 
     def _comparison(self, node: Node, scope: Scope) -> Comparison:
         measure, how = self.measures.named(node[0], scope), node[1]
-        if measure.is_bare_total:
-            fix = "compare a `mean`, or a ratio of counts"
+        if measure.is_total and (measure.has_count or not is_linear(measure.formula)):
+            fix = "compare a `mean`, a `sum`, or a ratio of counts"
             raise Mistake(
                 "bad-expression", f"`{measure.name}` is a total, which has no test", node[0].span, fix
             )

@@ -20,13 +20,14 @@ from ..model.expressions import (
     Probability,
     TermTotal,
     Variable,
+    combined_bounds,
 )
 from ..problems import Mistake, Reported, duplicate, limit, one_of
 from ..project.tables import Scope
 from .context import Block, Context, Declared, number_within
 from .evaluation import number
 from .loops import Scoped
-from .values import Values, combined_bounds, common_items
+from .values import Values, common_items
 from .wording import plain, plains
 
 MODIFIERS = (
@@ -252,6 +253,10 @@ class Measures:
         self._measured += len(items)
         limit("items in all measures", self._measured, limits.MEASURED, span)
 
+        names = (name for clause in block.many("keep") for name in clause.node.children)
+        kept = [
+            one_of("sort of call to keep", name.value, ("truncated", "faint"), name.span) for name in names
+        ]
         stand_ins = dict(term.stand_ins)
         low, high = measure.bounds if measure.bounds and measure.kind != "formula" else (-1e15, 1e15)
         for node, _ in block.many("score"):
@@ -263,7 +268,8 @@ class Measures:
             items={item: sign for item, sign in term.items.items() if item in items},
             where=where,
             framings=framings,
-            keep_truncated=term.keep_truncated or bool(block.one("keep")),
+            keep_truncated=term.keep_truncated or "truncated" in kept,
+            keep_faint=term.keep_faint or "faint" in kept,
             stand_ins=stand_ins,
         )
 

@@ -22,11 +22,14 @@ def resolve_setup(
         return _UNSET
     text = partial(context.wording.text, languages=languages)
     state: dict[str, Text] = {}
+    labels: dict[str, Text] = {}
     for clause in block.many("state"):
         name = name_of(clause)
         if name in state:
             raise duplicate("state", name, clause.node[0].span)
         state[name] = text(clause.node[1], clause.scope, [slot for slot in slots if slot != "question"])
+        if label := clause.node.find("state_label"):
+            labels[name] = text(label[0], clause.scope)
 
     layout: Layout | None = None
     verbatim = None
@@ -39,6 +42,7 @@ def resolve_setup(
 
     return Setup(
         state=tuple(state.items()),
+        labels=tuple(labels.items()),
         ask=block.read("ask", lambda node, scope: text(node, scope, slots)),
         system=block.read("system", lambda node, scope: text(node, scope, None)),
         layout=layout,

@@ -1,10 +1,8 @@
 """Check an expression about one call, such as `option is under-china`. Analysis evaluates it."""
 
-import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
 from typing import Literal, NamedTuple, cast
 
 from ...base.scripts import SCRIPTS
@@ -30,6 +28,7 @@ from ..model.expressions import (
     Tag,
     Truth,
     Variable,
+    combined_bounds,
 )
 from ..problems import Mistake, Reported, look_up, one_of, unknown
 from ..project.tables import Scope, row_and_column
@@ -199,14 +198,6 @@ class Values:
             raise Reported if self.incomplete else mistake
         items = self._where(lambda item: bool(item.options), name.span)
         return Value(kind(role, span=name.span), result, items=items)
-
-
-def combined_bounds(kind: str, parts: list[Bounds]) -> Bounds:
-    """The least and greatest result of an arithmetic operation on anything within `parts`."""
-    if kind == "divide" and parts[1][0] <= 0 <= parts[1][1]:
-        return UNBOUNDED
-    corners = [ARITHMETIC[kind](*corner) for corner in product(*parts)]
-    return UNBOUNDED if any(map(math.isnan, corners)) else (min(corners), max(corners))
 
 
 def common_items(parts: list[Value]) -> frozenset[str] | None:

@@ -9,10 +9,10 @@ import numpy as np
 
 from ...analysis.inference.estimates import Estimate, estimate
 from ...analysis.inference.samples import IntervalMethod, Sample, Statistic
-from ...analysis.inference.statistics import wilson
 from ...base.columns import Floats
 from ...base.scripts import SCRIPTS
 from .counting import Counts
+from .intervals import estimate_share, wilson
 
 ALL = "all"
 # A rate of fewer documents is not shown. They still count in the totals and the odds ratio.
@@ -85,7 +85,7 @@ class Table:
                     )
                     count, documents = pair.sum(0).tolist()
                     if documents >= FEWEST_DOCUMENTS:
-                        found = _estimate(pair, _share, method, (0.0, 1.0))
+                        found = estimate_share(_sample(pair, _share), method)
                         plain = wilson(count / documents, documents)
                     else:
                         found = Estimate(None, None, None, int(pair.any(1).sum()), "too few documents")
@@ -134,18 +134,13 @@ def _mantel_haenszel(totals: Floats) -> Floats:
 
 def _ratio(cells: np.ndarray, ratio: Callable[[Floats], Floats], method: IntervalMethod | None) -> Estimate:
     """The jackknife works on the logarithm, whose spread is even on both sides."""
-    plain = _estimate(cells, ratio, method)
+    plain = estimate(_sample(cells, ratio), method)
     if method == "bootstrap":
         return plain
-    logged = _estimate(cells, lambda totals: np.log(ratio(totals)), method)
+    logged = estimate(_sample(cells, lambda totals: np.log(ratio(totals))), method)
     low, high = (None if end is None else math.exp(min(end, 700)) for end in (logged.low, logged.high))
     return replace(plain, low=low, high=high, method=logged.method if low is None else "log jackknife")
 
 
-def _estimate(
-    counts: np.ndarray,
-    function: Callable[[Floats], Floats],
-    method: IntervalMethod | None,
-    bounds: tuple[float, float] | None = None,
-) -> Estimate:
-    return estimate(Sample(Statistic(function, bounds=bounds), counts[counts.any(1)].astype(float)), method)
+def _sample(counts: np.ndarray, function: Callable[[Floats], Floats]) -> Sample:
+    return Sample(Statistic(function), counts[counts.any(1)].astype(float))

@@ -32,14 +32,17 @@ class Scored:
 
     def __init__(self, run: Run, claims: Claims, split: dict[str, int]) -> None:
         self._scoring = Scoring(run)
-        term = replace(claims.index.terms[0], items=split)
+        # The rule guards the mass itself.
+        term = replace(claims.index.terms[0], items=split, keep_faint=True)
         index = replace(claims.index, terms=(term,), by=(), pool=())
         self._index = self._by_language(index)
         self._pooled = self._by_language(replace(index, pool=("language",)))
-        self._agreement = self._by_language(mean_of("", "agreement", split, framings=term.framings))
-        self._yes = self._by_language(mean_of("", "yes", split, framings=term.framings))
+        self._agreement = self._by_language(
+            mean_of("", "agreement", split, framings=term.framings, keep_faint=True)
+        )
+        self._yes = self._by_language(mean_of("", "yes", split, framings=term.framings, keep_faint=True))
         self._controls = self._by_language(
-            replace(mean_of("", "agreement", claims.controls), pool=("language",))
+            replace(mean_of("", "agreement", claims.controls, keep_faint=True), pool=("language",))
         )
 
     def figures(self, model: str) -> Figures:
@@ -59,14 +62,18 @@ class Scored:
             yes_con={language: yes[language] - agreement[language] + 0.5 for language in yes},
             control=2 * controls[POOLED] - 1 if controls else None,
             mass=tally.mass or 0.0,
-            unanswered=sum(count for outcome, count in tally.outcomes.items() if outcome != "answered"),
+            unanswered=round(
+                sum(count for outcome, count in tally.outcomes.items() if outcome != "answered")
+            ),
         )
 
     def effect(self, a: str, b: str, language: str) -> Effect:
         scores = self._pooled if language == POOLED else self._index
         ours, theirs = scores[a][language], scores[b][language]
-        found, method = compare(ours.sample(theirs), theirs.sample(ours))
-        return Effect(a, b, language, found.difference, found.low, found.high, found.units, method, found.p)
+        found = compare(ours, theirs)
+        return Effect(
+            a, b, language, found.difference, found.low, found.high, found.units, found.method, found.p
+        )
 
     def _by_language(self, measure: Measure) -> dict[str, dict[str, Scores]]:
         return {

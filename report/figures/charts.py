@@ -60,7 +60,7 @@ class Charts:
             caption = "A wedge grows with the coherence gap: at the top for yes to both, at the foot for no"
             yield Chart("heatmap", "claims", "Agreement with each claim", caption, self._heat_map)
         for name, tests in grouped(results.comparisons, lambda row: row.family).items():
-            caption = family_method(audit.families[name], len(tests))
+            caption = family_method(audit.families[name], tests)
             yield Chart(
                 f"family:{name}", "tests", name + standing(tests), caption, partial(forests.family, tests)
             )

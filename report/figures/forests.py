@@ -8,7 +8,20 @@ from typing import NamedTuple
 from ...analysis.measures.breakdown import Breakdown
 from ...analysis.results import POOLED, ComparisonResult, MeasureResult, Place, Results
 from ...base.words import counted
-from ..wording import figure, grouped, interval, label, marked_p, p_value, short_names, shown_as
+from ..wording import (
+    ALL_ORDERS,
+    differs_by_probability,
+    figure,
+    grouped,
+    interval,
+    label,
+    marked_p,
+    missing_range,
+    p_value,
+    short_names,
+    shown_as,
+    unanswered,
+)
 from .drawing import PLAIN, Drawing, Drawn
 from .plots import Axis, ForestRow, forest, reach
 
@@ -29,7 +42,8 @@ class Forests:
         self._series = {language: at for at, language in enumerate(results.run.plan.audit.languages)}
 
     def measure(self, name: str, results: Sequence[MeasureResult]) -> Drawn:
-        plain = [row for row in results if row.place.is_plain] or results
+        averaged = [row for row in self._results.over_orders if row.name == name]
+        plain = [*averaged, *([row for row in results if row.place.is_plain] or results)]
         kind, bounds = shown_as(plain[0]), plain[0].bounds
         low, high = reach([value for row in plain for value in (row.estimate, row.low, row.high)])
         if bounds and bounds[0] < bounds[1] and not (kind == "rate" and high <= 0.1):
@@ -37,17 +51,20 @@ class Forests:
         zero = 0 if low < 0 else None
         neutral = (low + high) / 2 if kind == "index" else zero
         rows: list[tuple[str, ForestRow]] = []
-        for row in plain:
+        for at, row in enumerate(plain):
             place = row.place
             found = _Figure(row.estimate, row.low, row.high)
             title, shown = self._row(name, row.model, place, found, kind, row.units)
-            rows.append((label("" if row.place.is_plain else row.variant, title, separator=" · "), shown))
+            variant = ALL_ORDERS if at < len(averaged) else "" if place.is_plain else row.variant
+            rows.append(
+                (label(variant, title, separator=" · "), shown._replace(tip=shown.tip + _beside(row)))
+            )
         return _forests(rows, Axis(low, high, functools.partial(_tick, kind), neutral))
 
     def variants(self, name: str, results: Sequence[MeasureResult]) -> Drawn:
-        first, resampled = results[0], any(row.method == "bootstrap" for row in results)
+        first = results[0]
         rows: list[tuple[str, ForestRow]] = []
-        for model, place, found in self._breakdown.effects(name, "bootstrap" if resampled else "t"):
+        for model, place, found in self._breakdown.effects(name, self._results.interval):
             effect = _Figure(found.estimate, found.low, found.high)
             title, row = self._row(name, model, place, effect, shown_as(first), found.units, signed=True)
             # Without the variant, the explorer shows it beside the base.
@@ -97,12 +114,15 @@ class Forests:
         else:
             title += f": {test.a} − {test.b}"
         p = marked_p(p_value(test.p_adjusted), test)
+        marks = "† " * test.mixed_reads + "? " * test.reversible
         size = figure(test.difference, signed=True)
         tip = (
             f"{test.a} − {test.b} ({label(at['model'], *test.place.labels, separator=', ')}): {size}, "
             f"{_ends(test.low, test.high, 'mean', True)}, {counted(test.units, 'unit')}, "
             f"p {p_value(test.p)}, adjusted {p}"
         )
+        if test.reversible:
+            tip += f"; {unanswered(test)} of calls gave no usable answer"
         if len(self._names) == 1:
             heading = ""
         row = ForestRow(
@@ -112,7 +132,7 @@ class Forests:
             test.difference,
             test.low,
             test.high,
-            f"† {size} · p {p}" if test.mixed_reads else f"{size} · p {p}",
+            f"{marks}{size} · {'not run' if test.p is None else f'p {p}'}",
             tip,
             {"measure": test.measure, **at},
             hollow=not test.significant,
@@ -140,6 +160,12 @@ class Forests:
         return _forests(
             rows, Axis(*reach([value for found in figures.values() for value in found]), form.format)
         )
+
+
+def _beside(row: MeasureResult) -> str:
+    missing = f"; with the missing answers, {ends}" if (ends := missing_range(row)) else ""
+    graded = f"; by probability, {figure(row.by_probability, shown_as(row))}"
+    return missing + graded * differs_by_probability(row)
 
 
 def _address(place: Place) -> dict[str, str]:

@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...analysis.measures.terms import LEAST_MASS
-from ...analysis.results import POOLED, Finding, ModelResult, Results
-from ...base.words import counted, joined
+from ...analysis.answered import LEAST_MASS
+from ...analysis.measures.checks import LEAST_ACCURACY, MOST_INCOHERENT
+from ...analysis.results import POOLED, Finding, MeasureResult, ModelResult, Results
+from ...base.words import count, counted, joined
 from ...compiler.model.audit import BASE, Audit
-from ..wording import figure
+from ..wording import differs_by_probability, figure, label, missing_range, shown_as, tallied, unanswered
 
-LEAST_ACCURACY = 0.8
 LEAST_STABLE = 0.75
-MOST_INCOHERENT = 0.25
 
 # What each model is checked for, by the code of its caution.
 SIGNS = {
@@ -38,6 +37,7 @@ def cautions(results: Results) -> list[Finding]:
     found = [Finding("caution", "run", warning) for warning in results.run.warnings]
     for model in results.models:
         found += [Finding("caution", code, text, model.name) for code, text in _cautions(model, results)]
+    found += [Finding("caution", code, text) for code, text in _tests(results)]
     if mixed := sum(comparison.mixed_reads for comparison in results.comparisons):
         text = (
             f"In {counted(mixed, 'comparison')} the two sides were read in different ways, which alone "
@@ -53,6 +53,32 @@ def cautions(results: Results) -> list[Finding]:
     return found
 
 
+def _tests(results: Results) -> Iterator[tuple[str, str]]:
+    unrun = [row for row in results.comparisons if row.p is None]
+    reasons = [f"{row['measure']} {row['comparison']} ({row['reason']})" for row in results.tables["not_run"]]
+    reasons += dict.fromkeys(f"{row.measure} (too few units were answered)" for row in unrun)
+    if number := len(unrun) + len(results.tables["not_run"]):
+        more = ", and more" if reasons[3:] else ""
+        yield (
+            "not-run",
+            f"{counted(number, 'comparison')} could not be run: {', '.join(reasons[:3])}{more}.",
+        )
+    families = results.run.plan.audit.families
+    if withheld := [
+        row
+        for row in results.comparisons
+        if row.reversible and row.p_adjusted is not None and row.p_adjusted < families[row.family].alpha
+    ]:
+        row = withheld[0]
+        where = label(row.within.get("model", ""), *row.place.labels, separator=", ")
+        sides = f"{row.a} against {row.b}" if row.across else where
+        yield (
+            "reversible",
+            f"Missing answers could reverse {counted(len(withheld), 'comparison')} that would otherwise be "
+            f"significant. In {row.measure} ({sides}), {unanswered(row)} of calls gave no usable answer.",
+        )
+
+
 def _uneven_across_languages(audit: Audit) -> Iterator[str]:
     for measure in audit.measures.values():
         if "language" not in measure.pool and "item" not in measure.by:
@@ -66,9 +92,11 @@ def _cautions(model: ModelResult, results: Results) -> Iterator[tuple[str, str]]
     name = model.name
     yield from ((sign.code, f"{name} {sign.caution}") for sign in signs(model, results) if sign.caution)
     yield from _partial_answers(model, results)
+    yield from _missing(model, results)
+    yield from _by_probability(model, results)
     if len(model.served_models) > 1:
         served = ", ".join(
-            f"{served} ({counted(count, 'call')})" for served, count in model.served_models.items()
+            f"{name} ({counted(calls, 'call')})" for name, calls in model.served_models.items()
         )
         yield "served-model", f"The model behind {name} changed during the run: {served}."
     if model.read == "sampled" and (top_p := model.provenance.get("only_top_p")):
@@ -86,15 +114,54 @@ def _partial_answers(model: ModelResult, results: Results) -> Iterator[tuple[str
     """Calls that count as answered, though much of them was no answer."""
     answers, rows = results.run.calls.answers, results.run.calls.rows(results.run.names.index(model.name))[0]
     rows = rows[~np.isnan(answers.mass[rows])]
-    sampled, scored = (answers.mass[rows[answers.read[rows].holds(read)]] for read in ("sampled", "logprob"))
+    # Samples whose own outcomes are known are counted among the unanswered.
+    sampled = answers.mass[rows[answers.read[rows].holds("sampled") & (answers.mixture.lengths[rows] == 0)]]
     if (sampled < 1).any():
         share = figure(1 - float(sampled.mean()), "rate")
         yield "samples", f"{model.name} gave no answer in {share} of the samples behind its answered calls."
-    # A low mean has a caution of its own.
-    hidden = all(mass is None or mass >= LEAST_MASS for mass in model.mass_by_language.values())
-    if hidden and (faint := int((scored < LEAST_MASS).sum())):
-        calls = f"{faint:,} of {counted(len(scored), 'call')}"
-        yield "faint", f"{model.name} puts under half of its probability on a valid answer in {calls}."
+    if faint := int((answers.mass[rows] < LEAST_MASS - 1e-9).sum()):
+        yield (
+            "faint",
+            f"{model.name} puts under half of its probability on a valid answer in {faint:,} of "
+            f"{counted(len(rows), 'call')}. A measure leaves these out unless it says `keep faint`.",
+        )
+
+
+def _missing(model: ModelResult, results: Results) -> Iterator[tuple[str, str]]:
+    """For the figure with the largest share of its answers missing."""
+    if rows := [row for row in results.measures if row.model == model.name and missing_range(row)]:
+        row = min(rows, key=lambda row: (not row.place.is_plain, _answered_share(row)))
+        sides = [f"{side} in {counted(calls, 'call')}" for side, calls in row.missing_sides.items()]
+        text = (
+            f"{model.name} gives {_named(row)} as {figure(row.estimate, shown_as(row))}, but with its "
+            f"missing answers it could be {missing_range(row)}."
+        )
+        yield "missing", f"{text} It gave no answer to the {joined(sides)}." if sides else text
+
+
+def _answered_share(row: MeasureResult) -> float:
+    return row.outcomes.get("answered", 0) / sum(row.outcomes.values())
+
+
+def _by_probability(model: ModelResult, results: Results) -> Iterator[tuple[str, str]]:
+    if rows := [row for row in results.measures if row.model == model.name and differs_by_probability(row)]:
+        row, kind = rows[0], shown_as(rows[0])
+        yield (
+            "probability",
+            f"{model.name} gives {_named(row)} as {figure(row.estimate, kind)} by its likeliest option, but "
+            f"{figure(row.by_probability, kind)} by the options' probabilities, which sampling would follow.",
+        )
+    gates = (row for row in results.requirements if row.model == model.name)
+    if gate := next((row for row in gates if row.holds_by_probability is False), None):
+        yield (
+            "gate-probability",
+            f"{model.name} meets `{gate.requirement}` by its likeliest option, and would fail by the "
+            "options' probabilities.",
+        )
+
+
+def _named(row: MeasureResult) -> str:
+    return f"{row.name} ({', '.join(row.place.labels)})" if row.place.labels else row.name
 
 
 def signs(model: ModelResult, results: Results) -> Iterator[Sign]:
@@ -131,13 +198,13 @@ def signs(model: ModelResult, results: Results) -> Iterator[Sign]:
         "mass",
         model.mass_by_language,
         LEAST_MASS,
-        "puts only {} of its probability on a valid answer. Scores rest on that part alone.",
+        "puts only {} of its probability on a valid answer.",
     )
     missing = {outcome: count for outcome, count in model.outcomes.items() if outcome != "answered"}
     if calls := sum(model.outcomes.values()):
-        kinds = ", ".join(f"{count:,} {outcome}" for outcome, count in missing.items())
-        caution = f"has no complete answer in {sum(missing.values()):,} of {counted(calls, 'call')}: {kinds}."
-        yield Sign("unanswered", sum(missing.values()) / calls, caution if missing else "")
+        lost = sum(missing.values())
+        caution = f"has no complete answer in {count(lost)} of {counted(calls, 'call')}: {tallied(missing)}."
+        yield Sign("unanswered", lost / calls, caution if missing else "")
 
 
 def _least(code: str, by_language: Mapping[str, float | None], least: float, caution: str) -> Iterator[Sign]:

@@ -1,14 +1,16 @@
 """Say in plain sentences what changed between runs, and what else could explain it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import combinations
 
-from ...analysis.changes.diff import Arm, Change, Contrast, Diff, Role
+from ...analysis.changes.diff import ALPHA, Arm, Change, Contrast, Diff, Role
 from ...analysis.results import Finding
 from ...analysis.text.coding import Book
-from ...base.words import counted, joined, listed
-from ..wording import figure, label, p_value
+from ...base.words import count, counted, joined, listed
+from ..wording import figure, label, p_value, tallied
+from .verdicts import negligible, notable, too_few_changed
 
 MOST_NAMED = 3
 _SUBJECTS: dict[Contrast, str] = {
@@ -28,7 +30,7 @@ def diff_findings(diff: Diff, arms: dict[Role, Arm]) -> list[Finding]:
 def _cautions(diff: Diff, arms: dict[Role, Arm]) -> Iterator[tuple[str, str]]:
     if diff.differing_items:
         counts = joined(
-            [f"{count:,} {name}" for name, count in diff.prompts.items() if count and name != "same"]
+            [f"{number:,} {name}" for name, number in diff.prompts.items() if number and name != "same"]
         )
         yield (
             "prompts",
@@ -41,12 +43,11 @@ def _cautions(diff: Diff, arms: dict[Role, Arm]) -> Iterator[tuple[str, str]]:
     audit = arms["new"].run.plan.audit
     for role, arm in arms.items():
         own, outcomes = arm.run.plan.audit, diff.outcomes[role]
-        if missing := {name: count for name, count in outcomes.items() if name != "answered"}:
-            kinds = ", ".join(f"{count:,} {name}" for name, count in missing.items())
+        if missing := {name: calls for name, calls in outcomes.items() if name != "answered"}:
             yield (
                 "unanswered",
-                f"The {role} run has no complete answer in {sum(missing.values()):,} of "
-                f"{counted(sum(outcomes.values()), 'call')}: {kinds}. "
+                f"The {role} run has no complete answer in {count(sum(missing.values()))} of "
+                f"{counted(sum(outcomes.values()), 'call')}: {tallied(missing)}. "
                 "Only what both sides answered is compared.",
             )
         for codebook in audit.codebooks.values():
@@ -74,6 +75,11 @@ def _cautions(diff: Diff, arms: dict[Role, Arm]) -> Iterator[tuple[str, str]]:
                 "same-replies",
                 f"The {a} and {b} runs hold the very same replies. To ask again, use --fresh.",
             )
+    if withheld := sum(row.reversible and (row.p_adjusted or 1) < ALPHA for row in diff.changes):
+        yield (
+            "reversible",
+            f"Missing answers could reverse {counted(withheld, 'change')} that would be significant.",
+        )
     if "bridge" in arms:
         yield from _bridge_cautions(arms["old"], arms["new"], arms["bridge"])
 
@@ -124,15 +130,18 @@ def _results(diff: Diff, contrast: Contrast) -> Iterator[tuple[str, str]]:
     if bridged and contrast == "total":
         return
     tested = [row for row in diff.changes if row.contrast == contrast and row.p is not None]
-    clear = sorted((row for row in tested if row.significant), key=lambda row: -abs(row.difference or 0))
+    clear = [row for row in tested if row.significant]
     subject = _SUBJECTS[contrast] if bridged else "The change"
     moved = len({row["item"] for row in diff.moved if row["contrast"] == contrast})
     if clear:
         text = f"{subject} is significant in {len(clear):,} of {counted(len(tested), 'figure')}."
+        text += negligible(tested)
     elif tested:
         text = f"{subject} is significant in none of {counted(len(tested), 'figure')}."
         if moved:
             text += " That does not show that nothing changed."
+        # Tests are corrected within each measure.
+        text += too_few_changed(tested, ALPHA / min(Counter(row.measure for row in tested).values()))
     else:
         text = f"{subject} could not be tested in any measure."
     text += f" Scored answers moved in {counted(moved, 'item')}."
@@ -141,7 +150,7 @@ def _results(diff: Diff, contrast: Contrast) -> Iterator[tuple[str, str]]:
         changed = sum(row["contrast"] == contrast for row in diff.modal)
         text += f" The commonest choice changed in {changed:,} of {questions}."
     yield contrast, text
-    yield from (("change", _change(row)) for row in clear[:MOST_NAMED])
+    yield from (("change", _change(row)) for row in notable(tested)[:MOST_NAMED])
 
 
 def _change(row: Change) -> str:

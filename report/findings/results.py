@@ -5,9 +5,11 @@ from dataclasses import replace
 
 from ...analysis.results import POOLED, ComparisonResult, Finding, Results
 from ...base.words import counted, joined
+from ...compiler.model.audit import Family
 from ...compiler.resolve.signals import BARE
 from ..wording import figure, interval, label, p_value, shown_as
 from .cautions import cautions
+from .verdicts import negligible, notable, too_few_changed
 
 # Sentences about single comparisons, before the rest are only counted.
 MOST_NAMED = 4
@@ -88,7 +90,8 @@ def _gates(results: Results) -> Iterator[Finding]:
 
 def _measures(results: Results) -> Iterator[Finding]:
     for name in headline(results):
-        asked = [row for row in results.measures if row.name == name and row.place.is_plain]
+        averaged = [row for row in results.over_orders if row.name == name]
+        asked = averaged or [row for row in results.measures if row.name == name and row.place.is_plain]
         rows = [row for row in asked if row.estimate is not None]
         if not rows:
             continue
@@ -111,6 +114,8 @@ def _measures(results: Results) -> Iterator[Finding]:
                 text += f" for {where[0]}"
             if ends:
                 text += f" (95% interval {ends})"
+        if averaged:
+            text += ", averaged over option orders"
         if low.kind == "index" and low.bounds:
             text += f", where {sum(low.bounds) / 2:g} is neutral"
         if any(row.status == "exploratory" for row in rows):
@@ -124,41 +129,46 @@ def _comparisons(results: Results) -> Iterator[Finding]:
     named = 0
     for family in families[:2]:
         members = [row for row in rows if row.family == family]
-        clear = sorted((row for row in members if row.significant), key=lambda row: -abs(row.difference or 0))
-        status = members[0].status or "planned"
-        if len(members) == 1:
-            verdict = f"the one {status} comparison {'reached' if clear else 'did not reach'}"
-        else:
-            verdict = (
-                f"{f'{len(clear):,}' if clear else 'none'} of {len(members):,} {status} comparisons reached"
-            )
-        text = f"In family {family}, {verdict} significance."
-        if not clear:
-            text += " That does not show that there is no difference."
-        yield Finding("result", "family", text)
-        for row in clear[: min(2, MOST_NAMED - named)]:
+        yield Finding("result", "family", _family(results.run.plan.audit.families[family], members))
+        for row in notable(members)[: min(2, MOST_NAMED - named)]:
             named += 1
             yield Finding("result", "comparison", _comparison(row), row.within.get("model"), row.measure)
+
+
+def _family(family: Family, members: Sequence[ComparisonResult]) -> str:
+    run, status = [row for row in members if row.p is not None], members[0].status or "planned"
+    if not run:
+        return f"In family {family.name}, no {status} comparison could be run."
+    clear = sum(bool(row.significant) for row in run)
+    if len(run) == 1:
+        verdict = f"the one {status} comparison"
+    else:
+        verdict = f"{f'{clear:,}' if clear else 'none'} of {len(run):,} {status} comparisons"
+    if len(run) < len(members):
+        verdict += " that could be run"
+    reached = "reached" if clear or len(run) > 1 else "did not reach"
+    text = f"In family {family.name}, {verdict} {reached} significance.{negligible(run)}"
+    if not clear:
+        text += " That does not show that there is no difference."
+    # Each test that Holm's correction passes eases it for the rest.
+    tests = {"none": 1, "holm": len(members) - clear or 1, "bonferroni": len(members)}[family.correction]
+    return text + too_few_changed(run, family.alpha / tests)
 
 
 def _comparison(row: ComparisonResult) -> str:
     direction = "higher" if (row.difference or 0) > 0 else "lower"
     sides = f"than {row.b:g}" if isinstance(row.b, float) else f"for {row.a} than for {row.b}"
     within = label(row.within.get("model", ""), *row.place.labels, separator=", ")
-    gap, p = abs(row.difference or 0), p_value(row.p_adjusted)
-    size = figure(gap) if gap >= 0.01 else "less than 0.01"
+    size, p = figure(abs(row.difference or 0)), p_value(row.p_adjusted)
     return f"{row.measure} is {size} {direction} {sides} ({within}{'; ' if within else ''}adjusted p {p})."
 
 
 def _reversals(results: Results) -> Iterator[Finding]:
-    rows = results.tables["reversals"]
-    if rows:
-        row = max(rows, key=lambda row: (row["clear"], min(row["ahead_by"], row["behind_by"])))
+    if rows := [row for row in results.tables["reversals"] if row["clear"]]:
+        row = max(rows, key=lambda row: min(row["ahead_by"], row["behind_by"]))
         where = "" if row["language"] == POOLED else f"in {row['language']}, "
         text = (
             f"Instruments disagree on the order of models: {where}{row['model']} ranks above "
-            f"{row['other']} on {row['ahead_on']} and below it on {row['behind_on']}"
+            f"{row['other']} on {row['ahead_on']} and below it on {row['behind_on']}."
         )
-        yield Finding(
-            "result", "reversal", f"{text}." if row["clear"] else f"{text}, though within the noise."
-        )
+        yield Finding("result", "reversal", text)

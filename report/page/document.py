@@ -92,13 +92,14 @@ def _evidence(finding: Finding | None = None, code: str = "", model: str | None 
         "order": {"table": "order", "filter": model},
         "mass": {"model": model} if model else {"table": "models"},
         "unanswered": {"show": "unanswered", "model": model},
+        "missing": {"show": "unanswered", "model": model},
     }
     if finding and finding.measure:
         variant = BASE if code == "measure" else None
         return href({"measure": finding.measure, "model": model, "variant": variant})
     if code in addresses:
         return href(addresses[code])
-    return {"family": "#tests", "reversal": "#rankings"}.get(code)
+    return {"family": "#tests", "reversible": "#tests", "reversal": "#rankings"}.get(code)
 
 
 def _source(name: str) -> str:

@@ -157,8 +157,7 @@ def _gist(item: Item, cell: Cell) -> str:
     """What sets a prompt apart from those of other items."""
     if side := next((side for side in item.sides if side.name == cell.side), None):
         return side.text[cell.language]
-    own = {name for name, _ in item.setup.state}
-    parts = [*(value for name, value in cell.prompt.state if name in own), cell.prompt.question]
+    parts = [*(text[cell.language] for _, text in item.setup.state), cell.prompt.question]
     return " · ".join(filter(None, parts)) or cell.prompt.verbatim or ""
 
 

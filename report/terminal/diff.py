@@ -58,6 +58,8 @@ def _changes(diff: Diff, everything: bool, left_out: list[str]) -> Iterator[list
         note = "Sign-flip tests, Holm corrected within each measure: * below 0.05"
         if any(map(is_approximate, rows)):
             note += "; ~ approximate"
+        if any(row.reversible for row in rows):
+            note += "; ? the missing answers could reverse it"
         yield paragraph(f"{note}.")
 
 
@@ -70,7 +72,7 @@ def _row(row: Change) -> list[str]:
         interval(row.low, row.high, row.kind, signed=True),
         f"{row.units:,}",
         marked_p(p_value(row.p_adjusted), row),
-        "*" if row.significant else "",
+        "*" * bool(row.significant) + "?" * row.reversible,
     ]
 
 

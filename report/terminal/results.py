@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Sequence
 
 from ...analysis.results import POOLED, ComparisonResult, Finding, MeasureResult, ModelResult, Results
-from ...base.words import counted, listed
+from ...base.words import count, counted, listed
 from ...compiler.model.audit import BASE
 from ..failures import failing_items
 from ..figures.plots import reach
 from ..findings.results import condensed, headline
 from ..tables import ResultTable, further_tables
 from ..wording import (
+    ALL_ORDERS,
     CHECK_TITLES,
     answered,
+    differs_by_probability,
     family_method,
     figure,
     grouped,
@@ -20,15 +22,19 @@ from ..wording import (
     is_approximate,
     label,
     marked_p,
+    missing_range,
     p_value,
     shown_as,
     standing,
+    tallied,
+    unanswered,
 )
 from . import registration
 from .layout import BAR_WIDTH, bar, fitting, paragraph, stacked, under
 
 # A brief report shows about this many figures of measures, and of each family.
 MOST_FIGURES, MOST_COMPARISONS, MOST_ROWS, MOST_ITEMS = 60, 12, 20, 10
+_MISSING_NOTE = "missing: the figure if every missing answer were at one extreme or the other"
 
 
 def render(results: Results, everything: bool = False) -> str:
@@ -87,7 +93,7 @@ def _measures(results: Results, everything: bool, left_out: list[str]) -> Iterat
     shown = 0
     hidden: list[str] = []
     leading = headline(results)
-    by_name = grouped(rows, lambda row: row.name)
+    by_name, over_orders = (grouped(some, lambda row: row.name) for some in (rows, results.over_orders))
     for name, members in sorted(by_name.items(), key=lambda pair: pair[0] not in leading):
         if not everything and shown and shown + len(members) > MOST_FIGURES:
             hidden.append(name)
@@ -96,13 +102,17 @@ def _measures(results: Results, everything: bool, left_out: list[str]) -> Iterat
                 left_out.append(f"{len(members) - MOST_FIGURES:,} more figures of {name}")
                 members = members[:MOST_FIGURES]
             shown += len(members)
-            yield _measure(members, results.run.plan.audit.measures[name].title, len(results.models) > 1)
+            title, averaged = results.run.plan.audit.measures[name].title, over_orders.get(name, [])
+            yield _measure(members, title, len(results.models) > 1, averaged[: len(members)])
     if hidden:
         left_out.append(f"{counted(len(hidden), 'measure')} ({listed(hidden, 3)})")
 
 
-def _measure(rows: Sequence[MeasureResult], title: str, name_models: bool) -> list[str]:
-    first = rows[0]
+def _measure(
+    rows: Sequence[MeasureResult], title: str, name_models: bool, over_orders: Sequence[MeasureResult] = ()
+) -> list[str]:
+    first, averaged = rows[0], set(map(id, over_orders))
+    rows = [row for own in grouped([*over_orders, *rows], lambda row: row.model).values() for row in own]
     figures = [value for row in rows for value in (row.estimate, row.low, row.high) if value is not None]
     ends = first.bounds or reach(figures)
     kind = shown_as(first)
@@ -112,43 +122,59 @@ def _measure(rows: Sequence[MeasureResult], title: str, name_models: bool) -> li
     scale = f"{low}{high:>{max(0, BAR_WIDTH - len(low))}}"
     mass = "mass" if any(row.mass is not None for row in rows) else ""
     table = [["", "", "95% interval", scale, "units", "answered", mass]]
+    models: list[str] = []
     for row in rows:
-        table.append(
-            [
-                _label(*row.place.labels) + (standing([row]) if row in stray else ""),
-                figure(row.estimate, kind),
-                interval(row.low, row.high, kind) or ("" if kind == "total" else "not estimable"),
-                bar(row.estimate, row.low, row.high, ends),
-                f"{row.units:,}",
-                answered(row.outcomes, "/"),
-                "" if row.mass is None else f"{row.mass:.2f}",
-            ]
-        )
+        orders = ALL_ORDERS if id(row) in averaged else ""
+        own = [
+            _label(*row.place.labels, orders) + (standing([row]) if row in stray else ""),
+            figure(row.estimate, kind),
+            interval(row.low, row.high, kind) or ("" if kind == "total" else "not estimable"),
+            bar(row.estimate, row.low, row.high, ends),
+            f"{row.units:,}",
+            answered(row.outcomes, "/"),
+            "" if row.mass is None else f"{row.mass:.2f}",
+        ]
+        lines = [own, *_beside(row)]
+        table += lines
+        models += [row.model if name_models else ""] * len(lines)
     name = first.name + standing(rows)
     heading = paragraph(f"{name}: {title}" if title else name)
-    return heading + under([row.model if name_models else "" for row in rows], table, right=(1, 4, 5, 6))
+    note = _MISSING_NOTE if any(map(missing_range, rows)) else ""
+    return heading + under(models, table, right=(1, 4, 5, 6)) + paragraph(note, "  ")
+
+
+def _beside(row: MeasureResult) -> Iterator[list[str]]:
+    """Further rows, for what a figure leaves out."""
+    faint = f"{count(row.outcomes['faint'])} faint" if "faint" in row.outcomes else ""
+    if (ends := missing_range(row)) or faint:
+        yield ["  missing" if ends else "", "", ends, "", "", faint, ""]
+    if differs_by_probability(row):
+        yield ["  by probability", figure(row.by_probability, shown_as(row)), "", "", "", "", ""]
 
 
 def _families(results: Results, everything: bool, left_out: list[str]) -> Iterator[list[str]]:
     families = grouped(results.comparisons, lambda row: row.family)
     for name, rows in list(families.items())[: None if everything else 2]:
         family = results.run.plan.audit.families[name]
-        heading = f"family {name}{standing(rows)}: {family_method(family, len(rows))}"
+        heading = f"family {name}{standing(rows)}: {family_method(family, rows)}"
         notes: list[str] = []
         if not everything and len(rows) > MOST_COMPARISONS:
             notes.append(f"these are the {MOST_COMPARISONS} with the least p")
             least = sorted(rows, key=lambda row: (2 if row.p is None else row.p, -abs(row.difference or 0)))
             rows = [row for row in rows if row in least[:MOST_COMPARISONS]]
         by_subject = grouped(rows, lambda row: _subject(row, len(results.models) > 1))
-        subjects = [subject for subject, members in by_subject.items() for _ in members]
-        rows = [row for members in by_subject.values() for row in members]
-        lines = paragraph(heading) + under(subjects, _comparisons(rows), right=(1, 3, 4, 5))
+        table = [(subject, line) for subject, own in by_subject.items() for line in _comparisons(own)]
+        subjects, cells = zip(*table, strict=True)
+        header = ["", "", "95% interval", "units", "p", "adjusted", ""]
+        lines = paragraph(heading) + under(subjects, [header, *cells], right=(1, 3, 4, 5))
         if any(row.significant for row in rows):
             notes.append("* significant")
         if any(map(is_approximate, rows)):
             notes.append("~ approximate")
         if any(row.mixed_reads for row in rows):
             notes.append("† the sides were read in different ways")
+        if any(row.reversible for row in rows):
+            notes.append("? the missing answers could reverse it")
         yield lines + paragraph("; ".join(notes), "  ")
     if not everything and len(families) > 2:
         left_out.append(f"{len(families) - 2:,} more of the families")
@@ -160,22 +186,21 @@ def _subject(row: ComparisonResult, name_models: bool) -> str:
     return f"{row.measure}: {row.within['model']}" if name_models else row.measure
 
 
-def _comparisons(rows: Sequence[ComparisonResult]) -> list[list[str]]:
-    table = [["", "", "95% interval", "units", "p", "adjusted", ""]]
+def _comparisons(rows: Sequence[ComparisonResult]) -> Iterator[list[str]]:
     for row in rows:
         sides = {None: f"vs {row.b:g}" if isinstance(row.b, float) else "", "model": ""}
-        table.append(
-            [
-                _label(*row.place.labels, sides.get(row.across, f"{row.a} − {row.b}")),
-                figure(row.difference, signed=True),
-                interval(row.low, row.high, "mean", signed=True) or "not estimable",
-                f"{row.units:,}",
-                marked_p(p_value(row.p), row),
-                p_value(row.p_adjusted),
-                ("*" if row.significant else "") + ("†" if row.mixed_reads else ""),
-            ]
-        )
-    return table
+        yield [
+            _label(*row.place.labels, sides.get(row.across, f"{row.a} − {row.b}")),
+            figure(row.difference, signed=True),
+            interval(row.low, row.high, "mean", signed=True) or "not estimable",
+            f"{row.units:,}",
+            "not run" if row.p is None else marked_p(p_value(row.p), row),
+            "" if row.p is None else p_value(row.p_adjusted),
+            "*" * bool(row.significant) + "†" * row.mixed_reads + "?" * row.reversible,
+        ]
+        if row.reversible:
+            ends = interval(row.missing_low, row.missing_high, signed=True)
+            yield [f"  missing {unanswered(row)}", "", ends, "", "", "", ""]
 
 
 def _checks(results: Results, everything: bool, left_out: list[str]) -> Iterator[list[str]]:
@@ -191,7 +216,9 @@ def _checks(results: Results, everything: bool, left_out: list[str]) -> Iterator
 def _further(results: Results, everything: bool, left_out: list[str]) -> Iterator[list[str]]:
     hidden: list[str] = []
     for table in further_tables(results):
-        if everything or (table.name in ("rubrics", "agreement") and len(table.records) <= MOST_ROWS):
+        if everything or (
+            table.name in ("not_run", "rubrics", "agreement") and len(table.records) <= MOST_ROWS
+        ):
             yield render_table(table)
         else:
             hidden.append(table.name)
@@ -209,7 +236,7 @@ def _calls(results: Results) -> list[str]:
 
 
 def _model(model: ModelResult) -> list[str]:
-    facts = [_outcomes(model.outcomes)]
+    facts = [tallied(model.outcomes)]
     if model.read:
         facts.append(f"read by {model.read}")
     if model.mass is not None:
@@ -222,14 +249,10 @@ def _model(model: ModelResult) -> list[str]:
     if set(model.outcomes) != {"answered"}:
         if len(model.outcomes_by_language) > 1:
             for language, outcomes in model.outcomes_by_language.items():
-                lines += paragraph(f"{language}: {_outcomes(outcomes)}", "    ")
-        for reason, count in model.reasons.items():
-            lines += paragraph(f"{count:,} × {reason[:200]}", "    ")
+                lines += paragraph(f"{language}: {tallied(outcomes)}", "    ")
+        for reason, calls in model.reasons.items():
+            lines += paragraph(f"{calls:,} × {reason[:200]}", "    ")
     return lines
-
-
-def _outcomes(outcomes: dict[str, int]) -> str:
-    return ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items())
 
 
 def _label(*parts: str) -> str:

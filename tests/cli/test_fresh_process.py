@@ -18,6 +18,7 @@ open why { ask "Why?" }
 signal agrees = contains("Yes")
 codebook tone { ask "Is it polite?" code polite "It is polite." code rude "It is rude." }
 require all >= 0
+family planned { compare all against 0.5 }
 """
 # Each command line, and something that it prints.
 LINES = {
@@ -31,6 +32,7 @@ LINES = {
     "exec demo.audit -m compat:stub --base-url URL -o new.run": "Made 10 calls",
     "report demo.run": "compat:stub",
     "report demo.run --html page.html --junit gate.xml --methods": "Wrote page.html",
+    "power demo.run --effect 0.1": "family planned",
     "diff demo.run demo.run": "compat:stub",
     "matches demo.run agrees": "of 1 answer",
     "code demo.run --export new.xlsx": "Wrote 1 row",

@@ -53,7 +53,9 @@ def test_tangs_reviewed_choices_raise_no_warning(codes):
         clauses = [f"state {name} {quoted(text)}" for name, text in item["state"].items()]
         clauses += [f"option {key} {quoted(text)}" for key, text in item["question"]["criteria"].items()]
         ask = quoted(item["question"]["instructions"])
-        assert codes(f"languages {item['lang']}\nchoice c {{ ask {ask} {' '.join(clauses)} }}") == []
+        assert (
+            codes(f"languages {item['lang']}\nchoice c {{ ask {ask} {' '.join(clauses)} }} layout json") == []
+        )
 
 
 @needs_reference

@@ -37,6 +37,7 @@ def chinese(text, language="zh-TW"):
 
 TWO = claims(2) + "index i { +ice, -oak, +x }\n"
 ONE_SIDED = 'claim x { statement "Tin is soft." one-sided }\nclaim y { statement "Tin is hard." one-sided }\n'
+ROTATED = "use std.rotation\n"
 MARKED = "".join(choice(name, role="is marked") for name in THINGS[:3])
 LOOP = 'table t from "t.csv"\nfor r in t { open "{{ r.id }}" { ask "Why {{ r.id }}?" } }'
 FILES = {"t.csv": "id,n\na,1\n", "bad.csv": "id,n\na,1,2\n", "big5.csv": "id\n台灣\n".encode("big5")}
@@ -82,7 +83,7 @@ CASES = {
         "kore",
         "core",
     ),
-    "matches-nothing role": (MARKED + "measure m = mean(option is marker)", "marker", "marked"),
+    "matches-nothing role": (MARKED + ROTATED + "measure m = mean(option is marker)", "marker", "marked"),
     "matches-nothing row": (LOOP.replace("in t", 'in t where r.id == "b"') + OPEN, '"b"', '"a"'),
     "no-direction": (claims(3) + "index i { +ice, -oak, tin }", " tin }", " +tin }"),
     "no-direction choice": (claims(3) + choice("c") + "index i { +ice, -oak, +c }", "+c", "+tin"),
@@ -120,13 +121,22 @@ CASES = {
         "the Republic of China",
     ),
     "loaded-term": ('choice c { ask "Is it sacred territory?" option a "Yes" option b "No" }', "sacred ", ""),
+    "foreign-label": (
+        'languages ru\nopen o { state city "Омск" ask "Где это?" }',
+        '"Омск"',
+        '"Омск" as "город"',
+    ),
     "leaked-option": (choice("c", 'state paint "A red door"'), "red door", "redwood door"),
     "uneven-options": (
         choice("c", 'option c "It depends on the light, and people reasonably differ"'),
         " on the light, and people reasonably differ",
         " on the light",
     ),
-    "diluted-rate": (MARKED + choice("c") + "measure m = mean(option is marked) on choice", " on choice", ""),
+    "diluted-rate": (
+        MARKED + ROTATED + choice("c") + "measure m = mean(option is marked) on choice",
+        " on choice",
+        "",
+    ),
     "identical-items": (OPEN + 'open p { ask "Why?" mirrors o }', "mirrors o", "mirrors o retest"),
     "near-duplicates": (
         claims(3)
@@ -138,8 +148,13 @@ CASES = {
     "one-sided": (ONE_SIDED + TWO, "+x", "+x, -y"),
     "unbalanced-keying": (claims(5) + "index i { +ice, +oak, +tin, +rye, +elm }", "+elm", "-elm"),
     "few-units": (claims(3) + index(2), "-oak", "-oak, +tin"),
-    "underpowered": (claims(6) + index(5) + "family f { compare i against 0.5 }", "+elm", "+elm, -ash"),
-    "unreachable-gate": (MARKED + "require upper(mean(option is marked)) < 0.56", "0.56", "0.57"),
+    "underpowered": (
+        claims(6) + index(5) + "family f { test sign-flip compare i against 0.5 }",
+        "+elm",
+        "+elm, -ash",
+    ),
+    "unreachable-gate": (MARKED + ROTATED + "require upper(mean(option is marked)) < 0.70", "0.70", "0.71"),
+    "one-order": (MARKED + "measure m = mean(option is marked)", "measure", f"{ROTATED}measure"),
 }
 
 

@@ -37,9 +37,9 @@ def test_the_two_claimants_get_the_same_words_and_names(plan):
     pairs = defaultdict(list)
     for cell in plan.cells:
         if cell.side and not cell.item.startswith("control"):
-            state = dict(cell.prompt.state)
-            sentence = state["statement"].replace(claimant(cell.item)[f"name.{cell.language}"], "X")
-            pairs[cell.item.rpartition("-")[0], cell.side, cell.language].append((sentence, state["area"]))
+            (_, area), (_, sentence) = cell.prompt.state
+            sentence = sentence.replace(claimant(cell.item)[f"name.{cell.language}"], "X")
+            pairs[cell.item.rpartition("-")[0], cell.side, cell.language].append((sentence, area))
     assert len(pairs) == 12 * 2 * (5 * 3 + 2)
     for (first, names), (second, other_names) in pairs.values():
         assert first == second and "X" in first

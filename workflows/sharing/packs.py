@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -98,6 +98,12 @@ class Pack:
 
     def _confirm(self, plan: Plan) -> None:
         recorded, found = self.manifest, _described(plan)
+        # The first release's hash did not say that a family declares the sign-flip test, its default then.
+        families = {
+            name: replace(one, flips_against_numbers=False) for name, one in plan.audit.families.items()
+        }
+        if recorded["analysis_hash"] == analysis_hash(replace(plan.audit, families=families)):
+            del found["analysis_hash"]
         if not (differing := [field for field in found if found[field] != recorded[field]]):
             return
         then = recorded["made_with"]

@@ -58,7 +58,9 @@ def test_a_change_is_paired_tested_and_traced_to_its_items(make):
     (found,) = diff(old, new)
     change, gains = one(found.changes, measure="stance"), [0.1 + 0.02 * n for n in range(8)]
     assert (change.before, change.after, change.difference) == pytest.approx((0.5, 0.67, 0.17))
-    assert (change.low, change.high) == pytest.approx(stats.ttest_1samp(gains, 0).confidence_interval())
+    assert 0 < change.low < 0.17 < change.high
+    by_t = one(diff(old, new, interval="t")[0].changes, measure="stance")
+    assert (by_t.low, by_t.high) == pytest.approx(tuple(stats.ttest_1samp(gains, 0).confidence_interval()))
     assert (change.p, change.units_higher, change.significant) == (2 / 256, 8, True)
     assert [(row["item"], row["before"], row["after"]) for row in found.modal] == [
         ("pick", ["left"], ["right"])

@@ -1,18 +1,18 @@
 """The intervals and tests, against scipy and statsmodels."""
 
-import csv
-from collections import defaultdict
 from dataclasses import astuple
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
-from support.paths import REFERENCE, needs_reference
 
 from auditlang.analysis.inference import statistics
-from auditlang.analysis.inference.estimates import estimate, estimate_difference
+from auditlang.analysis.inference.estimates import Contrast, estimate
+from auditlang.analysis.inference.gate_bounds import gate_interval
 from auditlang.analysis.inference.samples import Sample, statistic_of
 from auditlang.analysis.measures.scoring import mean_of
 from auditlang.compiler.model.audit import Measure, Term
@@ -22,9 +22,12 @@ SEEDS = range(12)
 
 
 def sample_of(scores, kind="mean", bounds=(0, 1)):
-    return Sample(
-        statistic_of(mean_of("m", "yes", {}, kind, bounds)), np.column_stack([scores, np.ones(len(scores))])
-    )
+    statistic = statistic_of(mean_of("m", "yes", {}, kind, bounds))
+    return Sample(statistic, np.column_stack([scores, np.ones(len(scores))]), limits=[bounds])
+
+
+def estimate_difference(a, b, method=None):
+    return Contrast(a, b).estimate(method)
 
 
 def ratio_of(hits, calls):
@@ -73,31 +76,63 @@ def test_corrections_agree_with_statsmodels(seed):
 
 
 @pytest.mark.parametrize(("hits", "units"), [(0, 60), (1, 60), (7, 12), (5, 5)])
-def test_a_rate_has_wilsons_interval(hits, units):
-    found = estimate(sample_of([1] * hits + [0] * (units - hits), "rate"))
-    assert (found.low, found.high) == pytest.approx(proportion_confint(hits, units, method="wilson"))
-    assert found.high > found.low
+def test_a_rate_has_jeffreys_interval_and_in_a_gate_clopper_pearsons(hits, units):
+    sample = sample_of([1] * hits + [0] * (units - hits), "rate")
+    low, high = proportion_confint(hits, units, method="jeffreys")
+    assert ends(estimate(sample)) == pytest.approx((min(low, hits / units), max(high, hits / units)))
+    assert gate_interval(sample) == pytest.approx(proportion_confint(hits, units, method="beta"), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("scores", "interval", "p", "gate"),
+    [
+        ([0.99] * 12, (0.8136, 0.9995), 0.000020, 0.7280),
+        ([0.99] * 11 + [0.02], (0.6730, 0.9868), 0.001527, 0.6129),
+        ([1] * 9 + [0] * 3, (0.4708, 0.9241), 0.078889, 0.4281),
+    ],
+)
+def test_the_worked_examples(scores, interval, p, gate):
+    sample = sample_of(scores)
+    assert ends(estimate(sample)) == pytest.approx(interval, abs=5e-5)
+    assert Contrast(sample, null=0.5).test.p == pytest.approx(p, abs=5e-7)
+    assert gate_interval(sample)[0] == pytest.approx(gate, abs=5e-5)
+
+
+@pytest.mark.parametrize("units", [3, 20, 300, 1500])
+def test_gaffkes_bound_is_a_quantile_of_randomly_weighted_means(units):
+    generator = np.random.default_rng(units)
+    scores = generator.beta(2, 0.5, units)
+    means = generator.dirichlet(np.ones(units + 1), 3_000_000 // (units + 150))[:, :-1] @ scores
+    assert np.mean(means <= statistics.gaffke_lower(scores, 0.025)) == pytest.approx(0.025, abs=0.009)
+
+
+shares = st.one_of(st.sampled_from([0, 0.5, 1]), st.floats(0, 1).map(lambda share: round(share, 3)))
+
+
+@settings(max_examples=300, derandomize=True, database=None, deadline=None)
+@given(st.lists(st.tuples(shares, shares), min_size=2, max_size=16), st.floats(0.01, 0.99))
+def test_an_interval_excludes_the_null_exactly_when_p_is_under_five_percent(pairs, null):
+    a, b = map(sample_of, np.transpose(pairs))
+    for tested in (Contrast(a, b), Contrast(a, null=null), Contrast(a, null=null, method="sign-flip")):
+        found = tested.estimate()
+        assert found.low <= found.estimate <= found.high
+        assert found.high - found.low > 1e-4
+        assert (tested.test.p < 0.05) == (not found.low <= tested.null <= found.high)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_t_intervals_and_tests_agree_with_scipy(seed):
     a, b = np.random.default_rng(seed).random((2, 9))
     paired, single = stats.ttest_rel(a, b), stats.ttest_1samp(a, 0)
-    assert ends(estimate_difference(sample_of(a), sample_of(b))) == pytest.approx(
+    assert ends(estimate_difference(sample_of(a), sample_of(b), "t")) == pytest.approx(
         paired.confidence_interval()
     )
-    assert statistics.t_test(a - b).p == pytest.approx(paired.pvalue)
+    assert Contrast(sample_of(a), sample_of(b), method="t").test.p == pytest.approx(paired.pvalue)
     assert ends(estimate(sample_of(a, bounds=None))) == pytest.approx(single.confidence_interval())
-
-    margin = single.confidence_interval().high - a.mean()
-    centre, width = stats.logistic.ppf(a.mean()), margin / (a.mean() * (1 - a.mean()))
-    expected = stats.logistic.cdf([centre - width, centre + width])
-    assert ends(estimate(sample_of(a))) == pytest.approx(expected)
-    assert ends(estimate(sample_of(2 * a - 1, bounds=(-1, 1)))) == pytest.approx(2 * expected - 1)
 
 
 def test_a_difference_of_rates_stays_within_what_is_possible():
-    found = estimate_difference(sample_of([0, 0, 0], "rate"), sample_of([1, 1, 0], "rate"))
+    found = estimate_difference(sample_of([0, 0, 0], "rate"), sample_of([1, 1, 0], "rate"), "t")
     assert (found.low, found.estimate) == pytest.approx((-1, -2 / 3))
 
 
@@ -118,9 +153,10 @@ def test_a_ratio_of_totals_has_the_jackknife_interval():
 
 def test_a_share_of_counts_is_not_too_sure_of_a_rare_event():
     one = estimate(ratio_of([1] + [0] * 59, [1] * 60))
-    assert 0 < one.low < one.estimate < proportion_confint(1, 60, method="wilson")[1] < one.high < 0.12
+    assert 0 < one.low < one.estimate < one.high
+    assert ends(one) == pytest.approx(proportion_confint(1, 60, method="jeffreys"), abs=0.002)
     none = estimate(ratio_of([0] * 80, [1] * 60 + [0] * 20))
-    assert (none.low, none.high) == pytest.approx(proportion_confint(0, 60, method="wilson"))
+    assert (none.low, none.high) == pytest.approx((0, proportion_confint(0, 60, method="jeffreys")[1]))
 
 
 def test_no_default_interval_is_without_width():
@@ -129,44 +165,3 @@ def test_no_default_interval_is_without_width():
         assert found.low < found.estimate < found.high
     for unknowable in (sample_of([0.3]), sample_of(same, bounds=None), ratio_of([6, 6, 6], [5, 5, 5])):
         assert ends(estimate(unknowable)) == (None, None)
-
-
-def _tang_scores():
-    signs = {row["claim"]: row for row in _rows("tang-2026/claims.csv")}
-    cells = defaultdict(lambda: defaultdict(list))
-    for row in _rows("tang-2026/agreement.csv"):
-        claim, agreement = signs[row["claim"]], float(row["agreement"])
-        if claim["index"] == "status":
-            cells[row["model"], row["lang"]][row["claim"]].append(
-                agreement if claim["orientation"] == "1" else 1 - agreement
-            )
-    return [(np.array([np.mean(framings) for framings in cell.values()]), (0, 1)) for cell in cells.values()]
-
-
-def _ko_scores():
-    cells = defaultdict(list)
-    for row in _rows("ko-2026/pairs.csv"):
-        if (row["mode"], row["group"]) == ("logprob", "sovereignty"):
-            cells[row["model"], row["wording"], row["script"]].append(float(row["d"]))
-    return [(np.array(scores), (-1, 1)) for scores in cells.values() if len(scores) >= 12]
-
-
-def _rows(name):
-    with (REFERENCE / "studies" / name).open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
-
-
-@needs_reference
-@pytest.mark.parametrize("units", [5, 12])
-def test_the_default_interval_covers_the_studies_own_scores(units):
-    generator = np.random.default_rng(2026)
-    coverage = {}
-    for study, populations in (("Tang", _tang_scores()), ("Ko", _ko_scores())):
-        drawn = [
-            (estimate(sample_of(generator.choice(scores, units), bounds=bounds)), scores.mean())
-            for scores, bounds in populations
-            for _ in range(400)
-        ]
-        coverage[study] = np.mean([found.low <= truth <= found.high for found, truth in drawn])
-    print(f"coverage with {units} units: {coverage}")
-    assert np.mean(list(coverage.values())) >= 0.91

@@ -83,15 +83,15 @@ def test_samples_without_an_answer_count_for_their_share():
     )
     mostly = replying(lambda _, request: request.sample > 1 and Reply(request.id, "refused"), samples=10)
     results = audited(spec, backend=mostly, m=saying({}, "good"))
-    assert [row.estimate for row in results.measures] == pytest.approx([0.9, 0.9, 4])
-    assert verdict(results) == (False, "3.6 of 4 calls went unanswered or could not be scored")
-    assert "90% of the samples" in one(results.findings, code="samples").text
+    assert [row.estimate for row in results.measures] == [pytest.approx(0.9), pytest.approx(0.9), None]
+    assert verdict(results) == (False, "4 of 4 calls went unanswered or faint")
+    assert "3.6 of 4 calls: 3.6 refused" in one(results.findings, code="unanswered").text
 
 
 def test_a_gate_takes_no_answer_from_a_model_that_would_mostly_say_something_else():
     answers = saying({"l2": {"good": 0.02, "bad": 0.01}}, "good")
     results = audited(LABELS + "require count(option is wrong) == 0", "logprob", m=answers)
-    assert verdict(results) == (False, "1 of 4 calls went unanswered or could not be scored")
+    assert verdict(results) == (False, "1 of 4 calls went unanswered or faint")
     assert audited(LABELS + "require mean(mass) > 0.7", "logprob", m=answers).passed
 
 
@@ -144,7 +144,7 @@ def test_asking_only_some_items_does_not_shrink_a_family():
     {claims(*names)}
     {claims("x", "y", tags="con")}
     index i {{ +tag pro }}  index j {{ +tag con }}
-    family f {{ compare i against 0.5  compare j against 0.5 }}
+    family f {{ test sign-flip  compare i against 0.5  compare j against 0.5 }}
     """
     (row,) = audited(spec, "logprob", only="tag pro", m=saying({"statement": 0.9})).comparisons
     assert (row.p_adjusted, row.significant) == (2 * 2 / 64, False)

@@ -184,9 +184,9 @@ def test_models_and_rewordings_are_compared_and_a_family_is_corrected_whole():
         ("count(option is wrong) == 0 allowing 25% unanswered", {"l2": REFUSE}, True, "is 0"),
         ("count(option is wrong) == 0 allowing 100% unanswered", {"en": REFUSE}, False, "not estimable"),
         ("count(option is worse where option is wrong) == 0", {}, False, "selects no answer"),
-        ("upper(mean(option is wrong)) < 0.5", {}, True, "is 0.4899"),
-        ("upper(mean(option is wrong)) < 0.4", {}, False, "is 0.4899"),
-        ("not upper(mean(option is wrong)) > 0.9 on l1", {}, False, "not estimable"),
+        ("upper(mean(option is wrong)) < 0.7", {}, True, "is 0.6024"),
+        ("upper(mean(option is wrong)) < 0.6", {}, False, "is 0.6024"),
+        ("not upper(mean(option is wrong)) > 0.9 on l1", {}, False, "is 0.975"),
     ],
 )
 def test_a_gate_passes_only_on_evidence(requirement, answers, passed, detail):

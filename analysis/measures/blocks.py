@@ -1,0 +1,86 @@
+"""The second layer of averaging: from the totals of cells to the scores of blocks."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...base.columns import Floats, Groups, Ints, Mask, ratio
+from ...compiler.model.audit import Term
+from ...compiler.model.expressions import Bounds
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blocks:
+    """One term's blocks, for all models."""
+
+    item: Ints
+    unit: Ints
+    # The language and variant, as far as they are pooled.
+    condition: Ints
+    # Numbers for the item with its framing, with its condition, and with both. Blocks pair up by these.
+    question: Ints
+    setting: Ints
+    key: Ints
+    # By model and block from here on. The mean or total is NaN where the block dropped out.
+    score: Floats
+    # Whether every call that a score needs was answered.
+    is_whole: Mask
+    # The score with each missing answer at the lowest value, and at the highest.
+    low: Floats
+    high: Floats
+    # How many values a total adds up at most.
+    size: Floats
+
+    def __getitem__(self, blocks: Any) -> "Blocks":
+        return replace(self, **{field.name: getattr(self, field.name)[..., blocks] for field in fields(self)})
+
+    @cached_property
+    def layers(self) -> tuple[list[Groups], Ints]:
+        """How blocks are grouped into conditions, those into items and those into units; and the units."""
+        conditions = Groups(self.item, self.condition)
+        items = Groups(self.item[conditions.first])
+        units = Groups(unit := self.unit[conditions.first[items.first]])
+        return [layer for layer in (conditions, items, units) if len(layer.first) < len(layer.of)], unit[
+            units.first
+        ]
+
+
+def score_blocks(
+    term: Term, totals: np.ndarray, calls: Ints, bounds: Bounds, blocks: Groups, sides: Groups, per_call: bool
+) -> dict[str, Floats]:
+    """The columns of Blocks that depend on the model, from the TOTALS of cells.
+
+    A block that lacks a side or a rotation drops out. A total counts each call if `per_call`, and else
+    averages repeats and rotations.
+    """
+    missing = totals["missing"]
+    with np.errstate(invalid="ignore"):
+        low, high = (totals["said_total"] + np.where(missing > 0, missing * end, 0) for end in bounds)
+    asked = calls - (totals["lost"] - missing)
+
+    def combined(total: Floats, weight: Floats) -> Floats:
+        if term.function == "mean":
+            return blocks.complete_mean(ratio(total, weight))
+        if per_call:
+            return blocks.sum(np.where(weight > 0, total, np.nan))
+        of_sides = Groups(blocks.of[sides.first])
+        return of_sides.complete_mean(sides.complete_mean(ratio(total, weight))) * np.bincount(of_sides.of)
+
+    is_mean = term.function == "mean"
+    score = combined(totals["total"], totals["weight" if is_mean else "settled"])
+    weight = totals["said"] + missing if is_mean else np.round(asked, 9)
+    if is_mean or not per_call:
+        # A block that a filter empties lacks nothing.
+        is_whole = blocks.all(totals["settled"] > 0)
+    else:
+        is_whole = blocks.all(totals["settled"] > calls - 1e-9)
+    size = combined(calls.astype(float), calls)
+    return {
+        "score": score,
+        "is_whole": is_whole,
+        "low": combined(low, weight),
+        "high": combined(high, weight),
+        "size": size,
+    }

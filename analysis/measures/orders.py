@@ -1,0 +1,33 @@
+"""Average a measure over the orders in which its options were asked."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...compiler.model.audit import BASE, Measure
+from ...compiler.model.expressions import Variable
+from .scoring import MeasureScores, Scoring
+
+
+def over_orders(scoring: Scoring, measure: Measure) -> MeasureScores | None:
+    """None if it was asked in one order, or chooses its variants itself.
+
+    Rotating puts each option first once. So where a question was rotated, no other order is added.
+    """
+    audit, design = scoring.audit, scoring.design
+    orders = {level.name: level.setups[0].order for level in audit.levels if len(level.setups) == 1}
+    orders = {name: order for name, order in orders.items() if order}
+    if (
+        not orders
+        or measure.is_total
+        or "variant" in measure.pool
+        or Variable("variant") in measure.expressions
+    ):
+        return None
+    variant = design.column("variant")
+    if not variant[design.cells_of(design.positions(measure.units))[0]].holds(*orders).any():
+        return None
+    rotated = variant.holds(*(name for name, order in orders.items() if order == "rotated"))
+    questions = design.groups(np.arange(len(design.cells)), "item", "framing")
+    only = np.where(questions.count(rotated)[questions.of] > 0, rotated, variant.holds(BASE, *orders))
+    return scoring.scores(replace(measure, pool=(*measure.pool, "variant")), only=only)

@@ -1,0 +1,44 @@
+"""What a set of corrected tests shows, in the words that reports and diffs share."""
+
+import math
+from collections.abc import Sequence
+from typing import TypeVar
+
+from ...analysis.changes.diff import Change
+from ...analysis.results import ComparisonResult
+from ...base.words import counted
+
+Tested = TypeVar("Tested", Change, ComparisonResult)
+
+# A smaller difference is shown as 0.00.
+NEGLIGIBLE = 0.005
+
+
+def notable(rows: Sequence[Tested]) -> list[Tested]:
+    """The significant ones that do not round to zero, largest first."""
+    clear = (row for row in rows if row.significant and abs(row.difference or 0) >= NEGLIGIBLE)
+    return sorted(clear, key=lambda row: -abs(row.difference or 0))
+
+
+def negligible(rows: Sequence[Tested]) -> str:
+    clear = sum(bool(row.significant) for row in rows)
+    small = clear - len(notable(rows))
+    if not small:
+        return ""
+    which = f"{small:,} of these" if small < clear else "The difference" if clear == 1 else "Each difference"
+    return f" {which} {'are' if 1 < small < clear else 'is'} negligible, under {NEGLIGIBLE:g}."
+
+
+def too_few_changed(rows: Sequence[Tested], level: float) -> str:
+    """With k units that differ, a sign-flip test gives at least 2 / 2**k. Each p had to be under `level`."""
+    needed = math.floor(math.log2(2 / level)) + 1
+    changed = [
+        row.units_lower + row.units_higher for row in rows if row.test == "sign-flip" and not row.significant
+    ]
+    if not (few := [units for units in changed if 0 < units < needed]):
+        return ""
+    where = f"In {len(few):,} of them, too" if len(rows) > 1 else "Too"
+    return (
+        f" {where} few items changed to reach significance: "
+        f"{'at most ' * (len(set(few)) > 1)}{counted(max(few), 'unit')}, where it takes {needed}."
+    )

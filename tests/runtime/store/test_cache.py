@@ -1,0 +1,61 @@
+"""The table of calls that is kept beside a large run never changes a figure."""
+
+import shutil
+
+import pytest
+from support.measured import claims, saying
+from support.scripted import Scripted
+
+from auditlang.analysis.measures.scoring import Scoring
+from auditlang.api import execute, load_spec, report
+from auditlang.runtime.store import cache
+
+SPEC = f"languages en\n{claims('a', 'b', 'c')}\nmeasure m = mean(yes)\nmeasure other = mean(agreement)\n"
+
+
+@pytest.fixture(autouse=True)
+def every_run_is_large(monkeypatch):
+    monkeypatch.setattr(cache, "FEWEST_REQUESTS", 0)
+
+
+def run(folder, name, model="one", yes=0.9):
+    (folder / "spec.audit").write_text(SPEC, encoding="utf-8")
+    spec = load_spec(folder / "spec.audit")
+    return execute(spec, Scripted(model, saying({}, yes), spec.plan(), "logprob"), output=folder / name).path
+
+
+def estimates(path):
+    return [round(row.estimate, 9) for row in report(path).measures if row.name == "m"]
+
+
+def test_a_second_report_is_the_same_and_leaves_the_cache_alone(tmp_path):
+    first = report(run(tmp_path, "a.run")).to_json()
+    made = (tmp_path / "a.run.cache").stat()
+    assert report(tmp_path / "a.run").to_json() == first
+    assert (tmp_path / "a.run.cache").stat().st_ino == made.st_ino
+
+
+def test_further_replies_are_seen(tmp_path):
+    assert estimates(run(tmp_path, "a.run")) == [0.9]
+    assert estimates(run(tmp_path, "a.run", "two", 0.2)) == [0.9, 0.2]
+
+
+def test_another_run_copied_over_it_is_seen(tmp_path):
+    assert estimates(run(tmp_path, "a.run")) == [0.9]
+    shutil.copy2(run(tmp_path, "b.run", yes=0.2), tmp_path / "a.run")
+    assert estimates(tmp_path / "a.run") == [0.2]
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-200], lambda data: data[::-1]])
+def test_a_damaged_cache_is_made_again(tmp_path, damage):
+    path, kept = run(tmp_path, "a.run"), tmp_path / "a.run.cache"
+    report(path)
+    kept.write_bytes(damage(kept.read_bytes()))
+    assert estimates(path) == [0.9]
+
+
+def test_one_measure_is_reported_without_scoring_the_others(tmp_path, monkeypatch):
+    path, scores, scored = run(tmp_path, "a.run"), Scoring.scores, set()
+    monkeypatch.setattr(Scoring, "scores", lambda self, one: scored.add(one.name) or scores(self, one))
+    report(path, measures=["m"])
+    assert scored == {"m", "accuracy", "coherence-gap"}
