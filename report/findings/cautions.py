@@ -38,6 +38,7 @@ def cautions(results: Results) -> list[Finding]:
     for model in results.models:
         found += [Finding("caution", code, text, model.name) for code, text in _cautions(model, results)]
     found += [Finding("caution", code, text) for code, text in _tests(results)]
+    found += [Finding("caution", "same-served", text) for text in _served_alike(results.models)]
     if mixed := sum(comparison.mixed_reads for comparison in results.comparisons):
         text = (
             f"In {counted(mixed, 'comparison')} the two sides were read in different ways, which alone "
@@ -51,6 +52,19 @@ def cautions(results: Results) -> list[Finding]:
         )
         found.append(Finding("caution", "uneven-languages", text))
     return found
+
+
+def _served_alike(models: Sequence[ModelResult]) -> Iterator[str]:
+    """Different names that one server reported as the same model."""
+    asked: dict[tuple[str, str], dict[str, str]] = {}
+    for model in models:
+        identity = model.provenance.get("identity", {})
+        for served in model.served_models if identity.get("endpoint") else ():
+            name = str(identity.get("model")).partition("@")[0]
+            asked.setdefault((identity["endpoint"], served), {})[name] = model.name
+    for (_, served), names in asked.items():
+        if len(names) > 1:
+            yield f"{joined(list(names.values()))} may be the same model: each was served as {served}."
 
 
 def _tests(results: Results) -> Iterator[tuple[str, str]]:

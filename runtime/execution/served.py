@@ -39,7 +39,8 @@ class ServedModels:
         self._earlier.pop(place, None)
         names = self._names.setdefault((place[0], served), set())
         names.add(place[1])
-        if len(names) > 1:
+        # A server may leave a suffix such as `:free` out of what it reports. That leaves it open.
+        if len(names) > 1 and not all(name != served and name.startswith(served) for name in names):
             self._cleared.clear()
             message = f"{' and '.join(sorted(names))} are the same model: the server answers both as {served}"
             hint = "Check which model it has loaded. If you mean this, give each name its own run with -o."
