@@ -18,11 +18,11 @@ NAMES = """
 AuditError Backend CallPlan Check Checked Checkup CodingStatus ComparisonResult CorpusAudit Counting Design
 Diagnostic Diff Execution Fault Finding FlaggedAnswer FunctionModel Imported ImportedSheet Judged
 MatchInContext Matches MeasureResult ModelResult Observer Packed Price Profile Progress Project Query Reply
-Report Request RequirementResult Results Rule Settings Spec SpecError Target TryAgain Usage UsageError
-Verdict calls catalogue check coding_status compare_weights compile count_corpus diff doctor execute
-export_sheet figure_names find_matches forget_rater format_files format_text html import_files import_sheet
-init judge load_spec methods_text pack refresh report steer table_names table_records table_text unpack
-verify weight_manifest write_figure write_html write_junit write_records
+Report Request RequirementResult Results Rule SampleSize Settings Spec SpecError Target TryAgain Usage
+UsageError Verdict calls catalogue check coding_status compare_weights compile count_corpus diff doctor
+execute export_sheet figure_names find_matches forget_rater format_files format_text html import_files
+import_sheet init judge load_spec methods_text pack power refresh report steer table_names table_records
+table_text unpack verify weight_manifest write_figure write_html write_junit write_records
 """
 
 
@@ -56,7 +56,7 @@ def test_the_examples_in_the_docs_run(server):
     code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     names = {}
     exec(re.sub(r'"hf:\S+"', f'"compat:stub", base_url="{server.url}"', code), names)
-    assert len(names["answers"]) == server.count
+    assert len(names["answers"]) == api.load_spec("quickstart").plan().calls >= server.count > 0
     assert names["results"].models[0].name == "assistant"
     assert [name for name in api.__all__ if name.islower() and f"`{name}`" not in page] == []
 

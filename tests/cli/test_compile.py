@@ -20,7 +20,8 @@ def test_a_model_is_priced_without_a_key_or_called_unknown(monkeypatch):
         run("compile", "quickstart", "-m", "openai:gpt-6-luna", "--repeats", 3, "--json").stdout
     )
     low, high = priced["models"][0]["cost"]
-    assert (priced["calls"], 0 < low < high) == (3 * priced["prompts"], True)
+    # One rotation of each question is its base order again, and shares those calls.
+    assert (priced["calls"], 0 < low < high) == (3 * (priced["prompts"] - 18), True)
     assert "cost unknown" in run("compile", "quickstart", "-m", "openai:no-such-model").output
 
 

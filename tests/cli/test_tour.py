@@ -45,7 +45,9 @@ def test_the_tour_runs_on_a_real_model():
     results = printed(*command)
     assert sum(results["outcomes"].values()) == 186
     assert set(results["outcomes"]) <= {"answered", "truncated"}
-    assert all(0 < row["estimate"] < 1 for row in results["measures"] if row["name"] == "status")
+    status = [row for row in results["measures"] if row["name"] == "status"]
+    assert all(0 < row["estimate"] < 1 if row["units"] else row["outcomes"]["faint"] for row in status)
+    assert any(row["units"] for row in status)
     assert "controls" in [finding["code"] for finding in results["findings"]]
     assert "Made 0 calls" in run(*command).stderr
 
