@@ -30,4 +30,4 @@ def refresh(run: str | Path, spec: str | Path | Spec | None = None) -> None:
         if edited:
             writer.set_plan(edited.plan(), edited.sources)
         else:
-            writer.set_sources(cleaned_sources(str(run), sources))
+            writer.set_sources(cleaned_sources(str(run), sources, hash))

@@ -28,9 +28,9 @@ class Compiled(NamedTuple):
     tables: list[Table]
 
 
-def compile_spec(root: str, files: Files, parse: Parse = parse) -> Compiled:
+def compile_spec(root: str, files: Files, parse: Parse = parse, literal_cells: bool = False) -> Compiled:
     problems = Problems()
-    project = Project(files, problems, parse)
+    project = Project(files, problems, parse, literal_cells)
     plan, tables = None, []
     with suppress(Abandoned), problems.recovering():
         statements = Statements(root, project, problems)

@@ -17,7 +17,7 @@ _DASHES = re.compile("[‐‒–—−]")
 
 def stray_spellings(audit: Audit, tables: Sequence[Table]) -> Iterator[Diagnostic]:
     """Tags, roles and attributes put items into groups, so another spelling makes another group."""
-    if not tables:
+    if all(table.literal for table in tables):
         return
     uses: dict[str, list[tuple[str, Span]]] = defaultdict(list)
     for item in audit.items.values():

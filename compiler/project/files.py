@@ -64,9 +64,14 @@ class _Declarations(Mapping[str, Node]):
 
 
 class Project:
-    def __init__(self, files: Files, problems: Problems, parse: Parse = parse) -> None:
+    def __init__(
+        self, files: Files, problems: Problems, parse: Parse = parse, literal_cells: bool = False
+    ) -> None:
         self._parse = parse
         self.files = files
+        # Packs and runs from 0.1.0 took each cell as it stood: unchecked, compared exactly and, like a
+        # plain string, unconverted in a derived language.
+        self.literal_cells = literal_cells
         self.problems = problems
         # Every file that was read, as it was.
         self.contents: dict[str, bytes] = {}

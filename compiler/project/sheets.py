@@ -70,7 +70,7 @@ def under_header(lines: Iterable[Line]) -> tuple[list[str], Iterator[Line]]:
     return _keys(header), _fitted(chain(first[start + 1 :], rest), header)
 
 
-def from_workbook(content: bytes, name: str | None = None) -> Sheet:
+def from_workbook(content: bytes, name: str | None = None, with_errors: bool = True) -> Sheet:
     from python_calamine import CalamineError, CalamineWorkbook
 
     from .workbooks import Survey
@@ -91,7 +91,7 @@ def from_workbook(content: bytes, name: str | None = None) -> Sheet:
         raise SheetError(
             "it is not an Excel workbook", "save it again as .xlsx, without a password"
         ) from None
-    for (row, column), error in survey.errors(filled[0].name).items():
+    for (row, column), error in survey.errors(filled[0].name).items() if with_errors else ():
         rows += [[] for _ in range(row + 1 - len(rows))]
         rows[row] += [""] * (column + 1 - len(rows[row]))
         rows[row][column] = error

@@ -28,6 +28,8 @@ class Table(NamedTuple):
     # Its file's name in the project, and the sheet that the spec names.
     file: str | None = None
     sheet: str | None = None
+    # See `Project.literal_cells`.
+    literal: bool = False
 
 
 class TableRow(NamedTuple):
@@ -45,7 +47,7 @@ class TableRow(NamedTuple):
     def cell(self, column: str, span: Span, expected: Container[str] = ()) -> str:
         """A spreadsheet's error is a mistake, unless it is among the `expected` texts."""
         if (cell := self.get(column)) is not None:
-            if cell in ERRORS and cell not in expected:
+            if cell in ERRORS and cell not in expected and not self.table.literal:
                 raise self.mistake(column, *describe_error(cell), span)
             return cell
         if parts := [other for other in self.table.positions if other.startswith(f"{column}.")]:
@@ -55,7 +57,7 @@ class TableRow(NamedTuple):
 
     def words(self, column: str, span: Span) -> str:
         """A cell that is sent to a model, or looked for in a reply."""
-        if is_dash(cell := self.cell(column, span)) and self.table.file:
+        if is_dash(cell := self.cell(column, span)) and self.table.file and not self.table.literal:
             raise self.mistake(column, *ONLY_A_DASH, span)
         return cell
 
@@ -69,6 +71,10 @@ class TableRow(NamedTuple):
 
 
 Scope = dict[str, TableRow]
+
+
+def is_literal(scope: Scope) -> bool:
+    return any(row.table.literal for row in scope.values())
 
 
 def row_and_column(reference: str, scope: Scope, span: Span) -> tuple[TableRow, str]:
@@ -97,9 +103,8 @@ def load_table(declaration: Node, project: Project) -> Table:
         if column:
             name = nameable(column)
             positions[name if name and names[name] == 1 else column] = position
-    return Table(
-        origin, positions, sheet.rows, defaultdict(set), path, sheet_clause and sheet_clause[0].value
-    )
+    name = sheet_clause and sheet_clause[0].value
+    return Table(origin, positions, sheet.rows, defaultdict(set), path, name, project.literal_cells)
 
 
 def nameable(column: str) -> str:
@@ -116,7 +121,8 @@ def _read(name: str, sheet: Node | None, project: Project, span: Span) -> Sheet:
         case ".jsonl" | ".ndjson":
             return sheets.from_json_lines(project.text(name, span))
         case ".xlsx":
-            return sheets.from_workbook(project.read(name, span), sheet and sheet[0].value)
+            content = project.read(name, span)
+            return sheets.from_workbook(content, sheet and sheet[0].value, not project.literal_cells)
         case _:
             raise SheetError("a table is a .csv, .tsv, .xlsx or .jsonl file", "save it as one of those")
 

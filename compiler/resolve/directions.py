@@ -26,11 +26,11 @@ class Directions:
         self._dash: tuple[str, str] | None = None
         self._has_words = False
 
-    def read(self, text: str, place: str) -> int:
-        """1, -1, or 0 for neither. `place` ends a message."""
+    def read(self, text: str, place: str, literal: bool = False) -> int:
+        """1, -1, or 0 for neither. `place` ends a message. A `literal` dash is a minus."""
         spelling = re.sub("[‐‒–—−]", "-", loose(text))
         direction = _DIRECTIONS.get(re.sub(r"(?<=\d)[.,]0{1,2}$", "", spelling))
-        if is_dash(text) and text != "−":
+        if is_dash(text) and text != "−" and not literal:
             # Nobody types the longest dash for a minus, nor two kinds of dash for one thing.
             if direction is None or text == "—" or (self._dash and self._dash[0] != text):
                 raise _unclear(*max((text, place), self._dash or ("", "")))

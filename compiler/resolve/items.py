@@ -7,7 +7,7 @@ from ...dsl.tree import Node, Span
 from .. import limits
 from ..model.audit import Item, Option, Side, Text
 from ..problems import Mistake, duplicate, limit, one_of
-from ..project.tables import Scope
+from ..project.tables import Scope, is_literal
 from .context import Context, name_of, row_places
 from .directions import DirectionError, Directions
 from .heads import Head
@@ -101,6 +101,6 @@ class Items:
 
     def _direction(self, node: Node, scope: Scope) -> int:
         try:
-            return self._directions[node.span].read(plain(node, scope), row_places(scope))
+            return self._directions[node.span].read(plain(node, scope), row_places(scope), is_literal(scope))
         except DirectionError as error:
             raise Mistake("no-direction", error.message, node.span, error.fix) from None

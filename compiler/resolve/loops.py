@@ -11,7 +11,7 @@ from ..model.audit import KINDS
 from ..model.expressions import ARITHMETIC, COMPARISONS, LOGIC, Operators
 from ..problems import Mistake, Problems, duplicate, limit, look_up
 from ..project.cells import AMBIGUOUS_NUMBER, is_dash, loose, typed_number, without_full_stop
-from ..project.tables import ONLY_A_DASH, Scope, Table, TableRow, row_and_column
+from ..project.tables import ONLY_A_DASH, Scope, Table, TableRow, is_literal, row_and_column
 from .evaluation import constant, evaluator, number
 from .wording import plain
 
@@ -64,7 +64,7 @@ class Loops:
         if where is None:
             return True
         if where.span not in self._conditions:
-            self._conditions[where.span] = _Condition(where[0]).compiled
+            self._conditions[where.span] = _Condition(where[0], is_literal(scope)).compiled
         try:
             holds = _truth(self._conditions[where.span](scope))
         except (ValueError, TypeError, ZeroDivisionError) as error:
@@ -107,7 +107,8 @@ class _Condition:
     What the condition itself spells out is meant: two forms of one text, an error such as #N/A, or a dash.
     """
 
-    def __init__(self, expression: Node) -> None:
+    def __init__(self, expression: Node, literal: bool) -> None:
+        self._literal = literal
         self._spelled = {node.value for node in expression.walk() if node.kind == "string"}
         forms = Counter(map(_text, self._spelled))
         self._exact = {form for form, count in forms.items() if count > 1}
@@ -154,7 +155,12 @@ class _Condition:
             parts = (name for name in row.table.positions if name.startswith(f"{column}."))
             return tuple(row.cell(name, span, self._spelled) for name in parts)
         cell = row.cell(column, span, self._spelled)
-        if span in self._tested_for_empty and is_dash(cell) and cell not in self._spelled:
+        if (
+            span in self._tested_for_empty
+            and is_dash(cell)
+            and cell not in self._spelled
+            and not self._literal
+        ):
             raise row.mistake(column, *ONLY_A_DASH, span)
         return cell
 
@@ -163,6 +169,8 @@ class _Condition:
         kinds = {type(left), type(right)}
         if tuple in kinds:
             raise ValueError("a list needs `in`, not `==`")
+        if kinds == {str} and self._literal:
+            return left == right
         if kinds == {str}:
             if left != right and is_dash(left) and is_dash(right) and not {left, right} <= self._spelled:
                 raise ValueError(f"`{left}` and `{right}` are different dashes, which could mean the same")

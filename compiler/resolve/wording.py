@@ -146,7 +146,8 @@ class Wording:
         if node.kind != "translations":
             template = self._template(node)
             # Text that another written language shares is the same in all of them on purpose.
-            if len({self.languages[code].source or code for code in wanted}) > 1:
+            shared = len({self.languages[code].source or code for code in wanted}) > 1
+            if shared or self._project.literal_cells:
                 return dict.fromkeys(wanted, template), {}
             return {code: _converted(template, self.languages[code].convert) for code in wanted}, {}
         bundled = node.span.file.startswith(STD)
@@ -200,10 +201,11 @@ class Wording:
     ) -> tuple[str, ...]:
         if len(template := prepared.pieces) == 1:
             return template
+        convert = str if self._project.literal_cells else prepared.convert
         pieces: list[list[str]] = [[template[0]]]
         for name, literal in zip(template[1::2], template[2::2], strict=True):
             if name.partition(".")[0] in scope:
-                cell = self._cell(*row_and_column(name, scope, span), language, prepared.convert, span)
+                cell = self._cell(*row_and_column(name, scope, span), language, convert, span)
                 pieces[-1] += [cell, literal]
                 self._characters += len(cell)
             elif slots is None or name in slots:

@@ -17,7 +17,7 @@ from ...base.errors import AuditError, UsageError
 from ...base.words import listed, printable
 from ...compiler.identity import analysis_hash, plan_hash
 from ...compiler.model.plan import Plan
-from ...compiler.pipeline import Compiled, compile_spec
+from ...compiler.pipeline import Compiled
 from ...compiler.project.files import BUNDLED, STD, Files
 from ..folders import INSTALLED
 from .archives import (
@@ -33,6 +33,7 @@ from .archives import (
     unzipped,
     zipped,
 )
+from .stored_specs import compile_stored
 
 FORMAT = 1
 
@@ -85,7 +86,7 @@ class Pack:
     def compile(self) -> Compiled:
         """Raises unless the files compile to what they did when they were packed."""
         try:
-            compiled = compile_spec(self.root, self)
+            compiled = self._compiled()
         except (LookupError, ValueError):  # The compiler takes the standard library's shape on trust.
             raise malformed(self.label, "its standard library cannot be used") from None
         if compiled.plan:
@@ -93,10 +94,14 @@ class Pack:
         return compiled
 
     def reproduces(self) -> bool:
-        plan = compile_spec(self.root, self).plan
-        return plan is not None and _described(plan).items() <= self.manifest.items()
+        plan = self._compiled().plan
+        return plan is not None and not self._differences(plan)
 
-    def _confirm(self, plan: Plan) -> None:
+    def _compiled(self) -> Compiled:
+        return compile_stored(self.root, self, lambda plan: not self._differences(plan))
+
+    def _differences(self, plan: Plan) -> dict[str, Any]:
+        """What the plan has in place of what is recorded."""
         recorded, found = self.manifest, _described(plan)
         # The first release's hash did not say that a family declares the sign-flip test, its default then.
         families = {
@@ -104,7 +109,11 @@ class Pack:
         }
         if recorded["analysis_hash"] == analysis_hash(replace(plan.audit, families=families)):
             del found["analysis_hash"]
-        if not (differing := [field for field in found if found[field] != recorded[field]]):
+        return {field: value for field, value in found.items() if value != recorded[field]}
+
+    def _confirm(self, plan: Plan) -> None:
+        recorded, found = self.manifest, self._differences(plan)
+        if not (differing := list(found)):
             return
         then = recorded["made_with"]
         now = {package: version(package) for package in ("auditlang", "opencc") if package in then}

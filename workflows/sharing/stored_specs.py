@@ -1,11 +1,16 @@
-"""The spec that a run file holds."""
+"""The spec that a run file or a pack holds."""
 
 import errno
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...base.errors import UsageError
-from ...compiler.pipeline import compile_spec
-from ...compiler.project.files import STD
+from ...compiler.identity import plan_hash
+from ...compiler.model.plan import Plan
+from ...compiler.pipeline import Compiled, compile_spec
+from ...compiler.project.files import STD, Files
+from ...dsl.diagnostics import Diagnostic
+from ...dsl.tree import Span
 from ..folders import INSTALLED
 from .used_cells import with_used_cells
 
@@ -28,11 +33,29 @@ class _StoredFiles:
         return INSTALLED.modules()
 
 
-def cleaned_sources(run: str, sources: dict[str, bytes]) -> dict[str, bytes]:
+def compile_stored(root: str, files: Files, is_recorded: Callable[[Plan], bool]) -> Compiled:
+    """As 0.1.0 read its cells, if that alone gives the plan that was recorded."""
+    compiled = compile_spec(root, files)
+    if compiled.plan and is_recorded(compiled.plan):
+        return compiled
+    literal = compile_spec(root, files, literal_cells=True)
+    if not (literal.plan and is_recorded(literal.plan)):
+        return compiled
+    errors = [one.message for one in compiled.diagnostics if one.severity == "error"]
+    found = errors[0] if errors else "a `where` or a derived language now gives other items or prompts"
+    message = f"this is read as auditlang 0.1.0 read it, to keep its hashes: {found}"
+    fix = "to correct it, check what `audit unpack` gives, and run that as a new version"
+    warning = Diagnostic("warning", "stored-plan", message, Span(root, 0, 0), fix)
+    return literal._replace(diagnostics=[warning, *literal.diagnostics])
+
+
+def cleaned_sources(run: str, sources: dict[str, bytes], hash: str) -> dict[str, bytes]:
     """A run's files, the main one first, with only the cells that its own spec uses."""
     if not sources:
         return sources
-    compiled = compile_spec(next(iter(sources)), _StoredFiles(sources))
+    compiled = compile_stored(
+        next(iter(sources)), _StoredFiles(sources), lambda plan: plan_hash(plan) == hash
+    )
     if compiled.plan is None:
         raise UsageError(
             f"the spec in {run} has errors in this release, so the cells that it uses are unknown",

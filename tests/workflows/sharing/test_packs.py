@@ -89,6 +89,16 @@ def test_a_pack_of_format_1_opens_as_it_did():
     assert (len(plan.cells), plan_hash(plan)) == (72, "20117c175400565658818ab9f5aa87e7")
 
 
+def test_a_pack_of_format_1_keeps_cells_that_are_now_refused_or_converted():
+    """It has `Pro` among `pro`, dashes, errors, a `where` that passed over `Yes`, and unconverted Chinese."""
+    path = ROOT / "tests" / "fixtures" / "format-1-cells.auditpack"
+    spec = load_spec(path)
+    assert list(spec.audit.items) == ["a", "b", "d", "e", "plain"]
+    assert spec.diagnostics[0].code == "stored-plan"
+    assert not check(unpack(path, "opened").path).ok
+    assert load_spec(pack(path, "again.auditpack").path).plan() == spec.plan()
+
+
 def test_a_later_standard_library_changes_nothing_in_a_pack(packed, monkeypatch):
     before = load_spec(packed).plan()
     later = shutil.copytree(files._ROOTS["std:"], Path("later"))
