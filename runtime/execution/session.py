@@ -18,7 +18,7 @@ from ..backends.backend import Backend
 from ..backends.connect import connect
 from ..backends.profiles import LOCAL_PROVIDERS, Profile
 from ..store.format1 import ModelRecord
-from ..store.lifecycle import LastRun, covers
+from ..store.lifecycle import Items, LastRun, covers, together
 from ..store.writer import RunWriter, rebind, write_run
 from .executor import run_jobs
 from .schedule import Job, Progress, Shard, arrange, missing, survey
@@ -87,9 +87,15 @@ class Session:
         audit, settings = self._plan.audit, self._settings
         path = Path(settings.output or _default_name(audit.name, self._shard))
 
+        # By model: the items that the command before this one gave its verdict on.
+        before: dict[str, Items] = {}
+
         def replaces(last: LastRun) -> bool:
             names = [model.job.progress.model for model in self.models]
-            return settings.fresh or (bool(audit.requirements) and last.is_over(names, self._only))
+            if settings.fresh or (audit.requirements and last.is_over(names, self._only, self._shard)):
+                return True
+            before.update({record.name: record.only for record in last.decided()})
+            return False
 
         def record(first: bool) -> None:
             if first:
@@ -100,20 +106,24 @@ class Session:
         with write_run(path, audit.name, replaces) as writer:
             execution = self.send(writer, record)
             decided = bool(audit.requirements) and execution.complete
-            execution = replace(execution, stays_open=decided and not self._leaves_nothing(writer))
+            execution = replace(execution, stays_open=decided and not self._leaves_nothing(writer, before))
             self._observer.finished(execution)
             if decided and not execution.stays_open:
                 writer.note_verdict()
         return execution
 
-    def _leaves_nothing(self, writer: RunWriter) -> bool:
-        """Whether this command covers all that the run was asked, and the other models are done too."""
+    def _leaves_nothing(self, writer: RunWriter, before: dict[str, Items]) -> bool:
+        """Whether the last verdict and this command cover all that the run was asked, and it is done."""
         for record in writer.models():
             if record.target is None:
                 continue
-            bindings = arrange(self._plan, rebind(self._plan, record.target), record.only, self._shard)
-            if not covers(self._only, record.only) or any(missing(bindings, writer)):
+            if not covers(together(self._only, before.get(record.name, ())), record.only):
                 return False
+            bindings = rebind(self._plan, record.target)
+            for number in record.shards:
+                asked = arrange(self._plan, bindings, record.only, Shard(number, record.shard_count))
+                if any(missing(asked, writer)):
+                    return False
         return True
 
     def send(self, writer: RunWriter, on_ready: Callable[[bool], object]) -> Execution:

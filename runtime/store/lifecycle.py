@@ -1,7 +1,7 @@
 """The life cycle of a run: it is open until it is over, and then the next run takes its name.
 
 An open run is resumed, whatever stopped it. Only a gate's run is ever over by itself, because a gate is about
-the model today: once one command has given the verdict on all that the run was asked, or after an idle week.
+the model today: once the verdict is given on all that the run was asked, or after an idle week.
 """
 
 import time
@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from ...base.errors import UsageError
 from .database import decoding, explained, open_database, shown_models
-from .format1 import UNACCOUNTED, WRITING
+from .format1 import UNACCOUNTED, WRITING, ModelRecord
 
 _IDLE_SECONDS = 7 * 86_400
 
@@ -39,13 +39,22 @@ class LastRun(NamedTuple):
     # It has had no reply for a week, and awaits no batch.
     idle: bool
 
-    def is_over(self, models: Collection[str], only: Items) -> bool:
-        """A command that asks for more items than the verdict covered goes on with the run."""
-        if self.idle or not self.gave_verdict:
-            return self.idle
+    def decided(self) -> list[ModelRecord]:
+        """The models, with their items and shards, that the last command gave its verdict on."""
+        if not self.gave_verdict:
+            return []
         with explained(self.path), decoding(self.path), closing(open_database(self.path)) as database:
-            covered = {one.name: covers(one.only, only) for one in shown_models(database) if one.target}
-        return any(covered.values()) and all(covered.get(name, True) for name in models)
+            return [record for record in shown_models(database) if record.target]
+
+    def is_over(self, models: Collection[str], only: Items, shard: tuple[int, int]) -> bool:
+        """A command that asks for more items or shards than the verdict covered goes on with the run."""
+        covered = {one.name: covers(one.only, only) and _has_shard(one, *shard) for one in self.decided()}
+        return self.idle or (any(covered.values()) and all(covered.get(name, True) for name in models))
+
+
+def _has_shard(record: ModelRecord, number: int, total: int) -> bool:
+    whole = len(record.shards) == record.shard_count
+    return whole or (total == record.shard_count and number in record.shards)
 
 
 def last_run(path: Path, audit: str) -> LastRun | None:

@@ -116,9 +116,11 @@ class Runs(RuleBasedStateMachine):
     )
     def exec(self, model, only, batch, event):
         wanted = only or {*ITEMS, "all"}
-        over = self.verdict_on is not None and wanted <= self.asked.get(model, self.verdict_on)
+        earlier = [self.asked[model]] if model in self.asked else self.verdict_on
+        over = self.verdict_on is not None and any(wanted <= items for items in earlier)
         if over:
             self.start_anew()
+        decided = dict(self.asked) if self.verdict_on else {}
         earlier_runs = len(list(Path().glob("demo.*.run")))
         before = self.failed(model) if self.asked.get(model) else set()
 
@@ -144,8 +146,11 @@ class Runs(RuleBasedStateMachine):
         self.asked = {name: self.asked[name] for name in names}
         if not self.replied(model) and not batch:
             self.asked[model] = set()  # The next execution forgets a model that has never replied.
-        whole = all(items <= wanted and not self.failed(name) for name, items in self.asked.items())
-        self.verdict_on = wanted if self.gated and fate.gave_verdict and whole else None
+        whole = all(
+            items <= wanted | decided.get(name, set()) and not self.failed(name)
+            for name, items in self.asked.items()
+        )
+        self.verdict_on = list(self.asked.values()) if self.gated and fate.gave_verdict and whole else None
 
     def replied(self, model):
         return any(
@@ -224,7 +229,28 @@ def test_a_gate_goes_on_from_a_part_to_the_whole_and_then_asks_afresh(server):
         stays_open.append("stays open" in run_exec(server, *options).stderr)
         sent.append(server.count - sum(sent))
     assert sent == [2, 2, 2, 5, 2]
-    assert stays_open == [False, False, True, False, False]
+    assert not any(stays_open)
+
+
+@pytest.mark.parametrize("steps", [("--only=c0", "--only=c1"), ("--shard=1/2", "--shard=2/2")])
+def test_a_gate_in_two_steps_asks_everything_once_each_time(server, steps):
+    write_spec(extra="require mean(yes) >= 0")
+    sent = []
+    for _ in range(2):
+        for step in steps:
+            run_exec(server, "-o", "demo.run", step)
+        assert not report("demo.run").outcomes.get("failed")
+        sent.append(server.count - sum(sent))
+    assert sent[0] == sent[1] > 0
+    assert [path.name for path in Path().glob("demo.*.run")] == ["demo.1.run"]
+
+
+def test_a_part_does_not_end_a_gate_that_was_asked_for_more(server):
+    write_spec(extra="require mean(yes) >= 0")
+    Path("notes.xml").write_text("<mine/>")
+    run_exec(server, "--junit", "notes.xml")
+    assert "stays open" in run_exec(server, "--only", "c0").stderr
+    assert (run_exec(server).exit_code, server.count) == (0, 9)
 
 
 def test_a_gate_whose_verdict_could_not_be_written_is_resumed(server):
