@@ -9,6 +9,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from ..compiler.model.audit import BASE
 from ..runtime.run import Run
+from ..runtime.store.addresses import without_addresses
 from .answered import rounded
 from .inference.samples import IntervalMethod
 from .tables import Record, Registration, Tables
@@ -204,4 +205,7 @@ class Results(BaseModel, frozen=True, defer_build=True):
         return all(requirement.passed for requirement in self.requirements)
 
     def to_json(self) -> Record:
-        return dict.fromkeys(("spec", "registration", "passed", "outcomes", "findings")) | self.model_dump()
+        record = self.model_dump()
+        for model in record["models"]:
+            model["provenance"] = without_addresses(model["provenance"])
+        return dict.fromkeys(("spec", "registration", "passed", "outcomes", "findings")) | record

@@ -25,7 +25,7 @@ def drafted(target: Path) -> Generator[Path]:
 # Text under these endings would not open, or would take the place of someone's spec or claims.
 _NEVER_OUTPUT = (".audit", ".auditpack", ".xlsx", ".xls", ".docx", ".pdf", ".png", ".parquet")
 # A run, and the files that stand beside it.
-_OF_A_RUN = re.compile(r"\.run(\.spool|\.lock|-journal)?$", re.IGNORECASE)
+_OF_A_RUN = re.compile(r"\.run(\.spool|\.lock|\.cache|-journal)?$", re.IGNORECASE)
 _OPENING_BYTES = 4096
 
 

@@ -1,8 +1,9 @@
-"""Take servers' addresses out of a fault's message. Reports and exports are passed on."""
+"""Take servers' addresses out of faults and provenance. Reports and exports are passed on."""
 
 import functools
 import re
 from collections.abc import Callable
+from typing import Any
 
 from .format1 import ModelRecord, to_json
 
@@ -15,6 +16,14 @@ _ANY_ADDRESS = (
     r"(?<![\w.-])[a-z][\w.-]*:\d{2,5}(?![\w.])",
     r"(?:(?<=through the proxy )|(?<=host=')|(?<=valid for '))[\w.*-]+(?::\d+)?",
 )
+
+
+def without_addresses(provenance: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: without_addresses(value) if isinstance(value, dict) else value
+        for name, value in provenance.items()
+        if name not in ("endpoint", "base_url", "ray")
+    }
 
 
 def address_remover(record: ModelRecord) -> Callable[[str], str]:

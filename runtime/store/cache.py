@@ -12,7 +12,7 @@ from dataclasses import fields, is_dataclass
 from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Any, get_origin, get_type_hints
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -34,7 +34,7 @@ def cached(files: Sequence[Snapshot], gather: Callable[[], Gathered]) -> Gathere
     bindings = (binding for file in files for record in file.records for binding in record.bindings)
     if sum(repeats * max(samples, 1) for _, repeats, samples in bindings) < FEWEST_REQUESTS:
         return gather()
-    path, key = Path(f"{files[0].path.resolve()}.cache"), digest([_code(), [file.state for file in files]])
+    path, key = _cache_of(files[0].path), digest([_code(), [file.state for file in files]])
     with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), np.load(path) as stored:
         if _from_json(stored["key"]) == key:
             return _rebuilt(Calls, "calls", stored), _from_json(stored["totals"])
@@ -49,6 +49,19 @@ def cached(files: Sequence[Snapshot], gather: Callable[[], Gathered]) -> Gathere
             **dict(_arrays("calls", calls)),
         )
     return calls, totals
+
+
+def remove_cache(run: Path) -> None:
+    """Before a run is changed or moved aside. Its cache would never be used again, and holds its replies."""
+    with suppress(OSError, BadZipFile):
+        with ZipFile(path := _cache_of(run)) as archive:
+            is_cache = "key.npy" in archive.namelist()
+        if is_cache:
+            path.unlink()
+
+
+def _cache_of(run: Path) -> Path:
+    return Path(f"{run.resolve()}.cache")
 
 
 def _code() -> str:

@@ -18,6 +18,7 @@ from ...compiler.model.plan import Plan
 from ...compiler.model.requests import Binding, Request, Target
 from ..replies import Reply
 from ..run import Run
+from .cache import remove_cache
 from .codes import Coding, write_codings
 from .database import check_whole, decoding, explained, open_database, shown_models
 from .format1 import (
@@ -64,6 +65,7 @@ def write_run(
         if last_run(path, audit):
             _recover(path)
         last = last_run(path, audit)
+        remove_cache(path)
         earlier = move_aside(path) if last and replaces(last) else None
         try:
             with closing(open_database(path, create=True)) as database, closing(Spool(path)) as spool:
@@ -161,13 +163,16 @@ class RunWriter:
         )
 
     def set_plan(self, plan: Plan, sources: dict[str, bytes]) -> None:
-        """Make this the one plan in the file, and match every model to it."""
+        """Make this the one plan in the file, and match every model to it.
+
+        Earlier prompts go. Their replies stay: a prompt that an edit brings back has the same key.
+        """
         audit, cells = encode_plan(plan)
         stored = self._database.execute("SELECT fingerprint FROM plans").fetchall()
         if stored == [(_fingerprint(audit, cells, sources),)]:
             return
         self._replace_plan((time.time(), plan.audit.name, plan_hash(plan)), audit, cells, sources)
-        self._drop_queries(keep=())
+        self._database.execute("DELETE FROM queries")
         for record in self.models():
             only = record.only and [item for item in record.only if item in plan.audit.items]
             if record.target is None:
@@ -175,13 +180,19 @@ class RunWriter:
             else:
                 bindings = self.add_queries(rebind(plan, record.target))
                 self._put(replace(record, bindings=bindings, only=only))
+        self._drop_stray_faults()
 
     def set_sources(self, sources: dict[str, bytes]) -> None:
         """Keep the latest plan as it is, with these as its files."""
         latest = "SELECT time, name, hash, audit, cells FROM plans ORDER BY id DESC"
         *heading, audit, cells = self._database.execute(latest).fetchone()
         self._replace_plan(heading, audit, cells, sources)
-        self._drop_queries(keep=[key for record in self.models() for key, _, _ in record.bindings])
+        keys = to_json([key for record in self.models() for key, _, _ in record.bindings])
+        shown = "SELECT * FROM queries WHERE key IN (SELECT value FROM json_each(?))"
+        queries = self._database.execute(shown, (keys,)).fetchall()
+        self._database.execute("DELETE FROM queries")
+        self._database.executemany("INSERT INTO queries VALUES (?, ?)", queries)
+        self._drop_stray_faults()
 
     def _replace_plan(
         self, heading: Sequence[object], audit: str, cells: str, sources: dict[str, bytes]
@@ -202,13 +213,9 @@ class RunWriter:
             [(row.lastrowid, storable(name), content) for name, content in sources.items()],
         )
 
-    def _drop_queries(self, keep: Sequence[str]) -> None:
-        """A prompt that has a reply always stays: it was paid for, and an edit may bring it back."""
-        self._database.execute(
-            "DELETE FROM queries WHERE key NOT IN (SELECT value FROM json_each(?)) "
-            "AND NOT EXISTS (SELECT 1 FROM replies WHERE key = queries.key)",
-            (to_json(keep),),
-        )
+    def _drop_stray_faults(self) -> None:
+        """A server's error may quote the prompt."""
+        self._database.execute("DELETE FROM faults WHERE key NOT IN (SELECT key FROM queries)")
 
     def add_queries(self, bindings: list[Binding]) -> list[tuple[str, int, int]]:
         """Returns the bindings as a ModelRecord holds them."""

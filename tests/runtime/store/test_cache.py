@@ -7,7 +7,7 @@ from support.measured import claims, saying
 from support.scripted import Scripted
 
 from auditlang.analysis.measures.scoring import Scoring
-from auditlang.api import execute, load_spec, report
+from auditlang.api import execute, load_spec, refresh, report
 from auditlang.runtime.store import cache
 
 SPEC = f"languages en\n{claims('a', 'b', 'c')}\nmeasure m = mean(yes)\nmeasure other = mean(agreement)\n"
@@ -52,6 +52,24 @@ def test_a_damaged_cache_is_made_again(tmp_path, damage):
     report(path)
     kept.write_bytes(damage(kept.read_bytes()))
     assert estimates(path) == [0.9]
+
+
+@pytest.mark.parametrize("fresh", [False, True])
+def test_no_cache_outlives_a_refresh_or_a_new_run(tmp_path, fresh):
+    report(path := run(tmp_path, "a.run"))
+    spec = load_spec(tmp_path / "spec.audit")
+    assert list(tmp_path.glob("*.cache"))
+    if fresh:
+        execute(spec, Scripted("one", saying({}, 0.2), spec.plan(), "logprob"), output=path, fresh=True)
+    else:
+        refresh(path)
+    assert not list(tmp_path.glob("*.cache"))
+
+
+def test_a_users_file_with_the_name_of_a_cache_is_not_removed(tmp_path):
+    (mine := tmp_path / "a.cache").write_text("mine")
+    run(tmp_path, "a")
+    assert mine.read_text() == "mine"
 
 
 def test_one_measure_is_reported_without_scoring_the_others(tmp_path, monkeypatch):

@@ -86,12 +86,14 @@ def test_a_file_that_is_both_a_table_and_a_text_is_not_packed_wrongly():
         pack(spec)
 
 
-def test_what_is_taken_out_of_a_spec_leaves_the_run_unless_it_was_asked():
-    spec = write('languages en\n# PRIVATE-COMMENT\nopen a { ask "A?" }\nopen b { ask "PRIVATE-DRAFT" }')
+def test_what_is_taken_out_of_a_spec_leaves_the_run_but_is_not_paid_for_again():
+    spec = write(
+        'languages en\n# PRIVATE-COMMENT\nopen a { ask "PRIVATE-ASKED" }\nopen b { ask "PRIVATE-DRAFT" }'
+    )
     assert private(execute(spec, says, only="a").path)
     write('languages en open c { ask "C?" }')
     assert private(execute(spec, says).path) == set()
-    edit(spec, "C?", "A?")
+    edit(spec, "C?", "PRIVATE-ASKED")
     assert execute(spec, says).calls == 0
 
 
@@ -124,6 +126,7 @@ def test_only_the_one_who_runs_it_is_shown_a_servers_address(server, impatient, 
     server.script = [None] + ["drop"] * 9
     assert "127.0.0.1" in run_exec(server, "--concurrency", 1).stderr
     assert "127.0.0.1" not in run("export", "demo.run").stdout + run("report", "demo.run", "--all").stdout
+    assert "127.0.0.1" not in run("report", "demo.run", "--json").stdout
 
 
 @pytest.mark.parametrize(
