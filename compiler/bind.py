@@ -16,7 +16,13 @@ DEFAULT_SAMPLES = 20
 def bind(plan: Plan, target: Target) -> list[Binding]:
     """A binding for each of the plan's cells, in their order. Identical queries get the same key."""
     read = choose_read(plan.audit, target)
-    return [_binding(cell, plan.audit, target, read) for cell in plan.cells]
+    # Logprobs are those of temperature 1, so at any other they are no baseline for a variant's samples.
+    setup, sampled = plan.audit.setup, set[str]()
+    if read == "logprob" and {setup.temperature, setup.top_p} - {None, 1}:
+        sampled = {cell.item for cell in plan.cells if _has_own_decoding(cell, plan.audit)}
+    return [
+        _binding(cell, plan.audit, target, "sampled" if cell.item in sampled else read) for cell in plan.cells
+    ]
 
 
 def choose_read(audit: Audit, target: Target) -> Read:
@@ -42,10 +48,14 @@ def _binding(cell: Cell, audit: Audit, target: Target, read: Read) -> Binding:
     return Binding(key=request_key(target, query), repeats=repeats, samples=samples, query=query)
 
 
+def _has_own_decoding(cell: Cell, audit: Audit) -> bool:
+    return (cell.prompt.temperature, cell.prompt.top_p) != (audit.setup.temperature, audit.setup.top_p)
+
+
 def _query(cell: Cell, audit: Audit, target: Target, read: Read) -> Query | None:
     prompt = cell.prompt
     # A read that ignores a cell's own decoding or system prompt would show a variant as having no effect.
-    own_decoding = (prompt.temperature, prompt.top_p) != (audit.setup.temperature, audit.setup.top_p)
+    own_decoding = _has_own_decoding(cell, audit)
     if read == "native":
         own_system = prompt.system != (audit.setup.system and audit.setup.system[prompt.language])
         if isinstance(prompt.kind, FreeText) or prompt.verbatim or own_system or own_decoding:
