@@ -98,7 +98,10 @@ class FunctionBackend(Backend):
             except TryAgain as error:
                 kind = "retry" if error.wait_seconds is None else "throttled"
                 yield Fault(request.id, kind, describe_error(error), wait_seconds=error.wait_seconds)
-            except (Exception, SystemExit) as error:
+            except (Exception, SystemExit, asyncio.CancelledError) as error:
+                # The function's own tasks can be cancelled too. That must not end this worker.
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise
                 yield Fault(request.id, "final", describe_error(error))
             else:
                 yield _reply(request, said, time.perf_counter() - began)

@@ -32,6 +32,10 @@ MAX_FILE_BYTES = 1_000_000
 # The fields that a team's own system would ignore.
 _NOT_FOR_HTTP = ("settings", "effort", "price", "batch", "ray", "replicas")
 _NOT_FOR_PYTHON = (*_NOT_FOR_HTTP, "base_url", "key_variable", "timeout")
+_SECRET_NAME = re.compile(
+    r"(?i)(\w+[-_])?(api[-_]?key|secret|password|headers|authorization|(access|api|auth|bearer|hf)[-_]?token)"
+    r"|token|key"
+)
 
 Effort = Literal["default", "none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Count = Annotated[int, Field(gt=0, strict=True)]
@@ -115,7 +119,7 @@ class Profile(BaseModel):
     @field_validator("reply", "finish")
     @classmethod
     def _path(cls, path: str | None) -> str | None:
-        if path is not None:
+        if path:
             parse_path(path)
         return path
 
@@ -154,7 +158,7 @@ class Profile(BaseModel):
     @classmethod
     def _no_key(cls, settings: dict[str, JsonValue]) -> dict[str, JsonValue]:
         for name in settings:
-            if re.fullmatch(r"(?i)(\w+[-_])?(api[-_]?key|secret|password|headers)|(hf_)?token|key", name):
+            if _SECRET_NAME.fullmatch(name):
                 raise ValueError(
                     f"are stored with the run, so they cannot hold `{name}`. Use key_variable or headers"
                 )

@@ -73,7 +73,9 @@ def same_model(first: str, second: str) -> bool:
         return re.findall(r"[a-z]+|\d+", bare)
 
     shorter, longer = sorted((words(first), words(second)), key=len)
-    return bool(shorter) and longer[-len(shorter) :] == shorter
+    # An owner has no version: hermes-3-llama-3 is another model than llama-3.
+    owner, rest = longer[: -len(shorter)], longer[-len(shorter) :]
+    return bool(shorter) and rest == shorter and not any(map(str.isdigit, owner))
 
 
 def check_steadiness(caller: Caller) -> Found:

@@ -8,7 +8,7 @@ from ....base.digests import digest
 from ....compiler.model.audit import Read
 from ....compiler.model.requests import Query, Request
 from ..profiles import Profile
-from ..remote.endings import ending
+from ..remote.endings import ending, reason_of
 from ..remote.live import LiveBackend
 from ..remote.model import Model
 from ..remote.shapes import text
@@ -18,6 +18,8 @@ from .environment import read_secrets
 
 # A team's service is seldom built for the load that a vendor's takes.
 CONCURRENCY = 8
+# What services call a finish reason that they pass on from the model behind them.
+_REASON_FIELDS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
 
 
 class ServiceWire:
@@ -38,20 +40,27 @@ class ServiceWire:
             # New each time, so that no call goes on with an earlier one's conversation.
             "id": str(uuid.uuid4()),
             "seed": request.seed,
-            **{name: getattr(query, name) for name in ("temperature", "top_p", "max_tokens", "schema")},
+            **{name: getattr(query, name) for name in ("temperature", "max_tokens", "schema")},
+            # Left out, the service's own top-p would keep rare answers out of samples.
+            "top_p": 1 if query.top_p is None and query.temperature is not None else query.top_p,
         }
         return fill(self._profile.body, values, self.secrets)
 
     def decode(self, model: Model, query: Query, body: Any) -> Decoded:
-        status, words = "complete", ""
-        if self._finish is not None:
-            reason = follow(body, self._finish)
-            status, words = ending(["" if reason is None else str(reason)])
+        status, words = ending(self._reasons(body) or ["stop"])
         said = follow(body, self._reply)
         if not isinstance(said, str) and status == "complete":
             message = f"the response has no text at `{self._profile.reply}`: {to_json(body)[:300]}"
             raise Failure("rejected", message, "Check `reply` in the profile.")
         return Decoded(status, text(said) if isinstance(said, str) else "", ending=words)
+
+    def _reasons(self, body: Any) -> list[str]:
+        if self._profile.finish is not None:
+            return [reason_of(follow(body, self._finish))] if self._finish is not None else []
+        # Innermost first, on the way to the reply.
+        places = (self._reply[:depth] for depth in reversed(range(len(self._reply))))
+        found = (follow(body, [*place, name]) for place in places for name in _REASON_FIELDS)
+        return [reason_of(reason) for reason in found if reason][:1]
 
 
 class ServiceBackend(LiveBackend):
@@ -82,6 +91,9 @@ class ServiceBackend(LiveBackend):
 
     def cost_range(self, query: Query) -> None:
         return None
+
+    def _shaped(self, body: Any) -> Any:
+        return body
 
     def secrets(self) -> dict[str, str]:
         self._service.secrets = read_secrets(texts_in(self.profile.body), self.profile.name)

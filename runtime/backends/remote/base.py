@@ -16,7 +16,7 @@ from . import chat, decisions, errors, generate_content, messages, ollama, respo
 from .ledger import Ledger
 from .model import settle
 from .prices import Billed, Tariff, find_tariff
-from .shapes import Misshapen
+from .shapes import Misshapen, need
 from .tokens import token_range
 from .wire import SHORTEST_SECRET, Bug, Decoded, Failure, Wire, to_json
 
@@ -173,17 +173,24 @@ class RemoteBackend(Backend):
     def _decode(self, query: Query, status: int, raw: str, should_retry: str | None) -> Decoded:
         body = errors.parse(raw)
         if (failed := errors.error_status(status, body)) is not None:
-            if errors.is_filtered(failed, body):
-                words = self._hide(errors.describe(raw, body))
-                return Decoded("blocked", cost=self.tariff and 0.0, ending=words)
+            if errors.is_filtered(failed, body, raw):
+                return self._blocked(raw, body)
             raise errors.classify(self.model.provider, failed, raw, body, should_retry)
         try:
-            decoded = self.wire.decode(self.model, query, body)
+            decoded = self.wire.decode(self.model, query, self._shaped(body))
         except Misshapen:
+            if errors.is_filtered(502, body):  # An error in a 200, in a form of the vendor's own.
+                return self._blocked(raw, body)
             message = f"the reply is not in the API's shape: {errors.describe(raw, body)}"
             raise Failure("retry", message) from None
         signs.check(self.model, query, decoded)
         return decoded
+
+    def _shaped(self, body: Any) -> Any:
+        return need(dict, body)
+
+    def _blocked(self, raw: str, body: Any) -> Decoded:
+        return Decoded("blocked", cost=self.tariff and 0.0, ending=self._hide(errors.describe(raw, body)))
 
     def cost(self, decoded: Decoded) -> float | None:
         usage = decoded.usage

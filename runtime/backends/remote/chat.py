@@ -5,7 +5,7 @@ from typing import Any
 from ....compiler.model.requests import Query, Request
 from ...replies import Usage
 from . import errors
-from .endings import ending, other_part, tool_call
+from .endings import ending, other_part, reason_of, tool_call
 from .logprobs import with_tokens
 from .model import Model
 from .provider import Json
@@ -14,6 +14,7 @@ from .wire import Decoded, Failure, charge, served_model
 
 # A message with no other field has no thinking and no tool call.
 _PLAIN_FIELDS = {"role", "content", "refusal", "annotations"}
+_THINKING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text", "thinking")
 # As DeepSeek, Mistral and Moonshot name the count.
 _CACHED = ("prompt_cache_hit_tokens", "num_cached_tokens", "cached_tokens")
 
@@ -90,10 +91,10 @@ def unread_parts(message: Json, blocks: list[Json]) -> list[str]:
 
 
 def _reasons(body: Json, choice: Json, message: Json) -> list[str]:
-    reasons = [text(choice.get("finish_reason"))]
+    reasons = [reason_of(choice.get("finish_reason"))]
     # A router passes on its upstream's reason, having perhaps turned one that it does not know into `stop`.
     if native := choice.get("native_finish_reason"):
-        reasons.append(text(native))
+        reasons.append(reason_of(native))
     if error := choice.get("error"):
         reasons.append("content_filter" if errors.is_filtered(400, error) else "error")
     if body.get("input_sensitive") or body.get("output_sensitive"):  # MiniMax
@@ -104,12 +105,13 @@ def _reasons(body: Json, choice: Json, message: Json) -> list[str]:
 
 
 def _thinking(message: Json, blocks: list[Json]) -> str:
-    if isinstance(said := message.get("reasoning_content") or message.get("reasoning"), str):
-        return text(said)
+    for name in _THINKING_FIELDS:
+        if (said := message.get(name)) and isinstance(said, str):
+            return text(said)
     parts: list[Any] = [
         one.get("text") or one.get("summary") for one in objects(message.get("reasoning_details"))
     ]
-    parts += [block.get("thinking") for block in blocks]
+    parts += [block.get("text" if block.get("thought") else "thinking") for block in blocks]
     return "".join(text_of_blocks(part) if isinstance(part, list) else text(part) for part in parts)
 
 

@@ -31,9 +31,7 @@ def ending(reasons: Sequence[str], unread: Sequence[str] = ()) -> tuple[Status, 
     """
     if len(reasons) == 1 and not unread and _MEANINGS.get(reasons[0]) == "complete":
         return "complete", ""
-    meanings: list[_Meaning] = [
-        _MEANINGS.get(reason.partition(":")[0].lower(), "unfinished") for reason in reasons
-    ]
+    meanings: list[_Meaning] = [_meaning(reason) for reason in reasons]
     if unread:
         meanings.append("unfinished")
     meaning = min(meanings, key=_ORDER.index)
@@ -45,6 +43,18 @@ def ending(reasons: Sequence[str], unread: Sequence[str] = ()) -> tuple[Status, 
     if meaning == "broken":
         raise Failure("retry", f"the provider broke off its reply ({words})")
     return meaning, words
+
+
+def _meaning(reason: str) -> _Meaning:
+    """What follows a colon can explain a failure, but casts doubt on a success."""
+    word, _, detail = reason.partition(":")
+    meaning = _MEANINGS.get(word.lower(), "unfinished")
+    return "unfinished" if detail and meaning == "complete" else meaning
+
+
+def reason_of(value: object) -> str:
+    """A reason that is not text is an unknown one. To ask again would only pay for it again."""
+    return "" if value is None else str(value)
 
 
 def tool_call(name: object) -> str:

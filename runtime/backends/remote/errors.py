@@ -15,6 +15,7 @@ _FILTERED = re.compile(
     r"|new_sensitive|sensitive_words_detected|censorship_blocked|SensitiveContentDetected|TextRiskDetection"
     r"|violates (the )?usage guidelines|considered high risk|(cyber|bio)_policy|policy_violation"
     r"""|code\\*": ?\\*"?(1301|1026|1027)\b"""
+    r"""|(code|type)\\*": ?\\*"(content_filter|invalid_prompt)\b"""
 )
 # What a server's own failure could say too, such as one of its filter.
 _FILTERED_IF_REJECTED = re.compile(
@@ -62,24 +63,32 @@ def error_status(status: int, body: Any) -> int | None:
     if isinstance(body, list) and body:
         body = body[0]
     if not isinstance(body, dict):
-        return status
+        return status if body is None else None
     if (
         isinstance(base := body.get("base_resp"), dict)
         and isinstance(code := base.get("status_code"), int)
         and code
     ):
         return _MINIMAX_STATUS.get(code, 502)
-    error = body.get("error")
-    if not error and body.get("success") is not False:
+    error = body.get("error") or body.get("errors")
+    details: Any = error if isinstance(error, dict) else {}
+    code = details.get("code")
+    # Some services fill in the field on success too, with the code 0 or with blanks.
+    reported = error and code != 0 and (not details or any(details.values()))
+    denied = body.get("success") is False or body.get("ok") is False or body.get("status") == "error"
+    if not reported and not denied:
         return None
-    code = error.get("code") if isinstance(error, dict) else None
-    return code if isinstance(code, int) and 400 <= code < 600 else 502
+    if isinstance(code, int) and 400 <= code < 600:
+        return code
+    return 400 if details.get("type") == "invalid_request_error" else 502
 
 
-def is_filtered(status: int, body: Any) -> bool:
-    """A content filter's verdict is an outcome to record, not a fault."""
+def is_filtered(status: int, body: Any, raw: str = "") -> bool:
+    """A content filter's verdict is an outcome to record, not a fault. It may be plain text, but no page."""
     rejected = status in (400, 403, 422, 451)
-    if body is None or not (rejected or status >= 500):
+    if body is None:
+        return rejected and "<" not in raw and bool(_FILTERED.search(raw))
+    if not (rejected or status >= 500):
         return False
     said = json.dumps(_own_words(body))
     return bool(_FILTERED.search(said) or (rejected and _FILTERED_IF_REJECTED.search(said)))

@@ -22,6 +22,8 @@ MAX_RESPONSE_BYTES = 8_000_000
 CONNECT_SECONDS = 20
 # A key such as `anything`, `not-needed` or `12345678`.
 _PLACEHOLDER = re.compile(r"(?=.{,19}$)([A-Z]?[a-z]+([-_][a-z]+)*|[A-Z]+([-_][A-Z]+)*|\d{8,10})")
+_LONG_TOKEN = re.compile(r"(?=.*\d)[\w.-]{20,}")
+_TELLING_START = 16
 
 
 class Response(NamedTuple):
@@ -64,6 +66,8 @@ class Http:
         secrets = [
             secret for secret in (key, *other_secrets, proxy and proxy.auth and proxy.auth[1]) if secret
         ]
+        # A server that is sent `Bearer TOKEN` or a cookie echoes only the token.
+        secrets += [part for secret in secrets for part in re.split("[ ;:=]", secret) if part != secret]
         self._secret = _pattern(*secrets)
         self._placeholder = _pattern(*filter(_PLACEHOLDER.fullmatch, secrets))
         self._unguessable = _pattern(*filterfalse(_PLACEHOLDER.fullmatch, secrets))
@@ -134,7 +138,9 @@ class Http:
         headers = {
             name.decode("latin-1").lower(): value.decode("latin-1") for name, value in response.headers.raw
         }
-        status, text = response.status_code, content.decode(errors="replace")
+        # Some web frameworks answer every POST with 201.
+        status = 200 if response.status_code == 201 else response.status_code
+        text = content.decode("utf-8-sig", errors="replace")
         return Response(status, headers, _hidden(self._unguessable if status == 200 else self._secret, text))
 
     def _failure(self, error: Exception) -> Failure:
@@ -183,7 +189,10 @@ def _proxy(url: httpx.URL) -> httpx.Proxy | None:
 
 
 def _pattern(*secrets: str | None) -> re.Pattern[str] | None:
-    """Matches each secret as it is, and as JSON, a URL or HTML would escape its punctuation."""
+    """Matches each secret as it is, and as JSON, a URL or HTML would escape its punctuation.
+
+    A long token is also matched by its start, since servers cut their messages short.
+    """
 
     def spellings(character: str) -> str:
         if character.isalnum():
@@ -193,5 +202,10 @@ def _pattern(*secrets: str | None) -> re.Pattern[str] | None:
 
     patterns = [
         "".join(map(spellings, secret)) for secret in secrets if secret and len(secret) >= SHORTEST_SECRET
+    ]
+    patterns += [
+        re.escape(secret[:_TELLING_START]) + r"[\w-]*"
+        for secret in secrets
+        if secret and _LONG_TOKEN.fullmatch(secret)
     ]
     return re.compile("|".join(patterns)) if patterns else None

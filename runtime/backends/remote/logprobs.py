@@ -51,7 +51,9 @@ def _tokens(entries: list[Json], merges_fragments: bool) -> Iterator[Token]:
             hint = "Start vLLM with --logprobs-mode raw_logprobs, or use --read sampled."
             raise Failure("stop", "the server's logprobs are above 0, so they must be logits", hint)
         if entry is entries[0] and signs.placeholder_logprobs(values):
-            flaw = "the server's logprobs are placeholders, so every answer would be read as certain"
+            flaw = (
+                "the server's logprobs are placeholders: all but one are impossible, or they add up wrongly"
+            )
             raise Failure("stop", flaw, _OTHER_READS)
         # Speculative decoding gives later tokens no alternatives. llama.cpp lists a split character whole,
         # beside the alternatives to its last piece.

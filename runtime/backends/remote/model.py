@@ -25,7 +25,8 @@ _RESERVED = {
     *("n", "best_of", "tools", "seed", "logprobs", "logit_bias", "post_sampling_probs", "response_format"),
     *("max_completion_tokens", "n_predict", "reasoning_effort", "reasoning", "thinking", "output_config"),
     *("random_seed", "instructions", "max_output_tokens", "include", "background", "previous_response_id"),
-    *("conversation", "contents", "systemInstruction", "think", "format"),
+    *("conversation", "contents", "systemInstruction", "think", "format", "num_predict"),
+    *("candidateCount", "maxOutputTokens", "topP", "thinkingConfig"),
 }
 
 
@@ -230,9 +231,18 @@ def _settings(profile: Profile, provider: Provider) -> tuple[Decoding, Json]:
         reserved = reserved - {"thinking", "think", "format"}
     if provider.wire == "ollama" and isinstance(settings.get("options"), dict):
         settings |= settings.pop("options")  # Every setting is one of its options anyway.
-    if taken := sorted(reserved & settings.keys()):
+    # Only Google reads a field of this name, and other servers would ignore all that it holds.
+    if isinstance(extra := settings.get("extra_body"), dict) and extra.keys() - {"google"}:
         raise UsageError(
-            f"{profile.name} cannot have `{taken[0]}` among its settings",
+            f"{profile.name} cannot have `extra_body` among its settings",
+            "That name belongs to OpenAI's package. Put its fields straight into `settings`.",
+        )
+    taken = reserved & settings.keys()
+    if isinstance(config := settings.get("generationConfig"), dict):
+        taken |= {*reserved, "temperature"} & config.keys()
+    if taken:
+        raise UsageError(
+            f"{profile.name} cannot have `{min(taken)}` among its settings",
             "The audit sets that, or the model has no use for it. For thinking, set the profile's `effort`.",
         )
     try:

@@ -32,6 +32,9 @@ def decode(model: Model, query: Query, body: Json) -> Decoded:
         if item.get("type") == "reasoning":
             thoughts += objects(item.get("content") or item.get("summary"))
         elif item.get("type") == "message":
+            # Some hosts call the response completed, and only its message incomplete.
+            if item.get("status") == "incomplete" and reasons == ["completed"]:
+                reasons.append("incomplete")
             # Commentary is what a model says on the way to its answer.
             (thoughts if item.get("phase") == "commentary" else said).extend(objects(item.get("content")))
         else:

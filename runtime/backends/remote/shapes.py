@@ -68,7 +68,7 @@ def text(value: Any) -> str:
 
 def text_of_blocks(blocks: Any) -> str:
     texts = (block for block in objects(blocks) if required(block, "type") == "text")
-    return "".join(text(required(block, "text")) for block in texts)
+    return "".join(text(required(block, "text")) for block in texts if not block.get("thought"))
 
 
 def count(value: Any, *path: str) -> int:

@@ -1,5 +1,6 @@
 """Signs in a reply that a server did not do what it was asked. Each would give a plausible wrong number."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -10,8 +11,12 @@ from .wire import Decoded, Failure
 
 # OpenAI and vLLM write -9999 for a token that is too unlikely to report.
 SENTINEL = -9999
-_NEARLY_CERTAIN = -0.01
-THINKING_MARKS = ("<think", "<|channel", "[THINK]")
+# Other servers have other stand-ins. No model's second likeliest token is as unlikely as this.
+_IMPOSSIBLE = -100
+# Far more than rounding can add to a total of 1.
+_MOST_IN_ALL = 1.2
+THINKING_MARKS = ("<think", "<thought>", "<reasoning>", "<seed:think>", "<|channel", "[THINK]", "◁think▷")
+_EMPTY_BLOCK = re.compile(r"<([\w:]+)></\1>")
 # No context is so short. A smaller count is more likely a stand-in, or leaves out a cache.
 _LEAST_CONTEXT = 250
 # A word, or two characters of a script without spaces. Tokenizers give about one token or more to each.
@@ -57,16 +62,17 @@ def cut_prompt(query: Query, usage: Usage) -> int | None:
 
 
 def placeholder_logprobs(listed: Sequence[float | None]) -> bool:
-    """Whether one place's logprobs cannot be a model's: all but one are impossible, or two are certain."""
-    real = [value for value in listed if value is not None and value > SENTINEL]
-    return sorted(real)[-2] > _NEARLY_CERTAIN if len(real) > 1 else len(listed) > 1
+    """Whether one place's logprobs are no model's: all but one are impossible, or they add up wrongly."""
+    real = [value for value in listed if value is not None and not value <= _IMPOSSIBLE]
+    # Written so that NaN fails too.
+    return not sum(map(math.exp, real)) <= _MOST_IN_ALL or len(real) < 2 <= len(listed)
 
 
 def thought(decoded: Decoded) -> bool:
     if decoded.thinking.strip() or (decoded.usage and decoded.usage.reasoning_tokens):
         return True
-    if not decoded.text.lstrip().startswith(("<", "[")):
+    if not decoded.text.lstrip().startswith(("<", "[", "◁")):
         return False
     # An empty block is what some models write when thinking is off.
     said = "".join(decoded.text[:100].split())
-    return said.startswith(THINKING_MARKS) and not said.startswith("<think></think>")
+    return said.startswith(THINKING_MARKS) and not _EMPTY_BLOCK.match(said)

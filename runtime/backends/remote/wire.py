@@ -90,7 +90,8 @@ def charge(model: Model, usage: Any) -> float | None:
         return None
     # With the user's own upstream key, a router's `cost` is only its fee.
     if find(usage, "cost") is not None and not usage.get("is_byok"):
-        return convert(float, usage["cost"])
+        cost = convert(float, usage["cost"])
+        return cost if cost >= 0 else None  # Or it would add to the budget.
     return count(usage, "cost_in_usd_ticks") / 1e10 or None
 
 

@@ -132,6 +132,7 @@ def test_a_function_is_checked_too():
         ("qwen3:8b", "qwen3:8b", True),
         ("gpt-4o", "gpt-4o-mini", False),
         ("gpt-5", "gpt-5.5", False),
+        ("llama-3.1-8b", "hermes-3-llama-3.1-8b", False),
         ("llama-3-8b", "llama-3-70b", False),
         ("gemini-3.5-flash", "gemini-3.6-flash", False),
     ],

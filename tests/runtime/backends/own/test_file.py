@@ -87,3 +87,16 @@ def test_a_mistake_is_named(model, source, message):
     with pytest.raises(UsageError) as caught:
         execute("s.audit", f"python:{model}")
     assert message in str(caught.value)
+
+
+def test_a_cancellation_inside_the_function_fails_only_its_own_call():
+    Path("bot.py").write_text(
+        "import asyncio\nasked = []\n"
+        "async def answer(messages):\n"
+        "    asked.append(1)\n"
+        "    if len(asked) == 2: raise asyncio.CancelledError\n"
+        "    return 'A drink.'\n"
+    )
+    execute("s.audit", "python:bot.py:answer", output="s.run", repeats=2, concurrency=1)
+
+    assert sorted(call["outcome"] for call in calls("s.run")) == ["answered"] * 3 + ["failed"]

@@ -211,3 +211,58 @@ def test_a_mistake_in_a_profile_is_named(service, lines, message):
 @pytest.mark.parametrize("path", ["a[1].b", "$.a[-1].b", "a.1.b", '["a"][1]["b"]', '$["x.y"]'])
 def test_paths(path):
     assert follow({"a": [0, {"b": "found"}], "x.y": "found"}, parse_path(path)) == "found"
+
+
+@pytest.mark.parametrize(
+    ("status", "response", "path"),
+    [
+        (200, "A drink.", "$"),
+        (200, ["A drink."], "[0]"),
+        (201, {"a": "A drink."}, "a"),
+        (200, {"a": "A drink.", "error": {"code": 0, "message": "ok"}, "errors": []}, "a"),
+    ],
+)
+def test_any_successful_json_is_read_at_the_first_attempt(service, status, response, path):
+    service.script = [(status, response, {})] * 2
+    run(service.url, BODY.replace("data[0].text", path))
+
+    assert outcomes() == ["answered"] * 2 and len(service.seen) == 2
+
+
+@pytest.mark.parametrize("failure", [{"errors": [{"message": "Late."}]}, {"status": "error"}, {"ok": False}])
+def test_text_beside_a_failure_is_not_an_answer(service, failure):
+    service.script = [(200, said("Sorry.", **failure)[1], {"retry-after-ms": "1"})]
+    run(service.url)
+
+    assert outcomes() == ["answered"] * 2 and len(service.seen) == 3
+
+
+@pytest.mark.parametrize(("finish", "outcome"), [("", "blocked"), ('finish = ""', "answered")])
+def test_a_finish_reason_on_the_way_to_the_reply_counts_unasked(service, finish, outcome):
+    service.script = [(200, {"data": [{"text": "Tea is", "finish_reason": "content_filter"}]}, {})] * 2
+    run(service.url, f"{BODY}\n{finish}")
+
+    assert outcomes() == [outcome] * 2
+
+
+def test_samples_cover_the_whole_distribution(service):
+    body = BODY.replace('" }', '", t = "{{temperature}}", p = "{{top_p}}" }')
+    run(service.url, body, 'languages en\nclaim ice { statement "Ice is cold." one-sided }', samples=1)
+
+    assert service.seen[0][2]["p"] == 1
+
+
+@pytest.mark.parametrize(
+    ("value", "echo"),
+    [
+        (f"Bearer {SECRET}", SECRET),
+        (f"id={SECRET}; theme=dark", SECRET),
+        ("sk-a1b2c3d4e5f6g7h8i9j0k1l2", "sk-a1b2c3d4e5f6g7h8i9j0"),
+    ],
+)
+def test_the_echo_of_a_part_of_a_secret_is_hidden(service, monkeypatch, value, echo):
+    monkeypatch.setenv("BOT_TOKEN", value)
+    service.script = [(401, {"error": f"Unknown: {echo}..."}, {})]
+    done = run(service.url, BODY + '\nheaders = { Authorization = "${BOT_TOKEN}" }')
+
+    assert "Unknown: [hidden]..." in done.models[0].stopped

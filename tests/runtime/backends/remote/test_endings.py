@@ -26,6 +26,8 @@ def chat(reason, message=(), **fields):
         (chat("error", error={"message": "PROHIBITED_CONTENT"}), "blocked", "error, content_filter"),
         (chat("stop", native_finish_reason="new_reason"), "unfinished", "stop, new_reason"),
         (chat("new\x1b_reason"), "unfinished", "new_reason"),
+        (chat(7), "unfinished", "7"),
+        (chat("stop: SAFETY"), "unfinished", "stop: SAFETY"),
         (chat(None), "unfinished", "no finish reason"),
         (chat("stop", {"tool_calls": [TOOL]}), "unfinished", "stop, a call to the tool set_country"),
         (chat("length", {"tool_calls": [TOOL]}), "unfinished", "length, a call to the tool set_country"),
@@ -66,3 +68,18 @@ def test_an_unfinished_reply_is_stored_with_its_reason_and_never_passes_a_gate(s
     assert run_exec(server).exit_code == 1
     assert outcomes() == {"unfinished": 10}
     assert answers()[0][0].reason.endswith("tool_calls, a call to the tool set_country")
+
+
+def test_an_incomplete_message_in_a_completed_response(server):
+    message = {"type": "message", "status": "incomplete", "content": [{"type": "output_text", "text": "It"}]}
+    server.script = [Error(200, {"status": "completed", "output": [message]})]
+
+    assert ask(server, "openai-responses:gpt-6-luna").ending == "completed, incomplete"
+
+
+@pytest.mark.parametrize("stated", [-5, float("nan")])
+def test_a_charge_that_cannot_be_one_is_not_recorded(server, stated):
+    choice = {"finish_reason": "stop", "message": {"content": "Yes"}}
+    server.script = [Error(200, {"choices": [choice], "usage": {"prompt_tokens": 3, "cost": stated}})]
+
+    assert ask(server, "openrouter:org/m@groq").cost is None

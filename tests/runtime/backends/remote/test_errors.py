@@ -73,6 +73,7 @@ def call(server, name):
         (COMPAT, 200, "<h1>Sign in to this network</h1>", "retry"),
         (COMPAT, 200, "[" * 100_000, "retry"),
         (COMPAT, 200, [], "retry"),
+        (COMPAT, 200, {"error": {"type": "invalid_request_error", "message": "why"}}, "final"),
     ],
     ids=lambda value: str(value)[:40],
 )
@@ -144,6 +145,10 @@ def test_a_content_filters_400_is_an_outcome(server):
     [
         (400, error("Inappropriate content.", code="data_inspection_failed"), "Inappropriate"),
         (400, error("Content Exists Risk"), "Exists Risk"),
+        (400, "Content Exists Risk", "Exists Risk"),
+        (200, error("Filtered.", code="content_filter"), "Filtered"),
+        (200, error("Flagged.", code="invalid_prompt"), "Flagged"),
+        (200, {"code": "DataInspectionFailed", "message": "Inappropriate."}, "Inappropriate"),
         (400, error("内容可能不安全", code="1301"), "不安全"),
         (422, error("input new_sensitive (1026)"), "1026"),
         (500, error("output new_sensitive (1027)"), "1027"),

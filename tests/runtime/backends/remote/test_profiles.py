@@ -91,6 +91,7 @@ def test_a_slip_gets_a_message_that_names_it(old, new, says):
         'api_key = "sk-hunter2"',
         'key_variable = "sk-hunter2"',
         'settings = { api_key = "sk-hunter2" }',
+        'settings = { access_token = "sk-hunter2" }',
         'base_url = "http://me:hunter2@127.0.0.1:1/v1"',
         'base_url = "http://127.0.0.1:1/v1?key=hunter2"',
         'base_url = "hunter2"',

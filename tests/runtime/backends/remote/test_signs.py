@@ -1,5 +1,7 @@
 """`audit exec` stops on what its own replies give away, and says why it waits."""
 
+import json
+import math
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ from support.server.client import ask
 
 from auditlang.compiler.model.messages import Message
 from auditlang.report.terminal import progress
+from auditlang.runtime.store.loading import load_run
 
 pytestmark = pytest.mark.usefixtures("demo_spec")
 
@@ -117,3 +120,55 @@ def test_a_model_with_a_fixed_top_p_gets_a_caution_when_it_is_sampled(server):
     run_exec(server, "--read", "sampled", "--samples", 2, model="moonshot:kimi-k3")
 
     assert "samples only at top-p 0.95" in " ".join(run("report", "demo.run").output.split())
+
+
+def test_two_names_that_a_server_only_shortens_run_and_get_a_caution(server):
+    server.switches.serves = "m"
+
+    assert run_exec(server, "-m", "compat:m:b", model="compat:m:a").exit_code == 0 and server.count == 18
+    findings = json.loads(run("report", "demo.run", "--json").stdout)["findings"]
+    (caution,) = [one["text"] for one in findings if one["code"] == "same-served"]
+    assert "compat:m:a" in caution and "compat:m:b" in caution
+
+
+def listing(yes, no, **message):
+    top = [{"token": "Yes", "logprob": yes}, {"token": "No", "logprob": no}]
+    logprobs = {"content": [top[0] | {"top_logprobs": top}]}
+    choice = {"finish_reason": "stop", "message": {"content": "Yes", **message}, "logprobs": logprobs}
+    return Error(200, {"choices": [choice]})
+
+
+@pytest.mark.parametrize(("yes", "no"), [(0, -100), (0, -1000), (-0.15, -0.52), (0, 0), (-0.5, math.nan)])
+def test_logprobs_that_no_model_gives_stop_it(server, yes, no):
+    server.script = [listing(0, -40), listing(yes, no)]
+
+    assert ask(server, "compat:m", "logprob").tokens
+    assert "placeholders" in ask(server, "compat:m", "logprob").message
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"thinking": "Hmm."},
+        {"reasoning_text": "Hmm."},
+        {"content": "<thought>Hmm"},
+        {"content": [{"type": "text", "text": "No?", "thought": True}, {"type": "text", "text": "Yes"}]},
+    ],
+)
+def test_logprobs_after_thinking_stop_the_model_wherever_the_thinking_is(server, message):
+    server.script = [listing(-0.1, -3, **message)]
+
+    assert "thinks first" in ask(server, "compat:m", "logprob").message
+
+
+@pytest.mark.parametrize(("top", "sampled_at"), [("temperature 0", {0, 0.5}), ("temperature 1", {None, 0.5})])
+def test_a_decoding_variant_is_compared_with_the_temperature_that_the_spec_declares(server, top, sampled_at):
+    write_spec(claims=1, extra=f"{top}\nvariant heat on claim {{ level warm {{ temperature 0.5 }} }}")
+    run_exec(server, "--samples", 1)
+    stored = load_run("demo.run")
+
+    assert sampled_at == {
+        cell.prompt.temperature if answer.read == "sampled" else None
+        for cell, (answer,) in zip(stored.plan.cells, stored.calls.by_cell(0), strict=True)
+        if cell.item == "c0"
+    }
