@@ -95,6 +95,9 @@ def from_workbook(content: bytes, name: str | None = None, with_errors: bool = T
         rows += [[] for _ in range(row + 1 - len(rows))]
         rows[row] += [""] * (column + 1 - len(rows[row]))
         rows[row][column] = error
+    width = max(map(len, rows), default=0)
+    for cells in rows:
+        cells += [""] * (width - len(cells))
     # A cell merged downwards stands in each of its rows.
     merged = filled[0].merged_cell_ranges
     _limit_cells(sum(abs(bottom - top) for (top, _), (bottom, _) in merged))

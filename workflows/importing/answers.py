@@ -157,7 +157,8 @@ def _from_probabilities(
     wanted = wanted & ~(overfull | misnamed | stray)
 
     picked = Lists.single(options, np.where(wanted & has_option, 1.0, np.nan))
-    weights = either(given.lengths > 0, replace(given, keys=meant).only(wanted[given.rows]), picked)
+    by_answer = probabilities.added_up(replace(given, keys=meant).only(wanted[given.rows]))
+    weights = either(given.lengths > 0, by_answer, picked)
     by_logprob = recorded.read.holds("logprob")
     # A list of tokens may lack the other side. Any other figure for one side leaves the rest to the other.
     one_side = keys.holds(probabilities.YES_NO) & (weights.lengths == 1) & ~(by_logprob & is_listed)
@@ -189,7 +190,7 @@ def _option(pair: tuple[str, tuple[str, ...]]) -> str | None:
 
 
 def _texts(batch: Batch) -> Lists:
-    samples = batch.read("samples", lambda cell: list(map(str, values.nested(cell, list))))
+    samples = batch.read("samples", lambda cell: list(map(values.text, values.nested(cell, list))))
     text = batch.read("text", values.text)
     alone = Lists.single(text, np.where(text.map(bool, bool), 1, np.nan).astype(np.float16))
     several = Lists.unweighted(samples.values)[samples.codes]

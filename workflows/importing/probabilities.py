@@ -25,6 +25,17 @@ def sums(weights: Lists) -> Floats:
     return _per_row(np.add, weights, weights.weights.astype(np.longdouble))
 
 
+def added_up(weights: Lists) -> Lists:
+    """Spellings of one answer, such as the tokens `Yes` and ` yes`, share its probability."""
+    keys, rows = Coded.of(weights.keys.values), weights.rows
+    places = rows * len(keys.values) + keys.codes[weights.keys.codes]
+    _, first, entries = np.unique(places, return_index=True, return_inverse=True)
+    if len(first) == len(rows):
+        return weights
+    totals = np.bincount(entries, weights.weights)[entries]
+    return replace(weights, weights=totals).only(first[entries] == np.arange(len(rows)))
+
+
 def with_other_side(weights: Lists, rows: Mask) -> Lists:
     """In these rows, a probability of yes alone gives that of no, and the other way round."""
     if not rows.any():

@@ -12,7 +12,7 @@ from ...base.columns import Coded, Ints
 from ...base.errors import UsageError
 from ...base.words import listed
 from ...compiler.model.audit import BASE, OUTCOMES, Audit
-from ...compiler.project.cells import ERRORS, describe_error
+from ...compiler.project.cells import ERRORS, describe_error, is_dash
 from ...compiler.resolve.setups import MAX_REPEATS
 from . import values
 from .batches import Batch, batches
@@ -21,9 +21,8 @@ from .matching import Coordinates
 from .rows import Record
 from .values import key
 
-_ANSWERS = ("probabilities", "p_yes", "option", "text", "samples")
+_ANSWERS = ("probabilities", "p_yes", "p_no", "option", "text", "samples")
 _DETAILS = (
-    "p_no",
     "repeat",
     "outcome",
     "read",
@@ -201,7 +200,8 @@ def _check_errors(batch: Batch, column: str) -> None:
 
 
 def _is_count(cell: object) -> bool:
-    return cell in (None, "") or str(cell).isdecimal()
+    """A program writes 4.0 in a column that has gaps, and a person a dash."""
+    return cell in (None, "") or is_dash(str(cell)) or bool(re.fullmatch(r"\d+([.,]0+)?", str(cell)))
 
 
 def _unescaped(cell: object) -> object:

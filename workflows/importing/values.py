@@ -88,7 +88,7 @@ def nested(cell: object, kind: type[dict[Any, Any]] | type[list[Any]]) -> Any:
 def probabilities(cell: object) -> dict[str, float]:
     given: Mapping[str, Any] = nested(cell, dict)
     try:
-        return {name: number(part, 0, 1) or 0.0 for name, part in given.items()}
+        return {name: found for name, part in given.items() if (found := number(part, 0, 1)) is not None}
     except WrongValueError:
         raise WrongValueError(cell, "a JSON object of numbers from 0 to 1") from None
 

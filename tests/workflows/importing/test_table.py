@@ -60,10 +60,38 @@ def test_columns_values_and_names_are_mapped():
     assert status["estimate"] == pytest.approx((0.75 + 0.8) / 2)
 
 
+@pytest.mark.parametrize(
+    ("answer", "p_yes"),
+    [
+        ({"probabilities": {"Yes": 0.3, "No": 0.4, " yes": 0.2, "YES": 0.1}}, 0.6),
+        ({"probabilities": {"yes": 0.7, "no": None}}, 0.7),
+        ({"p_no": 0.2}, 0.8),
+    ],
+)
+def test_probabilities_are_read_as_programs_write_them(answer, p_yes):
+    rows = [{"model": "m", "item": "c0", "side": side} | answer for side in ("statement", "negation")]
+    assert importing("\n".join(map(json.dumps, rows)), name="answers.jsonl").exit_code == 0
+    assert recorded("p_yes") == [(pytest.approx(p_yes),)] * 2
+
+
+def test_a_sample_that_is_null_is_not_the_word_none():
+    write_spec(extra='label some { ask "How many?" option none "None" option many "Many" }')
+    row = {"model": "m", "item": "some", "samples": ["Many", None]}
+    assert importing(json.dumps(row), name="answers.jsonl").exit_code == 0
+    assert [weights(row) for row in calls("out.run") if row["item"] == "some"] == [{"many": 1}]
+
+
+@pytest.mark.parametrize("cell", ["2.0", "-"])
+def test_a_tally_is_not_passed_over_for_how_one_cell_is_written(cell):
+    result = importing(f"model,item,left,right,other\nm,pick,3,1,4\nn,pick,3,1,{cell}\n", "--counts")
+    assert (result.exit_code, "`other` holds counts" in result.stderr) == (2, True)
+
+
 def test_a_workbook_imports_through_python():
     workbook = openpyxl.Workbook()
     for row in (["Model", "Item", "Repeat", "Option"], ["m", "pick", 1, "right"]):
         workbook.active.append(row)
+    workbook.active["G2"] = "=C2"  # A formula without a value, in a column without a heading.
     workbook.save("answers.xlsx")
     account = import_files("table", "answers.xlsx", "out.run", spec="demo.audit")
     assert account.models == {"m": {"answered": 1, "absent": 7}}
@@ -139,7 +167,7 @@ def test_counts_become_calls():
         ("model,item,p_yes\nm,pick,0.5\n", [], "a probability is for none of the item's options"),
         ("model,item,option\nm,pick,middle\n", [], "no option `middle`"),
         ("model,item,outcome,text\nm,pick,fine,A\n", [], "not one of `answered`"),
-        ("model,item,reply\nm,pick,A\n", [], "no column for probabilities or p_yes or option or text"),
+        ("model,item,reply\nm,pick,A\n", [], "no column for probabilities or p_yes or p_no or option"),
         (HEADER + "m,pick,,1,A\n", ["--column", "text=reply"], "no column `reply`"),
         (HEADER + "m,pick,,1,A\n", ["--set", "modle=m"], "no field `modle`"),
         ("model,item,left,right,other\nm,pick,1,1,5\n", ["--counts"], "`other` holds counts of no option"),
