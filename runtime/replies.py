@@ -1,10 +1,13 @@
 """What comes back from a model, before anyone has read an answer in it."""
 
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, get_args
 
 # `unfinished` is any ending that is not known to be one of the others, such as a tool call.
 Status = Literal["complete", "truncated", "refused", "blocked", "unfinished"]
+FaultKind = Literal["throttled", "retry", "final", "stop"]
+_STATUSES, _FAULT_KINDS = get_args(Status), get_args(FaultKind)
+_PLAIN_NUMBERS = {int, float, type(None)}
 
 
 class Token(NamedTuple):
@@ -68,7 +71,7 @@ class Fault:
     """
 
     request: str
-    kind: Literal["throttled", "retry", "final", "stop"]
+    kind: FaultKind
     message: str
     hint: str = ""
     wait_seconds: float | None = None
@@ -79,3 +82,33 @@ class Fault:
     @property
     def billable(self) -> bool:
         return self.kind in ("retry", "final") and not self.free
+
+
+def checked(result: Reply | Fault) -> Reply | Fault:
+    """Anyone may write a backend, and a stored reply is never changed. So one that cannot be read fails."""
+    if isinstance(result, Fault):
+        return result if result.kind in _FAULT_KINDS else replace(result, kind="final")
+    if result.status not in _STATUSES:
+        flaw = f"the status {result.status!r}, which is none of {', '.join(_STATUSES)}"
+    elif odd := [name for name in ("text", "raw") if not isinstance(getattr(result, name), str)]:
+        flaw = f"a `{odd[0]}` that is no string"
+    else:
+        try:
+            return _with_plain_numbers(result)
+        except (TypeError, ValueError):
+            flaw = "a probability, cost, time or token count that is no number"
+    return Fault(result.request, "final", f"the backend gave a reply with {flaw}")
+
+
+def _with_plain_numbers(reply: Reply) -> Reply:
+    """SQLite and JSON would store a number of numpy's or torch's as bytes or text."""
+    given, usage = reply.probabilities, reply.usage
+    if set(map(type, (reply.cost, reply.seconds, *(usage or ()), *(given or {}).values()))) <= _PLAIN_NUMBERS:
+        return reply
+    return replace(
+        reply,
+        probabilities=given and {key: float(value) for key, value in given.items()},
+        usage=usage and Usage(*(int(tokens or 0) for tokens in usage)),
+        cost=None if reply.cost is None else float(reply.cost),
+        seconds=None if reply.seconds is None else float(reply.seconds),
+    )

@@ -14,7 +14,7 @@ from itertools import islice
 
 from ...base.errors import AuditError
 from ...compiler.model.requests import Request
-from ..replies import Fault, Reply
+from ..replies import Fault, Reply, checked
 from ..store.writer import RunWriter
 from .budget import Account, Budget
 from .pacing import Pacer
@@ -200,10 +200,13 @@ class _Sender:
         try:
             await self._account.sending(sent)
             async for result in self.job.backend.answer(sent):
-                request = out.pop(result.request)
+                if (request := out.pop(result.request, None)) is None:
+                    hint = "It must yield one result for each request, with `request.id` in it."
+                    self.stop("the backend answered a request twice, or one that it was not sent", hint)
+                    continue
                 if result.limits:
                     self._pacer.told(number, result.limits)
-                if isinstance(result, Reply):
+                if isinstance(result := checked(result), Reply):
                     result = self._served.checked(self.job.backend.target, result)
                 if isinstance(result, Reply):
                     self._store(request, result)
