@@ -19,6 +19,7 @@ import numpy as np
 from ...base.digests import digest
 from ...base.writing import drafted
 from ..calls import Calls
+from .format1 import ModelRecord
 from .snapshot import Snapshot
 
 # A smaller run is read in under a second.
@@ -30,12 +31,17 @@ _PACKAGES = ("base", "compiler", "runtime", "stdlib")
 Gathered = tuple[Calls, list[dict[str, Any]]]
 
 
-def cached(files: Sequence[Snapshot], gather: Callable[[], Gathered]) -> Gathered:
-    bindings = (binding for file in files for record in file.records for binding in record.bindings)
+def cached(
+    files: Sequence[Snapshot], models: Sequence[ModelRecord], plan: Snapshot, gather: Callable[[], Gathered]
+) -> Gathered:
+    """`files` are one run, or its shards. `plan` is the file whose plan the calls follow."""
+    bindings = (binding for model in models for binding in model.bindings)
     if sum(repeats * max(samples, 1) for _, repeats, samples in bindings) < FEWEST_REQUESTS:
         return gather()
-    path, key = _cache_of(files[0].path), digest([_code(), [file.state for file in files]])
-    with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), np.load(path) as stored:
+    names = [(model.name, model.target is None) for model in models]
+    path, key = _cache_of(files[0].path), digest([_code(), names, [file.state for file in (*files, plan)]])
+    # Damage can make zipfile and numpy raise almost anything.
+    with suppress(Exception), np.load(path) as stored:
         if _from_json(stored["key"]) == key:
             return _rebuilt(Calls, "calls", stored), _from_json(stored["totals"])
     calls, totals = gather()

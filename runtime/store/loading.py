@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from itertools import compress, takewhile
+from itertools import compress, groupby, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -87,7 +87,7 @@ def _join(files: list[Snapshot]) -> Run:
     plan = newest.plan
     found = _join_shards(_aligned(file, record, plan) for file in files for record in file.records)
     names = _distinct_names(found)
-    calls, totals = cached(files, lambda: _gather(plan, found))
+    calls, totals = _gather_by_run(newest, found)
     warnings = [
         f"{name} lacks shard {', '.join(missing)}. Its calls count as failed."
         for name, model in zip(names, found, strict=True)
@@ -106,6 +106,18 @@ def _join(files: list[Snapshot]) -> Run:
         models.append(RunModel(name, record.reference, record.unverified, provenance, bindings))
     codings = newest_codings(coding for file in files for coding in file.codings)
     return Run(plan, models, calls, newest.plan_hash, newest.sources, tuple(warnings), codings)
+
+
+def _gather_by_run(newest: Snapshot, models: list[_Model]) -> Gathered:
+    """Each run has a cache of its own, so that no run's replies are left beside another."""
+    parts: list[Gathered] = []
+    for files, group in groupby(models, lambda model: model.files):
+        own = list(group)
+        records = [model.record for model in own]
+        parts.append(cached(files, records, newest, functools.partial(_gather, newest.plan, own)))
+    if len(parts) == 1:
+        return parts[0]
+    return Calls.joined([calls for calls, _ in parts]), [own for _, totals in parts for own in totals]
 
 
 def _gather(plan: Plan, models: list[_Model]) -> Gathered:

@@ -106,7 +106,7 @@ class Snapshot:
             stat.st_ctime_ns,
             last,
             self.time,
-            len(self._spooled),
+            [row[:3] for row in self._spooled],
         ]
 
     def _matching(self, table: str, columns: Sequence[str], keys: Sequence[str]) -> sqlite3.Cursor:

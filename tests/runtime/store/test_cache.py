@@ -1,13 +1,15 @@
 """The table of calls that is kept beside a large run never changes a figure."""
 
+import re
 import shutil
 
+import numpy as np
 import pytest
 from support.measured import claims, saying
 from support.scripted import Scripted
 
 from auditlang.analysis.measures.scoring import Scoring
-from auditlang.api import execute, load_spec, refresh, report
+from auditlang.api import calls, execute, load_spec, refresh, report
 from auditlang.runtime.store import cache
 
 SPEC = f"languages en\n{claims('a', 'b', 'c')}\nmeasure m = mean(yes)\nmeasure other = mean(agreement)\n"
@@ -18,10 +20,11 @@ def every_run_is_large(monkeypatch):
     monkeypatch.setattr(cache, "FEWEST_REQUESTS", 0)
 
 
-def run(folder, name, model="one", yes=0.9):
+def run(folder, name, model="one", yes=0.9, **options):
     (folder / "spec.audit").write_text(SPEC, encoding="utf-8")
     spec = load_spec(folder / "spec.audit")
-    return execute(spec, Scripted(model, saying({}, yes), spec.plan(), "logprob"), output=folder / name).path
+    scripted = Scripted(model, saying({}, yes), spec.plan(), "logprob")
+    return execute(spec, scripted, output=folder / name, **options).path
 
 
 def estimates(path):
@@ -46,7 +49,31 @@ def test_another_run_copied_over_it_is_seen(tmp_path):
     assert estimates(tmp_path / "a.run") == [0.2]
 
 
-@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-200], lambda data: data[::-1]])
+def test_one_run_leaves_no_replies_beside_another(tmp_path):
+    paths = run(tmp_path, "a.run"), run(tmp_path, "b.run", "private", 0.2)
+    assert estimates(paths) == estimates(paths) == [0.9, 0.2]
+    with np.load(tmp_path / "a.run.cache") as stored:
+        assert len(stored["calls.repeats"]) == 1
+    assert estimates(paths[::-1]) == [0.2, 0.9]
+
+
+def test_models_with_different_shards_keep_their_own_calls(tmp_path):
+    for model, yes, shards in ("one", 0.9, (1, 2)), ("two", 0.5, (1,)), ("three", 0.2, (1, 2)):
+        for shard in shards:
+            run(tmp_path, f"{shard}.run", model, yes, shard=(shard, 2))
+    paths = tmp_path / "1.run", tmp_path / "2.run"
+    for _ in range(2):
+        said = {(call["model"], round(call["p_yes"], 9)) for call in calls(paths) if call["p_yes"]}
+        assert said == {("one", 0.9), ("two", 0.5), ("three", 0.2)}
+
+
+def unknown_compression(data):
+    return re.sub(rb"(?s)(?<=PK\x01\x02.{6})..", b"\x7f\x00", data)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: b"", lambda data: data[:-200], lambda data: data[::-1], unknown_compression]
+)
 def test_a_damaged_cache_is_made_again(tmp_path, damage):
     path, kept = run(tmp_path, "a.run"), tmp_path / "a.run.cache"
     report(path)
