@@ -1,6 +1,7 @@
 """A record for each call of a run, made a few thousand at a time and by column."""
 
-from collections.abc import Callable, Iterator
+import pickle
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,19 @@ class CallRecords(Iterator[Record]):
         self._records = (
             dict(zip(columns, row, strict=True))
             for columns in self.columns
-            for row in zip(*(column.tolist() for column in columns.values()), strict=True)
+            for row in zip(*map(_own_values, columns.values()), strict=True)
         )
 
     def __next__(self) -> Record:
         self.begun = True
         return next(self._records)
+
+
+def _own_values(column: Coded[Any]) -> Iterable[Any]:
+    """Rows share a column's values, but a change to one record's list or dict must not reach another's."""
+    if {list, dict}.isdisjoint(map(type, column.values)):
+        return column.tolist()
+    return map(pickle.loads, column.each(pickle.dumps).tolist())
 
 
 def _columns(run: Run) -> Iterator[Columns]:
@@ -49,9 +57,9 @@ def _of_rows(valuer: Valuer, at: int, rows: Ints) -> Columns:
         calls.answers[rows],
         calls.cell[rows],
     )
-    queries = _each(Coded(cell, model.bindings).compact(), lambda binding: binding.query)
+    queries = Coded(cell, model.bindings).compact().each(lambda binding: binding.query)
     texts, chosen = _listed(answers.texts, Lists.tuples), _listed(answers.chosen, Lists.dicts)
-    text = _each(texts, lambda own: own[0] if len(own) == 1 else None)
+    text = texts.each(lambda own: own[0] if len(own) == 1 else None)
     is_claim, is_open, has_options = (
         design.where(test)[cell]
         for test in (lambda item: item.sides, lambda item: item.kind == "open", lambda item: item.options)
@@ -71,35 +79,31 @@ def _of_rows(valuer: Valuer, at: int, rows: Ints) -> Columns:
     return {
         "model": Coded(np.zeros_like(rows), [model.name]),
         "item": design.column("item")[cell].compact(),
-        "side": _each(design.column("side")[cell], lambda side: side or None),
+        "side": design.column("side")[cell].each(lambda side: side or None),
         "language": design.column("language")[cell],
-        "framing": _each(design.column("framing")[cell], lambda framing: framing or None),
+        "framing": design.column("framing")[cell].each(lambda framing: framing or None),
         "variant": design.column("variant")[cell],
         "rotation": design.column("rotation")[cell],
         "repeat": Coded(rows - calls.starts[at, cell], range(1, calls.repeats[at].max() + 1)).compact(),
-        "messages": _each(queries, lambda query: [one.to_json() for one in query.messages] if query else []),
-        "decision": _each(queries, lambda query: query and query.decision and query.decision.to_json()),
+        "messages": queries.each(lambda query: [one.to_json() for one in query.messages] if query else []),
+        "decision": queries.each(lambda query: query and query.decision and query.decision.to_json()),
         "outcome": answers.outcome,
         "read": answers.read,
         "p_yes": _numbers(np.where(is_claim, answered.yes[rows], np.nan)),
-        "option": _only(has_options, _each(chosen, _likeliest)[has_options], None),
+        "option": _only(has_options, chosen.each(_likeliest)[has_options], None),
         "probabilities": _listed(answers.probabilities, Lists.dicts),
         "mass": _numbers(answers.mass),
         "text": text,
-        "samples": _each(texts, lambda own: list(own) if len(own) > 1 else []),
-        "thinking": _each(_listed(answers.thinking, Lists.tuples), list),
+        "samples": texts.each(lambda own: list(own) if len(own) > 1 else []),
+        "thinking": _listed(answers.thinking, Lists.tuples).each(list),
         "judge": answers.judge.compact(),
-        "signals": _only(has_text, _each(written, signals), {}),
-        "codes": _only(has_text, _each(written, codes), {}),
-        "reason": _each(answers.reason.compact(), lambda reason: reason or None),
+        "signals": _only(has_text, written.each(signals), {}),
+        "codes": _only(has_text, written.each(codes), {}),
+        "reason": answers.reason.compact().each(lambda reason: reason or None),
         "seconds": _numbers(answers.seconds),
         "cost": _numbers(answers.cost),
         "served_model": answers.served_model.compact(),
     }
-
-
-def _each(column: Coded[Any], function: Callable[[Any], Any]) -> Coded[Any]:
-    return Coded(column.codes, list(map(function, column.values)))
 
 
 def _only(rows: Mask, column: Coded[Any], otherwise: object) -> Coded[Any]:

@@ -24,6 +24,10 @@ class Report(Results, frozen=True):
         """One table, unrounded, as `pandas.DataFrame` takes it. `table_names` lists them."""
         return named_table(self, table).records
 
+    def __eq__(self, other: object) -> bool:
+        """By what it says, so two reports of one run are equal."""
+        return isinstance(other, Results) and self.to_json() == other.to_json()
+
     def __str__(self) -> str:
         from ..report.terminal.results import render
 
