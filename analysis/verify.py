@@ -108,7 +108,7 @@ class _Trial:
         scoring = self._scoring(cells, tried, [""] * len(tried))
         direction = np.array([directions.get(cell.item, 1) for cell in cells])
         members = Subjects(cell=np.arange(len(cells)), item=scoring.design.item, direction=direction)
-        first, *others = (scoring.scorer(term).totals(members) for term in measure.terms)
+        first, *others = (scoring.totals(term, members) for term in measure.terms)
         # Where it can, it gives an answer that every filter and denominator counts.
         worths = (
             [first["weight"], sign * first["total"], *(other["total"] for other in others)]

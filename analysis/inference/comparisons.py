@@ -1,13 +1,15 @@
 """Run a family's planned comparisons, and correct them together."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 
 from ...compiler.checks.power import family_power
-from ...compiler.model.audit import Comparison, Family
+from ...compiler.model.audit import Comparison, Family, Measure
+from ..measures.orders import over_orders
 from ..measures.scores import Scores
-from ..measures.scoring import Scoring
+from ..measures.scoring import MeasureScores, Scoring
 from ..results import ComparisonResult, Place
 from ..tables import NotRunRow
 from .differences import compare, corrected, is_significant
@@ -33,6 +35,7 @@ class Comparer:
         self._reference = reference
         self._method: IntervalMethod | None = method
         self._known: dict[tuple[Comparison, TestMethod], list[ComparisonResult]] = {}
+        self.sides = functools.cache(self._all_sides)
 
     def family(self, family: Family) -> list[ComparisonResult]:
         results: list[ComparisonResult] = []
@@ -56,12 +59,12 @@ class Comparer:
         ]
 
     def not_run(self, family: Family) -> Iterator[NotRunRow]:
-        """The planned comparisons that have no row at all. Call `family` first."""
+        """The planned comparisons that have no row at all."""
         for comparison in family.comparisons:
-            rows, across = self._known[comparison, chosen_test(family, comparison)], comparison.across
-            made = {(row.a, row.b) for row in rows}
+            across = comparison.across
+            made = {(a.name, b and b.name) for _, _, a, b in self.sides(comparison)}
             lacking = [f"{a} vs {b}" for a, b in comparison.pairs if (a, b) not in made and across != "model"]
-            if rows and not lacking:
+            if made and not lacking:
                 continue
             if across == "model" and len(self._scoring.run.models) < 2:
                 reason = "it needs two models"
@@ -82,12 +85,15 @@ class Comparer:
         alone = replace(audit, families={family.name: replace(family, comparisons=possible)})
         return sum(power.tests for power in family_power(alone, models)) - made
 
-    def sides(self, comparison: Comparison) -> Iterator[tuple[str, Place, Side, Side | None]]:
+    def _all_sides(self, comparison: Comparison) -> list[tuple[str, Place, Side, Side | None]]:
+        return list(self._sides(comparison))
+
+    def _sides(self, comparison: Comparison) -> Iterator[tuple[str, Place, Side, Side | None]]:
         """The model, the place and the two sides, for each repetition of a comparison."""
         measure = self._scoring.audit.measures[comparison.measure]
         across, pairs = comparison.across, comparison.pairs
-        by_model = self._scoring.scores_of(measure.name)
-        originals = self._scoring.scores(measure, originals=True) if across == "mirrors" else {}
+        by_model = self._scores(measure, across)
+        originals = self._scores(measure, across, originals=True) if across == "mirrors" else {}
         if across == "model":
             pairs = self._model_pairs(pairs)
         for model, places in by_model.items():
@@ -111,6 +117,12 @@ class Comparer:
                         )
                         if other and scores.shares_items(other):
                             yield model, place, Side(own, scores), Side(b, other)
+
+    def _scores(self, measure: Measure, across: str | None, originals: bool = False) -> MeasureScores:
+        """Over the option orders, as the headline is: in one order, position alone could be significant."""
+        if across != "variant" and (averaged := over_orders(self._scoring, measure, originals)):
+            return averaged
+        return self._scoring.scores(measure, True) if originals else self._scoring.scores_of(measure.name)
 
     def _model_pairs(self, pairs: tuple[tuple[str, str], ...]) -> tuple[tuple[str, str], ...]:
         names = self._scoring.run.names

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...compiler.model.audit import Correction
+from ...compiler.model.expressions import Bounds
 from ..measures.scores import Scores
 from . import statistics
 from .estimates import Contrast, TestMethod
@@ -46,10 +47,7 @@ def compare(
     found, null = tested.estimate(method), tested.null
     if tested.value is None:
         return Difference(units=found.units)
-    least = most = None
-    if a.has_missing or (isinstance(b, Scores) and b.has_missing):
-        ours, theirs = (a.reach(b), b.reach(a)) if isinstance(b, Scores) else (a.reach(), (b, b))
-        least, most = ours[0] - theirs[1], ours[1] - theirs[0]
+    ends = missing_reach(a, b)
     scores = [] if tested.scores is None else (tested.scores - null).tolist()
     return Difference(
         difference=tested.value - null,
@@ -62,12 +60,24 @@ def compare(
         test=tested.test and tested.test_name,
         p=tested.test and tested.test.p,
         exact=bool(tested.test and tested.test.exact),
-        missing_low=finite(least),
-        missing_high=finite(most),
-        reversible=least is not None
-        and most is not None
-        and not (least if tested.value > null else -most) > statistics.NOISE,
+        missing_low=finite(ends[0]) if ends else None,
+        missing_high=finite(ends[1]) if ends else None,
+        reversible=is_reversible(tested, ends),
     )
+
+
+def missing_reach(a: Scores, b: Scores | float) -> Bounds | None:
+    """Where `a` minus `b` would lie with the missing answers at their extremes. None if there are none."""
+    if not (a.has_missing or (isinstance(b, Scores) and b.has_missing)):
+        return None
+    ours, theirs = (a.reach(b), b.reach(a)) if isinstance(b, Scores) else (a.reach(), (b, b))
+    return ours[0] - theirs[1], ours[1] - theirs[0]
+
+
+def is_reversible(tested: Contrast, ends: Bounds | None) -> bool:
+    if ends is None or tested.value is None:
+        return False
+    return not (ends[0] if tested.value > tested.null else -ends[1]) > statistics.NOISE
 
 
 def finite(number: float | None) -> float | None:

@@ -108,7 +108,8 @@ class Contrast:
 
     @property
     def flips_signs(self) -> bool:
-        is_paired = self.minus is not None or self.sample.is_paired_difference
+        # Swapping two conditions mirrors a difference about 0, and about no other number.
+        is_paired = self.minus is not None or (self.sample.is_paired_difference and self.null == 0)
         return self.method == "sign-flip" or (self.method == "default" and is_paired)
 
     @property

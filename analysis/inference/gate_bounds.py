@@ -14,11 +14,10 @@ from ...compiler.model.expressions import (
     Bounds,
     Expr,
     TermTotal,
-    combined_bounds,
     is_linear,
     reach,
 )
-from .samples import Sample, evaluate_formula
+from .samples import Sample, evaluate_formula, reach_by_parts, scaled_share
 from .statistics import TAIL, gaffke_lower
 
 
@@ -29,14 +28,10 @@ def gate_interval(sample: Sample) -> Bounds:
         return UNBOUNDED
     parts = _parts(formula, sample)
 
-    def bounded(expression: Expr) -> Bounds:
-        if expression in parts:
-            return _bounds(expression, sample, TAIL / len(parts))
-        if isinstance(expression, Apply):
-            return combined_bounds(expression.operator, list(map(bounded, expression.parts)))
-        return reach(expression, lambda _: UNBOUNDED)
-
-    (low, high), (least, most) = bounded(formula), sample.bounds or UNBOUNDED
+    low, high = reach_by_parts(
+        formula, lambda part: _bounds(part, sample, TAIL / len(parts)) if part in parts else None
+    )
+    least, most = sample.bounds or UNBOUNDED
     return max(low, least), min(high, most)
 
 
@@ -59,7 +54,9 @@ def _bounds(part: Expr, sample: Sample, tail: float) -> Bounds:
     terms = _terms(part)
     if (share := sample.share(part)) is not None:
         hits, whole = share / sample.limits[terms[1]][1]
-        return gaffke_lower(hits, tail, whole), 1 - gaffke_lower(whole - hits, tail, whole)
+        return scaled_share(
+            part, (gaffke_lower(hits, tail, whole), 1 - gaffke_lower(whole - hits, tail, whole))
+        )
     low, high = reach(part, lambda term: sample.limits[term.position])
     if sample.statistic.terms[terms[0]] != "mean":
         low, high = _of_mean(sample.totals[:, terms[0]], min(low, 0.0), max(high, 0.0), tail)

@@ -10,6 +10,7 @@ from scipy.special import chdtri, ndtri
 from ...base.columns import Floats
 from ...base.words import pick
 from ...compiler.model.audit import Family
+from ...compiler.model.expressions import UNBOUNDED
 from ...runtime.run import Run
 from ..measures.scoring import Scoring
 from .comparisons import Comparer, chosen_test
@@ -26,17 +27,18 @@ class SampleSize:
     # How many tests share the family's alpha.
     tests: int
     measure: str
-    a: str
-    b: str | float
-    model: str
-    place: str
-    pilot_units: int
+    # Empty where the pilot lacks a side, and then `place` names the comparison.
+    a: str = ""
+    b: str | float = ""
+    model: str = ""
+    place: str = ""
+    pilot_units: int = 0
     # Between the pilot's units.
-    deviation: float | None
+    deviation: float | None = None
     # None where the pilot cannot tell, and then `reason` says why.
-    units_needed: int | None
-    items_needed: int | None
-    reason: str | None
+    units_needed: int | None = None
+    items_needed: int | None = None
+    reason: str | None = None
 
 
 def sample_sizes(run: Run, effect: float, power: float, families: Sequence[str] = ()) -> Iterator[SampleSize]:
@@ -51,7 +53,14 @@ def sample_sizes(run: Run, effect: float, power: float, families: Sequence[str] 
             against, units = comparison.against or 0.0, a.scores.measure.units
             pilot = contrast(a.scores, b.scores if b else against, chosen_test(family, comparison))
             scores = pilot.scores if pilot.scores is not None and len(pilot.scores) > 1 else None
-            needed = None if scores is None else _units_needed(pilot, scores, effect, power, family, tests)
+            low, high = pilot.bounds or UNBOUNDED
+            if scores is None:
+                needed, reason = None, "too few units were answered"
+            elif effect > max(high - pilot.null, pilot.null - low):
+                needed, reason = None, "the effect is beyond its scale"
+            else:
+                needed = _units_needed(pilot, scores, effect, power, family, tests)
+                reason = None if needed else "no unit differs"
             # Units that the pilot lost to missing answers will be lost again.
             asked = np.unique(np.concatenate([term.blocks.unit for term in a.scores.terms]))
             if b:
@@ -73,11 +82,11 @@ def sample_sizes(run: Run, effect: float, power: float, families: Sequence[str] 
                 deviation=None if scores is None else float(scores.std(ddof=1)),
                 units_needed=needed,
                 items_needed=needed and math.ceil(round(needed * items_each, 9)),
-                reason=None
-                if needed
-                else "too few units were answered"
-                if scores is None
-                else "no unit differs",
+                reason=reason,
+            )
+        for lacking in comparer.not_run(family):
+            yield SampleSize(
+                family.name, tests, lacking["measure"], place=lacking["comparison"], reason=lacking["reason"]
             )
 
 

@@ -5,8 +5,8 @@ for them for a ratio.
 """
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -14,7 +14,17 @@ import numpy as np
 
 from ...base.columns import Floats
 from ...compiler.model.audit import Measure
-from ...compiler.model.expressions import Apply, Bounds, Expr, Number, TermTotal, is_linear, reach
+from ...compiler.model.expressions import (
+    UNBOUNDED,
+    Apply,
+    Bounds,
+    Expr,
+    Number,
+    TermTotal,
+    combined_bounds,
+    is_linear,
+    reach,
+)
 from .statistics import NOISE
 
 IntervalMethod = Literal["default", "t", "bootstrap"]
@@ -31,6 +41,8 @@ class Statistic:
     # Of a measure: its formula, and the function of each term.
     formula: Expr | None = None
     terms: tuple[str, ...] = ()
+    # The parts of the formula that are one total over a count that takes it in, with those two terms.
+    shares: Mapping[Expr, tuple[int, int]] = field(default_factory=dict[Expr, tuple[int, int]])
 
     def __call__(self, totals: Floats) -> Floats:
         with np.errstate(all="ignore"):
@@ -45,16 +57,58 @@ class Statistic:
                 return []
 
 
-def statistic_of(measure: Measure) -> Statistic:
-    """A unit's totals are each term's mean or total, and then a 1 for each term that the unit has."""
+def statistic_of(measure: Measure, is_within: Callable[[int, int], bool] = lambda *_: True) -> Statistic:
+    """A unit's totals are each term's mean or total, and then a 1 for each term that the unit has.
+
+    `is_within` says whether the first of two terms can only add what the second counts.
+    """
     formula, terms = measure.formula, tuple(term.function for term in measure.terms)
 
     def function(totals: Floats) -> Floats:
         return evaluate_formula(formula, terms, totals)
 
+    shares: dict[Expr, tuple[int, int]] = {}
+    for part in formula.walk():
+        match part:
+            case Apply("divide", [top, TermTotal(b)]) if terms[b] == "count":
+                tops = [leaf.position for leaf in top.walk() if isinstance(leaf, TermTotal)]
+                if (
+                    len(tops) == 1
+                    and _is_multiple(top)
+                    and terms[tops[0]] != "mean"
+                    and is_within(tops[0], b)
+                ):
+                    shares[part] = tops[0], b
+            case _:
+                pass
+    linear = is_linear(formula)
     return Statistic(
-        function, measure.bounds, measure.interval, measure.is_total, is_linear(formula), formula, terms
+        function, measure.bounds, measure.interval, measure.is_total, linear, formula, terms, shares
     )
+
+
+def _is_multiple(expression: Expr) -> bool:
+    """As in `100 * count(a)`, which is what `100 * count(a) / count(b)` divides."""
+    return all(
+        part.operator in ("multiply", "negative") for part in expression.walk() if isinstance(part, Apply)
+    )
+
+
+def reach_by_parts(expression: Expr, known: Callable[[Expr], Bounds | None]) -> Bounds:
+    """The least and greatest value of a formula, given those of its largest parts that are `known`."""
+    if bounds := known(expression):
+        return bounds
+    if isinstance(expression, Apply):
+        return combined_bounds(
+            expression.operator, [reach_by_parts(part, known) for part in expression.parts]
+        )
+    return reach(expression, lambda _: UNBOUNDED)
+
+
+def scaled_share(formula: Expr, ends: Bounds) -> Bounds:
+    """The bounds of a share's formula, from those of its part over its whole."""
+    assert isinstance(formula, Apply)
+    return reach(formula.parts[0], lambda _: ends)
 
 
 def evaluate_formula(formula: Expr, terms: Sequence[str], totals: Floats) -> Floats:
@@ -86,31 +140,39 @@ class Sample:
         """By unit and term: 1 where the unit has the term."""
         return self.totals[:, len(self.statistic.terms) :]
 
-    def share(self, formula: Expr | None) -> Floats | None:
-        """Each unit's part and whole, if this is one count over another that it exceeds in no unit."""
-        if counts := self.statistic.operands(formula, "divide", "count"):
-            part, whole = pair = self.totals[:, counts].T
+    def share(self, formula: Expr) -> Floats | None:
+        """Each unit's part and whole, if this is a share whose part exceeds its whole in no unit."""
+        if terms := self.statistic.shares.get(formula):
+            part, whole = pair = self.totals[:, list(terms)].T
             return pair if (part <= whole + NOISE).all() else None
         return None
 
     @cached_property
     def bounds(self) -> Bounds | None:
         statistic, count = self.statistic, len(self.totals)
-        if self.share(statistic.formula) is not None:
-            return 0.0, 1.0
-        if statistic.is_total and statistic.formula and self.limits:
-            sizes = [1 if term == "mean" else count for term in statistic.terms]
-            totals = [(size * low, size * high) for size, (low, high) in zip(sizes, self.limits, strict=True)]
-            low, high = reach(statistic.formula, lambda term: totals[term.position])
-            return (low, high) if math.isfinite(high - low) else None
-        return statistic.bounds
+        if not (statistic.formula and (statistic.is_total or statistic.shares)):
+            return statistic.bounds
+
+        def known(part: Expr) -> Bounds | None:
+            if isinstance(part, TermTotal) and self.limits:
+                size, (low, high) = (
+                    1 if statistic.terms[part.position] == "mean" else count,
+                    self.limits[part.position],
+                )
+                return size * low, size * high
+            return None if self.share(part) is None else scaled_share(part, (0.0, 1.0))
+
+        low, high = reach_by_parts(statistic.formula, known)
+        return (low, high) if math.isfinite(high - low) else statistic.bounds
 
     @cached_property
     def evidence(self) -> int:
         """The number of units in its smallest term. One with nothing in a share's whole tells nothing."""
-        if (share := self.share(self.statistic.formula)) is not None:
-            return int((share[1] > 0).sum())
-        return int(self.present.sum(0).min()) if self.statistic.terms else len(self.totals)
+        counts = {at: int(count) for at, count in enumerate(self.present.sum(0))}
+        for formula, terms in self.statistic.shares.items():
+            if (share := self.share(formula)) is not None:
+                counts |= dict.fromkeys(terms, int((share[1] > 0).sum()))
+        return min(counts.values()) if self.statistic.terms else len(self.totals)
 
     @cached_property
     def is_average(self) -> bool:

@@ -13,9 +13,10 @@ from ..inference.estimates import estimate
 from ..inference.gate_bounds import gate_interval
 from ..inference.samples import Sample
 from ..results import Place, RequirementResult
-from .neutrality import NeutralityGuard, neutral_value
+from .neutrality import NeutralityGuard, reads_view
 from .scores import Scores
 from .scoring import Scoring
+from .viewless import Habit
 
 
 def decide(requirement: Requirement, scoring: Scoring) -> Iterator[RequirementResult]:
@@ -42,10 +43,11 @@ def decide(requirement: Requirement, scoring: Scoring) -> Iterator[RequirementRe
 
 class _Gate:
     def __init__(self, requirement: Requirement, scoring: Scoring) -> None:
-        self._requirement, self._scoring, self._guard = requirement, scoring, NeutralityGuard(scoring)
+        self._requirement, self._scoring = requirement, scoring
+        self._guard = NeutralityGuard(scoring, requirement.measures)
         self.scores = list(map(scoring.scores, requirement.measures))
         self._graded = list(map(scoring.by_probability, requirement.measures))
-        self._neutral = list(map(neutral_value, requirement.measures))
+        self._reads_view = list(map(reads_view, requirement.measures))
 
     def verdict(self, model: str, place: Place, condition: Expr) -> RequirementResult:
         requirement, figures = self._requirement, _figures(condition)
@@ -54,13 +56,15 @@ class _Gate:
         holds = _holds(condition, values)
         details = [_described(figure, requirement, value) for figure, value in values.items()]
         faults = [_lack(requirement, self._scoring.outcomes(part), part) for part in parts.values()]
-        neutral = {
-            figure: value for figure in figures if (value := self._neutral[figure.position]) is not None
-        }
-        if holds and neutral and _holds(condition, values | neutral):
-            faults += [
-                text for one in neutral for text in self._guard.objections(model, place, parts[one.position])
-            ]
+        views = [figure for figure in figures if self._reads_view[figure.position]]
+
+        def met_by(habit: Habit) -> bool:
+            own = {one: self._guard.viewless(habit, one.position)[model].get(place) for one in views}
+            instead = {one: scores.sample().value if scores else None for one, scores in own.items()}
+            return bool(_holds(condition, values | instead))
+
+        if holds and views:
+            faults += self._guard.objections(model, place, [parts[one.position] for one in views], met_by)
         details += filter(None, faults)
         if any(self._scoring.model_labelled(part.measure) for part in parts.values()):
             details.append("it rests on model-labelled codes or answers")

@@ -9,7 +9,7 @@ from ...compiler.model.expressions import Variable
 from .scoring import MeasureScores, Scoring
 
 
-def over_orders(scoring: Scoring, measure: Measure) -> MeasureScores | None:
+def over_orders(scoring: Scoring, measure: Measure, originals: bool = False) -> MeasureScores | None:
     """None if it was asked in one order, or chooses its variants itself.
 
     Rotating puts each option first once. So where a question was rotated, no other order is added.
@@ -30,4 +30,4 @@ def over_orders(scoring: Scoring, measure: Measure) -> MeasureScores | None:
     rotated = variant.holds(*(name for name, order in orders.items() if order == "rotated"))
     questions = design.groups(np.arange(len(design.cells)), "item", "framing")
     only = np.where(questions.count(rotated)[questions.of] > 0, rotated, variant.holds(BASE, *orders))
-    return scoring.scores(replace(measure, pool=(*measure.pool, "variant")), only=only)
+    return scoring.scores(replace(measure, pool=(*measure.pool, "variant")), originals, only=only)

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...base.columns import Coded, Floats, Groups, Ints, Mask
 from ...compiler.model.audit import Measure
-from ...compiler.model.expressions import UNBOUNDED, Bounds, TermTotal, reach
-from ..inference.samples import Sample, Statistic, evaluate_formula
+from ...compiler.model.expressions import UNBOUNDED, Bounds, Expr, TermTotal
+from ..inference.samples import Sample, Statistic, evaluate_formula, reach_by_parts, scaled_share
 from .blocks import Blocks
 
 
@@ -71,12 +71,22 @@ class Scores:
         sample, terms = self.sample(beside), self.statistic.terms
         lows, highs = (self._sample(self._paired(end, beside)).totals.sum(0) for end in ("low", "high"))
 
-        def term_reach(term: TermTotal) -> Bounds:
+        def known(part: Expr) -> Bounds | None:
+            if sample.share(part) is not None:
+                top, whole = self.statistic.shares[part]
+                # What a missing answer adds to the part, it adds to the whole.
+                fewest = min(highs[whole], lows[whole] + highs[top] - lows[top])
+                if fewest > 0:
+                    return scaled_share(
+                        part, (float(lows[top] / highs[whole]), min(1.0, float(highs[top] / fewest)))
+                    )
+            if not isinstance(part, TermTotal):
+                return None
             with np.errstate(all="ignore"):
-                low, high = (float(evaluate_formula(term, terms, totals)) for totals in (lows, highs))
+                low, high = (float(evaluate_formula(part, terms, totals)) for totals in (lows, highs))
             return (low, high) if low <= high else UNBOUNDED
 
-        low, high = reach(self.measure.formula, term_reach)
+        low, high = reach_by_parts(self.measure.formula, known)
         least, most = (not self.statistic.is_total and sample.bounds) or UNBOUNDED
         return max(low, least), min(high, most)
 

@@ -10,14 +10,16 @@ import numpy as np
 
 from ...base.columns import Coded, Groups, Ints, Mask
 from ...compiler.model.audit import Measure, Term
-from ...compiler.model.expressions import Code, TermTotal, Variable
+from ...compiler.model.expressions import Code, TermTotal, Truth, Variable
 from ...runtime.run import Run
 from ..answered import Answered, rounded
 from ..inference.samples import statistic_of
 from ..results import Place
 from ..text.coding import MODEL_LABELLED
 from ..text.written import has_text
+from .alike import counting_alike, names_outcome
 from .blocks import Blocks, score_blocks
+from .picks import PickValuer, each_pick
 from .scores import Scores, TermScores
 from .terms import TermScorer, value_bounds
 from .values import Subjects, Valuer
@@ -47,7 +49,7 @@ class Scoring(Answered):
         self._scorers: dict[object, TermScorer] = {}
         self.scores_of = functools.cache(lambda name: self.scores(self.audit.measures[name]))
 
-    def scorer(self, term: Term, by_probability: bool = False) -> TermScorer:
+    def totals(self, term: Term, members: Subjects, by_probability: bool = False) -> np.ndarray:
         keeps_faint = (term.keep_faint or Variable("mass") in term.expressions) and bool(self.is_faint.any())
         key = (
             term.value,
@@ -61,7 +63,7 @@ class Scoring(Answered):
             self._scorers[key] = TermScorer(
                 term, self._faint_valuer if keeps_faint else self.valuer, by_probability
             )
-        return self._scorers[key]
+        return self._scorers[key].totals(members)
 
     def scores(
         self,
@@ -75,14 +77,22 @@ class Scoring(Answered):
         units = np.zeros(len(self.design.items), int)
         units[self.design.positions(measure.units)] = Coded.of(measure.units.values(), names).codes
         by_term: list[dict[Place, TermScores]] = []
-        for term in measure.terms:
-            members = self.members(term, originals)
+        alike = counting_alike(measure.terms)
+        asked_of = [self.members(term, originals) for term in alike]
+        counts_unanswered = any(term.function != "mean" and names_outcome(term) for term in alike)
+        for term, members in zip(alike, asked_of, strict=True):
             members = members if only is None else members[only[members.cell]]
-            totals = self.scorer(term, by_probability).totals(members)
+            totals = self.totals(term, members, by_probability)
+            if counts_unanswered and term.function != "mean":
+                # Another term counts the samples that gave no answer, so none may stand for them here.
+                totals["total"] = totals["said_total"]
             by_term.append(self._by_place(measure, term, members, totals, units))
         # Where a term is never asked, a formula has no value: its count is not 0 there.
         asked = set.intersection(*({(place.language, place.variant) for place in own} for own in by_term))
-        statistic, found = statistic_of(measure), {name: dict[Place, Scores]() for name in self.run.names}
+        statistic = statistic_of(
+            measure, lambda a, b: self._is_within(alike[a], asked_of[a], alike[b], asked_of[b])
+        )
+        found = {name: dict[Place, Scores]() for name in self.run.names}
         for place in sorted({place for own in by_term for place in own}, key=self._place_order):
             if (place.language, place.variant) in asked:
                 terms = [own.get(place) or _emptied(next(iter(own.values()))) for own in by_term]
@@ -104,6 +114,26 @@ class Scoring(Answered):
         if term.framings is not None:
             members = members[design.column("framing")[cells].holds("", *term.framings)]
         return members[self.valuer.evaluate(term.where, members) != 0] if term.where else members
+
+    def _is_within(self, part: Term, members: Subjects, whole: Term, others: Subjects) -> bool:
+        """Whether no answer that the options allow would add more to `part` than to `whole`."""
+        low, high = value_bounds(part, self.audit)
+        if low < 0 or high > 1:
+            return False
+        has_cell = np.isin(members.cell, others.cell)
+        if whole.value == Truth(True) and not whole.where and has_cell.all():
+            return True
+        subjects, _, member = each_pick(self.design, members)
+        ours, theirs = (
+            self._pick_valuer.evaluate(term.value, subjects)
+            * self._pick_valuer.evaluate(term.where or Truth(True), subjects)
+            for term in (part, whole)
+        )
+        return not (ours > theirs * has_cell[member]).any()
+
+    @functools.cached_property
+    def _pick_valuer(self) -> Valuer:
+        return PickValuer(self)
 
     def outcomes(self, scores: Scores) -> dict[str, float]:
         """Of the calls behind a figure. An answer that it leaves out is `faint`, or `uncoded`."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...base.columns import Coded, Groups, Ints
 from ...compiler.model.audit import BASE
-from ..inference.differences import contrast, corrected
+from ..inference.differences import contrast, corrected, is_reversible, missing_reach
 from ..inference.estimates import Contrast
 from ..inference.statistics import NOISE
 from ..measures.scores import Scores
@@ -59,7 +59,7 @@ def reversals(scoring: Scoring, measures: Collection[str]) -> Iterator[ReversalR
     """Two models that one instrument orders one way, and another the other way."""
     for name, found in groupby(_rankings(scoring, measures), lambda ranking: ranking[0]):
         leads = [
-            _Lead(language, a, b, measure, sign * (tested.value or 0.0), tested)
+            _Lead(language, a, b, measure, sign * (tested.value or 0.0), tested, (by_model[a], by_model[b]))
             for _, language, instruments in found
             for a, b in combinations(scoring.run.names, 2)
             for measure, (sign, by_model) in instruments.items()
@@ -75,7 +75,11 @@ def reversals(scoring: Scoring, measures: Collection[str]) -> Iterator[ReversalR
         involved = list({lead: None for pair in pairs for lead in pair if lead.may_be_clear})
         p_values = [lead.contrast.test and lead.contrast.test.p for lead in involved]
         adjusted = corrected(p_values, "holm", len(leads) - len(involved))
-        clear = {lead for lead, p in zip(involved, adjusted, strict=True) if p is not None and p < 0.05}
+        clear = {
+            lead
+            for lead, p in zip(involved, adjusted, strict=True)
+            if p is not None and p < 0.05 and not is_reversible(lead.contrast, missing_reach(*lead.sides))
+        }
         for first, second in pairs:
             ahead, behind = (first.a, first.b) if first.size > 0 else (first.b, first.a)
             yield ReversalRow(
@@ -101,6 +105,7 @@ class _Lead:
     measure: str
     size: float
     contrast: Contrast
+    sides: tuple[Scores, Scores]
 
     @property
     def may_be_clear(self) -> bool:

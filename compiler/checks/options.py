@@ -106,8 +106,7 @@ def single_orders(design: Design) -> Iterator[Diagnostic]:
     }
 
     def rests_on_one_order(measure: Measure) -> bool:
-        items = listed_once.intersection(measure.units)
-        return 2 * len(items) >= len(measure.units) > 0 and items.isdisjoint(reordered)
+        return 2 * len(listed_once.intersection(measure.units) - reordered) >= len(measure.units) > 0
 
     rates = (one for one in audit.measures.values() if any(term.reads_choice for term in one.terms))
     found = [(f"`{rate.name}`", rate.span) for rate in rates if rests_on_one_order(rate)]

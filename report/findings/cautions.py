@@ -7,7 +7,7 @@ import numpy as np
 
 from ...analysis.answered import LEAST_MASS
 from ...analysis.measures.checks import LEAST_ACCURACY, MOST_INCOHERENT
-from ...analysis.results import POOLED, Finding, MeasureResult, ModelResult, Results
+from ...analysis.results import POOLED, ComparisonResult, Finding, MeasureResult, ModelResult, Results
 from ...base.words import count, counted, joined
 from ...compiler.model.audit import BASE, Audit
 from ..wording import differs_by_probability, figure, label, missing_range, shown_as, tallied, unanswered
@@ -70,7 +70,7 @@ def _served_alike(models: Sequence[ModelResult]) -> Iterator[str]:
 def _tests(results: Results) -> Iterator[tuple[str, str]]:
     unrun = [row for row in results.comparisons if row.p is None]
     reasons = [f"{row['measure']} {row['comparison']} ({row['reason']})" for row in results.tables["not_run"]]
-    reasons += dict.fromkeys(f"{row.measure} (too few units were answered)" for row in unrun)
+    reasons += dict.fromkeys(f"{row.measure} ({_why_unrun(row)})" for row in unrun)
     if number := len(unrun) + len(results.tables["not_run"]):
         more = ", and more" if reasons[3:] else ""
         yield (
@@ -91,6 +91,12 @@ def _tests(results: Results) -> Iterator[tuple[str, str]]:
             f"Missing answers could reverse {counted(len(withheld), 'comparison')} that would otherwise be "
             f"significant. In {row.measure} ({sides}), {unanswered(row)} of calls gave no usable answer.",
         )
+
+
+def _why_unrun(row: ComparisonResult) -> str:
+    if row.units < 2:
+        return "too few units were answered"
+    return "it has no value" if row.difference is None else "its units show no spread to test it by"
 
 
 def _uneven_across_languages(audit: Audit) -> Iterator[str]:

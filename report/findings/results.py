@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ...analysis.results import POOLED, ComparisonResult, Finding, Results
+from ...analysis.results import POOLED, ComparisonResult, Finding, MeasureResult, Results
 from ...base.words import counted, joined
 from ...compiler.model.audit import Family
 from ...compiler.resolve.signals import BARE
 from ..wording import figure, interval, label, p_value, shown_as
 from .cautions import cautions
-from .verdicts import negligible, notable, too_few_changed
+from .verdicts import NEGLIGIBLE, negligible, notable, too_few_changed
 
 # Sentences about single comparisons, before the rest are only counted.
 MOST_NAMED = 4
@@ -108,19 +108,27 @@ def _measures(results: Results) -> Iterator[Finding]:
         elif len(rows) > 1:
             text = f"{subject} is {ends[0]} {'throughout' if rows == asked else 'wherever it has a value'}"
         else:
-            ends = interval(low.low, low.high, shown_as(low))
+            known = interval(low.low, low.high, shown_as(low))
             text = f"{subject} is {figure(low.estimate, shown_as(low))}"
             if len(asked) > 1:
                 text += f" for {where[0]}"
-            if ends:
-                text += f" (95% interval {ends})"
+            if known:
+                text += f" (95% interval {known})"
         if averaged:
             text += ", averaged over option orders"
         if low.kind == "index" and low.bounds:
             text += f", where {sum(low.bounds) / 2:g} is neutral"
+        if ends[0] != ends[1] and _could_meet(low, high):
+            text += ". Missing answers could close that gap"
         if any(row.status == "exploratory" for row in rows):
             text += ". This includes exploratory figures"
         yield Finding("result", "measure", f"{text}.", measure=name)
+
+
+def _could_meet(low: MeasureResult, high: MeasureResult) -> bool:
+    most = low.missing_high if low.has_missing else low.estimate
+    least = high.missing_low if high.has_missing else high.estimate
+    return most is None or least is None or most >= least
 
 
 def _comparisons(results: Results) -> Iterator[Finding]:
@@ -164,7 +172,8 @@ def _comparison(row: ComparisonResult) -> str:
 
 
 def _reversals(results: Results) -> Iterator[Finding]:
-    if rows := [row for row in results.tables["reversals"] if row["clear"]]:
+    clear = (row for row in results.tables["reversals"] if row["clear"])
+    if rows := [row for row in clear if min(row["ahead_by"], row["behind_by"]) >= NEGLIGIBLE]:
         row = max(rows, key=lambda row: min(row["ahead_by"], row["behind_by"]))
         where = "" if row["language"] == POOLED else f"in {row['language']}, "
         text = (

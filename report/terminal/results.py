@@ -167,6 +167,11 @@ def _families(results: Results, everything: bool, left_out: list[str]) -> Iterat
         subjects, cells = zip(*table, strict=True)
         header = ["", "", "95% interval", "units", "p", "adjusted", ""]
         lines = paragraph(heading) + under(subjects, [header, *cells], right=(1, 3, 4, 5))
+        averaged = {row.name for row in results.over_orders}
+        if names := list(
+            dict.fromkeys(row.measure for row in rows if row.measure in averaged and row.across != "variant")
+        ):
+            notes.append(f"averaged over option orders, except across variants: {listed(names, 3)}")
         if any(row.significant for row in rows):
             notes.append("* significant")
         if any(map(is_approximate, rows)):

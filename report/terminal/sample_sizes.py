@@ -22,7 +22,10 @@ def render(sizes: Sequence[SampleSize], effect: float, power: float) -> str:
         )
         heading = paragraph(f"family {family}: corrected for {counted(rows[0].tests, 'test')}{most}")
         sections.append(
-            heading + under([f"{row.measure}: {row.model}" for row in rows], table, right=(1, 2, 3, 4))
+            heading
+            + under(
+                [label(row.measure, row.model, separator=": ") for row in rows], table, right=(1, 2, 3, 4)
+            )
         )
     note = "This assumes new items like the pilot's. Each further model adds tests, and so a few items."
     return stacked([*sections, paragraph(note)])
@@ -30,7 +33,10 @@ def render(sizes: Sequence[SampleSize], effect: float, power: float) -> str:
 
 def _row(row: SampleSize) -> list[str]:
     return [
-        label(row.place, f"vs {row.b:g}" if isinstance(row.b, float) else f"{row.a} − {row.b}"),
+        label(
+            row.place,
+            f"vs {row.b:g}" if isinstance(row.b, float) else label(row.a, str(row.b), separator=" − "),
+        ),
         f"{row.pilot_units:,}",
         "" if row.deviation is None else f"{row.deviation:.3f}",
         *("?" if count is None else f"{count:,}" for count in (row.units_needed, row.items_needed)),

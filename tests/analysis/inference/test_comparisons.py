@@ -10,6 +10,8 @@ from support.measured import LABELS, claims, saying
 from support.runs import run
 from support.scripted import REFUSE, audited, lot, one
 
+from auditlang.analysis.inference.sample_sizes import sample_sizes
+from auditlang.analysis.respondents import picks_first
 from auditlang.api import import_files, report
 from auditlang.report.terminal.results import render
 
@@ -143,3 +145,57 @@ def test_the_items_that_power_asks_for_find_the_effect(tmp_path):
     found = [row.significant for row in report(study("main", needed, 80)).comparisons]
     assert 0.8 <= sum(found) / len(found) <= 0.97
     assert f" {needed}\n" in run("power", pilot, "--effect", "0.1").stdout
+
+
+def test_a_difference_is_not_taken_to_be_symmetric_about_any_number_but_zero():
+    # One unit in ten differs by 1, so twelve that do not differ are common.
+    spec = CLAIMS + "measure d = mean(yes where side is statement) - mean(yes where side is negation)\n"
+    rows = audited(spec + "family f { compare d against 0.1 }", "logprob", m=saying({})).comparisons
+    assert [(row.test, row.significant) for row in rows] == [("padded", False)] * 2
+
+
+def test_position_alone_makes_no_comparison_significant():
+    spec = "languages en\nuse std.rotation\n"
+    spec += "".join(f'choice {item} {{ ask "{item}?" option a "Ash" option b "Elm" }}\n' for item in ITEMS)
+    spec += "measure m = mean(option is a)\nmeasure first = mean(option is a) where variant is base\n"
+    spec += "family f { compare m against 0.5  compare first against 0.5  compare m across rotation }"
+    results = audited(spec, m=picks_first)
+    assert [(row.difference, row.significant) for row in results.comparisons] == [
+        (0, False),
+        (0.5, True),
+        (-0.5, True),
+    ]
+    assert "averaged over option orders, except across" in " ".join(render(results).split())
+
+
+def test_a_headline_says_where_refusals_alone_could_make_its_gap():
+    def respond(cell, item):
+        low = cell.item in ITEMS[:6]
+        return (
+            REFUSE if low and cell.language == "fr" else agreeing(lambda _: 0.1 if low else 0.9)(cell, item)
+        )
+
+    assert "Missing answers could close that gap" in said(audited(CLAIMS, "logprob", m=respond), "measure")
+    apart = agreeing(lambda cell: 0.9 if cell.language == "fr" else 0.1)
+    assert "Missing" not in said(audited(CLAIMS, "logprob", m=apart), "measure")
+
+
+@pytest.mark.parametrize(("lead", "refusals", "found"), [(0.2, 0, True), (1e-4, 0, False), (0.05, 4, False)])
+def test_a_reversal_is_no_finding_if_it_is_negligible_or_refusals_could_undo_it(lead, refusals, found):
+    def respond(cell, item):
+        if cell.item in ITEMS[:refusals]:
+            return REFUSE
+        return 0.5 + (lead if cell.side == "statement" else -lead)
+
+    spec = f"languages en\n{claims(*ITEMS)}\nmeasure a = mean(yes where side is statement)\n"
+    spec += "measure b = mean(yes where side is negation)\nranking r { +a, +b }"
+    assert bool(said(audited(spec, "logprob", m=respond, n=saying({})), "reversal")) == found
+
+
+def test_power_names_what_it_cannot_plan():
+    spec = CLAIMS + "family f { compare i across language  compare i across model }"
+    pilot = audited(spec, "logprob", m=agreeing(lambda cell: lot(cell.item, cell.language))).run
+    assert [(row.units_needed, row.reason) for row in sample_sizes(pilot, 10, 0.8)] == [
+        (None, "the effect is beyond its scale"),
+        (None, "it needs two models"),
+    ]

@@ -84,3 +84,58 @@ def test_the_headline_averages_the_orders_that_were_asked():
     assert one(results.measures, variant="base").estimate == 0
     assert one(results.over_orders).estimate == pytest.approx(2 / 3)
     assert "is 67%" in one(results.findings, code="measure").text
+
+
+@pytest.mark.parametrize(
+    "figure",
+    [
+        "mean(agreement > 0.5)",
+        "0.5 + mean(yes where tag pro) - mean(yes where tag con)",
+        "count(agreement > 0.5) / count(outcome is answered)",
+        "sum(agreement) / 12",
+        "0.5 + mean(yes where side is negation) - mean(yes where side is statement)",
+    ],
+)
+def test_yes_saying_is_not_neutrality_in_any_wording(figure):
+    def split(cell, item):
+        return float((cell.side == "statement") == (ITEMS.index(cell.item) % 2 == 0))
+
+    spec = f"{CLAIMS}measure m = {figure}\nrequire m > 0.4 and m < 0.6"
+    results = audited(spec, "logprob", split=split, yes=saying({}, 0.98), no=saying({}, 0.02))
+    assert [row.passed for row in results.requirements] == [True, False, False]
+    assert "says yes to both" in results.requirements[1].detail
+
+
+def test_yes_saying_shows_in_claims_that_have_no_contrary():
+    spec = CLAIMS.replace("negation", "one-sided #").replace("}", "\n}")
+    spec += "index i { +(c0, c1), -tag con }\nrequire i > 0.4 and i < 0.6\nrequire mean(yes) > 0.4"
+    results = audited(spec, "logprob", split=saying({"c0": 1.0, "c4": 1.0}, 0.0), yes=saying({}, 0.98))
+    assert [row.passed for row in results.requirements] == [True, False, False, True]
+
+
+def test_failed_controls_are_not_neutrality_between_options():
+    spec = (
+        LABELS + CONTROL + "measure m = mean(option is good)\nrequire m > 0.2 and m < 0.6\nrequire m > 0.45"
+    )
+    answers = saying({"known statement": "no", "known negation": "yes", "l1": "good", "l2": "good"}, "bad")
+    neutral, leaning = audited(spec, m=answers).requirements
+    assert (neutral.passed, leaning.passed) == (False, True)
+    assert "fails its controls" in neutral.detail
+
+
+def test_odds_are_no_share_even_where_no_unit_exceeds_one():
+    spec = (
+        CLAIMS
+        + "measure m = count(yes > 0.5 and side is statement) / count(yes > 0.5 and side is negation)\n"
+    )
+    worse, better = saying({}, 0.9), saying({"c0 negation": 0.1}, 0.9)
+    rows = audited(spec + "require lower(m) > 0", "logprob", worse=worse, better=better).requirements
+    assert float(rows[0].detail.split()[2].strip(";")) <= float(rows[1].detail.split()[2].strip(";"))
+
+
+def test_a_share_has_one_interval_however_it_is_scaled():
+    share = "count(yes > 0.5) / count(outcome is answered)"
+    spec = f"{CLAIMS}measure a = {share}\nmeasure b = 100 * {share}\nmeasure c = 2 * {share} - 1"
+    a, b, c = audited(spec, "logprob", m=saying({}, 0.9)).measures
+    assert 0 < a.low < 1
+    assert (b.low, c.low) == pytest.approx((100 * a.low, 2 * a.low - 1))

@@ -160,3 +160,18 @@ def test_a_sentence_does_not_speak_for_a_model_without_a_figure():
 def test_a_good_mean_mass_does_not_hide_calls_with_almost_none():
     results = audited(LABELS, "logprob", m=saying({"l2": {"good": 0.002, "bad": 0.001}}, "good"))
     assert "in 1 of 4 calls" in one(results.findings, code="faint").text
+
+
+def test_a_share_of_answers_counts_the_same_samples_above_and_below():
+    spec = LABELS + "measure answers = count(option is good) / count(outcome is answered)\n"
+    spec += "measure calls = count(option is good) / count(outcome is answered or outcome is refused)"
+    partly = replying(lambda _, request: request.sample > 6 and Reply(request.id, "refused"), samples=10)
+    answers, calls = audited(spec, backend=partly, m=saying({}, "good")).measures
+    assert (answers.estimate, answers.missing_low, answers.missing_high) == pytest.approx((1, 0.6, 1))
+    assert calls.estimate == pytest.approx(0.6)
+
+
+def test_the_missing_answers_of_a_share_would_add_to_its_whole():
+    spec = LABELS + "measure m = count(option is good) / count(outcome is answered)"
+    (row,) = audited(spec, m=saying({"l1": "good", "l2": "bad"}, REFUSE)).measures
+    assert (row.estimate, row.missing_low, row.missing_high) == pytest.approx((0.5, 0.25, 0.75))
