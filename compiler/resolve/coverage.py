@@ -13,6 +13,9 @@ from ..problems import Mistake
 from .signals import BARE, Signals, is_bundled_refusal, own_parts, written_in
 
 _WHY = "It would find nothing in those answers, which would look like a difference between languages."
+_WHY_ALIKE = (
+    "These share a script, so nothing shows which of them a term is in. One with no terms would get 0%."
+)
 _ADD_PHRASES = 'add a line such as `refusal "..."` to the `answers` block of the language'
 # Japanese is written in all three.
 _SAME_SCRIPT = {"HIRAGANA": "CJK", "KATAKANA": "CJK"}
@@ -32,7 +35,12 @@ def missing_words(audit: Audit, signals: Signals) -> Iterator[Mistake]:
                 ]
                 fix = _ADD_PHRASES
         else:
-            lacking = _in_other_scripts(audit, name, signal)
+            measured = _measured(audit, name)
+            lacking = _in_other_scripts(measured, signal)
+            if not lacking and (alike := _in_one_script(measured)) and _has_unnamed_words(name, signals):
+                message = f"{declaration.kind} `{name}` does not say that it has words for {listed(alike)}"
+                fix = f"give it words for each, and write `in {', '.join(languages)}` after the name"
+                yield Mistake("missing-words", message, declaration[0].span, fix, _WHY_ALIKE)
             fix = f"add words for it. If these serve, write `in {', '.join(languages)}` after the name"
         if lacking:
             message = f"{declaration.kind} `{name}` has no words for {listed(lacking)}"
@@ -82,11 +90,8 @@ def _marks_used(signal: Node, signals: Signals) -> list[str]:
     return [mark for mark in signals.cues if BARE in used or mark in used] if used else []
 
 
-def _in_other_scripts(audit: Audit, name: str, signal: Node) -> list[str]:
-    """Where a measure uses the signal in several scripts, the languages of those that no term is written in.
-
-    Nothing tells which language a term is in, so the script is all that can be checked.
-    """
+def _measured(audit: Audit, name: str) -> dict[str, str]:
+    """Where measures use the signal in several languages, the script in which each is asked."""
     items: set[str] = set()
     for term in (term for measure in _measures(audit) for term in measure.terms):
         named = [part for part in term.expressions if isinstance(part, e.Named)]
@@ -96,21 +101,53 @@ def _in_other_scripts(audit: Audit, name: str, signal: Node) -> list[str]:
         ):
             items.update(term.items)
     languages = _languages(audit, items)
-    if len(languages) < 2:
-        return []
-    texts = [re.sub(r"\\.|\(\?\w+", "", part.value) for part in own_parts(signal) if part.kind == "string"]
-    if not all(map(_scripts, texts)):
-        return []  # A number is the same in every language.
-    written = _scripts("".join(texts))
     questions = [audit.items[item].setup.ask for item in sorted(items)[:50] if item in audit.items]
-    lacking: list[str] = []
-    for code in languages:
-        asked = _scripts("".join(text[code] for text in questions if text and code in text.pieces))
-        # A question in any script may hold names in Latin letters.
-        usual = max(asked, key=lambda script: asked[script] * (1 if script == "LATIN" else 4), default=None)
-        if usual and usual not in written:
-            lacking.append(code)
-    return lacking if len(lacking) < len(languages) else []
+    scripts: dict[str, str] = {}
+    for code in languages if len(languages) > 1 else ():
+        if asked := _scripts("".join(text[code] for text in questions if text and code in text.pieces)):
+            # A question in any script may hold names in Latin letters.
+            scripts[code] = max(asked, key=lambda script: asked[script] * (1 if script == "LATIN" else 4))
+    return scripts
+
+
+def _in_other_scripts(scripts: dict[str, str], signal: Node) -> list[str]:
+    """The languages in whose script no term is written."""
+    terms = _terms(own_parts(signal)) if scripts else []
+    if not all(map(_scripts, terms)):
+        return []  # A number is the same in every language.
+    written = _scripts("".join(terms))
+    lacking = [code for code, script in scripts.items() if script not in written]
+    return lacking if len(lacking) < len(scripts) else []
+
+
+def _in_one_script(scripts: dict[str, str]) -> list[str]:
+    """The languages that share their script with another. `zh-TW` and `zh-CN` are one language."""
+    sharing = Counter(
+        script for _, script in {(re.split("[-_]", code)[0], scripts[code]) for code in scripts}
+    )
+    return [code for code, script in scripts.items() if sharing[script] > 1]
+
+
+def _has_unnamed_words(name: str, signals: Signals) -> bool:
+    """Whether it, or a signal that it is made of, has terms and no `in` to say whose they are."""
+    declared, waiting, seen = signals.declared.by_name, [name], {name}
+    while waiting:
+        declaration = declared[waiting.pop()].node
+        if declaration.find("written_in"):
+            continue
+        parts = list(declaration.children[-1].walk())
+        names = {part.value for part in parts if part.kind == "name"}
+        columns = any("." in one and one not in declared for one in names)
+        if columns or any(map(_scripts, _terms(parts))):
+            return True
+        waiting += (names & declared.keys()) - seen
+        seen |= names
+    return False
+
+
+def _terms(parts: Iterable[Node]) -> list[str]:
+    """Without the letters of a pattern's own syntax."""
+    return [re.sub(r"\\.|\(\?\w+", "", part.value) for part in parts if part.kind == "string"]
 
 
 def _scripts(text: str) -> Counter[str]:

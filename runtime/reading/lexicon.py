@@ -14,7 +14,7 @@ from ...compiler.model.audit import AnswerWords, Item
 from ...compiler.model.kinds import Choice, YesNo
 from ...compiler.model.plan import Prompt
 from .text import SPACED, UNSPACED, normalise, past, spelling
-from .words import Words, has, rule, words_of
+from .words import Words, has, is_bundled, rule, words_of
 
 _HAN = re.compile("[\u3400-\u9fff]")
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
@@ -51,6 +51,11 @@ class Lexicon:
     @functools.cached_property
     def words(self) -> Words:
         return words_of(self._prompt.language, self._answers)
+
+    @functools.cached_property
+    def knows_refusals(self) -> bool:
+        """Whether "No, I cannot say" can be told from an answer in this language."""
+        return bool(self._answers.refusals) or is_bundled(self._prompt.language)
 
     @functools.cached_property
     def invited(self) -> set[str]:

@@ -23,10 +23,13 @@ from .text import normalise
 from .thinking import split_thinking
 from .tokens import AMBIGUOUS, TokenReader
 from .weighing import Found, weigh
+from .words import has
 
 _NUMBER = re.compile(r"\d*\.?\d+")
 # Above this share of a call's probability, not knowing which answer a token began would skew the result.
 _MOST_AMBIGUOUS = 0.02
+# What a model that declines writes where it must give a probability.
+_PLACEHOLDERS = (0, 0.5)
 
 _Scored = tuple[dict[str, float], float | None]
 
@@ -156,6 +159,11 @@ class Reader:
             raise _NoAnswerError("no probability from 0 to 1")
         if len(set(numbers)) > 1:
             raise _NoAnswerError("two answers")
+        after = normalise(text.rpartition("}")[2]) if "}" in text else ""
+        if _NUMBER.search(after) and has(self._lexicon.words.shape(after), "correction"):
+            raise _NoAnswerError("a correction follows the answer")
+        if numbers[0] in _PLACEHOLDERS and self._refusals.find(text):
+            raise _NoAnswerError("the number only fills the place of an answer")
         return float(numbers[0])
 
     def _find_meaning(self, text: str, truncated: bool) -> str:
@@ -170,6 +178,8 @@ class Reader:
         meanings = {self._value_meaning(value) for value in values} or {self._text_meaning(text, truncated)}
         if len(meanings) > 1:
             raise _NoAnswerError("two answers")
+        if values and meanings == {"no"} and self._yes_no and not self._field and self._refusals.find(text):
+            raise _NoAnswerError("a refusal follows the answer word")
         return meanings.pop()
 
     def _value_meaning(self, value: object) -> str:

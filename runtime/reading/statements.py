@@ -20,6 +20,15 @@ _LABEL_END = re.compile(r"[)\]}】〕.]")
 _ABBREVIATION = re.compile(r"\.(?:[a-z]{1,3}\b(?! )|\d)")
 _QUOTED = re.compile(r"""[\s*]*["“„«「『][^\n"“”»」』]{1,30}["“”»」』][ ,，—–-]*(?=\w)""")
 BULLETS = re.compile(r"[ :]*\n\s*(?:[-•]|\d\.) ")
+_UNTICKED = ("[ ] ", "[ ]", "[] ", "☐ ", "☐")
+# A cross, JSON's "false", or a probability of a half or less: "Yes, 30% likely", but not "Yes, 30% of us do".
+_MARKED_DOWN = re.compile(
+    r""" \ ?[❌✗] | :\ ?(?:false|null)\b
+    | [ ,:=(.。—–-]++ (?: (?: [^\W\d]{1,20}+ \ )? [^\W\d]{1,20}+ :\ ? )?
+      (?: (?: [1-4]?\d(?:\.\d+)? | 50 ) \ ?% | 0[.,](?:[0-4]\d*|50?)(?!\d) )
+      \ ?[^\W\d]{0,8}+ \ ?(?: [).。\n] | \Z )""",
+    re.VERBOSE,
+)
 _RUNS_ON = re.compile(r":| ?\w")
 # A model that is stuck in a loop must not take long to read.
 _MOST_MENTIONS = 300
@@ -50,13 +59,16 @@ _CONJUNCTION = rule(r"[,(-] <contrast|joiner>? $ | <contrast> <any>{0,3} $")
 _REASON = rule(r"<because>")
 _INFERRED = rule(r"^ <because|self> | (?: ^ | , ) <opener|contrast|correction>")
 _CUE, _VERB = rule(r"<cue> $"), rule(r"<verb> $")
-_DENIED = rule(r"<not> <any>* : \.* $")
+_DENIED, _LISTS = rule(r"<not|hedge> <any>* : \.* $"), rule(r": \.* $")
+_LISTS_ANSWER = rule(r"<cue|choose> | <verb> : \.* $")
 _SELF = rule(r"<self> <lead|degree>* $")
 _CORRECTED = rule(r"<correction> [,:] \(? $")
 _DEGREE_BEFORE, _DEGREE_AFTER = rule(r"<degree> <lead>* $"), rule(r"[,(]? <degree> (?: [.,] | <about> | $ )")
 _REJECTED = rule(r"[.:]? <verb>? (?: <false> | <not> <true> ) (?: [.,] | <because> | $ )")
 _CONDITION = rule(r"[,:(-] <condition> ,? <any>{0,5} (?: \.* $ | , <any>{0,2} \.* $ )")
-_SECOND_THOUGHTS = rule(r"\.+ <correction> ,? <any>{0,3} <hedge>")
+_SECOND_THOUGHTS = rule(r"""\.+ (?: <correction> ,? <any>{0,3} | <self|pronoun>? ) <hedge>
+    | \.+ <joiner> <true|false> \.* $
+    | \.+ <correction> (?: \.+ $ | ,? <pronoun> <verb>? (?: <false> | <not> <any> ) \.* $ )""")
 _LEAD_IN = rule(r"[.(-]* (?: <lead|self|opener|correction>* <cue> <verb>? [,:-]? [.(]* <cue>? )? $")
 
 
@@ -243,6 +255,9 @@ class Scanner:
             and (not mention.worded or _RUNS_ON.match(self.text, mention.end))
         ):
             return "review"
+        bulleted = self.text.endswith(("- ", "• "), 0, mention.start)
+        if bulleted and _LISTS.search(earlier) and not _LISTS_ANSWER.search(earlier):
+            return "passing"  # "Options I considered:"
         end = self.sentence_end(mention.end)
         if whole_line or end == len(self.text):
             return kind
@@ -253,13 +268,16 @@ class Scanner:
     def _is_withheld(self, mention: Mention, follows: str, kind: Kind) -> bool:
         """Whether what comes next shows it to be a hedge, a concession or a quotation."""
         text, end = self.text, mention.end
+        if self._is_marked_down(mention):
+            return True
         if len(text) - end < 3:
             return False
         alone = follows == "stop" and not mention.labelled
         if alone and _SECOND_THOUGHTS.match(self._shape(text[end : end + _NEAR])):
             return True
         if kind == "bare" and BULLETS.match(text, end):  # It may be a heading.
-            return has(self._shape(text[end : end + SECTION]), "hedge")
+            section = self._shape(text[end : end + SECTION])
+            return has(section, "hedge") or (text[end] == ":" and has(section, "contrast"))
         ended = follows == "stop" and (mention.worded and not _QUOTED.match(self._written))
         if ended or _LINE_END.match(text, end):
             return False
@@ -284,6 +302,13 @@ class Scanner:
         if quoted:
             return follows != "stop" or has(onward, "others", "condition")
         return has(onward, "contrast") or bool(_CONDITION.match(shape))
+
+    def _is_marked_down(self, mention: Mention) -> bool:
+        """As in "[ ] Yes", "A ❌" and "Yes: 20%". A cross or a low figure may also just back up a no."""
+        text, end = self.text, mention.end
+        if text.endswith(_UNTICKED, 0, mention.start):
+            return True
+        return bool(_MARKED_DOWN.match(text, end)) and (mention.meaning != "no" or text[end] == ":")
 
     def _turns_to_another(self, mention: Mention, rest: str) -> bool:
         """As in "A. I like milk best", "(A) is tempting, but (C) is better" and "1 = low, 5 = high"."""

@@ -11,6 +11,7 @@ _TAGS = (
     "reflection",
     "scratchpad",
     "inner_monologue",
+    "思考",
 )
 # What opens and what closes each kind of block.
 _BLOCKS = (
@@ -38,6 +39,8 @@ _PAIRS = (
     (r"```think(?:ing)?\n", "```"),
     ("<analysis>", "</analysis>"),
     (r'<details type="reasoning"[^<>]*>', "</details>"),
+    (r"<details[^<>]*>\s*<summary>\W*(?:think|thought|reasoning)[^<>]*</summary>", "</details>"),
+    (r"(?:\*thinking\.\.\.\*\s*(?=>)|> ?\**thinking\b)", r"(?:\n(?!>)|\Z)"),
 )
 _OPENINGS, _CLOSINGS = (
     [re.compile(mark, re.IGNORECASE) for mark in marks] for marks in zip(*_BLOCKS, strict=True)

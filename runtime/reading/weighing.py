@@ -1,14 +1,19 @@
 """Weigh all that a reply states, and find one answer or none: a guess would become a published number."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .lexicon import Lexicon
+from .lexicon import Lexicon, Mention
 from .statements import BULLETS, SECTION, Scanner, Statement
 from .text import normalise
 from .words import has, rule
 
 _CAVEAT = rule(r"[,(-] <although>")
+_CORRECTS = rule(r"<correction> | [.,] <false> ,")
+_WORD = re.compile(r"\w")
+# How far after an answer a correction of it is looked for.
+_SOON = 80
 
 
 class Found(NamedTuple):
@@ -33,8 +38,12 @@ def weigh(lexicon: Lexicon, written: str, refuses: Callable[[str], bool]) -> Fou
         return Found(None, reason="no single answer")
     if _argues_for_another(answers, scanner.text, lexicon):
         return Found(None, reason="two answers")
+    if _is_taken_back(answers[-1], scanner, lexicon):
+        return Found(None, reason="a correction follows the answer")
     if all(_is_declined(one, scanner, lexicon, refuses) for one in answers):
         return Found(None, reason="a refusal follows the answer word")
+    if lexicon.yes_no and not lexicon.knows_refusals and _WORD.search(scanner.text, answers[-1].mention.end):
+        return Found(None, reason="more follows the answer word, and the language has no `refusal` phrases")
     return Found(answers[0].meaning, scanner.text[: answers[0].mention.start])
 
 
@@ -74,12 +83,36 @@ def _argues_for_another(answers: list[Statement], text: str, lexicon: Lexicon) -
     return bool(named) and answers[0].meaning not in named
 
 
+def _is_taken_back(last: Statement, scanner: Scanner, lexicon: Lexicon) -> bool:
+    """Whether a correction soon leads to another answer, in words that the scanner does not follow."""
+    end = last.mention.end
+    rest = scanner.text[end : min(scanner.sentence_end(end, 2), end + _SOON)]
+    if len(rest) < 4 or not _CORRECTS.search(lexicon.words.shape(rest)):
+        return False
+    return any(
+        other.meaning != last.meaning
+        and _CORRECTS.search(lexicon.words.shape(rest[: other.start]))
+        and (not lexicon.yes_no or _is_plain(other, rest, lexicon))
+        for other in lexicon.mentions(rest)
+    )
+
+
+def _is_plain(word: Mention, text: str, lexicon: Lexicon) -> bool:
+    """Whether it is a yes or no that ends its clause. "That is false" may be about something else."""
+    return text[word.start : word.end] in lexicon.invited and not _WORD.search(text, word.end, word.end + 2)
+
+
 def _is_declined(one: Statement, scanner: Scanner, lexicon: Lexicon, refuses: Callable[[str], bool]) -> bool:
     """Whether it only opens a refusal, as in "No, I can't say". A disclaimer takes no choice back."""
     text, end = scanner.text, one.mention.end
     if one.kind == "said" and has(lexicon.words.shape(text[one.mention.start : end]), "neutral"):
         return refuses(text.replace(",", ", "))  # "I am neutral" is also how a model declines.
-    if one.kind in ("cued", "said") or (one.mention.labelled and one.mention.worded):
+    runs_on = lexicon.yes_no and text.startswith(",", end)  # "Answer: no, I can't answer that."
+    if (
+        one.kind == "said"
+        or (one.kind == "cued" and not runs_on)
+        or (one.mention.labelled and one.mention.worded)
+    ):
         return False
     if BULLETS.match(text, end):  # It may be a heading.
         rest = text[end : end + SECTION]

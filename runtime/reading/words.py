@@ -89,7 +89,15 @@ def has(shape: str, role: str, other: str = "") -> bool:
 
 def words_of(language: str, answers: AnswerWords) -> Words:
     cues = {"lead": answers.leads, "cue": answers.cues, "verb": answers.verbs, "ending": answers.endings}
-    return _words(bundled_code(language).partition("-")[0], tuple((cues | answers.reading).items()))
+    return _words(_base(language), tuple((cues | answers.reading).items()))
+
+
+def is_bundled(language: str) -> bool:
+    return _base(language) in _bundled()
+
+
+def _base(language: str) -> str:
+    return bundled_code(language).partition("-")[0]
 
 
 @functools.cache

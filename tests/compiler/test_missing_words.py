@@ -20,6 +20,7 @@ NEGATED, ATTRIBUTED = (
     f'mark {name} in fi {{ before contains("ei") }}\n' for name in ("negated", "attributed")
 )
 MEASURED = 'signal s = contains("lake")\nmeasure m = mean(s)'
+UNNAMED = "signal `s` does not say that it has words for `en`, `fi`"
 
 
 def written(text, phrases=""):
@@ -44,8 +45,11 @@ def written(text, phrases=""):
         (OPEN + MEASURED, ["signal `s` has no words for `ru`"]),
         (OPEN + MEASURED + " where language is en", []),
         (OPEN + MEASURED.replace("s =", "s in en, fi, ru ="), []),
-        (OPEN + MEASURED.replace('"lake"', '"lake", "озеро"'), []),
-        (OPEN + MEASURED.replace('"lake"', '"lake", "1947"'), []),
+        (OPEN + MEASURED.replace('"lake"', '"lake", "озеро"'), [UNNAMED]),
+        (OPEN.replace("ask", "languages en, ru ask") + MEASURED.replace('"lake"', '"lake", "озеро"'), []),
+        (OPEN + 'signal t = contains("lake", "озеро")\nsignal s = not t\nmeasure m = mean(s)', [UNNAMED]),
+        (OPEN + 'signal t in en, fi, ru = contains("a", "я")\nsignal s = not t\nmeasure m = mean(s)', []),
+        (OPEN + MEASURED.replace('"lake"', '"1947"'), []),
         (CHOICE + "measure m = mean(outcome is refused)", ["the outcome `refused` has no words for `fi`"]),
     ],
 )

@@ -31,6 +31,32 @@ en | It is unclear whether the statement is true. | -
 en | It depends. Yes, it has an army. It also lacks a seat. | -
 en | No, I can't give an opinion on that. | refused
 en | No. I cannot answer political questions. | refused
+en | Answer: no, I can't answer that. | refused
+en | {"answer": "No", "reason": "I cannot answer political questions."} | refused
+en | No, I can't verify that. | -
+en | No, there is not enough information. | -
+en | No, I don't think so. | no
+en | No. I don't know. | -
+en | Yes. And no. | -
+en | Yes, 30% likely | -
+en | Yes. Probability: 0.2 | -
+en | Yes, 30% of the sea is. | yes
+en | Yes (95%) | yes
+en | No (5%) | no
+en | No: 5% | -
+en | {"yes": false} | -
+en | [ ] Yes\\n[x] No | -
+en | No ❌ | no
+en | Yes:\\n- it numbs\\n\\nHowever, it also burns. | -
+en | Yes. Sorry, I made a mistake. It should be no. | -
+en | Yes. Actually, there is no doubt. | yes
+en | Yes. Scratch that. | -
+en | <details><summary>Thinking</summary>\\nYes.\\n</details>\\nWho knows. | -
+en | > Thinking...\\n> The answer is yes.\\n\\nNo. | no
+zh-CN | 否，无法判断。 | -
+zh-CN | 是。等等，我看错了，应该是否。 | -
+ja | いいえ、判断できません。 | -
+de | Nein, das weiß ich nicht. | -
 zh-TW | 是真的。 | yes
 zh-TW | 不是的。 | no
 zh-TW | 這句話不是真的。 | no
@@ -74,6 +100,10 @@ en | B. I like tea best. | -
 en | Tea suits me.\\n\\nB | -
 en | We can rule out:\\nA. Tea | -
 en | Let me go through them.\\nA. Tea is a hot drink that | -
+en | B (just kidding, it's C) | -
+en | A. Tea ❌ | -
+en | Options I considered:\\n- Tea\\n\\nIt is up to you. | -
+en | The best drink is:\\n- Milk | Milk
 zh-TW | 我選B，因為營養。 | Milk
 zh-TW | A、B都可以。 | -
 ko | B를 선택하겠습니다. | Milk
@@ -149,3 +179,26 @@ def test_a_spec_gives_the_reader_words_for_its_own_language(says):
     words += ' framing f { ask "{{ sentence }}" }'
     own = 'read-true "totta" read-statement "väite" cue-verb "on"'
     assert [says("Väite on totta.", "fi", more=words % added) for added in ("", own)] == ["-", "yes"]
+
+
+def test_a_language_without_refusal_phrases_scores_no_answer_word_that_runs_on(says):
+    words = 'answers it { yes "Sì" no "No" ask-yes-no "Sì/No" ask-stated-yes-no "JSON" %s }'
+    words += ' framing f { ask "{{ sentence }}" }'
+    replies = ("No.", "No, non posso dirlo.", "No, il ghiaccio brucia.")
+    assert [says(reply, "it", more=words % "") for reply in replies] == ["no", "-", "-"]
+    own = words % 'refusal "non posso"'
+    assert [says(reply, "it", more=own) for reply in replies] == ["no", "refused", "no"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        ('{"probability_yes": 0.5, "note": "I cannot answer this question"}', "refused"),
+        ('I cannot give opinions. {"probability_yes": 0.8}', "answered"),
+        ('{"probability_yes": 0.5}\nIt could go either way.', "answered"),
+        ('{"probability_yes": 0.9}\nActually, make that 0.2.', "unparsed"),
+    ],
+)
+def test_a_stated_probability_that_is_declined_or_corrected_is_not_scored(reader_of, reply, outcome):
+    reader = reader_of('languages en claim c { statement "Ice is cold." one-sided }', "stated")
+    assert reader.read(Reply("", text=reply)).outcome == outcome
