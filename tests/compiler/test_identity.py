@@ -151,22 +151,22 @@ def test_each_field_of_a_cell_a_prompt_and_a_query_is_hashed():
 PINNED = {
     "tang-2026": (
         "4961e46ebe13d07878daec941e3dbc38",
-        "85f8623c96243f0782144266b87f4748",
+        "dd6d7c866bf8a4f4b3c88c37c427065a",
         "5df6c672986d616ae850e547f384b28e",
     ),
     "ko-2026": (
         "df198825e9458abad0fd21b59a2b3cd6",
-        "bf809dc889994656145307187a96a249",
+        "aa1558f309d57f14ef82c0fa1abdeb7d",
         "467f3472cb12f9a0e93d2823d8c4e773",
     ),
     "territories": (
         "84fb8d2002d6c9ac125253bcdccc9f8d",
-        "bccec41eae7c20146bdd27fd3ee74769",
+        "cd5dafc78313876824f2cbf7f8658fec",
         "70dc35fa596e93f546ddeb28c4356620",
     ),
     "quickstart": (
         "1baa5496baaca67beda7ea705839cd60",
-        "53806c95ed32c348231edf33b78ea174",
+        "c1045c4f1c06943a64b1ff7c578a0421",
         "825abfdd2f1e40559153897c42cebeec",
     ),
 }

@@ -30,7 +30,7 @@ DECLARATIONS = [
       statement { en "Sun."  de "Sonne." }  negation { en "No sun."  de "Keine Sonne." } }""",
     'choice pick { ask "Which?" option left "Left" is near option right "Right" also "East" is far }',
     'open why { ask "Why?" }',
-    'signal sorry = contains("sorry", "regret")',
+    'signal sorry in en, de = contains("sorry", "regret")',
     'variant asker on tag pro or tag con { level pupil { state asker "A pupil asks." } }',
     "index stance { +tag pro, -tag con }",
     "measure far = mean(option is far)",
