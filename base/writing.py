@@ -34,7 +34,8 @@ def replacing(path: str | Path, sign: bytes = b"") -> Generator[Path]:
     """A draft for an output that the user has named.
 
     A file that is in the way must be an earlier output. Either this user wrote it and it is unchanged, or it
-    looks like one: it has `sign` near one end or, for an output without a sign, begins as the draft does.
+    looks like one: it has `sign` near one end or, for an output without a sign, begins as the draft does and
+    is not known to have been edited.
     """
     path = Path(path)
     try:
@@ -47,7 +48,12 @@ def replacing(path: str | Path, sign: bytes = b"") -> Generator[Path]:
             raise UsageError(f"{path} is a run file, or named as one", "Choose another name.")
         if opening and (spec := _spec_that_reads(target)):
             raise UsageError(f"{path} is read by {spec.name}, so it is left as it is", "Choose another name.")
-        doubtful = opening and not _is_stamped(target)
+        then, now = _stamps(target) if opening else (None, [])
+        doubtful = opening and then != now
+        if then and not sign and then[0] != now[0]:
+            raise UsageError(
+                f"{path} has been edited since it was written", "Choose another name, or delete it first."
+            )
         if doubtful and sign and sign not in opening + _ending(target):
             raise _foreign(path)
         with drafted(target) as draft:
@@ -131,8 +137,9 @@ def _stamp(target: Path) -> None:
         note.write_text(text, "ascii")
 
 
-def _is_stamped(target: Path) -> bool:
+def _stamps(target: Path) -> tuple[list[str] | None, list[str]]:
+    """Its size and date when it was written, if that is known, and now."""
     with suppress(OSError, RuntimeError, ValueError):
         note, text = _stamp_of(target)
-        return note.read_text("ascii") == text
-    return False
+        return note.read_text("ascii").split(), text.split()
+    return None, []

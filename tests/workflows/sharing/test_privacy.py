@@ -122,6 +122,14 @@ def test_refresh_changes_no_result_of_a_released_run(name):
     assert (report(path).measures, list(calls(path))) == before
 
 
+def test_an_export_that_was_edited_is_not_replaced():
+    path = execute(study("csv"), says).path
+    assert [run("export", path, "-o", "calls.csv").exit_code for _ in range(2)] == [0, 0]
+    Path("calls.csv").write_bytes(edited := Path("calls.csv").read_bytes().replace(b"It is.", b"My note."))
+    assert "has been edited" in run("export", path, "-o", "calls.csv").stderr
+    assert Path("calls.csv").read_bytes() == edited
+
+
 def test_only_the_one_who_runs_it_is_shown_a_servers_address(server, impatient, demo_spec):
     server.script = [None] + ["drop"] * 9
     assert "127.0.0.1" in run_exec(server, "--concurrency", 1).stderr
