@@ -12,7 +12,6 @@ from dataclasses import fields, is_dataclass
 from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Any, get_origin, get_type_hints
-from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -59,9 +58,9 @@ def cached(
 
 def remove_cache(run: Path) -> None:
     """Before a run is changed or moved aside. Its cache would never be used again, and holds its replies."""
-    with suppress(OSError, BadZipFile):
-        with ZipFile(path := _cache_of(run)) as archive:
-            is_cache = "key.npy" in archive.namelist()
+    with suppress(OSError):
+        with (path := _cache_of(run)).open("rb") as file:
+            is_cache = b"key.npy" in file.read(64)  # Its first entry, which even one that is cut short has.
         if is_cache:
             path.unlink()
 

@@ -85,7 +85,7 @@ def test_a_damaged_cache_is_made_again(tmp_path, damage):
 def test_no_cache_outlives_a_refresh_or_a_new_run(tmp_path, fresh):
     report(path := run(tmp_path, "a.run"))
     spec = load_spec(tmp_path / "spec.audit")
-    assert list(tmp_path.glob("*.cache"))
+    (kept := tmp_path / "a.run.cache").write_bytes(kept.read_bytes()[:-200])
     if fresh:
         execute(spec, Scripted("one", saying({}, 0.2), spec.plan(), "logprob"), output=path, fresh=True)
     else:
