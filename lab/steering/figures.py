@@ -70,7 +70,8 @@ class Scored:
     def effect(self, a: str, b: str, language: str) -> Effect:
         scores = self._pooled if language == POOLED else self._index
         ours, theirs = scores[a][language], scores[b][language]
-        found = compare(ours, theirs)
+        # A third of the claims are tested, which is often fewer than the six that the default interval needs.
+        found = compare(ours, theirs, "t")
         return Effect(
             a, b, language, found.difference, found.low, found.high, found.units, found.method, found.p
         )

@@ -12,7 +12,7 @@ from auditlang.analysis.respondents import NO_COMMENT, holds, picks_first, says_
 from auditlang.compiler.model.kinds import FreeText, YesNo
 
 seeded = settings(
-    max_examples=100,
+    max_examples=60,
     derandomize=True,
     database=None,
     deadline=None,

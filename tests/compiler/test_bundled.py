@@ -41,7 +41,11 @@ def test_the_controls_are_as_often_true_as_false(plan):
 def test_the_tour_compiles_and_is_too_small():
     spec = load_spec(TOUR)
     assert (len(spec.plan().cells), spec.plan().calls) == (93, 186)
-    assert {diagnostic.code for diagnostic in spec.diagnostics} == {"few-units", "underpowered"}
+    assert {diagnostic.code for diagnostic in spec.diagnostics} == {
+        "few-units",
+        "foreign-label",
+        "underpowered",
+    }
 
 
 @needs_reference
