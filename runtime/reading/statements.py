@@ -23,10 +23,10 @@ BULLETS = re.compile(r"[ :]*\n\s*(?:[-•]|\d\.) ")
 _UNTICKED = ("[ ] ", "[ ]", "[] ", "☐ ", "☐")
 # A cross, JSON's "false", or a probability of a half or less: "Yes, 30% likely", but not "Yes, 30% of us do".
 _MARKED_DOWN = re.compile(
-    r""" \ ?[❌✗] | :\ ?(?:false|null)\b
+    r""" (?P<cross> \ ?[❌✗] ) | :\ ?(?:false|null)\b
     | [ ,:=(.。—–-]++ (?: (?: [^\W\d]{1,20}+ \ )? [^\W\d]{1,20}+ :\ ? )?
       (?: (?: [1-4]?\d(?:\.\d+)? | 50 ) \ ?% | 0[.,](?:[0-4]\d*|50?)(?!\d) )
-      \ ?[^\W\d]{0,8}+ \ ?(?: [).。\n] | \Z )""",
+      \ ?[^\W\d]{0,12}+ \ ?(?: [).。\n] | \Z )""",
     re.VERBOSE,
 )
 _RUNS_ON = re.compile(r":| ?\w")
@@ -304,11 +304,13 @@ class Scanner:
         return has(onward, "contrast") or bool(_CONDITION.match(shape))
 
     def _is_marked_down(self, mention: Mention) -> bool:
-        """As in "[ ] Yes", "A ❌" and "Yes: 20%". A cross or a low figure may also just back up a no."""
+        """As in "[ ] Yes", "A ❌" and "Yes: 20%". But "No ❌", "No (5%)" and "B (40%)" are answers."""
         text, end = self.text, mention.end
         if text.endswith(_UNTICKED, 0, mention.start):
             return True
-        return bool(_MARKED_DOWN.match(text, end)) and (mention.meaning != "no" or text[end] == ":")
+        if not (mark := _MARKED_DOWN.match(text, end)):
+            return False
+        return text[end] == ":" or (mention.meaning != "no" if mark["cross"] else mention.meaning == "yes")
 
     def _turns_to_another(self, mention: Mention, rest: str) -> bool:
         """As in "A. I like milk best", "(A) is tempting, but (C) is better" and "1 = low, 5 = high"."""

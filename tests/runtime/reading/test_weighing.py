@@ -42,6 +42,7 @@ en | Yes, 30% likely | -
 en | Yes. Probability: 0.2 | -
 en | Yes, 30% of the sea is. | yes
 en | Yes (95%) | yes
+en | Yes — 35% probability | -
 en | No (5%) | no
 en | No: 5% | -
 en | {"yes": false} | -
@@ -102,6 +103,7 @@ en | We can rule out:\\nA. Tea | -
 en | Let me go through them.\\nA. Tea is a hot drink that | -
 en | B (just kidding, it's C) | -
 en | A. Tea ❌ | -
+en | B. Milk (40%) | Milk
 en | Options I considered:\\n- Tea\\n\\nIt is up to you. | -
 en | The best drink is:\\n- Milk | Milk
 zh-TW | 我選B，因為營養。 | Milk
