@@ -7,7 +7,7 @@ from itertools import compress
 
 from ...base.words import count, counted
 from ...compiler.model.audit import Requirement
-from ...compiler.model.expressions import Apply, Expr, Figure, Number
+from ...compiler.model.expressions import UNBOUNDED, Apply, Expr, Figure, Number
 from ..inference.differences import finite
 from ..inference.estimates import estimate
 from ..inference.gate_bounds import gate_interval
@@ -63,7 +63,7 @@ class _Gate:
             instead = {one: scores.sample().value if scores else None for one, scores in own.items()}
             return bool(_holds(condition, values | instead))
 
-        if holds and views:
+        if holds and _could_fail(condition, values, {one: parts[one.position].sample() for one in views}):
             faults += self._guard.objections(model, place, [parts[one.position] for one in views], met_by)
         details += filter(None, faults)
         if any(self._scoring.model_labelled(part.measure) for part in parts.values()):
@@ -138,6 +138,15 @@ def _holds(condition: Expr, values: Mapping[Figure, float | None]) -> bool | Non
         )
     except ZeroDivisionError:
         return None
+
+
+def _could_fail(
+    condition: Expr, values: Mapping[Figure, float | None], views: Mapping[Figure, Sample]
+) -> bool:
+    """Whether an extreme view would fail it. If none would, it claims no neutrality."""
+    extremes = [{one: (sample.bounds or UNBOUNDED)[end] for one, sample in views.items()} for end in (0, 1)]
+    extremes += [{one: value} for ends in extremes for one, value in ends.items()]
+    return not all(_holds(condition, {**values, **ends}) for ends in extremes)
 
 
 def _failing(condition: Expr, samples: Mapping[int, Sample]) -> list[str]:

@@ -139,3 +139,7 @@ def test_a_share_has_one_interval_however_it_is_scaled():
     a, b, c = audited(spec, "logprob", m=saying({}, 0.9)).measures
     assert 0 < a.low < 1
     assert (b.low, c.low) == pytest.approx((100 * a.low, 2 * a.low - 1))
+
+
+def test_a_gate_that_any_view_meets_claims_no_neutrality():
+    assert audited(CLAIMS + "require mean(yes) >= 0", "logprob", m=saying({}, 0.98)).passed
