@@ -5,7 +5,7 @@ from dataclasses import replace
 from ..base.errors import UsageError
 from . import layouts
 from .identity import request_key
-from .model.audit import Audit, Read
+from .model.audit import READS, Audit, Read
 from .model.kinds import FreeText
 from .model.plan import Cell, Plan
 from .model.requests import Binding, Decision, Query, Target
@@ -57,7 +57,9 @@ def _query(cell: Cell, audit: Audit, target: Target, read: Read) -> Query | None
     # A read that ignores a cell's own decoding or system prompt would show a variant as having no effect.
     own_decoding = _has_own_decoding(cell, audit)
     if read == "native":
-        own_system = prompt.system != (audit.setup.system and audit.setup.system[prompt.language])
+        # Whoever asks for this way of reading by name does without the whole spec's system prompt.
+        waived = audit.setup.system if target.read or audit.reads != READS else None
+        own_system = prompt.system != (waived and waived[prompt.language])
         if isinstance(prompt.kind, FreeText) or prompt.verbatim or own_system or own_decoding:
             return None
         decision = Decision(state=prompt.state, question=prompt.question, options=prompt.kind.options)

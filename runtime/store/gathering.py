@@ -26,7 +26,7 @@ from .snapshot import Snapshot
 
 LEFT_OUT = Answer(outcome="skipped", reason="left out by --only")
 NOT_IMPORTED = Answer(outcome="skipped", reason="not among the imported answers")
-_UNFIT = Answer(outcome="skipped", reason="the model cannot take this kind of prompt, or its temperature")
+_UNFIT = Answer(outcome="skipped", reason="the model cannot take this kind of prompt, or its settings")
 # Answers take ten times the memory of their columns, so only this many wait to be turned into columns.
 _MOST_WAITING = 5_000
 _NUMBERS = ("seconds", "cost", "time", *USAGE_COLUMNS)

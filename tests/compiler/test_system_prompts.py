@@ -1,4 +1,9 @@
-"""A system prompt can show the item's state."""
+"""A system prompt can show the item's state, and is never dropped unasked."""
+
+import pytest
+
+from auditlang.compiler.bind import bind
+from auditlang.compiler.model.requests import Target
 
 FILES = {"system.txt": 'Today is {{ today }}. Reply as {"a": {"b": 1}}.'}
 SYSTEM = 'system from "system.txt"\n'
@@ -24,3 +29,12 @@ def test_each_item_and_level_fills_it_with_its_own_state(plan):
 def test_an_item_without_that_state_is_told_to_add_it(checked):
     (mistake,) = checked(SYSTEM + 'open a { ask "Open?" }', FILES).diagnostics
     assert "open `a` has no such state" in mistake.message and "state today" in mistake.fix
+
+
+@pytest.mark.parametrize(
+    ("clause", "read", "asked"), [("", None, False), ("read native", None, True), ("", "native", True)]
+)
+def test_a_decision_endpoint_drops_the_specs_system_prompt_only_when_told_to(plan, clause, read, asked):
+    planned = plan(f'{clause} system "Be brief." claim c {{ statement "It is." one-sided }}')
+    (binding,) = bind(planned, Target("m", {}, ("native",), read=read))
+    assert (binding.query is not None) == asked
