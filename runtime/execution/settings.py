@@ -76,6 +76,11 @@ class Options(ModelOptions, total=False):
 def resolve_models(models: Model | Sequence[Model], settings: Settings) -> list[Profile | Backend]:
     given = list(models) if isinstance(models, Sequence) and not isinstance(models, str) else [models]
     given = given or [DEFAULT_MODEL]
+    if all(isinstance(model, Profile | Backend) for model in given):
+        for option in ("repeats", "samples", "read", "base_url"):
+            if getattr(settings, option) is not None:
+                message = f"`{option}` would be ignored, because a Profile or a Backend is used as it is"
+                raise UsageError(message, "Set it in the Profile, or in the Backend or its Target.")
     names = [model for model in given if isinstance(model, str)]
     resolved: list[Profile | Backend] = [
         _own(model, settings) for model in given if not isinstance(model, str)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.measured import claims
 
-from auditlang.api import Backend, Fault, Reply, Target, Usage, calls, execute, report
+from auditlang.api import Backend, Fault, Reply, Target, Usage, UsageError, calls, execute, report
 
 
 class Own(Backend):
@@ -55,6 +55,11 @@ def test_a_slip_is_named_and_the_mended_backend_is_asked_again(ask, results, sai
     slipped = ask(results)
     assert not slipped.complete and said in slipped.models[0].stopped
     assert ask(yes).report().measures[0].estimate == 1
+
+
+def test_an_option_that_would_be_ignored_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="`repeats` would be ignored"):
+        execute("quickstart", Own(yes, "sampled"), output=tmp_path / "a.run", repeats=5)
 
 
 def test_each_record_has_its_own_lists_and_dicts(ask):
