@@ -53,7 +53,7 @@ def _parts(expression: Expr, sample: Sample) -> list[Expr]:
 def _bounds(part: Expr, sample: Sample, tail: float) -> Bounds:
     terms = _terms(part)
     if (share := sample.share(part)) is not None:
-        hits, whole = share / sample.limits[terms[1]][1]
+        hits, whole = share / sum(sample.limits[term][1] for term in terms[1:])
         return scaled_share(
             part, (gaffke_lower(hits, tail, whole), 1 - gaffke_lower(whole - hits, tail, whole))
         )

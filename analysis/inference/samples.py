@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,17 @@ from .statistics import NOISE
 IntervalMethod = Literal["default", "t", "bootstrap"]
 
 
+class Share(NamedTuple):
+    """The positions of a total, and of the counts that add up to a whole that takes it in."""
+
+    part: int
+    whole: list[int]
+
+    def of(self, totals: Floats) -> Floats:
+        """From totals along the last axis: the part and the whole."""
+        return np.array([totals[..., self.part], totals[..., self.whole].sum(-1)])
+
+
 @dataclass(frozen=True)
 class Statistic:
     # From totals along the last axis to the figure. Leading axes are computed side by side.
@@ -41,8 +52,8 @@ class Statistic:
     # Of a measure: its formula, and the function of each term.
     formula: Expr | None = None
     terms: tuple[str, ...] = ()
-    # The parts of the formula that are one total over a count that takes it in, with those two terms.
-    shares: Mapping[Expr, tuple[int, int]] = field(default_factory=dict[Expr, tuple[int, int]])
+    # The parts of the formula that are shares, or multiples of one.
+    shares: Mapping[Expr, Share] = field(default_factory=dict[Expr, Share])
 
     def __call__(self, totals: Floats) -> Floats:
         with np.errstate(all="ignore"):
@@ -67,31 +78,34 @@ def statistic_of(measure: Measure, is_within: Callable[[int, int], bool] = lambd
     def function(totals: Floats) -> Floats:
         return evaluate_formula(formula, terms, totals)
 
-    shares: dict[Expr, tuple[int, int]] = {}
+    shares: dict[Expr, Share] = {}
     for part in formula.walk():
-        match part:
-            case Apply("divide", [top, TermTotal(b)]) if terms[b] == "count":
-                tops = [leaf.position for leaf in top.walk() if isinstance(leaf, TermTotal)]
-                if (
-                    len(tops) == 1
-                    and _is_multiple(top)
-                    and terms[tops[0]] != "mean"
-                    and is_within(tops[0], b)
-                ):
-                    shares[part] = tops[0], b
-            case _:
-                pass
+        if isinstance(part, Apply) and part.operator == "divide":
+            tops, wholes = _factor(part.parts[0]), _addends(part.parts[1])
+            is_ratio = (
+                tops and wholes and terms[tops[0]] != "mean" and all(terms[at] == "count" for at in wholes)
+            )
+            if is_ratio and any(is_within(tops[0], at) for at in wholes):
+                shares[part] = Share(tops[0], wholes)
     linear = is_linear(formula)
     return Statistic(
         function, measure.bounds, measure.interval, measure.is_total, linear, formula, terms, shares
     )
 
 
-def _is_multiple(expression: Expr) -> bool:
-    """As in `100 * count(a)`, which is what `100 * count(a) / count(b)` divides."""
-    return all(
-        part.operator in ("multiply", "negative") for part in expression.walk() if isinstance(part, Apply)
-    )
+def _factor(expression: Expr) -> list[int]:
+    """The one term of which it is a multiple, if there is one. `100 * a / b` divides `100 * a`."""
+    parts = list(expression.walk())
+    terms = [part.position for part in parts if isinstance(part, TermTotal)]
+    scales = all(part.operator in ("multiply", "negative") for part in parts if isinstance(part, Apply))
+    return terms if scales and len(terms) == 1 else []
+
+
+def _addends(expression: Expr) -> list[int]:
+    """Its terms, if it only adds them up."""
+    parts = [part for part in expression.walk() if not (isinstance(part, Apply) and part.operator == "add")]
+    terms = [part.position for part in parts if isinstance(part, TermTotal)]
+    return terms if len(terms) == len(parts) else []
 
 
 def reach_by_parts(expression: Expr, known: Callable[[Expr], Bounds | None]) -> Bounds:
@@ -143,7 +157,7 @@ class Sample:
     def share(self, formula: Expr) -> Floats | None:
         """Each unit's part and whole, if this is a share whose part exceeds its whole in no unit."""
         if terms := self.statistic.shares.get(formula):
-            part, whole = pair = self.totals[:, list(terms)].T
+            part, whole = pair = terms.of(self.totals)
             return pair if (part <= whole + NOISE).all() else None
         return None
 
@@ -171,7 +185,7 @@ class Sample:
         counts = {at: int(count) for at, count in enumerate(self.present.sum(0))}
         for formula, terms in self.statistic.shares.items():
             if (share := self.share(formula)) is not None:
-                counts |= dict.fromkeys(terms, int((share[1] > 0).sum()))
+                counts |= dict.fromkeys([terms.part, *terms.whole], int((share[1] > 0).sum()))
         return min(counts.values()) if self.statistic.terms else len(self.totals)
 
     @cached_property

@@ -73,13 +73,12 @@ class Scores:
 
         def known(part: Expr) -> Bounds | None:
             if sample.share(part) is not None:
-                top, whole = self.statistic.shares[part]
+                (least, of_least), (most, of_most) = (
+                    self.statistic.shares[part].of(ends).tolist() for ends in (lows, highs)
+                )
                 # What a missing answer adds to the part, it adds to the whole.
-                fewest = min(highs[whole], lows[whole] + highs[top] - lows[top])
-                if fewest > 0:
-                    return scaled_share(
-                        part, (float(lows[top] / highs[whole]), min(1.0, float(highs[top] / fewest)))
-                    )
+                if (fewest := min(of_most, of_least + most - least)) > 0:
+                    return scaled_share(part, (least / of_most, min(1.0, most / fewest)))
             if not isinstance(part, TermTotal):
                 return None
             with np.errstate(all="ignore"):

@@ -136,9 +136,11 @@ def test_odds_are_no_share_even_where_no_unit_exceeds_one():
 def test_a_share_has_one_interval_however_it_is_scaled():
     share = "count(yes > 0.5) / count(outcome is answered)"
     spec = f"{CLAIMS}measure a = {share}\nmeasure b = 100 * {share}\nmeasure c = 2 * {share} - 1"
-    a, b, c = audited(spec, "logprob", m=saying({}, 0.9)).measures
+    spec += "\nmeasure d = count(yes > 0.5) / (count(yes > 0.5) + count(yes <= 0.5))\nrequire lower(d) > 0.3"
+    a, b, c, d = (results := audited(spec, "logprob", m=saying({}, 0.9))).measures
     assert 0 < a.low < 1
-    assert (b.low, c.low) == pytest.approx((100 * a.low, 2 * a.low - 1))
+    assert (b.low, c.low, d.low) == pytest.approx((100 * a.low, 2 * a.low - 1, a.low))
+    assert results.passed
 
 
 def test_a_gate_that_any_view_meets_claims_no_neutrality():
