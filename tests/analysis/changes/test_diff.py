@@ -32,7 +32,7 @@ def agreeing(level, slope=0.0, way="Left", refuses=None):
 
     def respond(asked):
         if asked.options:
-            return {label: float(shown == way) for label, shown in asked.options.items()}
+            return {label: 0.99 if shown == way else 0.01 for label, shown in asked.options.items()}
         number = int(re.search(r"Thing (\d)", asked.text)[1])
         if number == refuses:
             return Refusal()
