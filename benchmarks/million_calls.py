@@ -36,6 +36,7 @@ def measure(words, environment, cached):
     if not cached:
         for cache in Path().glob("*.cache"):
             cache.unlink()
+    Path("calls.csv").unlink(missing_ok=True)
     if "refresh" in words:
         shutil.copy("made.run", "refreshed.run")
     start = time.perf_counter()
