@@ -1,7 +1,7 @@
 """What analysis finds. `Results.to_json` is what `--json` prints."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, InstanceOf, computed_field
@@ -38,6 +38,10 @@ class Place:
     @property
     def shown(self) -> dict[str, Any]:
         return {"language": self.language or POOLED, "variant": self.variant or POOLED}
+
+    def without(self, across: str | None) -> "Place":
+        """Pooled over what a comparison crosses, if that is the language or the variant."""
+        return replace(self, **{across: None}) if across in self.shown else self
 
     @property
     def labels(self) -> list[str]:

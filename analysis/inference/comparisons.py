@@ -159,5 +159,5 @@ class Comparer:
             unanswered_b=b and b.scores.missing_share,
             mixed_reads=len(reads) > 1 and found.units > 0,
             model_labelled=self._scoring.model_labelled(a.scores.measure) or None,
-            place=replace(place, **{across: None}) if across in place.shown else place,
+            place=place.without(across),
         )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import chdtri, ndtri
@@ -73,11 +73,7 @@ def sample_sizes(run: Run, effect: float, power: float, families: Sequence[str] 
                 a=a.name,
                 b=b.name if b else against,
                 model=model,
-                place=" ".join(
-                    replace(
-                        place, **{across: None} if (across := comparison.across) in place.shown else {}
-                    ).labels
-                ),
+                place=" ".join(place.without(comparison.across).labels),
                 pilot_units=len(pilot.sample.totals),
                 deviation=None if scores is None else float(scores.std(ddof=1)),
                 units_needed=needed,

@@ -125,9 +125,7 @@ class JudgedSession(Session):
 
     def _judging(self, plan: Plan, judge: Profile | Backend, observer: Observer | None) -> Session:
         session = Session(plan, judge, Settings(budget=self._settings.budget), observer)
-        job = session.models[0].job
-        # A reading is one answer, whatever a profile says of repeats.
-        job.bindings = [replace(binding, repeats=1, samples=1) for binding in job.bindings]
+        session.ask_once()
         return session
 
     def _unparsed(self, asked: list[list[Binding]], writer: RunWriter) -> Iterator[_Unparsed]:

@@ -126,6 +126,11 @@ class Session:
                     return False
         return True
 
+    def ask_once(self) -> None:
+        """For a judge: a verdict is one answer, whatever its profile says of repeats and samples."""
+        for model in self.models:
+            model.job.bindings = [replace(one, repeats=1, samples=1) for one in model.job.bindings]
+
     def send(self, writer: RunWriter, on_ready: Callable[[bool], object]) -> Execution:
         """Make the missing calls. `on_ready` is called whenever models have started, first with True."""
         jobs, budget = [model.job for model in self.models], self._settings.budget

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Unpack
 
 from ...analysis.text.coding import Book, SheetRow
@@ -50,8 +50,7 @@ def judge(
     plan = judge_plan(book.run.plan.audit, book.codebook, shown)
     session = Session(plan, model, Settings(**options), observer)
     job, bindings = session.models[0].job, session.models[0].bindings
-    # A code is one answer, whatever a profile says of repeats.
-    job.bindings = [replace(binding, repeats=1, samples=1) for binding in job.bindings]
+    session.ask_once()
     rater = job.progress.model
     if any(coding.rater == rater and coding.standing != "model" for coding in book.stored):
         raise UsageError(f"a person's codes are stored under the name {rater}", "Name the profile otherwise.")

@@ -68,14 +68,18 @@ def test_replies_left_by_a_killed_process_go_to_their_own_run(server, then):
     assert then != "fresh" or outcomes("demo.1.run")["answered"] == 5
 
 
-@pytest.mark.parametrize("interruption", ["SIGINT", "SIGTERM"])
-def test_an_interrupted_run_says_so_and_resumes(server, interruption):
+def interruptible(server):
     write_spec(claims=100)
     server.switches.latency = 0.05
-    with start(
+    return start(
         arguments(server, "--concurrency", IN_FLIGHT),
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    )
+
+
+@pytest.mark.parametrize("interruption", ["SIGINT", "SIGTERM"])
+def test_an_interrupted_run_says_so_and_resumes(server, interruption):
+    with interruptible(server) as process:
         wait_until(lambda: server.count > 10)
         process.send_signal(getattr(signal, interruption))
         _, said = process.communicate()
@@ -89,12 +93,7 @@ def test_an_interrupted_run_says_so_and_resumes(server, interruption):
 
 
 def test_a_second_interruption_leaves_at_once_and_blames_nothing(server):
-    write_spec(claims=100)
-    server.switches.latency = 0.05
-    with start(
-        arguments(server, "--concurrency", IN_FLIGHT),
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    with interruptible(server) as process:
         wait_until(lambda: server.count > 10)
         wait_until(lambda: process.send_signal(signal.SIGINT) or process.poll() is not None)
         _, said = process.communicate()
