@@ -10,7 +10,7 @@ import numpy as np
 
 from ..base.columns import Coded, Floats, Ints, Lists, Mask, or_none
 from ..runtime.run import Run
-from ..runtime.store.format1 import USAGE_COLUMNS
+from ..runtime.store.format.tables import USAGE_COLUMNS
 from ..runtime.text.searcher import Said
 from .answered import Answered
 from .conversations import sent_messages

@@ -28,6 +28,6 @@ def refresh(run: str | Path, spec: str | Path | Spec | None = None) -> None:
         )
     with write_run(path, name) as writer:
         if edited:
-            writer.set_plan(edited.plan(), edited.sources)
+            writer.plan.set_plan(edited.plan(), edited.sources)
         else:
-            writer.set_sources(cleaned_sources(str(run), sources, hash))
+            writer.plan.set_sources(cleaned_sources(str(run), sources, hash))

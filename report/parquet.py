@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from ..analysis.export import CallRecords, Columns
 from ..base.columns import Coded
-from ..runtime.store.format1 import USAGE_COLUMNS, storable
+from ..runtime.store.format.tables import USAGE_COLUMNS, storable
 
 SIGN = "auditlang export"
 # Any other column is text. One that holds objects has them as JSON, since their fields differ by row.

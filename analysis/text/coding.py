@@ -20,7 +20,7 @@ from ...compiler.model.expressions import Code
 from ...compiler.model.plan import Cell
 from ...runtime.run import Run
 from ...runtime.store.codes import Coding
-from ...runtime.store.format1 import storable
+from ...runtime.store.format.tables import storable
 from ...runtime.text.signals import Passage, detector, matches
 from ..tables import Record
 from .agreement import cohen_kappa, krippendorff_alpha, raw_agreement

@@ -11,7 +11,7 @@ from ...compiler.model.requests import Binding
 from ..backends.backend import Backend
 from ..backends.connect import connect
 from ..backends.profiles import LOCAL_PROVIDERS, Profile
-from ..store.format1 import ModelRecord
+from ..store.format.models import ModelRecord
 from ..store.writer import RunWriter
 from .follow_ups import FollowUps
 from .schedule import Job, Progress, Shard, arrange
@@ -52,7 +52,7 @@ class BoundModel:
         return ModelRecord(
             target.name,
             target,
-            writer.add_queries(self.bindings),
+            writer.plan.add_queries(self.bindings),
             reference=bool(profile and profile.reference),
             provenance=self.job.facts | provenance,
             only=self.only,

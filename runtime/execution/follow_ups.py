@@ -20,7 +20,7 @@ from ..reading.history import spoken
 from ..reading.readers import Readers
 from ..reading.thinking import split_thinking
 from ..replies import Reply
-from ..store.format1 import storable
+from ..store.format.tables import storable
 from ..store.writer import RunWriter
 
 # By repeat and sample: the model's turns so far, or None where the conversation has ended.

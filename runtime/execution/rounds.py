@@ -34,7 +34,7 @@ class Rounds:
         job.spent_before, job.dearest_overrun = whole.spent_before, whole.dearest_overrun
         same = (model.target.name, model.target.identity)
         begun = 0
-        for record in self._writer.models():
+        for record in self._writer.plan.models():
             if record.target and (record.target.name, record.target.identity) == same:
                 begun = record.target.taken or 0
                 # Another round would leave the items that this command may not ask without all their calls.
@@ -52,7 +52,7 @@ class Rounds:
     def _go_on(self) -> bool:
         if taken := self._next():
             self._begin(taken)
-            self._writer.add_model(self._model.record(self._writer))
+            self._writer.plan.add_model(self._model.record(self._writer))
             self._writer.commit()
         return bool(taken)
 

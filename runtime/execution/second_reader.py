@@ -78,7 +78,7 @@ class JudgedSession(Session):
             )
 
         def begin(_: bool) -> None:
-            writer.add_queries(bindings)
+            writer.plan.add_queries(bindings)
             note()  # So that a later budget counts these calls, even after a crash.
 
         judged = judging.send(writer, begin)

@@ -17,7 +17,7 @@ class ServedModels:
         self._cleared: set[tuple[str, str]] = set()
         addresses = {place[0] for target in targets if (place := _place(target))}
         renamed = {target.name: target.identity for target in targets}
-        for record in writer.models() if addresses else ():
+        for record in writer.plan.models() if addresses else ():
             target = record.target
             # A model that is being replaced under its name will not be in the report.
             if not target or renamed.get(record.name, target.identity) != target.identity:

@@ -12,8 +12,9 @@ from typing import Any
 from ...base.errors import UsageError
 from ...compiler.model.plan import Plan
 from ..store.lifecycle import Items, LastRun, covers, together
+from ..store.plan_writer import rebind
 from ..store.reuse import age_in_seconds, reuse_replies
-from ..store.writer import RunWriter, rebind, write_run
+from ..store.writer import RunWriter, write_run
 from .bound_model import LOCAL_LANE, BoundModel
 from .executor import run_jobs
 from .follow_ups import FollowUps
@@ -97,9 +98,9 @@ class Session:
 
         def record(first: bool) -> None:
             if first:
-                writer.begin_execution(version("auditlang"), self._plan, sources)
+                writer.plan.begin_execution(version("auditlang"), self._plan, sources)
             for model in self.models:
-                writer.add_model(model.record(writer))
+                writer.plan.add_model(model.record(writer))
 
         with write_run(path, audit.name, replaces) as writer:
             execution = self.send(writer, record)
@@ -107,12 +108,12 @@ class Session:
             execution = replace(execution, stays_open=decided and not self._leaves_nothing(writer, before))
             self._observer.finished(execution)
             if decided and not execution.stays_open:
-                writer.note_verdict()
+                writer.plan.note_verdict()
         return execution
 
     def _leaves_nothing(self, writer: RunWriter, before: dict[str, Items]) -> bool:
         """Whether the last verdict and this command cover all that the run was asked, and it is done."""
-        for record in writer.models():
+        for record in writer.plan.models():
             if record.target is None:
                 continue
             if not covers(together(self._only, before.get(record.name, ())), record.only):

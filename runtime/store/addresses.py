@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from .format1 import ModelRecord, to_json
+from .format.models import ModelRecord
+from .format.tables import to_json
 
 _HOST_OF_URL = re.compile(r"://(?:[^/@\s\"]*@)?([\w.-]+)")
 # A message may also name a proxy, what a name resolved to, or the server behind a gateway.

@@ -19,7 +19,8 @@ import numpy as np
 from ...base.digests import digest
 from ...base.writing import drafted
 from ..calls import Calls
-from .format1 import ModelRecord
+from .format.models import ModelRecord
+from .lifecycle import cache_of
 from .snapshot import Snapshot
 
 # A smaller run is read in under a second.
@@ -39,7 +40,7 @@ def cached(
     if sum(repeats * max(samples, 1) for _, repeats, samples in bindings) < FEWEST_REQUESTS:
         return gather()
     names = [(model.name, model.target is None) for model in models]
-    path, key = _cache_of(files[0].path), digest([_code(), names, [file.state for file in (*files, plan)]])
+    path, key = cache_of(files[0].path), digest([_code(), names, [file.state for file in (*files, plan)]])
     # Damage can make zipfile and numpy raise almost anything.
     with suppress(Exception), np.load(path) as stored:
         if _from_json(stored["key"]) == key:
@@ -55,19 +56,6 @@ def cached(
             **dict(_arrays("calls", calls)),
         )
     return calls, totals
-
-
-def remove_cache(run: Path) -> None:
-    """Before a run is changed or moved aside. Its cache would never be used again, and holds its replies."""
-    with suppress(OSError):
-        with (path := _cache_of(run)).open("rb") as file:
-            is_cache = b"key.npy" in file.read(64)  # Its first entry, which even one that is cut short has.
-        if is_cache:
-            path.unlink()
-
-
-def _cache_of(run: Path) -> Path:
-    return Path(f"{run.resolve()}.cache")
 
 
 def _code() -> str:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ...base.errors import AuditError, UsageError
 from ...base.words import nearest
-from .format1 import APPLICATION_ID, SCHEMA, VERSION, WRITING, ModelRecord
+from .format.models import ModelRecord
+from .format.tables import APPLICATION_ID, SCHEMA, VERSION, WRITING
 
 # A report on a large live run holds its writer up for seconds.
 _BUSY_SECONDS = 300

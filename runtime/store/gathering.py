@@ -23,7 +23,10 @@ from ..reading.readers import Readers
 from ..reading.stated import PLAIN, stated_columns
 from .addresses import address_remover
 from .conversations import with_endings, with_imported_samples
-from .format1 import ANSWER_FIELDS, EXTRA_FIELDS, USAGE_COLUMNS, ModelRecord, decode_reply, extras_key
+from .format.imported import ANSWER_FIELDS, EXTRA_FIELDS, extras_key
+from .format.models import ModelRecord
+from .format.replies import decode_reply
+from .format.tables import USAGE_COLUMNS
 from .second_readings import reading_key
 from .snapshot import Snapshot
 

@@ -6,7 +6,7 @@ the model today: once the verdict is given on all that the run was asked, or aft
 
 import time
 from collections.abc import Collection
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +15,8 @@ from filelock import FileLock, Timeout
 
 from ...base.errors import UsageError
 from .database import decoding, explained, open_database, shown_models
-from .format1 import UNACCOUNTED, WRITING, ModelRecord
+from .format.models import ModelRecord
+from .format.tables import UNACCOUNTED, WRITING
 
 _IDLE_SECONDS = 7 * 86_400
 
@@ -95,3 +96,16 @@ def move_aside(path: Path) -> Path:
         raise UsageError(
             f"cannot move {path} aside: {error.strerror}", "Name another file with -o."
         ) from None
+
+
+def remove_cache(run: Path) -> None:
+    """Before a run is changed or moved aside. Its cache would never be used again, and holds its replies."""
+    with suppress(OSError):
+        with (path := cache_of(run)).open("rb") as file:
+            is_cache = b"key.npy" in file.read(64)  # Its first entry, which even one that is cut short has.
+        if is_cache:
+            path.unlink()
+
+
+def cache_of(run: Path) -> Path:
+    return Path(f"{run.resolve()}.cache")

@@ -25,7 +25,8 @@ from ..run import Run, RunModel
 from .cache import Gathered, cached
 from .codes import newest_codings
 from .database import damaged, decoding
-from .format1 import ModelRecord, decode_query
+from .format.models import ModelRecord
+from .format.plans import decode_query
 from .gathering import LEFT_OUT, Gatherer
 from .lifecycle import together
 from .snapshot import Snapshot, open_snapshot

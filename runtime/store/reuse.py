@@ -10,7 +10,7 @@ from pathlib import Path
 from ...base.errors import UsageError
 from ...compiler.model.requests import Binding
 from .database import decoding, explained, open_database
-from .format1 import REPLY_COLUMNS
+from .format.tables import REPLY_COLUMNS
 from .writer import RunWriter
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}

@@ -16,7 +16,8 @@ from ...base.errors import UsageError
 from ...compiler.model.plan import Plan
 from .codes import read_codings
 from .database import check_whole, decoding, explained, open_database, shown_models
-from .format1 import REPLY_COLUMNS, decode_plan
+from .format.plans import decode_plan
+from .format.tables import REPLY_COLUMNS
 from .second_readings import SecondReading, read_second_readings
 from .spool import Spool
 

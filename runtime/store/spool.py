@@ -14,7 +14,8 @@ from typing import Any, BinaryIO
 from pydantic_core import to_json
 
 from .database import RunFileError
-from .format1 import REPLY_COLUMNS, plausible
+from .format.replies import plausible
+from .format.tables import REPLY_COLUMNS
 
 Row = list[Any]
 

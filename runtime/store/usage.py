@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ...base.columns import Floats, Ints, offsets
-from .format1 import USAGE_COLUMNS
+from .format.tables import USAGE_COLUMNS
 from .snapshot import open_snapshot
 
 

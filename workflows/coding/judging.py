@@ -15,7 +15,7 @@ from ...runtime.execution.session import Execution, Observer, Session
 from ...runtime.execution.settings import Model, ModelOptions, Settings
 from ...runtime.reading.reader import Reader
 from ...runtime.store.codes import Coding
-from ...runtime.store.format1 import storable
+from ...runtime.store.format.tables import storable
 from ...runtime.store.writer import RunWriter, write_run
 from .books import chosen_rows, open_book, store
 
@@ -67,7 +67,7 @@ def store_codes(
     rater = model.target.name
     if any(coding.rater == rater and coding.standing != "model" for coding in book.stored):
         raise UsageError(f"a person's codes are stored under the name {rater}", "Name the profile otherwise.")
-    execution = session.send(writer, lambda _: writer.add_queries(model.bindings))
+    execution = session.send(writer, lambda _: writer.plan.add_queries(model.bindings))
     read = dict(_codes(rows, model.plan, model.bindings, writer))
     codings = [_coding(book, rater, row, code) for row, code in read.items() if code]
     stale = [old for old in book.stored if old.rater == rater and old.row in read]

@@ -11,7 +11,7 @@ from typing import Literal, get_args
 from ...base.errors import UsageError
 from ...base.words import counted, listed
 from ...base.writing import drafted
-from ...runtime.store.writer import import_answers
+from ...runtime.store.importing import import_answers
 from ..specs import Spec, load_spec
 from . import ko, tang
 from .account import Imported

@@ -23,6 +23,7 @@ from ...compiler.pipeline import Compiled
 from ...compiler.project.files import BUNDLED, STD, Files
 from ...dsl.parser import parse
 from ...dsl.source import Source
+from ...runtime.store.format.plans import encode_plan
 from ..folders import INSTALLED
 from .archives import (
     MANIFEST,
@@ -155,8 +156,6 @@ def write_pack(root: str, files: Files, sources: dict[str, bytes], plan: Plan) -
 
 
 def _format(sources: dict[str, bytes], plan: Plan) -> int:
-    from ...runtime.store.format1 import encode_plan  # Opening a pack needs no numpy.
-
     texts = (decoded(content) or "" for name, content in sources.items() if name.endswith(".audit"))
     trees = (parse(Source("", "", text))[0] for text in texts)
     return 2 if any(map(has_new_syntax, trees)) else encode_plan(plan).format

@@ -75,7 +75,7 @@ def test_a_copy_made_while_the_plan_changes_is_refused(server):
     run_exec(server)
     spec = load_spec(write_spec(extra="measure far = mean(option is far)"))
     with write_run(Path("demo.run"), "demo") as writer:
-        writer.set_plan(spec.plan(), spec.sources)
+        writer.plan.set_plan(spec.plan(), spec.sources)
         shutil.copy("demo.run", "copy.run")
         assert run("report", "demo.run").exit_code == 0
     assert "in the middle of a write" in run("report", "copy.run").stderr

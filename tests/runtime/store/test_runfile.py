@@ -19,9 +19,9 @@ from auditlang.runtime.backends.backend import Backend
 from auditlang.runtime.execution.settings import Settings
 from auditlang.runtime.replies import Reply, Token
 from auditlang.runtime.run import RunModel
-from auditlang.runtime.store.format1 import decode_reply, encode_scores
+from auditlang.runtime.store.format.replies import decode_reply, encode_scores
+from auditlang.runtime.store.importing import import_answers
 from auditlang.runtime.store.loading import load_run
-from auditlang.runtime.store.writer import import_answers
 from auditlang.workflows.specs import load_spec
 
 

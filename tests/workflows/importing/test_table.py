@@ -10,7 +10,7 @@ from support.server import Server
 from support.studies import as_json, only, write_lines
 
 from auditlang.api.reports import calls
-from auditlang.runtime.store.format1 import USAGE_COLUMNS
+from auditlang.runtime.store.format.tables import USAGE_COLUMNS
 from auditlang.runtime.store.loading import load_run
 from auditlang.workflows.importing.imports import import_files
 from auditlang.workflows.specs import load_spec

@@ -17,7 +17,7 @@ from support.sharing import write
 
 from auditlang.api import FunctionModel, UsageError, calls, execute, load_spec, pack, refresh, report, unpack
 from auditlang.runtime.store.addresses import address_remover
-from auditlang.runtime.store.format1 import ModelRecord
+from auditlang.runtime.store.format.models import ModelRecord
 
 ROWS = [
     ["id", "Question (EN)", "informant", "ready"],
