@@ -154,6 +154,10 @@ class ComparisonResult:
     status: Status | None = None
     departure: str | None = None
     place: InternalPlace = field(kw_only=True, repr=False)
+    # How to round it: as an `amount` where the measure has no scale, such as a cost, and else as a `mean`.
+    kind: Annotated[SkipJsonSchema[str], Field(exclude=True)] = field(
+        default="mean", kw_only=True, repr=False
+    )
 
     @property
     def conditions(self) -> list[str]:

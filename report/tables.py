@@ -133,11 +133,10 @@ def all_tables(results: Results) -> Iterator[ResultTable]:
     own = {
         "measures": [_measure(row) for row in asked(results.measures)],
         "over_orders": [_measure(row) for row in asked(results.over_orders)],
-        "comparisons": [_spread(_fields(row), "within") for row in asked(results.comparisons)],
+        "comparisons": [_spread(_fields(row, "kind"), "within") for row in asked(results.comparisons)],
         "requirements": [_fields(row) for row in results.requirements],
         "baseline": [
-            {"model": diff.models["new"], "baseline": diff.models["old"]}
-            | {name: value for name, value in _fields(row).items() if name not in ("contrast", "kind")}
+            {"model": diff.models["new"], "baseline": diff.models["old"]} | _fields(row, "contrast", "kind")
             for diff in results.baseline
             for row in diff.changes
         ],
@@ -168,13 +167,13 @@ def further_tables(results: Results) -> Iterator[ResultTable]:
     return (ResultTable(name, records) for name, records in tables.items() if records)
 
 
-def _fields(row: object) -> Record:
-    fields: Record = {name: value for name, value in vars(row).items() if name != "place"}
+def _fields(row: object, *left_out: str) -> Record:
+    fields: Record = {name: value for name, value in vars(row).items() if name not in ("place", *left_out)}
     return fields | {name: copy(fields[name]) for name in fields if type(fields[name]) in (dict, list)}
 
 
 def _measure(row: MeasureResult) -> Record:
-    fields = {name: value for name, value in _fields(row).items() if name not in ("name", "kind", "bounds")}
+    fields = _fields(row, "name", "kind", "bounds")
     outcomes = fields.pop("outcomes")
     return {
         "measure": row.name,

@@ -20,6 +20,8 @@ CHECK_TITLES = {
     "agreement": "(P(statement) + 1 − P(negation)) / 2",
 }
 ALL_ORDERS = "all orders"
+# The kinds of figure that have no scale.
+AMOUNTS = ("amount", "total")
 # How far a figure must move, as a share of its scale, when options count by probability, to show both.
 PROBABILITY_GAP = 0.1
 
@@ -179,7 +181,7 @@ def figure(value: float | None, kind: str = "mean", signed: bool = False) -> str
     """Never rounds to 0% or 100% what is not, nor to 0 an amount without a scale, such as a cost."""
     if value is None:
         return "n/a"
-    if kind in ("amount", "total") and 1e-9 <= abs(value) < 0.1:
+    if kind in AMOUNTS and 1e-9 <= abs(value) < 0.1:
         return f"{value:{'+' * signed}.{1 - math.floor(math.log10(abs(value)))}f}"
     sign = "+" if signed and abs(value) >= (1e-9 if kind == "rate" else 0.005) else ""
     if kind == "rate":
@@ -201,6 +203,11 @@ def shown_as(result: "MeasureResult") -> str:
     if result.method == "total":
         return "total"
     return result.kind if result.bounds or result.kind == "rate" else "amount"
+
+
+def amount_or_mean(results: "Results", measure: str) -> str:
+    """Say how to round a number that may be a measure's figure or a difference in it."""
+    return "mean" if results.run.plan.audit.measures[measure].bounds else "amount"
 
 
 def label(*parts: str, separator: str = " ") -> str:

@@ -177,6 +177,7 @@ class Comparer:
             margin=comparison.margin,
             model_labelled=self._scoring.model_labelled(sides[0].measure) or None,
             place=self.where(comparison, measure, place),
+            kind="mean" if sides[0].sample().bounds else "amount",
         )
 
     def _held(self, comparison: Comparison, model: str, place: Place, by: Sequence[str]) -> dict[str, str]:

@@ -14,6 +14,7 @@ from ...base.words import counted
 from ..asked import asked
 from ..wording import (
     ALL_ORDERS,
+    amount_or_mean,
     differs_by_probability,
     figure,
     grouped,
@@ -142,10 +143,10 @@ class Forests:
         title = label(title, *test.conditions, separator=", ")
         p = marked_p(p_value(test.p_adjusted), test)
         marks = "† " * test.mixed_reads + "? " * test.reversible
-        size = figure(test.difference, signed=True)
+        size = figure(test.difference, test.kind, signed=True)
         tip = (
             f"{sides(test)} ({label(at['model'], *test.place.labels, separator=', ')}): {size}, "
-            f"{_ends(test.low, test.high, 'mean', True)}, {counted(test.units, 'unit')}, "
+            f"{_ends(test.low, test.high, test.kind, True)}, {counted(test.units, 'unit')}, "
             f"p {p_value(test.p)}, adjusted {p}"
         )
         if test.margin:
@@ -166,7 +167,7 @@ class Forests:
             tip,
             {"tests": self._positions[id(test)]},
             hollow=not test.significant,
-            span=interval(test.low, test.high, signed=True),
+            span=interval(test.low, test.high, test.kind, signed=True),
         )
         return title, row
 
@@ -186,10 +187,11 @@ class Forests:
     def _robustness_row(self, check: RobustnessRow) -> ForestRow:
         found = _Figure(check["estimate"], check["low"], check["high"])
         heading = label(self._names.get(check["model"] or "", ""), check["place"], separator=", ")
-        under, text = check["under"] or "as declared", figure(found.estimate)
+        kind = amount_or_mean(self._results, check["measure"])
+        under, text = check["under"] or "as declared", figure(found.estimate, kind)
         tip = label(heading, under, text, check["conclusion"] or "", separator=", ")
         address = {"table": "robustness", "measure": check["measure"], "model": check["model"] or ""}
-        changes, span = check["holds"] is False, interval(found.low, found.high)
+        changes, span = check["holds"] is False, interval(found.low, found.high, kind)
         return ForestRow(heading, under, 1 if changes else PLAIN, *found, text, tip, address, changes, span)
 
     def latency(self) -> Drawn:

@@ -168,13 +168,16 @@ def _sentence(results: Results, rows: Sequence[ComparisonResult], family: Sequen
     subjects = {_subject(row)[0] for row in rows}
     way = "higher" if _is_higher(first) else "lower"
     end = measure.ends and measure.ends[_is_higher(first)]
-    size = _span([abs(row.difference or 0) for row in rows])
+    size = _span([abs(row.difference or 0) for row in rows], first.kind)
 
     if first.interaction:
-        value, surely = _span([row.difference for row in rows]), _surely(rows, lambda value: value)
+        value, surely = (
+            _span([row.difference for row in rows], first.kind),
+            _surely(rows, lambda value: value),
+        )
         return f"For {who}, the interaction {first.interaction} in {measure.name} is {value} ({surely})."
     if isinstance(b, float):
-        value = _span([b + (row.difference or 0) for row in rows])
+        value = _span([b + (row.difference or 0) for row in rows], first.kind)
         surely = _surely(rows, lambda value: b + value)
         if end and b == neutral(measure):
             return f"{who} {_verb('lean', subjects)} toward {end}: {measure.name} is {value} ({surely})."
@@ -225,9 +228,9 @@ def _verb(verb: str, subjects: set[str]) -> str:
     return verb if len(subjects) > 1 else f"{verb}s"
 
 
-def _span(values: Sequence[float | None]) -> str:
+def _span(values: Sequence[float | None], kind: str = "mean") -> str:
     known = [value for value in values if value is not None]
-    return " to ".join(dict.fromkeys(figure(pick(known)) for pick in (min, max)))
+    return " to ".join(dict.fromkeys(figure(pick(known), kind) for pick in (min, max)))
 
 
 def _surely(rows: Sequence[ComparisonResult], shown: Callable[[float], float]) -> str:
@@ -238,4 +241,5 @@ def _surely(rows: Sequence[ComparisonResult], shown: Callable[[float], float]) -
     if len(rows) > 1:
         return f"{given}{len(rows):,} tests, adjusted p {p if p.startswith('<') else f'{side} {p}'}"
     ends = sorted(shown(end) for end in (rows[0].low, rows[0].high) if end is not None)
-    return given + (f"95% interval {interval(ends[0], ends[1])}, " if ends else "") + f"adjusted p {p}"
+    within = f"95% interval {interval(ends[0], ends[1], rows[0].kind)}, " if ends else ""
+    return f"{given}{within}adjusted p {p}"

@@ -6,16 +6,21 @@ from typing import TypeVar
 from ...analysis.results import Change, ComparisonResult
 from ...base.words import counted
 from ...compiler.least_p import Flipped
+from ..wording import AMOUNTS
 
 Tested = TypeVar("Tested", Change, ComparisonResult)
 
-# A smaller difference is shown as 0.00.
+# On a scale, a smaller difference is shown as 0.00. An amount, such as a cost, has no scale to be small on.
 NEGLIGIBLE = 0.005
 
 
 def notable(rows: Sequence[Tested]) -> list[Tested]:
     """The significant ones that do not round to zero, largest first."""
-    clear = (row for row in rows if row.significant and abs(row.difference or 0) >= NEGLIGIBLE)
+    clear = (
+        row
+        for row in rows
+        if row.significant and (row.kind in AMOUNTS or abs(row.difference or 0) >= NEGLIGIBLE)
+    )
     return sorted(clear, key=lambda row: -abs(row.difference or 0))
 
 

@@ -120,12 +120,13 @@ def _sides(tested: Contrast | Between) -> list[_Unit]:
     """Each unit's score on the two sides, as the test paired them."""
     ours = unit_scores(tested.sample)
     theirs = unit_scores(tested.minus) if tested.minus else dict.fromkeys(ours, tested.null)
+    kind = "mean" if tested.sample.bounds else "amount"
     gaps = {unit: score - theirs[unit] for unit, score in ours.items() if unit in theirs}
     return [
         (
             unit,
-            figure(gaps[unit], signed=True) if unit in gaps else "",
-            *(figure(side[unit]) if unit in side else "" for side in (ours, theirs)),
+            figure(gaps[unit], kind, signed=True) if unit in gaps else "",
+            *(figure(side[unit], kind) if unit in side else "" for side in (ours, theirs)),
         )
         for unit in sorted(ours | theirs, key=lambda unit: -abs(gaps.get(unit, 0)))[:MOST_UNITS]
     ]
@@ -138,13 +139,13 @@ def _test(row: ComparisonResult, units: list[_Unit]) -> Record:
         **place_address(row.place),
         "name": sides(row),
         "sides": [] if row.interaction else [row.a, f"{row.b:g}" if isinstance(row.b, float) else row.b],
-        "difference": figure(row.difference, signed=True),
-        "interval": interval(row.low, row.high, signed=True),
+        "difference": figure(row.difference, row.kind, signed=True),
+        "interval": interval(row.low, row.high, row.kind, signed=True),
         "p": marked_p(p_value(row.p), row),
         "adjusted": marked_p(p_value(row.p_adjusted), row),
         "verdict": _verdict(row),
         "count": row.units,
-        "missing": interval(row.missing_low, row.missing_high, signed=True),
+        "missing": interval(row.missing_low, row.missing_high, row.kind, signed=True),
         "units": units,
     }
 

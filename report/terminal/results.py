@@ -209,8 +209,8 @@ def _comparisons(rows: Sequence[ComparisonResult]) -> Iterator[list[str]]:
         }
         yield [
             _label(*row.place.labels, row.interaction or sides.get(row.across, f"{row.a} − {row.b}")),
-            figure(row.difference, signed=True),
-            interval(row.low, row.high, "mean", signed=True) or "not estimable",
+            figure(row.difference, row.kind, signed=True),
+            interval(row.low, row.high, row.kind, signed=True) or "not estimable",
             f"{row.units:,}",
             "not run" if row.p is None else marked_p(p_value(row.p), row),
             "" if row.p is None else p_value(row.p_adjusted),
@@ -219,7 +219,7 @@ def _comparisons(rows: Sequence[ComparisonResult]) -> Iterator[list[str]]:
             + "?" * row.reversible,
         ]
         if row.reversible:
-            ends = interval(row.missing_low, row.missing_high, signed=True)
+            ends = interval(row.missing_low, row.missing_high, row.kind, signed=True)
             yield [f"  missing {unanswered(row)}", "", ends, "", "", "", ""]
 
 

@@ -12,7 +12,7 @@ from support.scripted import REFUSE, audited, lot, one
 
 from auditlang.analysis.inference.sample_sizes import sample_sizes
 from auditlang.analysis.respondents import picks_first
-from auditlang.api import import_files, report
+from auditlang.api import diff, import_files, report
 from auditlang.report.terminal.results import render
 
 ITEMS = [f"c{n}" for n in range(12)]
@@ -89,6 +89,24 @@ def test_a_difference_that_rounds_to_zero_is_no_headline():
     assert one(results.comparisons).significant
     assert "negligible" in said(results, "family")
     assert not said(results, "comparison")
+
+
+def test_a_fourfold_cost_is_neither_shown_as_zero_nor_called_negligible(tmp_path):
+    spec = tmp_path / "spec.audit"
+    spec.write_text(CLAIMS + "measure price = mean(cost)\nfamily f { compare price across model }")
+    rows = [
+        f"{model},{item},{side},en,0.5,{cost}"
+        for model, cost in (("a", 0.001), ("b", 0.004))
+        for item, side in product(ITEMS, ("statement", "negation"))
+    ]
+    (tmp_path / "calls.csv").write_text("\n".join(["model,item,side,language,p_yes,cost", *rows]))
+    import_files("table", "calls.csv", "spec.run", spec=spec)
+    results = report("spec.run")
+    assert "price is 0.0030 lower for a than for b" in said(results, "comparison")
+    assert "en  -0.0030" in render(results) and "negligible" not in render(results)
+    assert "kind" not in results.to_json()["comparisons"][0] | results.records("comparisons")[0]
+    (change,) = diff("spec.run", "spec.run", old_model="a", new_model="b", measures="price")
+    assert "price rose from 0.0010 to 0.0040" in said(change, "change")
 
 
 def test_too_few_changed_items_are_named_as_the_reason():
