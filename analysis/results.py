@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, InstanceOf, computed_field
 from pydantic.json_schema import SkipJsonSchema
 
 from ..compiler.model.audit import BASE
-from ..compiler.model.comparisons import DIMENSIONS
+from ..compiler.model.comparisons import BUILT_IN_AXES
 from ..runtime.run import Run
 from ..runtime.store.addresses import without_addresses
 from .answered import rounded
@@ -46,7 +46,9 @@ class Place:
     def without(self, names: Collection[str], by: Sequence[str] = ()) -> "Place":
         """Pooled over the language, the variant and each name in `by`, where they are among `names`."""
         names_of_group = zip(by, self.group, strict=False)
-        group = ["" if name in names and name not in DIMENSIONS else value for name, value in names_of_group]
+        group = [
+            "" if name in names and name not in BUILT_IN_AXES else value for name, value in names_of_group
+        ]
         pooled: dict[str, Any] = {name: None for name in self.shown if name in names}
         return replace(self, **pooled, group=(*group, *self.group[len(group) :]))
 

@@ -16,7 +16,7 @@ from ..compiler.model import expressions as e
 from ..compiler.model.audit import Measure
 from ..compiler.model.kinds import FreeText
 from ..compiler.model.plan import DIMENSIONS, Cell, Plan
-from ..compiler.resolve.signals import SCRIPT, own_parts
+from ..compiler.model.signals import SCRIPT, own_parts
 from ..runtime.answers import Answer
 from ..runtime.calls import Calls
 from ..runtime.reading.reader import Reader
@@ -86,9 +86,8 @@ class _Trial:
     def _built_in_gaps(self, measure: Measure, scoring: Scoring) -> Iterator[tuple[Status, str]]:
         """Groups of items can differ in the side that yes is on, or in the option that comes first."""
         attributes = {name for item in measure.units for name in self._audit.items[item].attributes}
-        planned = (one for family in self._audit.families.values() for one in family.comparisons)
         (low, high), comparer = measure.bounds or (0.0, 1.0), Comparer(scoring, YES, None)
-        for comparison in dict.fromkeys(planned):
+        for comparison in dict.fromkeys(self._audit.comparisons):
             if comparison.measure == measure.name and attributes & {*comparison.varied}:
                 rows = comparer.run(replace(comparison, margin=None), "t", measure)
                 rows = [

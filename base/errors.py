@@ -1,4 +1,4 @@
-"""The errors that a user can cause and mend. The command prints them without a traceback."""
+"""The errors that a user can cause and fix. The command prints them without a traceback."""
 
 
 class AuditError(Exception):

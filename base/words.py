@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from itertools import islice
 from typing import TypeVar
 
 from .errors import UsageError
@@ -33,7 +34,7 @@ def listed(names: Iterable[str], most: int = 8) -> str:
 
 def nearest(name: str, known: Iterable[str]) -> str | None:
     # Comparing is slow, so a huge bank is searched only in part.
-    folded = {other[:80].casefold(): other for other, _ in zip(known, range(2000), strict=False)}
+    folded = {other[:80].casefold(): other for other in islice(known, 2000)}
     matches = get_close_matches(name[:80].casefold(), folded, n=1, cutoff=0.65)
     return folded[matches[0]] if matches else None
 

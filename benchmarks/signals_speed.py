@@ -18,7 +18,7 @@ from opencc import OpenCC
 
 from auditlang.api.execution import execute
 from auditlang.compiler.model.requests import Target
-from auditlang.compiler.resolve.signals import own_parts
+from auditlang.compiler.model.signals import own_parts
 from auditlang.runtime.backends.backend import Backend
 from auditlang.runtime.execution.settings import Settings
 from auditlang.runtime.replies import Reply

@@ -5,7 +5,7 @@ name, only where it is used. A run or a pack that holds one is format 2. Never e
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import MISSING, fields, is_dataclass
 from operator import attrgetter
 from typing import Any
@@ -88,7 +88,7 @@ def added(record: Any) -> dict[str, Any]:
     if read(record) == unused:
         return {}
     return {
-        name: plain(value)
+        name: as_data(value)
         for name, default in defaults.items()
         if (value := getattr(record, name)) != default
     }
@@ -101,13 +101,13 @@ def stored_fields(record: Any) -> dict[str, Any]:
     return {name: value for name, value in values if name not in defaults or value != defaults[name]}
 
 
-def plain(value: Any) -> Any:
+def as_data(value: Any) -> Any:
     """Records become dictionaries, without the fields that hold their defaults."""
     if is_dataclass(value):
-        return {name: plain(part) for name, part in stored_fields(value).items()}
+        return {name: as_data(part) for name, part in stored_fields(value).items()}
     if type(value) is dict:
-        return {key: plain(part) for key, part in value.items()}
-    return [plain(part) for part in value] if type(value) in (tuple, list) else value
+        return {key: as_data(part) for key, part in value.items()}
+    return [as_data(part) for part in value] if type(value) in (tuple, list) else value
 
 
 def is_new(record: Any) -> bool:
@@ -126,6 +126,15 @@ def has_new_syntax(tree: Node) -> bool:
     return any(node.kind not in _words(_FIRST_RULES) for node in tree.walk())
 
 
+def field_defaults(kind: type, names: Container[str]) -> dict[str, Any]:
+    """Return the default of each of these fields of a dataclass, or MISSING where it has none."""
+    return {
+        field.name: field.default if field.default_factory is MISSING else field.default_factory()
+        for field in fields(kind)
+        if field.name in names
+    }
+
+
 @functools.cache
 def _words(words: str) -> frozenset[str | None]:
     return frozenset([*words.split(), None])
@@ -140,10 +149,6 @@ def _stored_names(kind: type) -> list[str]:
 def _additions(kind: type) -> tuple[dict[str, Any], Callable[[Any], Any], Any]:
     """Each one's default, a quick way to read them all, and what that gives where none is used."""
     first = _words(_FIRST_FIELDS.get(kind.__name__, ""))
-    defaults = {
-        field.name: field.default if field.default_factory is MISSING else field.default_factory()
-        for field in fields(kind)
-        if field.name in _stored_names(kind) and field.name not in first
-    }
+    defaults = field_defaults(kind, set(_stored_names(kind)) - first)
     read = attrgetter("__class__", *defaults)
     return defaults, read, (kind, *defaults.values()) if defaults else kind

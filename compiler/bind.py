@@ -6,7 +6,7 @@ from ..base.errors import UsageError
 from . import layouts
 from .identity import request_key
 from .model.audit import READS, Audit, Read
-from .model.kinds import FREE_TEXT, AnswerKind, FirstMentioned, FreeText, Rating, ShownOption
+from .model.kinds import FREE_TEXT, AnswerKind, FirstMentioned, FreeText, as_options
 from .model.plan import Cell, Plan, Prompt, field_name
 from .model.requests import Binding, Decision, NamedQuestion, Query, Target
 from .rounds import within_round
@@ -163,14 +163,13 @@ def _is_listed(kind: AnswerKind) -> bool:
 
 
 def _decision(prompt: Prompt) -> Decision:
-    def options(kind: AnswerKind) -> tuple[ShownOption, ...]:
-        return kind.points if isinstance(kind, Rating) else kind.options
-
     if prompt.together is None:
-        return Decision(state=prompt.state, question=prompt.question, options=options(prompt.kind))
+        return Decision(state=prompt.state, question=prompt.question, options=as_options(prompt.kind))
     # A request has one state, so a question's own lines go before its text.
     several = (
-        NamedQuestion(field_name(place), "\n".join([*map(": ".join, one.state), one.text]), options(one.kind))
+        NamedQuestion(
+            field_name(place), "\n".join([*map(": ".join, one.state), one.text]), as_options(one.kind)
+        )
         for place, one in enumerate(prompt.together.questions)
         if _is_listed(one.kind)
     )

@@ -6,7 +6,7 @@ from itertools import product
 from typing import NamedTuple
 
 from .model.audit import BASE, Audit, Item, Measure
-from .model.comparisons import DIMENSIONS, Axis, Comparison, Pair, corners
+from .model.comparisons import BUILT_IN_AXES, Axis, Comparison, Pair, corners
 from .turns import count_turns, most_turns
 
 # The groupings that part an item's calls. Every other grouping is an attribute, and parts the items.
@@ -87,7 +87,7 @@ class Conditions:
     def groupings(self, comparison: Comparison) -> list[str]:
         """Those that it crosses or holds fixed."""
         names = [*(axis.across for axis in comparison.axes), *(name for name, _ in self._held(comparison))]
-        return [name for name in names if name not in DIMENSIONS]
+        return [name for name in names if name not in BUILT_IN_AXES]
 
     def items(self, measure: Measure, condition: Condition) -> set[str]:
         """Those of the measure's that are asked under the condition."""
@@ -116,7 +116,7 @@ class Conditions:
 
     def units(self, measure: Measure, axes: Sequence[Axis], sides: Sequence[Condition]) -> list[set[str]]:
         """Each side's. Sides that differ in no grouping keep only the items that they share."""
-        groupings = [axis.across for axis in axes if axis.across not in DIMENSIONS]
+        groupings = [axis.across for axis in axes if axis.across not in BUILT_IN_AXES]
         groups = [tuple(side.values[name] for name in groupings) for side in sides]
         shared: dict[tuple[str, ...], set[str]] = {}
         for group, side in zip(groups, sides, strict=True):
@@ -125,7 +125,7 @@ class Conditions:
         return [{measure.units[item] for item in shared[group]} for group in groups]
 
     def _is_attribute(self, name: str) -> bool:
-        return name not in (*DIMENSIONS, "side", "framing") and bool(self._having(name))
+        return name not in (*BUILT_IN_AXES, "side", "framing") and bool(self._having(name))
 
     def _by_value(self, attribute: str) -> dict[str, set[str]]:
         items: dict[str, set[str]] = {}

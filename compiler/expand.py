@@ -4,57 +4,44 @@ The same audit always gives the same prompts. A shuffle derives from the seed an
 is the same in every language and whatever else the spec holds.
 """
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from itertools import count, permutations
-from typing import NamedTuple
 
 from ..base.digests import digest
 from ..base.words import listed
 from . import limits
 from .arguments import offered_tools
-from .model.audit import BALANCED, BASE, Audit, Item, Level, Option, Order, Setup, Text
+from .layers import LayeredItem, layered_items, merge_layers
+from .model.audit import BASE, Audit, Item, Option, Order, Setup, Text
 from .model.kinds import FREE_TEXT, YES_NO, AnswerKind, Choice, FirstMentioned, Rating, ShownOption
 from .model.plan import Cell, Plan, Prompt
-from .problems import Mistake, Problems, Reported, limit, unknown
+from .plan_size import check_plan_size
+from .problems import Mistake, Problems, Reported, unknown
 from .together import share_calls
 from .turns import check_turns, each_turn
-
-_COMBINED = ("state", "labels", "ask", "verbatim", "before", "then")
-# The settings that a later layer simply replaces.
-_REPLACED = [field.name for field in fields(Setup) if field.name not in _COMBINED]
-
 
 State = tuple[tuple[str, str], ...]
 
 
-class Condition(NamedTuple):
-    """One item under one framing and one level."""
-
-    item: Item
-    framing: str
-    level: Level | None
-    layers: tuple[Setup, ...]
-
-
 def expand(audit: Audit, problems: Problems) -> Plan:
-    _check_size(audit)
+    check_plan_size(audit)
     retests = _retests(audit)
     cells: list[Cell] = []
     bases: dict[tuple[str, str], list[Cell]] = {}
     joined: list[int] = []
     merged: dict[tuple[int, ...], Setup] = {}
-    for condition in _conditions(audit):
-        item, framing, level, layers = condition
+    for layered in layered_items(audit):
+        item, framing, level, layers = layered
         # Most claims have no settings of their own, and so share their layers.
         if (key := tuple(map(id, layers))) not in merged:
-            merged = {} if len(merged) > limits.LEVELS else merged
-            merged[key] = _merged(layers)
+            if len(merged) > limits.LEVELS:
+                merged.clear()
+            merged[key] = merge_layers(layers)
         with problems.recovering():
-            made = list(_cells(condition, merged[key], audit, retests.get(item.id, 0)))
+            made = list(_cells(layered, merged[key], audit, retests.get(item.id, 0)))
             is_apart = item.together and merged[key].apart
             # A verbatim prompt is the same together and apart.
             is_reworded = is_apart and merged[key].verbatim is None
@@ -76,33 +63,8 @@ def expand(audit: Audit, problems: Problems) -> Plan:
     return Plan(audit, tuple(cells))
 
 
-def _conditions(audit: Audit) -> Iterator[Condition]:
-    for level in (None, *audit.levels):
-        for name in level.items if level else audit.items:
-            if (item := audit.items.get(name)) is None:
-                continue  # It has a mistake, which has been reported.
-            for framing in item.framings if item.sides else ("",):
-                if not framing or not level or level.framings is None or framing in level.framings:
-                    framed = (audit.framings[framing],) if framing else ()
-                    layers = (audit.setup, item.setup, *framed, *(level.setups if level else ()))
-                    yield Condition(item, framing, level, layers)
-
-
-def _merged(layers: Sequence[Setup]) -> Setup:
-    settings = {
-        name: value for layer in layers for name in _REPLACED if (value := getattr(layer, name)) is not None
-    }
-    verbatim = next((layer.verbatim for layer in reversed(layers) if layer.layout), None)
-    settings["answer_tool"] = next((one.answer_tool for one in reversed(layers) if one.answer_field), None)
-    state = tuple({name: text for layer in layers for name, text in layer.state}.items())
-    before = tuple(turn for layer in layers for turn in layer.before)
-    then = tuple(text for layer in layers for text in layer.then)
-    labels = tuple({name: text for layer in layers for name, text in layer.labels}.items())
-    return Setup(state=state, labels=labels, verbatim=verbatim, before=before, then=then, **settings)
-
-
-def _cells(condition: Condition, setup: Setup, audit: Audit, retest: int) -> Iterator[Cell]:
-    item, framing, level, layers = condition
+def _cells(layered: LayeredItem, setup: Setup, audit: Audit, retest: int) -> Iterator[Cell]:
+    item, framing, level, layers = layered
     asks = [layer.ask for layer in layers if layer.ask]
     _check_setup(setup, bool(asks), item)
     check_turns(setup)
@@ -246,17 +208,13 @@ def _retests(audit: Audit) -> dict[str, int]:
 
 def _asked(cells: list[Cell]) -> set[object]:
     """What reaches a chat model."""
-    return {
-        (
-            cell.repeats,
-            replace(cell.prompt, question="", state=(), kind=FREE_TEXT)
-            if cell.prompt.verbatim
-            else replace(cell.prompt, kind=FREE_TEXT)
-            if cell.prompt.answer_tool
-            else cell.prompt,
-        )
-        for cell in cells
-    }
+
+    def sent(prompt: Prompt) -> Prompt:
+        if prompt.verbatim:
+            return replace(prompt, question="", state=(), kind=FREE_TEXT)
+        return replace(prompt, kind=FREE_TEXT) if prompt.answer_tool else prompt
+
+    return {(cell.repeats, sent(cell.prompt)) for cell in cells}
 
 
 def _check_setup(setup: Setup, has_question: bool, item: Item) -> None:
@@ -307,51 +265,3 @@ def _sentence_hidden(ask: Text, condition: str) -> Exception:
         "put {{ sentence }} in the question or the state; a level can wrap {{ question }}",
         "The model would answer without having seen the claim.",
     )
-
-
-def _check_size(audit: Audit) -> None:
-    prompts = calls = characters = 0
-    bulks: dict[int, tuple[int, int]] = {}
-    for item, _, _, layers in _conditions(audit):
-        for parts in (item.sides, item.options):
-            if id(parts) not in bulks:
-                bulks[id(parts)] = _bulk([part.text for part in parts])
-        length, rotations, repeats = bulks[id(item.sides)][0] + bulks[id(item.options)][0], 1, 1
-        turns = 1
-        for layer in layers:
-            turns += len(layer.then)
-            if id(layer) not in bulks:
-                texts = [layer.ask, layer.system, layer.verbatim, *(text for _, text in layer.state)]
-                texts += [*(turn.text for turn in layer.before), *layer.then]
-                own, repeated = _bulk([text for text in texts if text])
-                tools = (sum(len(tool.definition) for tool in one) for one in (layer.tools or {}).values())
-                bulks[id(layer)] = own + max(tools, default=0), repeated
-            length = (length + bulks[id(layer)][0]) * bulks[id(layer)][1]
-            rotations = _order_count(item, layer.order) if layer.order in BALANCED else rotations
-            repeats = layer.repeats or repeats
-        made = len(item.languages or audit.languages) * (len(item.sides) or 1) * rotations * turns
-        prompts, calls, characters = prompts + made, calls + made * repeats, characters + made * length
-        limit("prompts", prompts, limits.PROMPTS, audit.span)
-        limit("calls", calls * (audit.samples or 1), limits.CALLS, audit.span)
-        limit("characters in all prompts", characters, limits.PROMPT_WORDING, audit.span)
-
-
-def _order_count(item: Item, order: Order | None) -> int:
-    if order == "rotated":
-        return len(item.points) or 1
-    if len(item.options) > limits.PERMUTED:
-        message = f"`{item.id}` has {len(item.options)} options, and `order permuted` takes {limits.PERMUTED}"
-        raise Mistake("limit", f"{message} at most", item.span, "use `order rotated`")
-    return math.factorial(len(item.points))
-
-
-def _bulk(texts: list[Text]) -> tuple[int, int]:
-    """Their length at most, and how often they repeat one placeholder at most."""
-    length = sum([max(map(len, map("".join, text.pieces.values()))) for text in texts])
-    slots = [
-        (language, slot)
-        for text in texts
-        for language, pieces in text.pieces.items()
-        for slot in pieces[1::2]
-    ]
-    return length, max(Counter(slots).values()) if slots else 1

@@ -8,13 +8,13 @@ Neither hash depends on comments, formatting, titles, the order of declarations 
 
 import functools
 from collections.abc import Iterable, Mapping
-from dataclasses import MISSING, fields, is_dataclass, replace
+from dataclasses import is_dataclass, replace
 from typing import Any
 
 from ..base.digests import digest
 from ..dsl.tree import Node
 from . import layouts
-from .additions import added, is_new, plain
+from .additions import added, as_data, field_defaults, is_new
 from .model import expressions as e
 from .model.audit import (
     READS,
@@ -133,7 +133,7 @@ def cell_fields(cell: Cell) -> list[str | int]:
 def cell_additions(cell: Cell) -> list[dict[str, Any]]:
     """What format 1 lacks of the cell, its prompt and their kind of answer, if anything."""
     kind = cell.prompt.kind
-    new_kind = {"type": type(kind).__name__, **plain(kind)} if is_new(kind) else None
+    new_kind = {"type": type(kind).__name__, **as_data(kind)} if is_new(kind) else None
     together = cell.prompt.together
     prompt = replace(cell.prompt, together=None) if together else cell.prompt
     parts = added(cell), added(prompt), new_kind, together and together.key
@@ -258,11 +258,7 @@ def _node(node: Node) -> Any:
 @functools.cache
 def _analysed(kind: type) -> dict[str, Any]:
     """Each analysed field, with its default."""
-    return {
-        field.name: field.default if field.default_factory is MISSING else field.default_factory()
-        for field in fields(kind)
-        if field.name in ANALYSED[kind].split()
-    }
+    return field_defaults(kind, ANALYSED[kind].split())
 
 
 def _without(given: Mapping[str, Any], *empty: object, **defaults: object) -> dict[str, Any]:

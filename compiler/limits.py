@@ -13,8 +13,8 @@ TOOLS = 128
 TOOL_DEPTH = 60
 TABLE_CELLS = 5_000_000
 LANGUAGES = 200
-# Statements that loops may stamp out, counted before any `where`.
-STAMPED = 5_000_000
+# Statements that loops may generate, counted before any `where`.
+GENERATED = 5_000_000
 ITEMS = 200_000
 OPTIONS = 255
 TOGETHER = 100

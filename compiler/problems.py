@@ -58,6 +58,15 @@ def duplicate(what: str, name: str, span: Span) -> Mistake:
     return Mistake("duplicate-name", f"{what} `{name}` is declared twice", span, "rename or remove one", harm)
 
 
+def missing_translation(message: str, span: Span, fix: str) -> Mistake:
+    harm = "Languages could not be compared on the same items."
+    return Mistake("missing-translation", message, span, fix, harm)
+
+
+def matches_nothing(message: str, span: Span, fix: str) -> Mistake:
+    return Mistake("matches-nothing", message, span, fix, "Part of the design would silently be left out.")
+
+
 def look_up(what: str, name: str, declared: Mapping[str, T | None], span: Span) -> T:
     """None in `declared` stands for a declaration that had a mistake of its own."""
     if name not in declared:

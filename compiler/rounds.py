@@ -21,8 +21,7 @@ def most_rounded(audit: Audit, target: Target) -> int | None:
 def why_all(plan: Plan) -> str:
     """What the spec has, if anything, that takes all N however the answers fall."""
     audit, of_samples = plan.audit, plan.audit.rounds == "samples"
-    measures = [*audit.measures.values(), *(one for gate in audit.requirements for one in gate.measures)]
-    comparisons = [one for family in audit.families.values() for one in family.comparisons]
+    measures, comparisons = audit.all_measures, audit.comparisons
     gated = [part for gate in audit.requirements for part in gate.condition.walk()]
     reasons = {
         "no measure to judge the rounds by": not measures,

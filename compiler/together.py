@@ -89,6 +89,8 @@ def _check(cells: Sequence[Cell], audit: Audit) -> None:
             for field in fields(Prompt)
             if field.name not in _OWN and getattr(prompt, field.name) != getattr(first.prompt, field.name)
         ]
-        if differing := differing + ["repeats"] * (cell.repeats != first.repeats):
+        if cell.repeats != first.repeats:
+            differing.append("repeats")
+        if differing:
             message = f"`{cell.item}` and `{first.item}` share a call, and differ in their {differing[0]}"
             raise Mistake("bad-item", message, span, "give them the same, in the `together` block")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..compiler.checks.review import WARNINGS
 from ..compiler.model.audit import BASE, KINDS, OUTCOMES, READS
-from ..compiler.model.comparisons import DIMENSIONS
+from ..compiler.model.comparisons import BUILT_IN_AXES
 from ..compiler.model.expressions import FUNCTIONS, RESOURCES
 from ..compiler.problems import Abandoned, Problems
 from ..compiler.project.files import Project
@@ -46,7 +46,7 @@ _BUILT_IN: dict[str, Sequence[str]] = {
     ),
     "function": ("mean", "count", "sum", "spread", *FUNCTIONS),
     "grouping": ("item", "option", "side", "framing", "turn"),
-    "dimension": (*DIMENSIONS, "turn"),
+    "dimension": (*BUILT_IN_AXES, "turn"),
     "condition": (BASE, "reference", "each"),
     "outcome": OUTCOMES,
     "warning": WARNINGS,
@@ -97,7 +97,7 @@ class Symbols:
         return [symbol for symbol in self._declared[sort] if symbol.node.span[:2] == (file, start)]
 
     def _declare(self, nodes: Sequence[Node], scope: Scope) -> None:
-        for node, inner in self._loops.stamp(nodes, scope):
+        for node, inner in self._loops.expand(nodes, scope):
             # A name with a mistake is no reason to give up on the others.
             with Problems().recovering():
                 if node.kind in _DECLARES:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...compiler.checks.power import family_power
 from ...compiler.model.audit import Family, Measure
-from ...compiler.model.comparisons import DIMENSIONS, Comparison, Pair, Predictor
+from ...compiler.model.comparisons import BUILT_IN_AXES, Comparison, Pair, Predictor
 from ...compiler.model.expressions import Bounds
 from ..measures.scores import Scores
 from ..measures.scoring import Scoring
@@ -190,7 +190,7 @@ class Comparer:
         elif "variant" in held and variants.keys() & set(comparison.pool):
             held["variant"] = POOLED
         for name, value in zip(by, place.group, strict=True):
-            if name in DIMENSIONS or name not in varied:
+            if name in BUILT_IN_AXES or name not in varied:
                 held["model attribute" if name == "model" else name] = value
         return held
 

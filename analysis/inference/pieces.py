@@ -4,7 +4,6 @@
 formula with one is cut into smooth pieces, which share the 5%, and their intervals are combined.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -15,6 +14,7 @@ from ...compiler.model.expressions import (
     Bounds,
     Expr,
     TermTotal,
+    finite_bounds,
     grows,
     is_linear,
     reach,
@@ -80,14 +80,14 @@ def _sample_of(piece: Expr, sample: Sample) -> Sample:
     totals = sample.totals[sample.present[:, used].any(1)]
     # The other terms must not count against its evidence.
     totals[:, [False] * len(used) + [not is_used for is_used in used]] = 1
-    low, high = reach(
+    bounds = reach(
         piece,
         lambda term: sample.limits[term.position] if whole.terms[term.position] == "mean" else UNBOUNDED,
     )
     statistic = replace(
         whole,
         function=lambda totals: evaluate_formula(piece, whole.terms, totals),
-        bounds=(low, high) if math.isfinite(high - low) else None,
+        bounds=finite_bounds(bounds),
         is_total=grows(piece, whole.terms),
         is_linear=is_linear(piece),
         formula=piece,

@@ -13,7 +13,7 @@ from ...base.columns import Floats
 from ...base.words import pick
 from ...compiler.least_p import Flipped, Shuffled
 from ...compiler.model.audit import Family, Measure
-from ...compiler.model.comparisons import DIMENSIONS, Comparison
+from ...compiler.model.comparisons import BUILT_IN_AXES, Comparison
 from ...compiler.model.expressions import UNBOUNDED
 from ...runtime.run import Run
 from ..measures.corrected import with_corrections
@@ -101,7 +101,7 @@ class _Goal(NamedTuple):
 def _items_asked(pilot: Trial | Fitted, measure: Measure) -> float:
     """Sides that differ in no attribute are compared on the items that they share."""
     asked = [np.unique(np.concatenate([term.blocks.item for term in side.terms])) for side in pilot.sides]
-    if isinstance(pilot, Fitted) or any(axis.across not in DIMENSIONS for axis in pilot.comparison.axes):
+    if isinstance(pilot, Fitted) or any(axis.across not in BUILT_IN_AXES for axis in pilot.comparison.axes):
         return len(functools.reduce(np.union1d, asked))
     units = [np.concatenate([term.blocks.unit for term in side.terms]) for side in pilot.sides]
     shared = functools.reduce(np.intersect1d, units, np.unique(units[0]))

@@ -24,6 +24,7 @@ from ...compiler.model.expressions import (
     Operators,
     TermTotal,
     combined_bounds,
+    finite_bounds,
     is_linear,
     reach,
 )
@@ -247,8 +248,7 @@ class Sample:
                 return size * low, size * high
             return None if self.share(part) is None else scaled_share(part, (0.0, 1.0))
 
-        low, high = reach_by_parts(statistic.formula, known)
-        return (low, high) if math.isfinite(high - low) else statistic.bounds
+        return finite_bounds(reach_by_parts(statistic.formula, known)) or statistic.bounds
 
     @cached_property
     def evidence(self) -> int:

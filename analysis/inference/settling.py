@@ -45,14 +45,13 @@ def is_settled(run: Run, taken: int, most: int) -> bool:
 def _figures(run: Run) -> Iterator[tuple[Contrast, bool]]:
     """Each planned figure, and whether it is judged by its padded interval or by its standard error."""
     scoring, audit = Scoring(run), run.plan.audit
-    gated = (measure for requirement in audit.requirements for measure in requirement.measures)
-    for measure in (*audit.measures.values(), *gated):
+    for measure in audit.all_measures:
         for by_model in (scoring.scores(measure), over_orders(scoring, measure) or {}):
             for scores in (scores for places in by_model.values() for scores in places.values()):
                 if scoring.tally(0, scores.cells).outcomes.keys() != {"skipped"}:
                     yield contrast(scores, 0.0), measure.interval == "default"
     trials = Trials(scoring, run.reference)
-    for comparison in (one for family in audit.families.values() for one in family.comparisons):
+    for comparison in audit.comparisons:
         for trial in trials.of(comparison, audit.measures[comparison.measure]):
             if isinstance(tested := trial.tested("default"), Contrast):
                 yield tested, False

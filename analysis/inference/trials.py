@@ -12,7 +12,7 @@ import numpy as np
 from ...base.columns import Coded
 from ...compiler.conditions import Condition, Conditions
 from ...compiler.model.audit import Measure
-from ...compiler.model.comparisons import DIMENSIONS, Axis, Comparison, Pair, corners
+from ...compiler.model.comparisons import BUILT_IN_AXES, Axis, Comparison, Pair, corners
 from ...compiler.model.expressions import Bounds
 from ..measures.orders import over_orders
 from ..measures.scores import Scores
@@ -78,7 +78,7 @@ class Trial:
         is_within = _is_paired(ac, bc, axes[0]) and _is_paired(ad, bd, axes[0])
         if not is_within:
             axes, ad, bc = axes[::-1], bc, ad
-        if axes[1].across in DIMENSIONS:
+        if axes[1].across in BUILT_IN_AXES:
             ac, bc, ad, bd = (_narrowed(*pair) for pair in ((ac, ad), (bc, bd), (ad, ac), (bd, bc)))
         return axes, [ac, bc, ad, bd]
 
@@ -105,12 +105,12 @@ def _asked(scores: Scores, column: str) -> np.ndarray:
 
 
 def _shares_blocks(a: Scores, b: Scores, axis: Axis) -> bool:
-    return axis.across in DIMENSIONS or np.array_equal(_asked(a, "key"), _asked(b, "key"))
+    return axis.across in BUILT_IN_AXES or np.array_equal(_asked(a, "key"), _asked(b, "key"))
 
 
 def _is_paired(a: Scores, b: Scores, axis: Axis) -> bool:
     """By what was asked. Which answers are missing never decides the test."""
-    return axis.across in DIMENSIONS or np.array_equal(_asked(a, "unit"), _asked(b, "unit"))
+    return axis.across in BUILT_IN_AXES or np.array_equal(_asked(a, "unit"), _asked(b, "unit"))
 
 
 def _difference(a: Scores, b: Scores, axis: Axis, test: TestMethod = "default") -> Contrast | Between:
@@ -167,7 +167,7 @@ class Trials:
             first, *others = (self._sides(measure, condition) for condition in conditions)
             for rest, side in first.items():
                 sides = [side.scores, *(other[rest].scores for other in others if rest in other)]
-                is_grouped = any(axis.across not in DIMENSIONS for axis in axes)
+                is_grouped = any(axis.across not in BUILT_IN_AXES for axis in axes)
                 if len(sides) == len(conditions) and (is_grouped or all(map(sides[0].shares_items, sides))):
                     found.append((side.rank, Trial(comparison, side.model, side.place, pairs, sides)))
         return [trial for _, trial in sorted(found, key=lambda pair: pair[0])]

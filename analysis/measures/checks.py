@@ -31,7 +31,7 @@ def controls(audit: Audit) -> list[str]:
             item for measure in measures for term in measure.terms if term.reads_choice for item in term.items
         }
 
-    gated = chosen_in(measure for gate in audit.requirements for measure in gate.measures)
+    gated = chosen_in(audit.gated_measures)
     measured = chosen_in(audit.measures.values())
     return [
         item.id

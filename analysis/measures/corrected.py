@@ -66,7 +66,7 @@ class _Corrector:
         is_joined = any(model.source for one in scorings for model in one.run.models)
         is_uneven = len(names) == 1 and min(sizes) < FEWEST_CHECKED_UNITS <= max(sizes)
         if is_uneven and (is_joined or not not_random) and all(map(_is_judged, books)):
-            # Else the judge's errors, mended on one side alone, would look like a difference.
+            # Else the judge's errors, fixed on one side alone, would look like a difference.
             reason, found = _UNEVEN, replace(measure, terms=tuple(map(_judged, measure.terms)))
         else:
             corrected = corrected_measure(measure, names[0])

@@ -17,8 +17,8 @@ from ...base.scripts import script_of
 from ...compiler.model import expressions as e
 from ...compiler.model.audit import OUTCOMES
 from ...compiler.model.plan import DIMENSIONS, Cell
+from ...compiler.model.signals import SCRIPT
 from ...compiler.project.cells import cell_number
-from ...compiler.resolve.signals import SCRIPT
 from ...runtime.text.searcher import Said, Searcher
 from ..answered import Answered
 from ..inference.samples import FORMULA_OPERATORS

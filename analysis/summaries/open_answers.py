@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...base.words import counted, listed
 from ...compiler.model.audit import Audit
-from ...compiler.resolve.signals import BARE, QUOTED
+from ...compiler.model.signals import possible_marks
 from ...runtime.answers import EMPTY, UNREAD_BY_JUDGE
 from ...runtime.run import Run
 from ..measures.scoring import Scoring
@@ -56,8 +56,7 @@ def _counts(scoring: Scoring) -> dict[str, list[Record]]:
             }
 
     def marked(name: str) -> dict[str, str]:
-        marks = (BARE, *(mark.value for mark in audit.signals[name][1].children), QUOTED)
-        return {"strict": "strict"} | {mark: f"({mark})" for mark in marks}
+        return {"strict": "strict"} | {mark: f"({mark})" for mark in possible_marks(audit.signals[name])}
 
     return {
         "signals": [record for name in signals for record in records("signal", name, {"count": "count"})],

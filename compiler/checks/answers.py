@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from ...base.words import listed, nearest
 from ...dsl.diagnostics import Diagnostic
+from ..judging import judging_language
 from ..model.plan import Plan
 from ..problems import Mistake
 from ..resolve.answer_words import INSTRUCTIONS
-from ..resolve.codebooks import judging_language
 from ..resolve.statements import Statements
 
 

@@ -46,7 +46,7 @@ def unmatched_enums(design: Design) -> Iterator[Diagnostic]:
 
 
 def joined_with_called(audit: Audit) -> Iterator[Diagnostic]:
-    for measure in (*audit.measures.values(), *(one for gate in audit.requirements for one in gate.measures)):
+    for measure in audit.all_measures:
         for parts in (term.expressions for term in measure.terms):
             if any(isinstance(part, e.Called) for part in parts):
                 for part in filter(_is_pooled, parts):

@@ -73,10 +73,7 @@ def _length(text: str) -> int:
 
 def diluted_rates(design: Design) -> Iterator[Diagnostic]:
     reported: set[object] = set()
-    for measure in (
-        *design.audit.measures.values(),
-        *(measure for requirement in design.audit.requirements for measure in requirement.measures),
-    ):
+    for measure in design.audit.all_measures:
         for term in measure.terms:
             asked = [leaf for leaf in term.value.walk() if isinstance(leaf, OptionIs | Probability)]
             # A measure built on another shares its expression, and would repeat its warning.

@@ -11,7 +11,7 @@ from ...dsl.diagnostics import Diagnostic
 from ..conditions import Condition, Conditions, groups_of
 from ..least_p import Equivalent, Flipped, Padded, PlannedTest, Shuffled, Student
 from ..model.audit import Audit, Family, Measure
-from ..model.comparisons import DIMENSIONS, Axis, Comparison, corners
+from ..model.comparisons import BUILT_IN_AXES, Axis, Comparison, corners
 from ..model.expressions import Apply
 from .design import Design, warning
 
@@ -102,7 +102,7 @@ class _UnitCounter:
         # Unless some items are asked in only some languages, the language changes no count.
         narrowed = any(self._audit.items[name].languages for name in measure.units)
         axes = [_paired(axis) for axis in comparison.axes]
-        by = [name for name in measure.by if name in DIMENSIONS or name not in names]
+        by = [name for name in measure.by if name in BUILT_IN_AXES or name not in names]
         turns = [{"turn": turn} for turn in self._conditions.turns_of(measure) if "turn" in by] or [{}]
         sizes = Counter[_Sizes]()
         for pairs, language, turn in product(product(*(axis.pairs for axis in axes)), languages, turns):
@@ -112,7 +112,8 @@ class _UnitCounter:
                 sides = [self._conditions.of(comparison, corner) for corner in corners(axes, pairs)]
             for side in sides:
                 side.values.update(language | turn)
-                side.values.pop("" if narrowed else "language", None)
+                if not narrowed:
+                    side.values.pop("language", None)
             if (key := (measure.name, repr(sides))) not in self._known:
                 self._known[key] = list(self._by_group(measure, by, axes, sides))
             sizes.update(self._known[key])

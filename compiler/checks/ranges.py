@@ -42,8 +42,7 @@ def unclear_ranges(design: Design) -> Iterator[Diagnostic]:
 
 def mixed_ranges(design: Design) -> Iterator[Diagnostic]:
     audit = design.audit
-    gates = (measure for gate in audit.requirements for measure in gate.measures)
-    for measure in (*audit.measures.values(), *gates):
+    for measure in audit.all_measures:
         for term in measure.terms if not measure.by else ():
             items = (
                 [audit.items[name] for name in term.items] if Variable("value") in term.expressions else []

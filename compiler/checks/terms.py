@@ -11,6 +11,7 @@ from ..resolve.answer_words import Entries, entries
 LISTS = ("ambiguous", "loaded", "near", "unless", "script", "negating", "intensifying", "joining")
 
 _WORD = re.compile(r"\w+")
+_UNSPACED = re.compile("[\u3040-\u9fff]")
 _CHARACTER = re.compile(r"[a-z0-9]+|\w")
 
 
@@ -24,11 +25,7 @@ def tokens(text: str) -> list[str]:
 
 def is_unspaced(text: str) -> bool:
     """Whether it has Chinese or Japanese in it."""
-    if not text.isascii():
-        for character in text:
-            if "\u3040" <= character <= "\u9fff":
-                return True
-    return False
+    return not text.isascii() and _UNSPACED.search(text) is not None
 
 
 def folded(text: str) -> str:

@@ -377,6 +377,21 @@ class Audit(Located):
         """Their names, in order."""
         return {level.variant: None for level in self.levels}
 
+    @property
+    def gated_measures(self) -> list[Measure]:
+        """The measures in its requirements."""
+        return [measure for requirement in self.requirements for measure in requirement.measures]
+
+    @property
+    def all_measures(self) -> list[Measure]:
+        """The declared measures, and then those in its requirements."""
+        return [*self.measures.values(), *self.gated_measures]
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        """The comparisons of all its families."""
+        return [comparison for family in self.families.values() for comparison in family.comparisons]
+
     def without(self, variant: str, name: str) -> str:
         """What is left of a level where this variant is at its base: `young+city` without `age` is `city`."""
         own = {level.name for level in self.levels if level.variant == variant}

@@ -8,7 +8,7 @@ from ...dsl.tree import Located
 
 # What `compare ... across` means by these, whatever a variant is called. Any other name is a grouping: an
 # attribute, or something else that `by` takes.
-DIMENSIONS = ("language", "model", "mirrors", "variant")
+BUILT_IN_AXES = ("language", "model", "mirrors", "variant")
 
 Pair = tuple[str, str]
 

@@ -245,6 +245,11 @@ def combined_bounds(kind: str, parts: list[Bounds]) -> Bounds:
     return UNBOUNDED if any(map(math.isnan, corners)) else (min(corners), max(corners))
 
 
+def finite_bounds(bounds: Bounds) -> Bounds | None:
+    """Return None unless both ends are finite."""
+    return bounds if all(map(math.isfinite, bounds)) else None
+
+
 def reach(expression: Expr, leaf: Callable[[Any], Bounds]) -> Bounds:
     """The least and greatest value of an expression, given those of each name in it."""
     match expression:

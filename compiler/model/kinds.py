@@ -107,3 +107,8 @@ class FreeText:
 # `keys` are the answers that can be given, in the order shown.
 AnswerKind = YesNo | Choice | FirstMentioned | Rating | FreeText
 YES_NO, FREE_TEXT = YesNo(), FreeText()
+
+
+def as_options(kind: AnswerKind) -> tuple[ShownOption, ...]:
+    """List the answers for a model that can only choose. Yes or no needs no options."""
+    return kind.points if isinstance(kind, Rating) else kind.options

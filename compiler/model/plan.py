@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Literal
 
 from ...base.digests import digest
-from ..additions import plain
+from ..additions import as_data
 from .audit import Audit, Layout
 from .kinds import FREE_TEXT, YES_NO, AnswerKind, Choice, FirstMentioned, Rating, ShownOption
 from .media import Image, Tool
@@ -62,7 +62,7 @@ class Together:
     @cached_property
     def key(self) -> str:
         """Stands for it in each of its cells, so that the work does not grow with their square."""
-        return digest(plain(self))
+        return digest(as_data(self))
 
     def __hash__(self) -> int:
         return hash(self.key)

@@ -160,3 +160,8 @@ def _inline(declaration: Node, project: Project) -> Sheet:
     keys = list({key: None for _, record in records for key in record})
     limit("cells", len(keys) * len(records), limits.TABLE_CELLS, declaration[0].span)
     return Sheet(keys, [(line, [record.get(key, "") for key in keys]) for line, record in records])
+
+
+def row_places(scope: Scope) -> str:
+    """To end a message about a statement in a loop."""
+    return "".join(f" ({row.place})" for row in scope.values())

@@ -1,6 +1,5 @@
 """Check `max`, `min` and `spread` across a dimension, and measures that have a figure for each option."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -14,6 +13,7 @@ from ..model.expressions import (
     Expr,
     TermTotal,
     combined_bounds,
+    finite_bounds,
 )
 from ..problems import Mistake
 
@@ -23,7 +23,6 @@ Split = tuple[tuple[str, ...], tuple[str, ...]]
 
 def reduced(function: str, measure: Measure, dimension: str) -> Measure:
     """One figure in place of those at each level of the dimension."""
-    low, high = combined_bounds(function, [measure.bounds or UNBOUNDED])
     is_pooled = dimension in ("language", "variant") and dimension not in measure.pool
     return Measure(
         "",
@@ -31,7 +30,7 @@ def reduced(function: str, measure: Measure, dimension: str) -> Measure:
         Across(function, (measure.formula,), dimension),
         measure.terms,
         measure.units,
-        (low, high) if math.isfinite(high - low) else None,
+        finite_bounds(combined_bounds(function, [measure.bounds or UNBOUNDED])),
         tuple(name for name in measure.by if name != dimension),
         (*measure.pool, dimension) if is_pooled else measure.pool,
     )

@@ -1,14 +1,11 @@
-"""Resolve a codebook, and lower the answers that it covers to a plan of choices for a model to judge."""
+"""Resolve a codebook, and the open questions that it covers."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 from ...base.scripts import fold
 from ...dsl.tree import Node
 from .. import limits
-from ..model.audit import BASE, Audit, Codebook, Item, Option, Read, Setup, Text
-from ..model.kinds import Choice, ShownOption
-from ..model.plan import Cell, Plan, Prompt
+from ..model.audit import Codebook
 from ..problems import Mistake, duplicate, limit
 from .loops import Scoped
 from .selectors import Selector
@@ -51,42 +48,3 @@ def resolve_codebook(
     return Codebook(
         name, items, codes, instructions, judge, signal("where"), signal("hide"), span=node[0].span
     )
-
-
-# A judge's temperature is only for a model that must be sampled. Unless the ways of reading are named, and so
-# differ from the default, it would rule out `logprob` and `native`.
-JUDGE_READS: tuple[Read, ...] = ("logprob", "native", "stated", "sampled")
-
-
-def judging_language(audit: Audit) -> str:
-    """The language of the instruction that tells a judge how to answer."""
-    return "en" if "en" in audit.languages else audit.languages[0]
-
-
-def judge_plan(audit: Audit, codebook: Codebook, shown: Iterable[tuple[str, str]]) -> Plan:
-    """A cell for each question and answer. The JSON layout keeps an answer apart, as data."""
-    language = judging_language(audit)
-    options = tuple(Option(code, Text({language: (meaning,)})) for code, meaning in codebook.codes.items())
-    prompt = Prompt(
-        language=language,
-        kind=Choice(tuple(ShownOption(*code) for code in codebook.codes.items())),
-        question=f"{codebook.judge} {codebook.instructions}".strip(),
-        layout="json",
-        temperature=0,
-    )
-    cells = (
-        Cell(
-            item=codebook.name,
-            side="",
-            language=language,
-            framing="",
-            variant=BASE,
-            rotation=0,
-            repeats=1,
-            prompt=replace(prompt, state=(("question", question), ("answer", answer))),
-        )
-        for question, answer in shown
-    )
-    item = Item(codebook.name, "choice", options=options)
-    judged = replace(audit, items={item.id: item}, setup=Setup(temperature=0), reads=JUDGE_READS, samples=1)
-    return Plan(judged, tuple(cells))

@@ -11,7 +11,7 @@ from ...dsl.tree import Node
 from .. import limits
 from ..conditions import WITHIN_ITEMS, Condition, Conditions, NotCrossedError, groups_of
 from ..model.audit import BASE, Audit, Level, Measure
-from ..model.comparisons import DIMENSIONS, Axis, Comparison, Pair, Predictor, corners
+from ..model.comparisons import BUILT_IN_AXES, Axis, Comparison, Pair, Predictor, corners
 from ..model.expressions import TermTotal, is_linear
 from ..problems import Mistake, limit, look_up, one_of
 from ..project.cells import cell_number
@@ -136,16 +136,16 @@ class Comparisons:
     def _value(self, name: str, node: Node, scope: Scope, known: Collection[str]) -> str:
         what = (
             name
-            if name in DIMENSIONS
+            if name in BUILT_IN_AXES
             else f"{'level' if name in self._variants else 'value'} of `{name}` called"
         )
         return one_of(what, plain(node, scope), known, node.span)
 
     def _axis(self, how: Node, scope: Scope, measure: Measure, comparison: Comparison) -> Axis:
-        known = [*DIMENSIONS, *self._variants, *self._groupings(measure)]
+        known = [*BUILT_IN_AXES, *self._variants, *self._groupings(measure)]
         name = one_of("variant, attribute or dimension", plain(how[0], scope), known, how[0].span)
         across = "variant" if name in self._variants else name
-        if measure.is_total and across not in (*DIMENSIONS, *WITHIN_ITEMS):
+        if measure.is_total and across not in (*BUILT_IN_AXES, *WITHIN_ITEMS):
             fix = "compare a `mean`"
             raise _bad(f"`{measure.name}` is a total, which grows with the size of each group", how, fix)
         values = self._values_of(name, measure, how[0])
@@ -262,7 +262,7 @@ class Comparisons:
                 list(map(cell_number, values))
             except ValueError as error:
                 raise _bad(
-                    f"`{name}` has no slope: {error}", node, "remove `per`, or mend the value"
+                    f"`{name}` has no slope: {error}", node, "remove `per`, or fix the value"
                 ) from None
             if not is_attribute:
                 raise _bad(f"`{name}` is no attribute, so it has no slope", node, "remove `per`")

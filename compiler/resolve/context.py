@@ -7,7 +7,7 @@ from ...base.words import listed
 from ...dsl.tree import Node, Span
 from .. import limits
 from ..problems import Mistake, Problems, Reported, duplicate, limit, look_up
-from ..project.tables import Scope
+from ..project.tables import Scope, row_places
 from .clauses import TURNS
 from .evaluation import number
 from .loops import Loops, Scoped
@@ -40,7 +40,7 @@ _REPEATABLE = {
 
 
 class Block:
-    """A declaration's clauses by kind, with loops stamped out."""
+    """A declaration's clauses by kind, with loops expanded."""
 
     def __init__(self, clauses: Iterable[Scoped]) -> None:
         self.clauses = list(clauses)
@@ -75,7 +75,7 @@ class Context(NamedTuple):
         node, scope = declaration
         kept: list[Scoped] = []
         seen: set[str] = set()
-        for clause in self.loops.stamp(node.children[skip:], scope, declaration):
+        for clause in self.loops.expand(node.children[skip:], scope, declaration):
             kind, span = clause.node.kind, clause.node.span
             if kind not in allowed and kind not in ("allow", "together"):
                 fix = f"`{node.kind}` takes {listed(map(_keyword, allowed), most=20)}"
@@ -133,11 +133,6 @@ class Declared(Generic[T]):
     def with_broken(self, resolved: Mapping[str, T]) -> dict[str, T | None]:
         """With None for each that had a mistake, as `look_up` takes them."""
         return {name: resolved.get(name) for name in self.by_name}
-
-
-def row_places(scope: Scope) -> str:
-    """To end a message about a statement in a loop."""
-    return "".join(f" ({row.place})" for row in scope.values())
 
 
 def name_of(declaration: Scoped) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from ...dsl.tree import Node, Span
 from .. import limits
 from ..model.audit import FixedTurn, Text
-from ..problems import Mistake, duplicate, limit
+from ..problems import Mistake, duplicate, limit, missing_translation
 from ..project.tables import Scope, row_and_column
 from .context import Block, Context
 from .loops import Scoped
@@ -55,18 +55,16 @@ def _history(clause: Scoped, context: Context, languages: tuple[str, ...] | None
     else:
         given = wording.text(node, clause.scope, (), languages)
         texts = {code: given[code] for code in codes}
-    # As with a text: what another written language shares is the same in all of them on purpose.
     written = {part[0].value for part in node.all("translation")}
-    shared = not written and len({wording.languages[code].source or code for code in codes}) > 1
+    shared = not written and wording.is_shared(codes)
     chats: dict[str, list[tuple[str, str]]] = {}
     for code, text in texts.items():
         convert = str if shared or code in written else wording.languages[code].convert
         chats[code] = [(role, convert(content)) for role, content in _messages(text, node.span)]
     roles = {tuple(role for role, _ in chat) for chat in chats.values()}
     if len(roles) > 1:
-        harm = "Languages could not be compared on the same items."
         message = "this history has other turns in one language than in another"
-        raise Mistake("missing-translation", message, node.span, "give each the same turns", harm)
+        raise missing_translation(message, node.span, "give each the same turns")
     return [
         (
             role,

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 from ...base.words import listed
 from ...dsl.tree import Node
 from ..model import expressions as e
-from ..model.audit import Audit, Measure
+from ..model.audit import Audit
+from ..model.signals import BARE, own_parts
 from ..problems import Mistake
-from .signals import BARE, Signals, is_bundled_refusal, own_parts, written_in
+from .signals import Signals, is_bundled_refusal, written_in
 
 _WHY = "It would find nothing in those answers, which would look like a difference between languages."
 _WHY_ALIKE = (
@@ -62,7 +63,7 @@ def unread_refusals(audit: Audit, bundled: Node) -> Iterator[Mistake]:
     unknown = [
         code for code, words in audit.answers.items() if not (words.refusals or written_in(bundled, code))
     ]
-    for measure in _measures(audit) if unknown else ():
+    for measure in audit.all_measures if unknown else ():
         terms = (term for term in measure.terms if e.String("refused") in term.expressions)
         closed = (
             item
@@ -73,10 +74,6 @@ def unread_refusals(audit: Audit, bundled: Node) -> Iterator[Mistake]:
         if lacking := [code for code in _languages(audit, closed) if code in unknown]:
             message = f"the outcome `refused` has no words for {listed(lacking)}"
             yield Mistake("missing-words", message, measure.span, _ADD_PHRASES, _WHY)
-
-
-def _measures(audit: Audit) -> list[Measure]:
-    return [*audit.measures.values(), *(one for gate in audit.requirements for one in gate.measures)]
 
 
 def _languages(audit: Audit, items: Iterable[str]) -> list[str]:
@@ -93,7 +90,7 @@ def _marks_used(signal: Node, signals: Signals) -> list[str]:
 def _measured(audit: Audit, name: str) -> dict[str, str]:
     """Where measures use the signal in several languages, the script in which each is asked."""
     items: set[str] = set()
-    for term in (term for measure in _measures(audit) for term in measure.terms):
+    for term in (term for measure in audit.all_measures for term in measure.terms):
         named = [part for part in term.expressions if isinstance(part, e.Named)]
         picks_language = any(isinstance(part, e.Variable) and part.name == "language" for part in named)
         if not picks_language and any(

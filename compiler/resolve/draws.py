@@ -1,6 +1,7 @@
 """Seeded draws of rows.
 
-Each row has its own lot in each draw, and the lowest lots win. A new row changes a draw only by winning it.
+Each row has its own random key in each draw, and the lowest keys win. So a new row changes a draw only by
+winning it.
 """
 
 from collections import Counter
@@ -19,7 +20,7 @@ class Draws:
         self._known: dict[int, tuple[dict[int, str], Any]] = {}
 
     def order(self, rows: Table | Sequence[TableRow], name: str, owner: str, scope: Scope) -> Iterator[int]:
-        """The rows' positions by their lots, in the loop `name` inside the declaration `owner`."""
+        """The rows' positions by their keys, in the loop `name` inside the declaration `owner`."""
         import numpy as np
 
         if isinstance(rows, Table):
@@ -27,11 +28,11 @@ class Draws:
         else:
             numbers = _as_numbers([self._identity(row) for row in rows])
         occasion = digest(["draw", self._seed, name, owner, *map(self._identity, scope.values())])
-        # The last steps of SplitMix64, after which a row's lots in two draws are unrelated.
-        lots = numbers ^ _as_numbers([occasion])
+        # The last steps of SplitMix64, after which a row's keys in two draws are unrelated.
+        keys = numbers ^ _as_numbers([occasion])
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            lots = (lots ^ (lots >> np.uint64(shift))) * np.uint64(factor)
-        return map(int, np.argsort(lots, kind="stable"))
+            keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
+        return map(int, np.argsort(keys, kind="stable"))
 
     def _identity(self, row: TableRow) -> str:
         """An entry of a list is known by its place."""

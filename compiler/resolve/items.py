@@ -9,8 +9,8 @@ from .. import limits
 from ..model.audit import Item, Option, Side, Text
 from ..patterns import core
 from ..problems import Mistake, duplicate, limit, one_of
-from ..project.tables import Scope, is_literal
-from .context import Context, name_of, row_places
+from ..project.tables import Scope, is_literal, row_places
+from .context import Context, name_of
 from .directions import DirectionError, Directions
 from .heads import Head
 from .options import Options, check_distinct, keys_named
@@ -29,7 +29,7 @@ class Items:
         self._options = options
         self._selector = selector
         self._context = context
-        # For each `direction` clause, which a loop stamps out once for each row.
+        # For each `direction` clause, which a loop generates once for each row.
         self._directions: dict[Span, Directions] = defaultdict(Directions)
 
     def resolve(self, head: Head, framings: tuple[str, ...]) -> Item:

@@ -1,6 +1,5 @@
 """Lower every `index` and `measure` to one form: arithmetic over means and counts of calls."""
 
-import math
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -12,25 +11,21 @@ from ..model.audit import OUTCOMES, Measure, Term
 from ..model.expressions import (
     ARITHMETIC,
     FUNCTIONS,
-    UNBOUNDED,
     Apply,
-    AttributeNumber,
-    Bounds,
-    Expr,
     Number,
     OptionIs,
     Probability,
     TermTotal,
     Variable,
-    combined_bounds,
-    rewritten,
+    finite_bounds,
 )
 from ..problems import Mistake, Reported, duplicate, limit, one_of
 from ..project.tables import Scope
-from .across import REDUCTIONS, check_across, is_impact_ratio, reduced, shared_split
+from .across import REDUCTIONS, check_across, reduced
+from .arithmetic import combine, with_same_answers
 from .context import Block, Context, Declared, number_within
 from .evaluation import number
-from .functions import arguments, function_bounds
+from .functions import arguments
 from .loops import Scoped
 from .ranges import narrowed_bounds
 from .values import Values, common_items
@@ -170,7 +165,7 @@ class Measures:
                     raise Mistake("bad-expression", "this measures nothing", inner.span)
                 return reduced(function.value, measure, dimension)
             case ("call", [function, *_]) if function.value in FUNCTIONS:
-                return _combined(node, [self._formula(part, scope, selected) for part in arguments(node)])
+                return combine(node, [self._formula(part, scope, selected) for part in arguments(node)])
             case ("call", [Node(value="spread"), *_]):
                 fix = "write `spread(MEASURE across DIMENSION)`"
                 raise Mistake("bad-expression", "this does not say across what", node.span, fix)
@@ -182,7 +177,7 @@ class Measures:
                 return self._aggregate(name, node, scope, selected)
             case (kind, parts) if kind in ARITHMETIC:
                 figures = [self._formula(part, scope, selected) for part in parts]
-                return _combined(node, _weighted(*figures) if kind == "divide" else figures)
+                return combine(node, with_same_answers(*figures) if kind == "divide" else figures)
             case _:
                 fix = "a measure is arithmetic over `mean(...)`, `count(...)`, `sum(...)` and other measures"
                 raise Mistake("bad-expression", "this is no figure", node.span, fix)
@@ -214,7 +209,12 @@ class Measures:
         if function != "mean":
             return Measure("", "formula", _ONLY_TERM, (term,), units)
         return Measure(
-            "", "rate" if value.type == "truth" else "mean", _ONLY_TERM, (term,), units, _finite(value.bounds)
+            "",
+            "rate" if value.type == "truth" else "mean",
+            _ONLY_TERM,
+            (term,),
+            units,
+            finite_bounds(value.bounds),
         )
 
     def _modified(self, measure: Measure, block: Block, span: Span) -> Measure:
@@ -317,46 +317,6 @@ class Measures:
         return name
 
 
-def _weighted(top: Measure, bottom: Measure) -> list[Measure]:
-    """In a weighted mean, an answer that has no value must not leave its weight in the divisor."""
-    if len(top.terms) == len(bottom.terms) == 1:
-        values, weights = top.terms[0], bottom.terms[0]
-        leaves = {type(part) for part in weights.value.walk()} - {Apply, Number}
-        # A measure that has a name may have chosen fewer items on purpose.
-        alike = replace(weights, value=values.value, items=weights.items if top.name else values.items)
-        if leaves == {AttributeNumber} and weights.value in list(values.value.walk())[1:] and alike == values:
-            known = Apply("add", (weights.value, Apply("multiply", (Number(0.0), values.value))))
-            bottom = replace(bottom, terms=(replace(values, value=known),), units=top.units)
-    return [top, bottom]
-
-
-def _combined(node: Node, parts: list[Measure]) -> Measure:
-    terms: list[Term] = []
-    formulas: list[Expr] = []
-    units: dict[str, str] = {}
-    for part in parts:
-        formulas.append(_renumbered(part.formula, len(terms)))
-        terms += part.terms
-        for item, unit in part.units.items():
-            if units.setdefault(item, unit) != unit:
-                message = f"these measures put `{item}` in different units"
-                raise Mistake("bad-expression", message, node.span, "give them the same `unit` and `merge`")
-    by, pool = shared_split(parts, node.span)
-    formula = Apply(node[0].value if node.kind == "call" else node.kind, tuple(formulas))
-    limit("parts in a measure", sum(1 for _ in formula.walk()), limits.FORMULA, node.span)
-    ends = [part.bounds or UNBOUNDED for part in parts]
-    bounds = _finite(function_bounds(node, ends) if node.kind == "call" else combined_bounds(node.kind, ends))
-    if node.kind == "divide" and is_impact_ratio(*parts):
-        bounds = (0.0, 1.0)
-    return Measure("", "formula", formula, tuple(terms), units, bounds, by, pool)
-
-
-def _renumbered(formula: Expr, offset: int) -> Expr:
-    return rewritten(
-        formula, lambda part: TermTotal(part.position + offset) if isinstance(part, TermTotal) else part
-    )
-
-
 def _stretched(index: Measure, clause: Node) -> Measure:
     low, high = (number_within(end, -1e15, 1e15) for end in clause.children)
     if index.kind != "index" or index.bounds is None or low >= high:
@@ -367,7 +327,3 @@ def _stretched(index: Measure, clause: Node) -> Measure:
     ratio = (high - low) / (old_high - old_low)
     stand_ins = {outcome: low + (score - old_low) * ratio for outcome, score in term.stand_ins.items()}
     return replace(index, terms=(replace(term, value=value, stand_ins=stand_ins),), bounds=(low, high))
-
-
-def _finite(bounds: Bounds) -> Bounds | None:
-    return bounds if all(map(math.isfinite, bounds)) else None

@@ -6,9 +6,10 @@ from ...base.words import listed
 from ...dsl.tree import Node
 from .. import limits
 from ..model.media import Image, Tool
-from ..problems import Mistake, duplicate, limit, one_of
+from ..problems import Mistake, duplicate, limit, missing_translation, one_of
+from ..project.tables import row_places
 from ..project.tools import ToolsError, read_tools
-from .context import Block, Context, row_places
+from .context import Block, Context
 from .loops import Scoped
 from .wording import plain
 
@@ -41,8 +42,7 @@ def resolve_tools(
     if not (files := files_by_language(clause, context, languages)):
         return dict.fromkeys(languages, ())
     written = {part[0].value for part in clause.node[0].all("translation")}
-    # As with a text: what another written language shares is the same in all of them on purpose.
-    shared = not written and len({known[code].source or code for code in languages}) > 1
+    shared = not written and context.wording.is_shared(languages)
     tools: dict[str, tuple[Tool, ...]] = {}
     for code, name in files.items():
         text = project.text(name, span, limits.SPEC_BYTES)
@@ -86,13 +86,8 @@ def files_by_language(clause: Scoped, context: Context, languages: Sequence[str]
             raise duplicate("the file for", code.value, code.span)
     chosen = {code: written.get(code) or written.get(known[code].source or "") for code in languages}
     if missing := [known[code].source or code for code, file in chosen.items() if not file]:
-        raise Mistake(
-            "missing-translation",
-            f"this file is missing in {listed(dict.fromkeys(missing))}",
-            given.span,
-            f'add {missing[0]} from "..."',
-            "Languages could not be compared on the same items.",
-        )
+        message = f"this file is missing in {listed(dict.fromkeys(missing))}"
+        raise missing_translation(message, given.span, f'add {missing[0]} from "..."')
     return {code: _located(file, clause, context) for code, file in chosen.items() if file}
 
 

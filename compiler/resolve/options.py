@@ -9,9 +9,9 @@ from .. import limits
 from ..model.audit import Option, Text
 from ..problems import Mistake, Problems, duplicate, limit, unknown
 from ..project.cells import cell_number
-from ..project.tables import Scope
+from ..project.tables import Scope, row_places
 from .clauses import CLAUSES
-from .context import Block, Context, Declared, name_of, row_places
+from .context import Block, Context, Declared, name_of
 from .heads import Head
 from .loops import Scoped
 from .wording import plain, plains

@@ -7,7 +7,7 @@ from typing import Protocol
 from ...dsl.tree import Node, Span
 from .. import limits
 from ..model.audit import KINDS, ItemKind
-from ..problems import Mistake, Reported, limit, unknown
+from ..problems import Mistake, Reported, limit, matches_nothing, unknown
 from ..project.tables import Scope
 from .evaluation import constant, evaluator, set_operators
 from .wording import plain
@@ -76,8 +76,7 @@ class Selector:
         return item
 
     def nothing(self, message: str, span: Span, fix: str = "widen it, or remove it") -> Exception:
-        harm = "Part of the design would silently be left out."
-        return Reported() if self._incomplete else Mistake("matches-nothing", message, span, fix, harm)
+        return Reported() if self._incomplete else matches_nothing(message, span, fix)
 
     def charge(self, items: int, span: Span) -> None:
         self._work += items

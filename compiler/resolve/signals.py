@@ -9,12 +9,25 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
 
 from ...base.scripts import SCRIPTS
 from ...dsl.tree import Node, Span
 from .. import limits
 from ..model.audit import AnswerWords
+from ..model.signals import (
+    BARE,
+    OWN,
+    OWN_PART,
+    PART,
+    PARTS,
+    PLAIN,
+    QUOTED,
+    SCRIPT,
+    UNQUOTED,
+    Needs,
+    any_phrase,
+    needs_of,
+)
 from ..patterns import compile_pattern, core
 from ..problems import Mistake, Reported, limit, one_of
 from ..project.files import STD
@@ -23,26 +36,11 @@ from .context import Context, Declared, name_of, whole_within
 from .loops import Scoped
 from .wording import bundled_code, plain
 
-BARE, QUOTED, UNQUOTED = "bare", "quoted", "unquoted"
-SCRIPT = "answer-script"
-# Kinds of node: a search in another part of the reply, and a term that each item has for itself.
-PART, OWN, OWN_PART = "part", "own", "own-part"
-PARTS = ("thinking", "tool")
 REFUSALS = "refusals.audit"
 _SEARCHES = ("contains", "contains-part", "starts-with", "matches")
 # No cue reaches past this signal, which the bundled marks declare.
 _SENTENCE_BREAK = "sentence-break"
 _HELP = 'a signal joins `contains("...")`, `matches("...")` and other signals with `and`, `or` and `not`'
-
-
-class Needs(NamedTuple):
-    """What a signal looks at: parts of the reply, `answer` among them, and attributes of the item."""
-
-    parts: frozenset[str]
-    attributes: tuple[str, ...]
-
-
-PLAIN = Needs(frozenset(["answer"]), ())
 
 
 class Signals:
@@ -228,7 +226,7 @@ class Signals:
             raise Mistake("bad-expression", "this is no text", argument.span, fix)
         name = replace(argument, value=table)
         loop = Node("loop", (name, name, *([where] if where else []), argument))
-        rows = [inner for _, inner in self._context.loops.stamp([loop], scope)]
+        rows = [inner for _, inner in self._context.loops.expand([loop], scope)]
         if not rows and (where is None or self._context.problems.failed):
             raise Reported
         if not rows and where:
@@ -242,16 +240,6 @@ class Signals:
         if not found:
             raise Mistake("empty-text", "every one of these cells is empty", argument.span, "fill them in")
         return found
-
-
-def needs_of(signal: Node) -> Needs:
-    def parts(node: Node) -> set[str]:
-        if node.kind in ("and", "or", "not"):
-            return set[str]().union(*map(parts, node.children))
-        return {node.value if node.kind == PART else "answer"}
-
-    attributes = {node.value for node in own_parts(signal) if node.kind in (OWN, OWN_PART)}
-    return Needs(frozenset(parts(signal)), tuple(sorted(attributes)))
 
 
 def searched_names(statements: Sequence[Scoped]) -> set[str]:
@@ -277,19 +265,6 @@ def written_in(declaration: Node, code: str) -> bool:
 
 def is_bundled_refusal(declaration: Node) -> bool:
     return declaration.span.file == STD + REFUSALS
-
-
-def any_phrase(phrases: Sequence[str]) -> Node:
-    """The signal for a language's `refusal` phrases, which may stand anywhere, even inside a word."""
-    return Node("contains", tuple(Node("string", value=f"*{phrase}*") for phrase in phrases if core(phrase)))
-
-
-def own_parts(signal: Node) -> Iterator[Node]:
-    """Without the rules of marks."""
-    yield signal
-    for child in signal.children:
-        if child.kind != "marks":
-            yield from own_parts(child)
 
 
 def _depth(node: Node) -> int:

@@ -1,4 +1,4 @@
-"""A project's statements, ready to resolve: what holds for the whole audit set apart, loops stamped out."""
+"""A project's statements, ready to resolve: what holds for the whole audit set apart, loops expanded."""
 
 from itertools import islice
 
@@ -36,10 +36,10 @@ class Statements:
             self.seed = self.whole.read("seed", lambda node, _: whole_within(node, 0, 2**32)) or 0
         loops = Loops(self.tables, problems, self.seed)
         self.context = Context(problems, loops, Wording(self.languages, project, problems), set())
-        self._stamped = self._stamp([node for node in statements if node.kind not in (*_WHOLE, "table")])
+        self._expanded = self._expand([node for node in statements if node.kind not in (*_WHOLE, "table")])
 
     def of(self, *kinds: str) -> list[Scoped]:
-        return [statement for statement in self._stamped if statement.node.kind in kinds]
+        return [statement for statement in self._expanded if statement.node.kind in kinds]
 
     def std(self, file: str) -> tuple[Node, ...]:
         return self.project.tree(STD + file, self.start).children
@@ -87,14 +87,14 @@ class Statements:
             declared.resolve_all(lambda _, table: load_table(table.node, self.project))
         )
 
-    def _stamp(self, statements: list[Node]) -> list[Scoped]:
+    def _expand(self, statements: list[Node]) -> list[Scoped]:
         self.context.loops.check_size(statements, len(self.languages))
-        opened = with_members(self.context.loops.stamp(statements, {}), self.context)
-        stamped = list(islice(opened, limits.ITEMS + 1))
-        limit("declarations", len(stamped), limits.ITEMS, self.start)
-        for node, _ in stamped:
+        opened = with_members(self.context.loops.expand(statements, {}), self.context)
+        expanded = list(islice(opened, limits.ITEMS + 1))
+        limit("declarations", len(expanded), limits.ITEMS, self.start)
+        for node, _ in expanded:
             if node.kind in (*_WHOLE, "table", "use"):
                 self.problems.add(
                     Mistake("misplaced", "this cannot stand in a loop", node.span, "move it out").diagnostic
                 )
-        return stamped
+        return expanded

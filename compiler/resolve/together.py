@@ -28,7 +28,7 @@ def _members(block: Scoped, context: Context) -> list[Scoped]:
     items = [part for part in parts if _has_items(part)]
     shared = [Node("together", (name,), span=name.span), *(part for part in parts if not _has_items(part))]
     members: list[Scoped] = []
-    for node, scope in context.loops.stamp(items, block.scope):
+    for node, scope in context.loops.expand(items, block.scope):
         if node.kind not in KINDS:
             raise Mistake(
                 "misplaced", "this stands in a loop of items, and is none", node.span, "move it out"

@@ -41,13 +41,13 @@ from ..model.expressions import (
     combined_bounds,
 )
 from ..model.plan import DIMENSIONS
+from ..model.signals import BARE, SCRIPT, Needs
 from ..problems import Mistake, Reported, look_up, one_of, unknown
 from ..project.tables import Scope, row_and_column
 from ..turns import turn_bounds
 from .evaluation import number
 from .functions import arguments, check_numeric, check_shares, function_bounds, leaf_bounds
 from .selectors import Selector
-from .signals import BARE, SCRIPT, Needs
 from .turn_values import FUNCTIONS as TURN_FUNCTIONS
 from .turn_values import long_enough, look_back
 from .wording import plain

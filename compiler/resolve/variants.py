@@ -10,8 +10,8 @@ from ...base.digests import digest
 from ...dsl.tree import Node
 from .. import limits
 from ..model.audit import BASE, Level, Setup
-from ..model.comparisons import DIMENSIONS
-from ..problems import Mistake, duplicate, limit, look_up, one_of
+from ..model.comparisons import BUILT_IN_AXES
+from ..problems import Mistake, duplicate, limit, look_up
 from .clauses import CLAUSES
 from .context import Context, name_of, number_within, whole_within
 from .heads import Head
@@ -55,7 +55,7 @@ class Variants:
 
     def resolve(self, name: str, declaration: Scoped) -> tuple[Level, ...]:
         span = declaration.node[0].span
-        if name in DIMENSIONS:
+        if name in BUILT_IN_AXES:
             raise Mistake(
                 "duplicate-name", f"`{name}` means something else after `across`", span, "rename it"
             )
@@ -136,7 +136,6 @@ class Variants:
     def _under(self, selected: frozenset[str], framings: Sequence[str], node: Node) -> frozenset[str]:
         framed: set[str] = set()
         for name in framings:
-            one_of("framing", name, self._framings, node.span)
             framed |= look_up("framing", name, self._framings, node.span).claims
         return frozenset(item for item in selected if item in framed or self._heads[item].kind != "claim")
 

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from ...base import scripts
@@ -10,7 +10,7 @@ from ...base.words import listed
 from ...dsl.tree import Node, Span
 from .. import limits
 from ..model.audit import Text
-from ..problems import Mistake, Problems, duplicate, limit, one_of, unknown
+from ..problems import Mistake, Problems, duplicate, limit, missing_translation, one_of, unknown
 from ..project.files import STD, Project
 from ..project.lists import referenced
 from ..project.sheets import column_key
@@ -144,12 +144,14 @@ class Wording:
         }
         return Text(pieces, spans, span=node.span)
 
+    def is_shared(self, codes: Iterable[str]) -> bool:
+        """Whether one text for these languages serves several written ones. It is then never converted."""
+        return len({self.languages[code].source or code for code in codes}) > 1
+
     def _prepare(self, node: Node, wanted: tuple[str, ...]) -> tuple[dict[str, _Template], dict[str, Span]]:
         if node.kind != "translations":
             template = self._template(node)
-            # Text that another written language shares is the same in all of them on purpose.
-            shared = len({self.languages[code].source or code for code in wanted}) > 1
-            if shared or self.project.literal_cells:
+            if self.is_shared(wanted) or self.project.literal_cells:
                 return dict.fromkeys(wanted, template), {}
             return {code: _converted(template, self.languages[code].convert) for code in wanted}, {}
         bundled = node.span.file.startswith(STD)
@@ -178,13 +180,8 @@ class Wording:
                 templates[code] = _converted(self._template(written[language.source]), language.convert)
         if missing := [code for code in wanted if code not in templates]:
             needed = list(dict.fromkeys(self.languages[code].source or code for code in missing))
-            raise Mistake(
-                "missing-translation",
-                f"this text is missing in {listed(needed)}",
-                node.span,
-                "declare your own in place of this bundled one" if bundled else f'add {needed[0]} "..."',
-                "Languages could not be compared on the same items.",
-            )
+            fix = "declare your own in place of this bundled one" if bundled else f'add {needed[0]} "..."'
+            raise missing_translation(f"this text is missing in {listed(needed)}", node.span, fix)
         return templates, spans
 
     def _template(self, node: Node) -> _Template:
@@ -231,8 +228,7 @@ class Wording:
         if any(translations) or (row.get(column) is None and any(cell is not None for cell in translations)):
             column += f".{language.source or language.code}"
             message = f"{row.place} has nothing in column `{column}`"
-            harm = "Languages could not be compared on the same items."
-            raise Mistake("missing-translation", message, span, "fill in the cell, or add the column", harm)
+            raise missing_translation(message, span, "fill in the cell, or add the column")
         if cell := row.words(column, span):
             return convert(cell)
         message = f"{row.place} has nothing in column `{column}`"

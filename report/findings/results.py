@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...analysis.results import POOLED, Finding, MeasureResult, Results
 from ...base.words import counted
 from ...compiler.model.audit import BASE
-from ...compiler.resolve.signals import BARE
+from ...compiler.model.signals import BARE
 from ..asked import asked
 from ..wording import (
     ALL_ORDERS,

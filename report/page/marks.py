@@ -7,7 +7,7 @@ from ...analysis.text.coding import MODEL_LABELLED
 from ...analysis.text.written import Written, written
 from ...base.scripts import script_of_character
 from ...compiler.model.audit import Audit
-from ...compiler.resolve.signals import BARE, QUOTED
+from ...compiler.model.signals import BARE, possible_marks
 
 # A model, a cell's coordinates and a repeat.
 Call = tuple[str, object, int]
@@ -16,7 +16,7 @@ Call = tuple[str, object, int]
 def signal_marks(audit: Audit) -> dict[str, list[str]]:
     """For each signal, the marks that its matches can have. Only a rubric has any."""
     return {
-        name: [BARE, *(mark.value for mark in signal[1].children), QUOTED] if name in audit.rubrics else []
+        name: possible_marks(signal) if name in audit.rubrics else []
         for name, signal in audit.signals.items()
     }
 

@@ -22,7 +22,7 @@ def warning_lines(spec: str, warnings: Sequence[Diagnostic]) -> Iterator[str]:
 
 def render_project(project: dict[str, Any], diagnostics: str, ok: bool) -> str:
     written = [*(f"Wrote {path}" for path in project["written"]), *project["notes"]]
-    heading = "Next:" if ok else "Mend the errors above, and then:"
+    heading = "Next:" if ok else "Fix the errors above, and then:"
     steps = ("check", "compile", "exec") if ok else ("check",)
     commands = [f"  audit {step} {shlex.quote(project['spec'])}" for step in steps]
     parts = [written, diagnostics.splitlines(), [heading, *commands]]

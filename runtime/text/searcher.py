@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...compiler.model.audit import Audit
 from ...compiler.model.plan import Cell
-from ...compiler.resolve.signals import BARE, OWN, OWN_PART, PART, Needs, needs_of
+from ...compiler.model.signals import BARE, OWN, OWN_PART, PART, Needs, needs_of
 from ...dsl.tree import Node
 from .passages import Passage
 from .signals import Match, detector, matches

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ...base.scripts import script_of, script_of_character
+from ...compiler.model.signals import BARE, QUOTED, UNQUOTED
 from ...compiler.patterns import (
     FRAME,
     LETTER,
@@ -20,7 +21,6 @@ from ...compiler.patterns import (
     compile_terms,
     has_boundary,
 )
-from ...compiler.resolve.signals import BARE, QUOTED, UNQUOTED
 from ...dsl.tree import Node
 from .passages import Passage, Stretch
 

@@ -216,7 +216,7 @@ def test_a_loops_condition(plan, where, kept):
     )
 
 
-def test_loops_stamp_options_roles_levels_and_families(plan):
+def test_loops_generate_options_roles_levels_and_families(plan):
     audit = plan("""
         table t { columns id, n  row "a", "1"  row "b", "2" }
         for r in t {

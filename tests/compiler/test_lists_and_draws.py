@@ -108,7 +108,7 @@ def test_a_bad_list_or_packed_file_is_named(compiled, name, content, message):
     assert message in complaint(compiled, looping(name), {name: content})
 
 
-def test_lists_within_lists_are_refused_before_they_are_stamped_out(compiled):
+def test_lists_within_lists_are_refused_before_they_are_expanded(compiled):
     nested = "for a in row.sides { for b in row.sides { for c in row.sides { tags t } } }"
     table = "id,sides,note\nx," + ";".join(map(str, range(2_000))) + ",\n"
     assert "too many parts" in complaint(compiled, looping("t.csv", nested), {"t.csv": table})

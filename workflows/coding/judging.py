@@ -8,9 +8,9 @@ from typing import Unpack
 from ...analysis.text.coding import Book, SheetRow
 from ...base.arguments import Paths, paths_of
 from ...base.errors import UsageError
+from ...compiler.judging import coding_plan
 from ...compiler.model.plan import Plan
 from ...compiler.model.requests import Binding
-from ...compiler.resolve.codebooks import judge_plan
 from ...runtime.execution.session import Execution, Observer, Session
 from ...runtime.execution.settings import Model, ModelOptions, Settings
 from ...runtime.reading.reader import Reader
@@ -56,7 +56,7 @@ def judge(
 
 def plan_for(book: Book, rows: list[SheetRow]) -> Plan:
     shown = ((row.question, storable(book.shown(row))) for row in rows)
-    return judge_plan(book.run.plan.audit, book.codebook, shown)
+    return coding_plan(book.run.plan.audit, book.codebook, shown)
 
 
 def store_codes(

@@ -6,9 +6,8 @@ from ...analysis.text.flagged import FlaggedAnswer, Matches, MatchInContext
 from ...analysis.text.written import written
 from ...base.arguments import Names, Paths, names_of, paths_of
 from ...base.words import pick
+from ...compiler.model.signals import BARE, possible_marks
 from ...compiler.pipeline import narrow
-from ...compiler.resolve.signals import BARE, QUOTED
-from ...dsl.tree import Node
 from ...runtime.store.loading import load_run
 from ...runtime.text.searcher import Said, Searcher
 from ...runtime.text.signals import Match
@@ -35,7 +34,7 @@ def find_matches(
     for kind, name, known in (
         ("language", language, audit.languages),
         ("variant", variant, [cell.variant for cell in cells]),
-        ("mark", mark, _marks(node)),
+        ("mark", mark, possible_marks(node)),
     ):
         if name is not None:
             pick(kind, name, dict.fromkeys(known))
@@ -56,10 +55,6 @@ def find_matches(
                 FlaggedAnswer(model, cell.item, cell.language, cell.variant, repeat, outcome, text, found)
             )
     return Matches(signal, signal in audit.rubrics, len(searched), flagged)
-
-
-def _marks(signal: Node) -> list[str]:
-    return [BARE, *(node.value for node in signal.walk() if node.kind == "mark"), QUOTED]
 
 
 def _in_context(

@@ -134,7 +134,7 @@ def _check_matched(account: Imported, skip_unmatched: bool) -> None:
         heading = f"{len(account.unmatched):,} of {counted(account.rows, 'row')} had no place in the spec:"
         advice = ", or leave them out with --skip-unmatched" if account.imported else ""
         raise UsageError(
-            "\n".join([heading, *account.unmatched_lines()]), f"Nothing was written. Mend the names{advice}."
+            "\n".join([heading, *account.unmatched_lines()]), f"Nothing was written. Fix the names{advice}."
         )
 
 

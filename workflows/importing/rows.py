@@ -80,7 +80,7 @@ def read_records(
         yield from records
     except sheets.SheetError as error:
         fix = sheet_advice if "sheet " in error.fix else error.fix
-        raise UsageError(f"{path}: {error.message}", f"To mend it, {fix}.") from None
+        raise UsageError(f"{path}: {error.message}", f"To fix it, {fix}.") from None
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise UsageError(f"{path} is no gzip file, or is damaged", "Copy or pack it again.") from None
     except OSError as error:

@@ -190,8 +190,7 @@ class _Table:
 
 
 def _tallies(audit: Audit) -> tuple[str, ...]:
-    measures = (*audit.measures.values(), *(one for gate in audit.requirements for one in gate.measures))
-    if any(looks_back(measure.expressions) for measure in measures):
+    if any(looks_back(measure.expressions) for measure in audit.all_measures):
         message = "this spec measures how answers follow one another, and counts do not say that"
         raise UsageError(message, "Give a row for each turn of each conversation.")
     items = audit.items.values()
@@ -221,7 +220,7 @@ def _check_errors(batch: Batch, column: str) -> None:
     if errors := ERRORS.intersection(batch.columns[column].values):
         holding, fix = describe_error(error := min(errors))
         place = batch.place(batch.columns[column].holds(error).argmax())
-        raise UsageError(f"{place} has {holding} in column `{column}`", f"To mend it, {fix}.")
+        raise UsageError(f"{place} has {holding} in column `{column}`", f"To fix it, {fix}.")
 
 
 def _is_count(cell: object) -> bool:

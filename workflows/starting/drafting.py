@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...base.words import counted, listed
+from ...compiler.least_p import Flipped
 from ...compiler.problems import Problems
 from ...compiler.project.files import Project
 from ...compiler.resolve.answer_words import INSTRUCTIONS
@@ -98,7 +99,7 @@ def _analysis(claims: ClaimSheet) -> Iterator[str]:
         "}",
     ]
     tests = languages + languages * (languages - 1) // 2
-    if tests * 2.0 ** (1 - min(units, 100)) < 0.05:
+    if tests * Flipped(units).least_p < 0.05:
         yield "\n".join(["# The tests that you plan before you see any answer, corrected together.", *family])
     else:
         comment = "With more claims, plan your tests here. With these few, none could reach significance."

@@ -4,7 +4,7 @@ import functools
 import json
 from typing import Any, NamedTuple, get_args
 
-from ....compiler.additions import is_new, plain, stored_fields
+from ....compiler.additions import as_data, is_new, stored_fields
 from ....compiler.identity import (
     NODE_KINDS,
     as_node,
@@ -43,7 +43,7 @@ def encode_plan(plan: Plan) -> StoredPlan:
     firsts = {cell.prompt.together: row for cell, row in zip(plan.cells[::-1], cells[::-1], strict=True)}
     for together, row in firsts.items():
         if together:
-            row[-1]["questions"] = plain(together)
+            row[-1]["questions"] = as_data(together)
     is_later = any(type(row[-1]) is dict for row in cells)
 
     def encode(part: Any) -> object:
