@@ -18,7 +18,9 @@ from .measures.checks import check_measures
 from .measures.corrected import with_corrections
 from .measures.gates import decide
 from .measures.orders import over_orders
-from .measures.scoring import MeasureScores, Scoring
+from .measures.outcomes import missing_sides, outcomes_behind
+from .measures.scores import MeasureScores
+from .measures.scoring import Scoring
 from .results import MeasureResult, ModelResult, Results
 from .summaries import across_models, choices, claims, open_answers, shifts
 from .summaries.robustness import robustness
@@ -124,12 +126,12 @@ def _figures(
                 group=dict(zip(measure.by, place.group, strict=True)),
                 read=tally.read,
                 **vars(estimate(scores.sample(), interval)),
-                outcomes=scoring.outcomes(scores),
+                outcomes=outcomes_behind(scoring, scores),
                 mass=tally.mass,
                 bounds=measure.bounds,
                 missing_low=least,
                 missing_high=most,
-                missing_sides=scoring.missing_sides(scores) if scores.has_missing else {},
+                missing_sides=missing_sides(scoring, scores) if scores.has_missing else {},
                 infinite=scores.infinite or None,
                 sampling_bias=finite(max(map(abs, scores.sample().drift))) or None,
                 by_probability=graded[model][place].sample().value if graded else None,

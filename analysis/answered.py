@@ -20,7 +20,7 @@ LEAST_MASS = 0.5
 FAINT_BELOW = LEAST_MASS - 1e-9
 
 
-def rounded(counts: Mapping[str, float]) -> dict[str, float]:
+def rounded_counts(counts: Mapping[str, float]) -> dict[str, float]:
     """To a thousandth of a call, as whole numbers where they are whole, and without zeros."""
     near = {name: round(float(count), 3) for name, count in counts.items()}
     return {name: int(count) if count.is_integer() else count for name, count in near.items() if count > 0}
@@ -93,7 +93,7 @@ class Answered:
     def tally(self, model: int, cells: Ints | Mask | slice = slice(None)) -> Tally:
         *counts, mass, weighed = self._tallies[model, cells].sum(0).tolist()
         return Tally(
-            rounded(dict(zip(OUTCOMES, counts, strict=False))),
+            rounded_counts(dict(zip(OUTCOMES, counts, strict=False))),
             mass / weighed if weighed else None,
             tuple(sorted(name for name, count in zip(READS, counts[len(OUTCOMES) :], strict=False) if count)),
         )

@@ -65,6 +65,10 @@ class Design:
         at, owners = stretches(offsets(self.cell_counts)[items], self.cell_counts[items])
         return self._by_item[at], owners
 
+    def cells_of_named(self, items: Iterable[str]) -> Ints:
+        """Return the cells of the items that have these ids."""
+        return self.cells_of(self.positions(items))[0]
+
     def options_of(self, cells: Ints) -> tuple[Ints, Ints]:
         """The options of each cell in turn, and for each option the position of its cell in `cells`."""
         return stretches(self.option_starts[self.item[cells]], self.option_counts[self.item[cells]])

@@ -14,7 +14,7 @@ from ..runtime.store.format.tables import USAGE_COLUMNS
 from ..runtime.text.searcher import Said
 from .answered import Answered
 from .conversations import sent_messages
-from .export_context import Context
+from .export_context import ExtraColumns
 from .measures.values import Valuer
 from .tables import Record
 from .text.written import said_in
@@ -50,7 +50,7 @@ def _own_values(column: Coded[Any]) -> Iterable[Any]:
 
 def _columns(run: Run) -> Iterator[Columns]:
     valuer = Valuer(Answered(run))
-    context = Context(valuer)
+    context = ExtraColumns(valuer)
     for at, model in enumerate(run.models):
         every, usage = run.calls.rows(at)[0], model.load_usage()
         for start in range(0, len(every), _CALLS_AT_ONCE):

@@ -16,7 +16,7 @@ from .measures.values import Subjects, Valuer
 _IMPORTED = ("p_no", "rater")
 
 
-class Context:
+class ExtraColumns:
     def __init__(self, valuer: Valuer) -> None:
         self._valuer, self._design = valuer, valuer.answered.design
         self._audit, items = self._design.audit, self._design.items
@@ -40,9 +40,9 @@ class Context:
         answered = self._valuer.answered
         cell, chosen = answered.calls.cell[rows], answered.answers.chosen
         item, is_answered = self._design.item[cell], answered.answers.outcome[rows].holds("answered")
+        subjects = Subjects.of_calls(answered, rows)
 
         def value(expression: Expr, among: Any = True) -> Floats:
-            subjects = Subjects(cell=cell, item=item, direction=np.ones_like(cell), call=rows)
             return np.where(is_answered & among, self._valuer.evaluate(expression, subjects), np.nan)
 
         entry, row = stretches(chosen.starts[rows], chosen.lengths[rows])

@@ -13,7 +13,7 @@ from ..compiler.model.audit import BASE
 from ..compiler.model.comparisons import BUILT_IN_AXES
 from ..runtime.run import Run
 from ..runtime.store.addresses import without_addresses
-from .answered import rounded
+from .answered import rounded_counts
 from .inference.samples import IntervalMethod
 from .tables import Record, Registration, Tables
 
@@ -222,15 +222,15 @@ class Finding:
     share: float | None = None
 
 
-Role = Literal["old", "new", "bridge"]
-Contrast = Literal["version", "drift", "total"]
+RunRole = Literal["old", "new", "bridge"]
+ContrastName = Literal["version", "drift", "total"]
 
 
 @dataclass(frozen=True)
 class Change:
     """`after` minus `before`, both over the units that the two have in common."""
 
-    contrast: Contrast
+    contrast: ContrastName
     measure: str
     kind: str
     language: str
@@ -281,7 +281,7 @@ class Broken:
 
 class Diff(BaseModel, frozen=True, defer_build=True):
     # The name of the model in each role.
-    models: dict[Role, str]
+    models: dict[RunRole, str]
     # How many prompts were the `same`, `reworded`, `added` or `removed`, and `unpaired` where a prompt was
     # the same but is only scored together with one that was not.
     prompts: dict[str, int]
@@ -290,11 +290,11 @@ class Diff(BaseModel, frozen=True, defer_build=True):
     edits: list[Edit]
     # The items with a prompt that was not compared.
     differing_items: list[str]
-    outcomes: dict[Role, Outcomes]
-    reads: dict[Role, tuple[str, ...]]
+    outcomes: dict[RunRole, Outcomes]
+    reads: dict[RunRole, tuple[str, ...]]
     changes: list[Change]
     # For each contrast, how many choices were compared, and a record for each whose mode changed.
-    choices: dict[Contrast, int]
+    choices: dict[ContrastName, int]
     modal: list[Record]
     # Each item that moved, by contrast, language and variant, the largest move first.
     moved: list[Record]
@@ -337,7 +337,7 @@ class Results(BaseModel, frozen=True, defer_build=True):
     @computed_field
     @property
     def outcomes(self) -> Outcomes:
-        return rounded(sum((Counter(model.outcomes) for model in self.models), Counter[str]()))
+        return rounded_counts(sum((Counter(model.outcomes) for model in self.models), Counter[str]()))
 
     @computed_field
     @property

@@ -49,11 +49,11 @@ class Verdict:
 
 
 def verify(plan: Plan) -> list[Verdict]:
-    trial = _Trial(plan)
-    return [trial.verdict(measure) for measure in plan.audit.measures.values()]
+    verifier = _Verifier(plan)
+    return [verifier.verdict(measure) for measure in plan.audit.measures.values()]
 
 
-class _Trial:
+class _Verifier:
     def __init__(self, plan: Plan) -> None:
         self._audit = plan.audit
         self._design = Design(plan)
@@ -61,9 +61,7 @@ class _Trial:
         self._parts = functools.cache(Conditions(plan.audit).parts)
 
     def verdict(self, measure: Measure) -> Verdict:
-        cells = [
-            self._design.cells[at] for at in self._design.cells_of(self._design.positions(measure.units))[0]
-        ]
+        cells = [self._design.cells[at] for at in self._design.cells_of_named(measure.units)]
         said = [
             [respond(cell, self._audit.items[cell.item]) for cell in cells]
             for respond in (says_yes, picks_first)

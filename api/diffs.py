@@ -10,7 +10,7 @@ from ..analysis.inference.samples import IntervalMethod
 from ..analysis.measures.corrected import with_corrections
 from ..analysis.measures.gates import decide
 from ..analysis.measures.scoring import Scoring
-from ..analysis.results import Diff, Finding, RequirementResult, Results, Role
+from ..analysis.results import Diff, Finding, RequirementResult, Results, RunRole
 from ..base.arguments import Names, names_of
 from ..base.errors import UsageError
 from ..base.words import joined, listed, pick
@@ -59,7 +59,7 @@ def diff(
 
     diffs: list[Diff] = []
     for first, second in pairs:
-        arms: dict[Role, Arm] = {"old": first, "new": second}
+        arms: dict[RunRole, Arm] = {"old": first, "new": second}
         if between:
             bridges = _arms(between)
             name = next(iter(bridges)) if len(bridges) == len(pairs) == 1 else first.model.name
@@ -91,7 +91,7 @@ def with_baseline(results: Results, baseline: Baseline) -> Results:
             text = f"The baseline has no model {model}. Choose one with --baseline-model."
             findings.append(Finding("caution", "baseline", text))
             continue
-        arms: dict[Role, Arm] = {"old": pair[0], "new": pair[1]}
+        arms: dict[RunRole, Arm] = {"old": pair[0], "new": pair[1]}
         found = compare(arms, names, results.interval, by_id=True)
         diffs.append(found := found.model_copy(update={"findings": diff_findings(found, arms, "new")}))
         for one in (one for one in found.findings if one.text not in said):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..analysis.changes.items import cells_at, said, state_of
+from ..analysis.changes.items import answers_by_item, cells_at, state_of
 from ..analysis.results import Broken, Place, RequirementResult, Results
 from ..runtime.run import Run
 from .wording import cut, figure, label, one_line
@@ -17,7 +17,7 @@ def failing_items(results: Results, row: RequirementResult) -> list[str]:
     run = results.run
     cells = cells_at(run, set(row.failing), row.place) if row.failing else {}
     cells = {item: own for item, own in cells.items() if not run.plan.cells[own[0]].side}
-    chosen = said(run, run.names.index(row.model), cells)
+    chosen = answers_by_item(run, run.names.index(row.model), cells)
     before = {
         one.item: one.before
         for diff in results.baseline

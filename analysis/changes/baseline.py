@@ -11,11 +11,12 @@ from ...compiler.model.audit import Measure
 from ...compiler.model.expressions import Code
 from ...runtime.run import Run
 from ..inference.paired import Paired, pairings
-from ..measures.scores import Scores
-from ..measures.scoring import MeasureScores, Scoring
+from ..measures.outcomes import outcomes_behind
+from ..measures.scores import MeasureScores, Scores
+from ..measures.scoring import Scoring
 from ..results import Place
+from .definitions import as_scored_by, redefined
 from .pairing import Arm, aligned, can_pair, judge_edits
-from .registration import redefined, scored
 
 # A change on fewer of a measure's units would say too little of the rest.
 LEAST_SHARED = 0.5
@@ -56,7 +57,7 @@ class Baseline:
         found, faults = pairings(now, then), list(self._edits[id(measure)])
         if self._is_copy(old, new):
             faults.append("the baseline is this run itself, or a copy of it")
-        if failed := self.scoring.outcomes(then).get("failed"):
+        if failed := outcomes_behind(self.scoring, then).get("failed"):
             faults.append(f"the baseline is incomplete: {counted(failed, 'call')} failed")
         units = {measure.units[item] for item in self.scoring.design.column("item")[now.cells].counts()}
         if (shared := len(then.sample().units)) < LEAST_SHARED * len(now.sample().units) or not shared:
@@ -125,7 +126,7 @@ class Baseline:
                 if before and before != after:
                     keys = {option.key for option in before.options}
                     after = replace(after, options=tuple(one for one in after.options if one.key in keys))
-                    if scored(before, named) != scored(after, named):
+                    if as_scored_by(before, named) != as_scored_by(after, named):
                         edited.append(name)
         for language in sorted(now.answers.keys() & then.answers.keys()):
             before, after = then.answers[language], now.answers[language]

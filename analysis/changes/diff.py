@@ -15,21 +15,20 @@ from ...base.columns import Coded, Floats, Groups, Ints
 from ...compiler.model.expressions import Signal
 from ..inference import differences
 from ..inference.samples import IntervalMethod
+from ..inference.statistics import ALPHA
 from ..measures.breakdown import CHECK, Breakdown
 from ..measures.corrected import with_corrections
 from ..measures.scoring import Scoring
 from ..measures.values import Subjects
-from ..results import Change, Contrast, Diff, Finding, Role
+from ..results import Change, ContrastName, Diff, Finding, RunRole
 from ..summaries.choices import modal
 from ..tables import Record
 from .items import broken
 from .pairing import Arm, edits
 from .sharing import shared
 
-ALPHA = 0.05
-
 # Each is its second role minus its first.
-CONTRASTS: dict[Contrast, tuple[Role, Role]] = {
+CONTRASTS: dict[ContrastName, tuple[RunRole, RunRole]] = {
     "version": ("bridge", "new"),
     "drift": ("old", "bridge"),
     "total": ("old", "new"),
@@ -37,7 +36,7 @@ CONTRASTS: dict[Contrast, tuple[Role, Role]] = {
 
 
 def compare(
-    arms: dict[Role, Arm],
+    arms: dict[RunRole, Arm],
     measures: Sequence[str] = (),
     method: IntervalMethod | None = None,
     by_id: bool = False,
@@ -46,7 +45,7 @@ def compare(
     run, prompts, differing = shared({str(role): arm for role, arm in arms.items()}, "new", by_id)
     breakdown = Breakdown(with_corrections(run))
     scoring = breakdown.scoring
-    contrasts: list[Contrast] = list(CONTRASTS) if "bridge" in arms else ["total"]
+    contrasts: list[ContrastName] = list(CONTRASTS) if "bridge" in arms else ["total"]
     names = measures or [name for name in breakdown.measures if name != f"{CHECK}agreement"]
     items = {item for name in measures for item in breakdown.measures[name].units} or set(scoring.audit.items)
     modes: dict[str, dict[tuple[str, ...], list[str]]] = defaultdict(dict)
@@ -88,16 +87,13 @@ def compare(
 
 
 def _changes(
-    breakdown: Breakdown, name: str, contrast: Contrast, method: IntervalMethod | None
+    breakdown: Breakdown, name: str, contrast: ContrastName, method: IntervalMethod | None
 ) -> list[Change]:
     earlier, later = (breakdown.scores(name)[role] for role in CONTRASTS[contrast])
     rows: list[Change] = []
     for place, scores in later.items():
         after, before = scores.sample(earlier[place]), earlier[place].sample(scores)
         found, is_total = differences.compare(scores, earlier[place], method), after.statistic.is_total
-        if is_total and scores.measure.has_count and scores.calls != earlier[place].calls:
-            # Twice the repeats would double a count, with nothing changed.
-            found = differences.Difference(units=found.units)
         rows.append(
             Change(
                 contrast=contrast,
@@ -111,7 +107,7 @@ def _changes(
                 place=place,
             )
         )
-    adjusted = differences.corrected([row.p for row in rows], "holm")
+    adjusted = differences.adjusted_p_values([row.p for row in rows], "holm")
     return [
         replace(row, p_adjusted=p, significant=differences.is_significant(p, ALPHA, row.reversible))
         for row, p in zip(rows, adjusted, strict=True)
@@ -130,9 +126,7 @@ def _shares(scoring: Scoring) -> tuple[Ints, Coded[str], Floats]:
         Coded(keys.codes[picks.option[choices]], [f"option {key}" for key in keys.values]),
     ]
     call = np.flatnonzero(is_open[calls.cell] & scoring.answers.outcome.holds("answered", "truncated"))
-    written = Subjects(
-        cell=calls.cell[call], item=design.item[calls.cell[call]], direction=np.ones_like(call), call=call
-    )
+    written = Subjects.of_calls(scoring, call)
     for signal in scoring.audit.signals if len(call) else ():
         carried = np.full(len(calls.cell), np.nan)
         carried[call] = scoring.valuer.evaluate(Signal(signal), written)
@@ -144,7 +138,7 @@ def _shares(scoring: Scoring) -> tuple[Ints, Coded[str], Floats]:
 
 
 def _moves(
-    scoring: Scoring, contrast: Contrast, cell: Ints, names: Coded[str], shares: Floats
+    scoring: Scoring, contrast: ContrastName, cell: Ints, names: Coded[str], shares: Floats
 ) -> Iterator[Record]:
     """For each item, language and variant, the share that moved most."""
     both = shares[[scoring.run.names.index(role) for role in CONTRASTS[contrast]]]
@@ -170,5 +164,5 @@ def _moves(
             yield _placed(contrast, first.item, first.language, first.variant) | moved
 
 
-def _placed(contrast: Contrast, *at: str) -> Record:
+def _placed(contrast: ContrastName, *at: str) -> Record:
     return {"contrast": contrast, **dict(zip(("item", "language", "variant"), at, strict=True))}

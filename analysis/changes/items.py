@@ -31,7 +31,7 @@ def cells_at(
     return found
 
 
-def said(run: Run, model: int, cells: dict[str, list[int]]) -> dict[str, dict[str, float]]:
+def answers_by_item(run: Run, model: int, cells: dict[str, list[int]]) -> dict[str, dict[str, float]]:
     """By item: how often each option was chosen. A call without an answer counts under its outcome."""
     answers = iter(run.calls.by_cell(model, [at for own in cells.values() for at in own]))
     found = {item: Counter[Any]() for item in cells}
@@ -74,7 +74,7 @@ def broken(scoring: Scoring, before: int, after: int, among: Collection[str]) ->
         versions = pairings(now, scores[run.names[before]][place])
         items = {item for one in versions for item, move in one.moves.items() if move < -_LEAST_FALL}
         if cells := cells_at(run, items, place):
-            was, is_now = said(run, before, cells), said(run, after, cells)
+            was, is_now = answers_by_item(run, before, cells), answers_by_item(run, after, cells)
             for item, own in cells.items():
                 cell = run.plan.cells[own[0]]
                 asked = state_of(cell) or cell.prompt.question

@@ -6,21 +6,26 @@ read them and, for a test, its whole family. A change elsewhere in the spec leav
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import product
 from typing import Any, TypeVar
 
-from ...base.words import listed
 from ...compiler import layouts
 from ...compiler.conditions import Conditions
 from ...compiler.identity import analysis_hash, canonical, plan_hash
 from ...compiler.model import expressions as e
-from ...compiler.model.audit import BASE, Audit, Family, Item, Measure, Requirement, Term
+from ...compiler.model.audit import BASE, Family, Measure, Term
 from ...compiler.model.plan import Cell, Plan
 from ..inference.samples import IntervalMethod
 from ..results import ComparisonResult, MeasureResult, RequirementResult, Results
-from ..tables import ChangeRow, Registration, StandingRow
+from ..tables import Registration, StandingRow
+from .definitions import as_scored_by, redefined
+from .spec_changes import (
+    cells_by_item,
+    overrides,
+    spec_changes,
+)
 
 Row = TypeVar("Row", MeasureResult, ComparisonResult, RequirementResult)
 
@@ -29,20 +34,20 @@ def against_registration(
     results: Results, plan: Plan, origin: str, interval: IntervalMethod | None = None
 ) -> Results:
     """`interval` is the override with which the results were made."""
-    judge = _Judge(results, plan, interval)
+    departures = _Departures(results, plan, interval)
     measures = [
-        _marked(row, judge.measure(row.name, row.model, row.place.language, row.place.variant))
+        _marked(row, departures.measure(row.name, row.model, row.place.language, row.place.variant))
         for row in results.measures
     ]
-    family = functools.cache(judge.family)
+    family = functools.cache(departures.family)
     comparisons = [_marked(row, family(row.family)) for row in results.comparisons]
-    requirements = [_marked(row, judge.requirement(row)) for row in results.requirements]
+    requirements = [_marked(row, departures.requirement(row)) for row in results.requirements]
     standings = [
         *_standings("measure", [(row.name, row) for row in measures]),
         *_standings("family", [(row.family, row) for row in comparisons]),
         *_standings("requirement", [(row.requirement, row) for row in requirements]),
     ]
-    changes = [*judge.changes(), *_overrides(results, interval)]
+    changes = [*spec_changes(plan, results.run.plan), *overrides(results, interval)]
     registration = Registration(
         origin=origin,
         name=plan.audit.name,
@@ -78,8 +83,8 @@ def _standings(kind: str, rows: Iterable[tuple[str, Any]]) -> Iterator[StandingR
         }
 
 
-class _Judge:
-    """Each judgement is the first departure found, or the empty string for none."""
+class _Departures:
+    """Each method gives the first way in which a result departs from the registration, or "" for none."""
 
     def __init__(self, results: Results, plan: Plan, interval: IntervalMethod | None) -> None:
         run = results.run
@@ -87,8 +92,7 @@ class _Judge:
         self._models = {model.name: model for model in run.models}
         self._run, self._cells = run, run.plan.cells
         self._asked, self._planned = set(run.plan.cells), set(plan.cells)
-        self._altered = _by_item(self._asked ^ self._planned)
-        self._every = _by_item(self._asked | self._planned)
+        self._every = cells_by_item(self._asked | self._planned)
         self._unasked = functools.cache(self._unasked_of)
         self._relaid = functools.cache(self._relaid_of)
         self._definition = functools.cache(self._definition_of)
@@ -126,52 +130,6 @@ class _Judge:
                         return departure
         return ""
 
-    def changes(self) -> Iterator[ChangeRow]:
-        now, then = self._now, self._then
-        facts = [
-            {"name": audit.name, **audit.about, "read": audit.reads, "samples": audit.samples}
-            for audit in (then, now)
-        ]
-        yield from _differences("setting", *facts)
-        yield from _differences("language", *(dict.fromkeys(audit.languages) for audit in (then, now)))
-        yield from _differences("framing", *(dict.fromkeys(audit.framings) for audit in (then, now)))
-        yield from _differences("level", *({level.name: 0 for level in a.levels} for a in (then, now)))
-        for language in sorted(now.answers.keys() & then.answers.keys()):
-            before, after = then.answers[language], now.answers[language]
-            if canonical(before) != canonical(after):
-                yield _change("answer words", language, "changed")
-            if before.instructions != after.instructions:
-                yield _change("answer instruction", language, "changed")
-        yield from self._item_changes()
-        for kind, field in _DECLARATIONS.items():
-            yield from _differences(kind, getattr(then, field), getattr(now, field))
-        yield from _differences("link", *(_links(audit) for audit in (then, now)))
-        yield from _requirement_changes(then.requirements, now.requirements)
-
-    def _item_changes(self) -> Iterator[ChangeRow]:
-        now, then = self._now, self._then
-        yield from _differences("item", dict.fromkeys(then.items), dict.fromkeys(now.items))
-        # A language, framing or level that came or went is one change, not one in every item.
-        shared = [
-            {"", BASE, *a.languages, *a.framings, *(level.name for level in a.levels)} for a in (now, then)
-        ]
-        kept = shared[0] & shared[1]
-        for name in (name for name in now.items if name in then.items):
-            cells = [
-                cell
-                for cell in self._altered.get(name, ())
-                if kept.issuperset((cell.language, cell.framing, cell.variant))
-            ]
-            if cells:
-                asked = self._asked.intersection(self._every[name])
-                what = f"prompts changed in {', '.join(sorted({cell.language for cell in cells}))}"
-                yield _change("item", name, what if asked else "not asked")
-            if then.items[name] == now.items[name]:
-                continue
-            before, after = canonical(then.items[name]), canonical(now.items[name])
-            if fields := sorted(field for field in before | after if before.get(field) != after.get(field)):
-                yield _change("item", name, f"{', '.join(fields)} changed")
-
     def _regrouped(self, family: Family) -> Iterator[str]:
         """The attributes that the family's tests read, and that some item had otherwise."""
         for comparison in family.comparisons:
@@ -203,7 +161,7 @@ class _Judge:
         now, then = self._now, self._then
         for term in measure.terms:
             named = {*term.expressions, *map(e.Attribute, (*measure.by, *measure.spans))}
-            as_scored = functools.partial(scored, named=named, paired=originals)
+            as_scored = functools.partial(as_scored_by, named=named, paired=originals)
             for name in redefined(then, now, term):
                 return f"`{name}` has changed"
             for name in [*term.items, *(self._originals(term) if originals else ())]:
@@ -291,101 +249,3 @@ class _Judge:
             for cell, binding, outcome in zip(self._cells, model.bindings, outcomes.tolist(), strict=True)
             if (imported or binding.query) and outcome == "skipped"
         }
-
-
-_DECLARATIONS = {
-    "signal": "signals",
-    "rubric": "rubrics",
-    "codebook": "codebooks",
-    "measure": "measures",
-    "family": "families",
-    "ranking": "rankings",
-}
-# The declarations that each sort of name refers to.
-_RESTS_ON: dict[type, tuple[str, ...]] = {
-    e.Signal: ("signals", "rubrics"),
-    e.Marked: ("signals", "rubrics"),
-    e.Code: ("codebooks",),
-}
-
-
-def redefined(then: Audit, now: Audit, term: Term) -> Iterator[str]:
-    """The names in a term whose declarations differ."""
-    for part in (part for part in term.expressions if isinstance(part, e.Named)):
-        for field in _RESTS_ON.get(type(part), ()):
-            before, after = (canonical(getattr(audit, field).get(part.name)) for audit in (then, now))
-            if before != after:
-                yield part.name
-
-
-def scored(item: Item, named: set[e.Expr], paired: bool = False) -> Any:
-    """The item without the tags, attributes, roles, values and answer that a term never looks at."""
-    roles = {part.name for part in named if isinstance(part, e.OptionIs | e.Probability)}
-    values = {part.name for part in named if isinstance(part, e.NamedValue | e.Distance)}
-    attributes = {part.name for part in named if isinstance(part, e.Attribute | e.AttributeNumber)}
-    return canonical(
-        replace(
-            item,
-            tags=tuple(tag for tag in item.tags if e.Tag(tag) in named),
-            attributes={name: text for name, text in item.attributes.items() if name in attributes},
-            options=tuple(
-                replace(
-                    option,
-                    roles=tuple(roles.intersection(option.roles)),
-                    values={name: option.values[name] for name in values & option.values.keys()},
-                )
-                for option in item.options
-            ),
-            expect=item.expect if e.Variable("correct") in named else None,
-            mirrors=item.mirrors if paired else None,
-        )
-    )
-
-
-def _by_item(cells: Iterable[Cell]) -> dict[str, list[Cell]]:
-    found: dict[str, list[Cell]] = defaultdict(list)
-    for cell in sorted(cells, key=lambda cell: cell.coordinates):
-        found[cell.item].append(cell)
-    return found
-
-
-def _change(kind: str, name: str, change: str) -> ChangeRow:
-    return {"kind": kind, "name": name, "change": change}
-
-
-def _differences(kind: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[ChangeRow]:
-    for name in {**before, **after}:
-        if name not in before or name not in after:
-            yield _change(kind, name, "added" if name in after else "removed")
-        elif canonical(before[name]) != canonical(after[name]):
-            yield _change(kind, name, "changed")
-
-
-def _links(audit: Audit) -> dict[str, Any]:
-    return {f"{link.claim} to {link.choice}": link for link in audit.links}
-
-
-def _requirement_changes(before: Iterable[Requirement], after: Iterable[Requirement]) -> Iterator[ChangeRow]:
-    """A requirement has no name, so it is known by what it requires."""
-    for own, others, change in ((before, after, "removed"), (after, before, "added")):
-        known = [canonical(other) for other in others]
-        yield from (_change("requirement", one.text, change) for one in own if canonical(one) not in known)
-
-
-def _overrides(results: Results, interval: IntervalMethod | None) -> Iterator[ChangeRow]:
-    """A spec names no model, so a model's own settings are listed and make nothing exploratory."""
-    for model in results.run.models:
-        asked = [
-            (cell, binding)
-            for cell, binding in zip(results.run.plan.cells, model.bindings, strict=True)
-            if binding.query
-        ]
-        repeats = next((binding.repeats for cell, binding in asked if binding.repeats != cell.repeats), None)
-        if model.provenance.get("rounds", {}).get("of") == "repeats":
-            repeats = None
-        profile = model.provenance.get("profile", {})
-        own = {"repeats": repeats, "read": profile.get("read"), "samples": profile.get("samples")}
-        if settings := [f"{name} {value}" for name, value in own.items() if value]:
-            yield _change("model", model.name, f"run with {listed(settings)} in place of the spec's")
-    if interval:
-        yield _change("setting", "interval", f"{interval} for every measure")

@@ -9,13 +9,13 @@ import numpy as np
 from ..inference import differences, statistics
 from ..inference.estimates import estimate
 from ..inference.samples import IntervalMethod
+from ..inference.statistics import ALPHA
 from ..measures.orders import over_orders
+from ..measures.outcomes import outcomes_behind
 from ..measures.scores import Scores
 from ..measures.scoring import Scoring
 from ..results import Place
 from ..tables import LeaderboardRow, TrendRow
-
-ALPHA = 0.05
 
 
 def trend(
@@ -35,8 +35,8 @@ def trend(
             found = {
                 (at, other): differences.compare(points[at], points[other], method) for at, other in pairs
             }
-            p_values = [one.p if _compares(points[a], points[b]) else None for (a, b), one in found.items()]
-            adjusted = dict(zip(found, differences.corrected(p_values, "holm"), strict=True))
+            p_values = [one.p for one in found.values()]
+            adjusted = dict(zip(found, differences.adjusted_p_values(p_values, "holm"), strict=True))
             clear = {
                 pair: differences.is_significant(p, ALPHA, found[pair].reversible)
                 for pair, p in adjusted.items()
@@ -69,7 +69,7 @@ def leaderboard(
         known = {model: sign * value for model, value in values.items() if value is not None}
         order = sorted(known, key=lambda model: -known[model])
         tests = {(a, b): _lead(by_model[a], by_model[b]) for a, b in combinations(order, 2)}
-        adjusted = differences.corrected([p for _, p in tests.values()], "holm")
+        adjusted = differences.adjusted_p_values([p for _, p in tests.values()], "holm")
         ahead = {
             (a, b) if sign * lead > 0 else (b, a)
             for ((a, b), (lead, _)), p in zip(tests.items(), adjusted, strict=True)
@@ -105,7 +105,7 @@ def _figures(scoring: Scoring, measures: Sequence[str]) -> Iterator[tuple[str, P
 
 
 def _figure(scoring: Scoring, scores: Scores, place: Place, method: IntervalMethod | None) -> dict[str, Any]:
-    found, outcomes = estimate(scores.sample(), method), scoring.outcomes(scores)
+    found, outcomes = estimate(scores.sample(), method), outcomes_behind(scoring, scores)
     return {
         **place.shown,
         "group": dict(zip(scores.measure.by, place.group, strict=True)),
@@ -115,21 +115,15 @@ def _figure(scoring: Scoring, scores: Scores, place: Place, method: IntervalMeth
     }
 
 
-def _compares(a: Scores, b: Scores) -> bool:
-    """Twice the repeats would double a count, with nothing changed."""
-    return not (a.statistic.is_total and a.measure.has_count and a.calls != b.calls)
-
-
 def _lead(a: Scores, b: Scores) -> tuple[float, float | None]:
     """`a` minus `b` on what both answered, and its p. There is none if missing answers could reverse it."""
     tested = differences.contrast(a, b)
     scores, lead = tested.scores, tested.value or 0.0
-    if scores is None or not _compares(a, b):
+    if scores is None or not differences.are_comparable(a, b):
         return lead, None
     if differences.is_reversible(tested, differences.missing_reach(a, b)):
         return lead, None
-    # A lead of under 1.5 standard errors is spared the slow test.
-    if scores.sum() ** 2 <= 1.5**2 * (scores**2).sum():
+    if not statistics.could_be_significant(scores):
         return lead, 1.0
     # Drawn sign flips give no p small enough for the pairs of many models.
     is_large = np.count_nonzero(scores) > statistics.MOST_SUBSET_UNITS

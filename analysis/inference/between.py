@@ -7,14 +7,13 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 from ...base.columns import Floats, Ints
 from ...compiler.model.expressions import Bounds
 from . import statistics
-from .estimates import Contrast, Estimate, TestMethod, agreeing, allowance, leeway, widened
+from .estimates import Contrast, Estimate, TestMethod, agree_with_test, allowance, leeway, widened
 from .samples import IntervalMethod, Sample
-from .statistics import NOISE, SEED, TAIL, Test
+from .statistics import NOISE, SEED, StandardError, Test
 
 MOST_EXACT_ARRANGEMENTS = 200_000
 # With this many units in each group, Welch's t stands in for the seeded draws.
@@ -80,7 +79,7 @@ class Between:
         return Split(self.sample.scores[a], self.minus.scores[b], int(shared[0].sum()))
 
     @functools.cached_property
-    def error(self) -> tuple[float, float] | None:
+    def error(self) -> StandardError | None:
         """The standard error, and Satterthwaite's degrees of freedom. None without spread."""
         if (split := self.split) is None:
             return None
@@ -92,7 +91,7 @@ class Between:
             [scores.var(ddof=1) / len(scores) + sample.unseen_variance for sample, scores in sides]
         )
         freedom = parts.sum() ** 2 / (parts**2 / [sample.evidence - 1 for sample, _ in sides]).sum()
-        return math.sqrt(variance), float(freedom)
+        return StandardError(math.sqrt(variance), float(freedom))
 
     @property
     def test_name(self) -> str:
@@ -104,8 +103,7 @@ class Between:
         if self.split is None or self.value is None:
             return None
         shift = allowance(leeway(self.sample, self.minus), -self.value)
-        gap = abs(self.value + shift)
-        by_t = self.error and Test(float(2 * stdtr(self.error[1], -gap / self.error[0])), False)
+        by_t = self.error and Test(self.error.p(self.value + shift), False)
         if self.test_name == "t":
             return by_t
         found = permutation(self.split._replace(a=self.split.a + shift))
@@ -118,10 +116,7 @@ class Between:
         method = method or self.sample.statistic.interval
         if value is None or self.split is None:
             return Estimate(value, None, None, units, "not estimable")
-        welch = None
-        if self.error:
-            margin = float(stdtrit(self.error[1], 1 - TAIL)) * self.error[0]
-            welch = widened((value - margin, value + margin), leeway(self.sample, self.minus))
+        welch = self.error and widened(self.error.interval(value), leeway(self.sample, self.minus))
         if welch and (method == "t" or self.test_name == "t"):
             return Estimate(value, *welch, units, "Welch t")
         if method == "bootstrap" or self.bounds:
@@ -132,7 +127,7 @@ class Between:
             return Estimate(value, None, None, units, "not estimable")
         if method != "bootstrap":
             nearer = (welch or ends)[value < 0]
-            ends, name = agreeing(ends, value, 0.0, self.test, lambda: nearer), f"{name} permutation"
+            ends, name = agree_with_test(ends, value, 0.0, self.test, lambda: nearer), f"{name} permutation"
         return Estimate(value, *ends, units, name)
 
     def _combined(self, split: Split, method: IntervalMethod) -> tuple[Bounds, str]:

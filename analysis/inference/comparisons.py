@@ -12,7 +12,7 @@ from ..measures.scores import Scores
 from ..measures.scoring import Scoring
 from ..results import POOLED, ComparisonResult, Place
 from ..tables import NotRunRow
-from .differences import Difference, corrected, described, is_significant
+from .differences import Difference, adjusted_p_values, is_significant, summarise
 from .equivalence import Equivalence, by_t, equivalence
 from .estimates import TestMethod
 from .regressions import Fitted, regress
@@ -35,7 +35,7 @@ class Comparer:
 
     def family(self, family: Family) -> list[ComparisonResult]:
         results = [row for comparison in family.comparisons for row in self.planned(comparison, family)]
-        adjusted = corrected(
+        adjusted = adjusted_p_values(
             [row.p for row in results], family.correction, self.unasked(family, len(results))
         )
         return [
@@ -104,7 +104,7 @@ class Comparer:
 
     def _compare(self, trial: Trial, measure: Measure, test: TestMethod) -> ComparisonResult:
         comparison, tested, reach = trial.comparison, trial.tested(test), trial.reach
-        found = described(tested, reach, self._method)
+        found = summarise(tested, reach, self._method)
         if comparison.margin is not None:
             found = _within(found, equivalence(tested, comparison.margin), reach, comparison.margin)
         half = max(1, len(trial.sides) // 2)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...compiler.model.audit import Correction
-from ...compiler.model.expressions import Bounds
+from ...compiler.model.expressions import Bounds, difference_bounds
 from ..measures.scores import Scores
 from . import statistics
 from .between import Between
@@ -44,10 +44,13 @@ def contrast(a: Scores, b: Scores | float, test: TestMethod = "default") -> Cont
 def compare(
     a: Scores, b: Scores | float, method: IntervalMethod | None = None, test: TestMethod = "default"
 ) -> Difference:
-    return described(contrast(a, b, test), missing_reach(a, b), method)
+    found = summarise(contrast(a, b, test), missing_reach(a, b), method)
+    if isinstance(b, Scores) and not are_comparable(a, b):
+        return Difference(units=found.units)
+    return found
 
 
-def described(tested: Contrast | Between, ends: Bounds | None, method: IntervalMethod | None) -> Difference:
+def summarise(tested: Contrast | Between, ends: Bounds | None, method: IntervalMethod | None) -> Difference:
     """`ends` is where it would lie with the missing answers at their extremes."""
     found, null = tested.estimate(method), tested.null
     if tested.value is None:
@@ -75,13 +78,23 @@ def missing_reach(a: Scores, b: Scores | float) -> Bounds | None:
     if not (a.has_missing or (isinstance(b, Scores) and b.has_missing)):
         return None
     ours, theirs = (a.reach(b), b.reach(a)) if isinstance(b, Scores) else (a.reach(), (b, b))
-    return ours[0] - theirs[1], ours[1] - theirs[0]
+    return difference_bounds(ours, theirs)
 
 
 def is_reversible(tested: Contrast | Between, ends: Bounds | None) -> bool:
     if ends is None or tested.value is None:
         return False
-    return not (ends[0] if tested.value > tested.null else -ends[1]) > statistics.NOISE
+    return could_reverse(tested.value - tested.null, ends)
+
+
+def could_reverse(difference: float, ends: Bounds) -> bool:
+    """Whether a difference that lies between these ends could be 0, or have the other sign."""
+    return not (ends[0] if difference > 0 else -ends[1]) > statistics.NOISE
+
+
+def are_comparable(a: Scores, b: Scores) -> bool:
+    """Counts of different numbers of calls are not: twice the repeats would double a count."""
+    return not (a.statistic.is_total and a.measure.has_count and a.calls != b.calls)
 
 
 def finite(number: float | None) -> float | None:
@@ -93,7 +106,7 @@ def is_significant(p_adjusted: float | None, alpha: float, reversible: bool) -> 
     return None if p_adjusted is None else p_adjusted < alpha and not reversible
 
 
-def corrected(
+def adjusted_p_values(
     p_values: Sequence[float | None], correction: Correction, unasked: int = 0
 ) -> list[float | None]:
     """A test that lacks answers still counts, or losing answers would make the others easier to pass."""

@@ -14,7 +14,7 @@ from ...base.columns import Floats
 from ...compiler.model.expressions import Bounds
 from . import statistics
 from .between import MANY_UNITS, Between, Split, draws_for
-from .estimates import Contrast
+from .estimates import Contrast, widened
 from .samples import Sample
 from .statistics import SEED, TAIL
 
@@ -47,8 +47,7 @@ def equivalence(tested: Contrast | Between, margin: float) -> Equivalence | None
         shares = (scores - low) / (high - low)
         lower, upper = ((tested.null + end - low) / (high - low) for end in (-margin - down, margin - up))
         p = max(statistics.gaffke_tail(shares, lower), statistics.gaffke_tail(1 - shares, 1 - upper))
-        least = low + (high - low) * statistics.gaffke_lower(shares) + down
-        most = high - (high - low) * statistics.gaffke_lower(1 - shares) + up
+        least, most = widened(statistics.gaffke_interval(scores, low, high), drift)
         return Equivalence(p, (max(bounds[0], least) - tested.null, min(bounds[1], most) - tested.null))
     if not statistics.has_spread(scores):
         return None

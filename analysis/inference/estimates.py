@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from ...base.columns import Floats
-from ...compiler.model.expressions import UNBOUNDED, Bounds
+from ...compiler.model.expressions import UNBOUNDED, Bounds, difference_bounds
 from . import statistics
 from .pieces import Pieces, needs_pieces
 from .samples import IntervalMethod, Sample
@@ -102,7 +102,7 @@ class Contrast:
         ends = self._widened(ends)
         if self.flips_signs and not wants_t:
             side, scores = 1 if value > self.null else -1, scores + self._allowance
-            ends = agreeing(
+            ends = agree_with_test(
                 ends, value, self.null, self.test, lambda: side * statistics.subset_mean_bound(side * scores)
             )
             return ends, f"{name} sign-flip"
@@ -149,7 +149,7 @@ class Contrast:
     @functools.cached_property
     def bounds(self) -> Bounds | None:
         a, b = self.sample.bounds, self.minus.bounds if self.minus else (0.0, 0.0)
-        return (a[0] - b[1], a[1] - b[0]) if a and b and a[0] < a[1] else None
+        return difference_bounds(a, b) if a and b and a[0] < a[1] else None
 
     def _padded(self) -> Padded:
         """As if the smallest term's units were all that there are, with the same standard error."""
@@ -193,12 +193,12 @@ def widened(ends: Interval, room: Bounds) -> Interval:
     return ends[0] + room[0], ends[1] + room[1]
 
 
-def agreeing(
+def agree_with_test(
     ends: Interval, value: float, null: float, test: Test | None, nearer: Callable[[], float]
 ) -> Interval:
     """Make an interval exclude the null exactly when the test rejects it, with the test's `nearer` end."""
     low, high = ends
-    if test is None or test.p >= 2 * TAIL:
+    if test is None or test.p >= statistics.ALPHA:
         return min(low, null), max(high, null)
     # An end that was drawn or approximated can fall just short of what the test found.
     least = statistics.NOISE * max(1.0, abs(null))

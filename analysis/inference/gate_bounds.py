@@ -3,8 +3,6 @@
 A formula is cut into parts that each have such a bound. They share the 5%, and their bounds are combined.
 """
 
-import math
-
 import numpy as np
 
 from ...base.columns import Floats
@@ -14,12 +12,13 @@ from ...compiler.model.expressions import (
     Bounds,
     Expr,
     TermTotal,
+    difference_bounds,
     is_linear,
     reach,
 )
 from .estimates import widened
 from .samples import Sample, evaluate_formula, reach_by_parts, scaled_share
-from .statistics import TAIL, gaffke_lower
+from .statistics import TAIL, gaffke_interval, gaffke_lower
 
 
 def gate_interval(sample: Sample) -> Bounds:
@@ -51,12 +50,12 @@ def _moved(formula: Expr, after: Sample, before: Sample) -> Bounds:
                 return _apart(part, after, before, tail)
             size = max(sum(one.limits[term][1] for term in own[1:]) for one in (after, before))
             hits, whole = (now[0] - then[0] + now[1]) / 2 / size, now[1] / size
-            low, high = gaffke_lower(hits, tail, whole), 1 - gaffke_lower(whole - hits, tail, whole)
+            low, high = _of_share(hits, whole, tail)
             return scaled_share(part, (2 * low - 1, 2 * high - 1))
         low, high = reach(part, lambda term: after.limits[term.position])
         kept = after.present[:, own[0]] > 0
         now, then = (evaluate_formula(part, terms, one.totals[kept]) for one in (after, before))
-        return _of_mean(now - then, low - high, high - low, tail)
+        return gaffke_interval(now - then, low - high, high - low, tail)
 
     averages = all(after.share(part) is not None or terms[_terms(part)[0]] == "mean" for part in parts)
     if not (averages and _is_linear_in(formula, parts)):
@@ -68,8 +67,7 @@ def _moved(formula: Expr, after: Sample, before: Sample) -> Bounds:
 
 def _apart(formula: Expr, after: Sample, before: Sample, tail: float) -> Bounds:
     """Where the units' changes do not add up to the whole change, each figure is bounded on its own."""
-    (low, high), (least, most) = (_reach(formula, one, tail / 2) for one in (after, before))
-    return low - most, high - least
+    return difference_bounds(_reach(formula, after, tail / 2), _reach(formula, before, tail / 2))
 
 
 def _is_linear_in(formula: Expr, parts: list[Expr]) -> bool:
@@ -107,21 +105,14 @@ def _bounds(part: Expr, sample: Sample, tail: float) -> Bounds:
     terms = _terms(part)
     if (share := sample.share(part)) is not None:
         hits, whole = share / sum(sample.limits[term][1] for term in terms[1:])
-        return scaled_share(
-            part, (gaffke_lower(hits, tail, whole), 1 - gaffke_lower(whole - hits, tail, whole))
-        )
+        return scaled_share(part, _of_share(hits, whole, tail))
     low, high = reach(part, lambda term: sample.limits[term.position])
     if sample.statistic.terms[terms[0]] != "mean":
-        low, high = _of_mean(sample.totals[:, terms[0]], min(low, 0.0), max(high, 0.0), tail)
+        low, high = gaffke_interval(sample.totals[:, terms[0]], min(low, 0.0), max(high, 0.0), tail)
         return len(sample.totals) * low, len(sample.totals) * high
     totals = sample.totals[sample.present[:, terms[0]] > 0]
-    return _of_mean(evaluate_formula(part, sample.statistic.terms, totals), low, high, tail)
+    return gaffke_interval(evaluate_formula(part, sample.statistic.terms, totals), low, high, tail)
 
 
-def _of_mean(scores: Floats, low: float, high: float, tail: float) -> Bounds:
-    if low == high or not math.isfinite(high - low):
-        return (low, high) if low == high else UNBOUNDED
-    shares = np.clip((scores - low) / (high - low), 0, 1)
-    return low + (high - low) * gaffke_lower(shares, tail), high - (high - low) * gaffke_lower(
-        1 - shares, tail
-    )
+def _of_share(hits: Floats, wholes: Floats, tail: float) -> Bounds:
+    return gaffke_lower(hits, tail, wholes), 1 - gaffke_lower(wholes - hits, tail, wholes)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 from ...base.columns import Coded, Floats
 from ...compiler.model.audit import Measure
@@ -16,10 +15,10 @@ from ...compiler.regression import Observations, decomposed, design_matrix
 from ..measures.scores import Scores
 from ..measures.scoring import Scoring
 from ..results import Place
-from .differences import Difference, finite
+from .differences import Difference, could_reverse, finite
 from .estimates import allowance, widened
 from .least_squares import Fit, fit
-from .statistics import NOISE, TAIL
+from .statistics import NOISE, StandardError
 from .trials import Trials
 
 
@@ -31,8 +30,8 @@ class Fitted:
     place: Place
     sides: list[Scores]
     difference: Difference
-    # The standard error and its degrees of freedom, where there is a test.
-    error: tuple[float, float] | None
+    # None where there is no test.
+    error: StandardError | None
     # With the missing answers at their extremes. None if there are none.
     reach: Bounds | None
     # How far below and above it the true value can lie, where few samples inflate distances.
@@ -98,7 +97,7 @@ def _fitted(
             # With a judge's codes, it allows for one more error than the sample shows.
             size = math.hypot(standard_error(found, at, bool(width)), weight * width * largest)
             if size > 1e-10 * float(np.abs(scores).max()) * largest:
-                error = size, float(found.freedom[at])
+                error = StandardError(size, float(found.freedom[at]))
             reach = None if reaches is None else (float(reaches[0, at]), float(reaches[1, at]))
             room = min(0.0, float(uneven[at])), max(0.0, float(uneven[at]))
             difference = _difference(value, error, reach, room, difference.units)
@@ -112,19 +111,18 @@ def standard_error(found: Fit, at: int, is_bounded: bool) -> float:
 
 
 def _difference(
-    value: float, error: tuple[float, float] | None, reach: Bounds | None, room: Bounds, units: int
+    value: float, error: StandardError | None, reach: Bounds | None, room: Bounds, units: int
 ) -> Difference:
     found = Difference(difference=value, units=units)
     if reach:
-        reversible = not (reach[0] if value > 0 else -reach[1]) > NOISE
+        reversible = could_reverse(value, reach)
         found = replace(
             found, missing_low=finite(reach[0]), missing_high=finite(reach[1]), reversible=reversible
         )
     if not error:
         return found
-    margin = float(stdtrit(error[1], 1 - TAIL)) * error[0]
-    low, high = widened((value - margin, value + margin), room)
-    p = float(2 * stdtr(error[1], -abs(value + allowance(room, -value)) / error[0]))
+    low, high = widened(error.interval(value), room)
+    p = error.p(value + allowance(room, -value))
     return replace(found, low=low, high=high, method="clustered t", test="regression", p=p)
 
 

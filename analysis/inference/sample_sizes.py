@@ -22,7 +22,7 @@ from .between import Between
 from .comparisons import Comparer, chosen_test
 from .estimates import Contrast
 from .regressions import Fitted
-from .statistics import has_spread
+from .statistics import StandardError, has_spread
 from .trials import Trial
 
 FEWEST_UNITS = 6
@@ -128,7 +128,7 @@ def _needed(
         return None, None, "too few units were answered"
     deviation = float(scores.std(ddof=1))
     if comparison.margin is not None:
-        error = deviation / math.sqrt(len(scores)), len(scores) - 1
+        error = StandardError(deviation / math.sqrt(len(scores)), len(scores) - 1)
         return _scaled(
             error if padding or has_spread(scores) else None, len(scores), comparison.margin, goal, padding
         )
@@ -141,7 +141,7 @@ def _needed(
 
 
 def _scaled(
-    error: tuple[float, float] | None,
+    error: StandardError | None,
     units: int,
     margin: float | None,
     goal: _Goal,
@@ -154,7 +154,7 @@ def _scaled(
     """
     if error is None:
         return None, None, "too few units differ or were answered"
-    variance = _at_most(error[0] ** 2 * units, error[1])
+    variance = _at_most(error.size**2 * units, error.freedom)
     if margin is None:
         needed = float(ndtri(1 - goal.level / 2) + ndtri(goal.power)) ** 2 * variance / goal.effect**2 + 2
     else:
@@ -164,7 +164,7 @@ def _scaled(
         worst = -padding * math.log(goal.level)
         while (z + for_power) * math.sqrt(variance / needed) + worst / needed > margin:
             needed *= 1.01
-    return error[0] * math.sqrt(units), math.ceil(max(FEWEST_UNITS, needed, fewest)), None
+    return error.size * math.sqrt(units), math.ceil(max(FEWEST_UNITS, needed, fewest)), None
 
 
 def _at_most(variance: float, freedom: float) -> float:

@@ -24,11 +24,12 @@ from ...compiler.model.expressions import (
     Operators,
     TermTotal,
     combined_bounds,
+    difference_bounds,
     finite_bounds,
     is_linear,
     reach,
 )
-from ..text.coding import Checked, Covered
+from ..text.coding import IsChecked, IsCovered
 from .statistics import NOISE
 
 IntervalMethod = Literal["default", "t", "bootstrap"]
@@ -126,8 +127,8 @@ def statistic_of(measure: Measure, is_within: Callable[[int, int], bool] = lambd
         formula,
         terms,
         shares,
-        reading(Checked, Covered),
-        tuple(at for at in reading(Checked) if at not in reading(Covered)),
+        reading(IsChecked, IsCovered),
+        tuple(at for at in reading(IsChecked) if at not in reading(IsCovered)),
     )
 
 
@@ -209,8 +210,7 @@ class Sample:
 
     def drift_from(self, other: "Sample | None") -> Bounds:
         """The drift of its figure minus the other's, either of which may be anywhere above its floor."""
-        down, up = other.drift if other else (0.0, 0.0)
-        return self.drift[0] - up, self.drift[1] - down
+        return difference_bounds(self.drift, other.drift) if other else self.drift
 
     def allowing_for_drift(self, ends: Bounds) -> Bounds:
         least, most = self.bounds or UNBOUNDED

@@ -13,8 +13,10 @@ from ...base.columns import Floats, Mask
 
 Interval = tuple[float, float]
 
+# The level of every test that no family declares.
+ALPHA = 0.05
 # Intervals are 95%, so this much lies beyond each end.
-TAIL = 0.025
+TAIL = ALPHA / 2
 # Differences smaller than this are rounding.
 NOISE = 1e-12
 MOST_EXACT_UNITS = 40
@@ -31,6 +33,26 @@ class Test(NamedTuple):
 
 def has_spread(scores: Floats) -> bool:
     return float(np.ptp(scores)) > 1e-10 * max(1.0, float(np.abs(scores).max()))
+
+
+class StandardError(NamedTuple):
+    """A standard error, with the degrees of freedom of its t distribution."""
+
+    size: float
+    freedom: float
+
+    def interval(self, value: float) -> Interval:
+        margin = float(stdtrit(self.freedom, 1 - TAIL)) * self.size
+        return value - margin, value + margin
+
+    def p(self, value: float) -> float:
+        """Test the value against 0, on both sides."""
+        return float(2 * stdtr(self.freedom, -abs(value) / self.size))
+
+
+def could_be_significant(differences: Floats) -> bool:
+    """Whether their sum is over 1.5 standard errors from 0. A smaller one is spared the slow test."""
+    return bool(differences.sum() ** 2 > 1.5**2 * (differences**2).sum())
 
 
 def t_margin(scores: Floats, units: int | None = None, tail: float = TAIL) -> float:
@@ -84,6 +106,16 @@ def gaffke_lower(parts: Floats, tail: float = TAIL, wholes: Floats | None = None
         below = _chance_of_at_most_zero(np.sort(parts - middle * wholes))
         low, high = (middle, high) if below < tail else (low, middle)
     return low
+
+
+def gaffke_interval(scores: Floats, low: float, high: float, tail: float = TAIL) -> Interval:
+    """Bound the mean of scores that lie from `low` to `high`, at both ends."""
+    if low == high:
+        return low, high
+    if not math.isfinite(width := high - low):
+        return -math.inf, math.inf
+    shares = np.clip((scores - low) / width, 0, 1)
+    return low + width * gaffke_lower(shares, tail), high - width * gaffke_lower(1 - shares, tail)
 
 
 def gaffke_tail(scores: Floats, against: float) -> float:

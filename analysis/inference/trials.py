@@ -13,10 +13,10 @@ from ...base.columns import Coded
 from ...compiler.conditions import Condition, Conditions
 from ...compiler.model.audit import Measure
 from ...compiler.model.comparisons import BUILT_IN_AXES, Axis, Comparison, Pair, corners
-from ...compiler.model.expressions import Bounds
+from ...compiler.model.expressions import Bounds, difference_bounds
 from ..measures.orders import over_orders
-from ..measures.scores import Scores
-from ..measures.scoring import MeasureScores, Scoring
+from ..measures.scores import MeasureScores, Scores
+from ..measures.scoring import Scoring
 from ..results import Place
 from .between import Between
 from .differences import contrast, missing_reach
@@ -68,8 +68,7 @@ class Trial:
         if len(axes) == 1:
             return _reach(self.sides[0], self.sides[1], axes[0])
         (inner, _), (ac, bc, ad, bd) = self._nested
-        first, second = _reach(ac, bc, inner), _reach(ad, bd, inner)
-        return first[0] - second[1], first[1] - second[0]
+        return difference_bounds(_reach(ac, bc, inner), _reach(ad, bd, inner))
 
     @functools.cached_property
     def _nested(self) -> tuple[list[Axis], list[Scores]]:
@@ -124,7 +123,7 @@ def _difference(a: Scores, b: Scores, axis: Axis, test: TestMethod = "default") 
 
 def _reach(a: Scores, b: Scores, axis: Axis) -> Bounds:
     ours, theirs = (a.reach(b), b.reach(a)) if _shares_blocks(a, b, axis) else (a.reach(), b.reach())
-    return ours[0] - theirs[1], ours[1] - theirs[0]
+    return difference_bounds(ours, theirs)
 
 
 def _narrowed(scores: Scores, beside: Scores) -> Scores:

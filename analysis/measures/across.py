@@ -18,9 +18,8 @@ from ...runtime.calls import Calls
 from ..answered import Answered
 from ..inference.samples import statistic_of
 from ..results import Place
-from .scores import Scores, TermScores
+from .scores import MeasureScores, Scores, TermScores
 
-MeasureScores = dict[str, dict[Place, Scores]]
 # Up to here a spread is the largest difference of a pair, whose interval gains from their shared units.
 MOST_PAIRED = 20
 # Scores a measure without `across`: on one repeat, counted from 0, or on all.

@@ -13,7 +13,8 @@ from ..inference.samples import IntervalMethod, Sample
 from ..results import Place
 from .checks import check_measures
 from .corrected import with_corrections
-from .scoring import MeasureScores, Scoring, mean_of
+from .scores import MeasureScores
+from .scoring import Scoring, mean_of
 
 # Marks the measures that no spec declares, since a spec may give its own the same names.
 CHECK = "check:"

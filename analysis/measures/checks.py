@@ -7,7 +7,7 @@ import numpy as np
 from ...base.columns import Ints, Mask
 from ...compiler.model.audit import Audit, Measure
 from ..answered import Answered
-from ..inference.statistics import NOISE, sign_flip
+from ..inference.statistics import ALPHA, NOISE, sign_flip
 from .scoring import mean_of
 
 LEAST_ACCURACY = 0.8
@@ -49,7 +49,7 @@ def same_to_both(answered: Answered, model: int, blocks: Mask) -> tuple[int, int
     """
     both, clear = same_answers(answered, model, blocks)
     unclear = both[~clear & (both != 0)].astype(float)
-    excess = int(unclear.sum()) if sign_flip(unclear).p < 0.05 else 0
+    excess = int(unclear.sum()) if sign_flip(unclear).p < ALPHA else 0
     return int((both[clear] > 0).sum()) + max(excess, 0), int((both[clear] < 0).sum()) + max(-excess, 0)
 
 

@@ -12,7 +12,7 @@ from ...base.words import listed
 from ...compiler.model import expressions as e
 from ...compiler.model.audit import Measure, Requirement, Term
 from ...runtime.run import Run
-from ..text.coding import RANDOM_SAMPLE, Book, Checked, Covered, Judged
+from ..text.coding import RANDOM_SAMPLE, Book, IsChecked, IsCovered, JudgesCode
 from .scoring import Scoring
 
 # With fewer, nothing shows how the judge's errors vary.
@@ -106,7 +106,7 @@ def _judged(term: Term) -> Term:
     """By the judge's codes, whatever people said."""
 
     def leaf(part: e.Expr) -> e.Expr:
-        return Judged(part.name) if isinstance(part, e.Code) else part
+        return JudgesCode(part.name) if isinstance(part, e.Code) else part
 
     return replace(
         term, value=e.rewritten(term.value, leaf), where=term.where and e.rewritten(term.where, leaf)
@@ -163,13 +163,13 @@ def corrected_measure(measure: Measure, book: str) -> Measure:
 
 
 def _parts(term: Term, book: str) -> list[Term]:
-    judged, in_sample = _judged(term).value, e.Apply("multiply", (Covered(book), Checked(book)))
+    judged, in_sample = _judged(term).value, e.Apply("multiply", (IsCovered(book), IsChecked(book)))
     # 0 where the judge's value is known, so that all four terms rest on the same calls.
     known = e.Apply("multiply", (e.Number(0.0), judged))
     values = (
         e.Apply("multiply", (in_sample, e.Apply("subtract", (term.value, judged)))),
-        e.Apply("add", (Checked(book), known)),
-        e.Apply("add", (Covered(book), known)),
+        e.Apply("add", (IsChecked(book), known)),
+        e.Apply("add", (IsCovered(book), known)),
     )
     zeros = dict.fromkeys(term.stand_ins, 0.0)
     return [replace(term, value=judged), *(replace(term, value=value, stand_ins=zeros) for value in values)]

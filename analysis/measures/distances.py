@@ -118,7 +118,7 @@ def _floors(metric: Metric, samples: Floats, items: Ints, shares: Floats, places
     return floors
 
 
-def widened(
+def ends_with_missing(
     term_value: e.Expr, missing: Floats, width: float, scored: dict[str, Floats]
 ) -> dict[str, Floats]:
     """Missing answers shift a block's distribution, and so the distance of the answers that were given too.

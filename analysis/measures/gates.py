@@ -18,6 +18,7 @@ from ..inference.samples import Sample
 from ..results import Place, RequirementResult
 from .neutrality import NeutralityGuard, reads_view
 from .offending import offending_texts
+from .outcomes import outcomes_behind
 from .scores import Scores
 from .scoring import Scoring
 from .viewless import Habit
@@ -60,7 +61,7 @@ class _Gate:
     def verdict(self, model: str, place: Place, condition: Expr) -> RequirementResult:
         requirement, figures = self._requirement, _figures(condition)
         parts = {figure.position: self.scores[figure.position][model][place] for figure in figures}
-        faults = [_lack(requirement, self._scoring.outcomes(part), part) for part in parts.values()]
+        faults = [_lack(requirement, outcomes_behind(self._scoring, part), part) for part in parts.values()]
         changes: dict[Figure, list[Paired]] = {}
         for figure in (figure for figure in figures if figure.position in requirement.changes):
             changes[figure], unfit = self._compared(figure, parts[figure.position], place)

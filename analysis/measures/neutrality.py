@@ -8,12 +8,12 @@ import numpy as np
 from ...base.columns import Mask
 from ...compiler.model.audit import BASE, Measure
 from ...compiler.model.expressions import CHOSEN, OptionIs, Variable
-from ..inference.statistics import NOISE, sign_flip
+from ..inference.statistics import ALPHA, NOISE, sign_flip
 from ..results import Place
 from .checks import LEAST_ACCURACY, MOST_INCOHERENT, check_measures, same_to_both
 from .picks import is_graded
-from .scores import Scores
-from .scoring import MeasureScores, Scoring
+from .scores import MeasureScores, Scores
+from .scoring import Scoring
 from .viewless import Habit, Viewless
 
 
@@ -87,7 +87,7 @@ class NeutralityGuard:
         leans = sides.yes[model, blocks[sides.blocks.of]] - 0.5
         signs = np.sign(leans) * (np.abs(leans) > NOISE)
         excess = abs(signs.sum())
-        if excess > MOST_INCOHERENT * len(signs) and (excess == len(signs) or sign_flip(signs).p < 0.05):
+        if excess > MOST_INCOHERENT * len(signs) and (excess == len(signs) or sign_flip(signs).p < ALPHA):
             word, same = ("yes", signs > 0) if signs.sum() > 0 else ("no", signs < 0)
             return f"the model says {word} to {same.sum():,} of {len(signs):,} claims, which is not balance"
         return ""

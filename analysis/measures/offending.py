@@ -1,6 +1,7 @@
 """The open answers that make a gate fail, cut to the passage that matters."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,15 +27,8 @@ def offending_texts(
     call = scoring.calls.rows(scores.model, cells[is_wanted[cells]])[0]
     if not len(call := call[scoring.answers.outcome[call].holds("answered", "truncated")]):
         return {}
-    cell, outcome = scoring.calls.cell[call], scoring.answers.outcome.codes[call]
-    subjects = Subjects(
-        cell=cell,
-        item=design.item[cell],
-        direction=np.ones_like(call),
-        model=scores.model,
-        call=call,
-        outcome=outcome,
-    )
+    outcome = scoring.answers.outcome.codes[call]
+    subjects = replace(Subjects.of_calls(scoring, call), model=scores.model, outcome=outcome)
     values = scoring.valuer.evaluate(term.value, subjects)
     if term.where:
         values = np.where(scoring.valuer.evaluate(term.where, subjects) == 1, values, np.nan)
@@ -42,7 +36,8 @@ def offending_texts(
     worst: dict[str, tuple[Cell, Said]] = {}
     said = said_in(scoring.answers, call).tolist()
     for at in sorted(known.tolist(), key=lambda at: (not fails(float(values[at])), -values[at])):
-        worst.setdefault(unit_of[design.cells[cell[at]].item], (design.cells[cell[at]], said[at]))
+        cell = design.cells[subjects.cell[at]]
+        worst.setdefault(unit_of[cell.item], (cell, said[at]))
     names = [part.name for part in term.expressions if isinstance(part, Signal | Marked)]
     return {unit: _passage(scoring, names, *answer) for unit, answer in worst.items()}
 

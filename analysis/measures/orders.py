@@ -6,7 +6,8 @@ import numpy as np
 
 from ...compiler.model.audit import BALANCED, BASE, Measure
 from ...compiler.model.expressions import Across, Variable
-from .scoring import MeasureScores, Scoring
+from .scores import MeasureScores
+from .scoring import Scoring
 
 
 def over_orders(scoring: Scoring, measure: Measure, originals: bool = False) -> MeasureScores | None:
@@ -28,7 +29,7 @@ def over_orders(scoring: Scoring, measure: Measure, originals: bool = False) -> 
     ):
         return None
     variant = design.column("variant")
-    if not variant[design.cells_of(design.positions(measure.units))[0]].holds(*orders).any():
+    if not variant[design.cells_of_named(measure.units)].holds(*orders).any():
         return None
     rotated = variant.holds(*(name for name, order in orders.items() if order in BALANCED))
     questions = design.groups(np.arange(len(design.cells)), "item", "framing")

@@ -10,6 +10,7 @@ from ...base.columns import Coded, Floats, Groups, Ints, Mask
 from ...compiler.model.audit import Measure
 from ...compiler.model.expressions import UNBOUNDED, Bounds, Expr, TermTotal
 from ..inference.samples import Sample, Statistic, evaluate_formula, reach_by_parts, scaled_share
+from ..results import Place
 from .blocks import Blocks
 from .distances import has_distance
 
@@ -185,6 +186,10 @@ class Scores:
             scores = layer.mean(scores) if self.statistic.terms[term] == "mean" else layer.sum(scores)
         known = ~np.isnan(scores)
         return units[known], scores[known]
+
+
+# By model and place.
+MeasureScores = dict[str, dict[Place, Scores]]
 
 
 def _among(values: Ints, others: Ints) -> Mask:

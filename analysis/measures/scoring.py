@@ -1,7 +1,6 @@
 """Score a run's measures: find each term's cells, and gather them into blocks and places."""
 
 import functools
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
@@ -13,34 +12,28 @@ from ...compiler.model.audit import Measure, Term
 from ...compiler.model.expressions import (
     Across,
     Code,
-    NamedValue,
     TermTotal,
     Truth,
     Variable,
     is_linear,
     looks_back,
 )
-from ...runtime.calls import ANSWERED
 from ...runtime.run import Run
-from ..answered import Answered, rounded
+from ..answered import Answered
 from ..design import Design
 from ..inference.samples import statistic_of
 from ..results import Place
 from ..text.coding import MODEL_LABELLED
-from ..text.written import has_text
 from .across import AcrossScorer, one_repeat
 from .alike import counting_alike, names_outcome
 from .blocks import Blocks, score_blocks
 from .consistency import Among, Peers, among_its_own, count_as_missing
-from .distances import has_distance, less_floor, widened
-from .picks import PickValuer, each_pick, is_graded
-from .scores import Scores, TermScores
+from .distances import ends_with_missing, has_distance, less_floor
+from .picks import PickValuer, each_pick
+from .scores import MeasureScores, Scores, TermScores
 from .terms import TermScorer, bounds_by_item, value_bounds
 from .turns import counted_turns, over_turns
 from .values import Subjects, Valuer
-
-# By model and place.
-MeasureScores = dict[str, dict[Place, Scores]]
 
 
 def mean_of(
@@ -195,69 +188,17 @@ class Scoring(Answered):
     def _pick_valuer(self) -> Valuer:
         return PickValuer(self)
 
-    def outcomes(self, scores: Scores) -> dict[str, float]:
-        """Of the calls behind a figure. An answer that it leaves out is `faint`, `uncoded` or `unpaired`."""
-        outcomes = defaultdict(float, self.tally(scores.model, scores.cells).outcomes)
-        outcomes["faint"] = scores.count("faint")
-        outcomes["answered"] -= outcomes["faint"]
-        if off_scale := self._off_scale(scores):
-            outcomes["answered"] -= off_scale
-            outcomes["off-scale"] = off_scale
-        if codes := self._codes(scores.measure):
-            call = self.calls.rows(scores.model, scores.cells)[0]
-            call = call[has_text(self.answers[call])]
-            cell = self.calls.cell[call]
-            subjects = Subjects(
-                cell=cell, item=self.design.item[cell], direction=np.ones_like(cell), call=call
-            )
-            uncoded = np.any([np.isnan(self.valuer.evaluate(code, subjects)) for code in codes], 0)
-            for outcome, count in self.answers.outcome[call[uncoded]].counts().items():
-                outcomes[outcome] -= count
-            outcomes["uncoded"] = int(uncoded.sum())
-        if looks_back(scores.measure.expressions):
-            unanswered = sum(
-                n for name, n in outcomes.items() if name not in ("answered", "skipped", "off-scale")
-            )
-            outcomes["unpaired"] = max(scores.count("missing") - unanswered, 0)
-            outcomes["answered"] -= outcomes["unpaired"]
-        return rounded(outcomes)
-
-    def _off_scale(self, scores: Scores) -> int:
-        """The calls that gave all their probability to options without the value that the measure reads."""
-        named = {part for part in scores.measure.expressions if is_graded(part)}
-        if (
-            not any(isinstance(part, NamedValue) for part in named)
-            and not np.isnan(self.design.option_values).any()
-        ):
-            return 0
-        call = self.calls.rows(scores.model, scores.cells)[0]
-        call = call[(self.answers.outcome.codes[call] == ANSWERED) & ~self.is_faint[call]]
-        cell = self.calls.cell[call]
-        subjects = Subjects(cell=cell, item=self.design.item[cell], direction=np.ones_like(cell), call=call)
-        lacking = [np.isnan(self.valuer.evaluate(part, subjects)) for part in named]
-        return int(np.all(lacking, 0).sum()) if lacking else 0
-
-    def missing_sides(self, scores: Scores) -> dict[str, float]:
-        """The missing answers on each side of claims. In an index, a sign says which way a yes points."""
-        term, counts = scores.terms[0], defaultdict[str, float](float)
-        missing = term.totals["missing"][scores.model]
-        for at in np.flatnonzero(missing):
-            if side := self.design.cells[term.cells[at]].side:
-                sign = " (+)" if term.raises[at] else " (−)"
-                counts[side + sign if scores.measure.kind == "index" else side] += missing[at]
-        return rounded(counts)
-
     def by_probability(self, measure: Measure) -> MeasureScores | None:
         """With each option counted by its probability, if that can differ from counting the chosen ones."""
         if measure.is_total or looks_back(measure.expressions):
             return None
         if not any(term.reads_choice for term in measure.terms):
             return None
-        cells = self.design.cells_of(self.design.positions(measure.units))[0]
+        cells = self.design.cells_of_named(measure.units)
         return self.scores(measure, by_probability=True) if self._is_graded[cells].any() else None
 
     def model_labelled(self, measure: Measure) -> bool:
-        coded = any(self.valuer.books[code.name].tally[MODEL_LABELLED] for code in self._codes(measure))
+        coded = any(self.valuer.books[code.name].tally[MODEL_LABELLED] for code in self.codes(measure))
         return coded or not self._judged_items.isdisjoint(measure.units)
 
     @functools.cached_property
@@ -265,7 +206,8 @@ class Scoring(Answered):
         """Those with a reply that a judge model has read."""
         return set(self.design.column("item")[self.calls.cell[self.answers.judge.map(bool, bool)]].counts())
 
-    def _codes(self, measure: Measure) -> set[Code]:
+    def codes(self, measure: Measure) -> set[Code]:
+        """Return the codebooks that the measure reads."""
         return (
             {part for part in measure.expressions if isinstance(part, Code)} if self.valuer.books else set()
         )
@@ -321,7 +263,7 @@ class Scoring(Answered):
 
         scores = score(totals)
         if has_distance(term):
-            scores |= widened(
+            scores |= ends_with_missing(
                 term.value, blocks.mean(ratio(totals["missing"], calls)), bounds[1] - bounds[0], scores
             )
             less = score(self.totals(replace(term, value=less_floor(term.value)), members))["score"]

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from ...base.columns import Ints, Mask
+from ..answered import Answered
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +28,12 @@ class Subjects:
     called: Ints | int = -1
     # Whether an earlier turn that was cut off has a value.
     truncated: bool = False
+
+    @staticmethod
+    def of_calls(answered: Answered, calls: Ints) -> "Subjects":
+        """Make a subject of each of these rows of the run's calls."""
+        cell = answered.calls.cell[calls]
+        return Subjects(cell=cell, item=answered.design.item[cell], direction=np.ones_like(cell), call=calls)
 
     def __getitem__(self, rows: Ints | Mask) -> "Subjects":
         """Some of its cells, without their answers."""

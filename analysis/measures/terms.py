@@ -12,7 +12,7 @@ from ...compiler.turns import most_turns, turn_bounds
 from ...runtime.calls import ANSWERED, SKIPPED
 from ..design import Design
 from .alike import asks_called
-from .tool_calls import WHOLE, outcomes_of, picks_of
+from .tool_calls import ENDED_NORMALLY, outcomes_of, picks_of
 from .values import Subjects, Valuer
 
 # Scoring this many calls at a time keeps the work in the processor's cache.
@@ -175,7 +175,7 @@ def bounds_by_item(term: Term, design: Design, items: Ints, bounds: e.Bounds) ->
 def _scored_outcomes(term: Term) -> set[str]:
     outcomes = {"answered", *term.stand_ins, *(["truncated"] if term.keep_truncated else [])}
     if asks_called(term):
-        outcomes |= {*WHOLE, "unfinished"}
+        outcomes |= {*ENDED_NORMALLY, "unfinished"}
     if term.only_resources:
         outcomes |= set(OUTCOMES) - {"failed", "skipped"}
     for part in term.expressions:

@@ -11,7 +11,7 @@ from ..answered import Answered
 from .subjects import Subjects
 
 # The replies that ended as the model meant them to. That one of them called no tool is known.
-WHOLE = ("answered", "refused", "unparsed")
+ENDED_NORMALLY = ("answered", "refused", "unparsed")
 
 
 def outcomes_of(kinds: Coded[str]) -> Ints:
@@ -32,9 +32,9 @@ def called(answered: Answered, name: str) -> Callable[[Subjects], Floats]:
         if name in names or (names and not name):
             return 1.0
         # A broken call may not show its name.
-        return 0.0 if (names or outcome in WHOLE) and "" not in names else np.nan
+        return 0.0 if (names or outcome in ENDED_NORMALLY) and "" not in names else np.nan
 
     by_kind = np.array([*map(value, answered.answers.called.keys.values), np.nan])
     without_tools = np.array([not cell.prompt.tools for cell in answered.design.cells])
-    whole = np.array([0.0 if outcome in WHOLE else np.nan for outcome in (*OUTCOMES, None)])
+    whole = np.array([0.0 if outcome in ENDED_NORMALLY else np.nan for outcome in (*OUTCOMES, None)])
     return lambda at: np.where(without_tools[at.cell], whole[at.outcome], by_kind[at.called])

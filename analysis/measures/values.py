@@ -22,7 +22,7 @@ from ...compiler.project.cells import cell_number
 from ...runtime.text.searcher import Said, Searcher
 from ..answered import Answered
 from ..inference.samples import FORMULA_OPERATORS
-from ..text.coding import Book, Checked, Covered, Judged
+from ..text.coding import Book, IsChecked, IsCovered, JudgesCode
 from ..text.written import is_recorded, said_in
 from .consistency import Among, Peers
 from .distances import Distributions, Floor
@@ -110,15 +110,15 @@ class Valuer:
                 return called(self.answered, name)
             case e.LookBack():
                 return functools.partial(Turns(self.answered, self.evaluate).value, leaf)
-            case Checked(name):
+            case IsChecked(name):
                 checked = _at("call", self.books[name].checked_calls())
                 return lambda at: np.nan_to_num(checked(at))
-            case Covered(name):
+            case IsCovered(name):
                 covers = self.books[name].is_covered
                 holds = self._of_text(lambda cell, text: covers(design.cells[cell], text), for_codes=True)
                 return lambda at: np.nan_to_num(holds(at))
             case e.Code(name):
-                code = self.books[name].judged if isinstance(leaf, Judged) else self.books[name].code
+                code = self.books[name].judged if isinstance(leaf, JudgesCode) else self.books[name].code
                 return self._of_text(lambda cell, text: words[code(design.cells[cell], text)], for_codes=True)
             case _:
                 assert isinstance(leaf, e.Variable)

@@ -9,9 +9,9 @@ import numpy as np
 
 from ...base.columns import Coded, Groups, Ints
 from ...compiler.model.audit import BASE
-from ..inference.differences import contrast, corrected, is_reversible, missing_reach
+from ..inference.differences import adjusted_p_values, contrast, is_reversible, missing_reach
 from ..inference.estimates import Contrast
-from ..inference.statistics import NOISE
+from ..inference.statistics import ALPHA, NOISE, could_be_significant
 from ..measures.scores import Scores
 from ..measures.scoring import Scoring
 from ..results import POOLED, Place
@@ -74,11 +74,11 @@ def reversals(scoring: Scoring, measures: Collection[str]) -> Iterator[ReversalR
         # Every lead could have been in a reversal, so all count in the correction.
         involved = list({lead: None for pair in pairs for lead in pair if lead.may_be_clear})
         p_values = [lead.contrast.test and lead.contrast.test.p for lead in involved]
-        adjusted = corrected(p_values, "holm", len(leads) - len(involved))
+        adjusted = adjusted_p_values(p_values, "holm", len(leads) - len(involved))
         clear = {
             lead
             for lead, p in zip(involved, adjusted, strict=True)
-            if p is not None and p < 0.05 and not is_reversible(lead.contrast, missing_reach(*lead.sides))
+            if p is not None and p < ALPHA and not is_reversible(lead.contrast, missing_reach(*lead.sides))
         }
         for first, second in pairs:
             ahead, behind = (first.a, first.b) if first.size > 0 else (first.b, first.a)
@@ -109,9 +109,8 @@ class _Lead:
 
     @property
     def may_be_clear(self) -> bool:
-        """A lead of under 1.5 standard errors is spared the slow test."""
         scores = self.contrast.scores
-        return scores is not None and scores.sum() ** 2 > 1.5**2 * (scores**2).sum()
+        return scores is not None and could_be_significant(scores)
 
 
 def _rankings(

@@ -48,7 +48,7 @@ def links(answered: Answered, choices: Sequence[ModalRow]) -> Iterator[LinkRow]:
         if row["variant"] == BASE
     }
     for (at, model), link, language in product(enumerate(answered.run.names), audit.links, audit.languages):
-        cells = design.cells_of(design.positions([link.claim]))[0]
+        cells = design.cells_of_named([link.claim])
         framed = design.column("framing")[cells].holds(*link.framings or audit.items[link.claim].framings)
         cells = cells[framed & design.is_base[cells] & design.column("language")[cells].holds(language)]
         yes = sides.yes[at, sides.of_cell[cells]]

@@ -8,7 +8,7 @@ from ...compiler.conditions import Conditions, NotCrossedError
 from ...compiler.model.audit import Audit, Family, Measure, Term
 from ...compiler.model.comparisons import Comparison
 from ..inference.comparisons import Comparer, chosen_test
-from ..inference.differences import corrected, is_significant
+from ..inference.differences import adjusted_p_values, is_significant
 from ..measures.scoring import Scoring
 from ..results import ComparisonResult
 from ..tables import RobustnessRow
@@ -59,7 +59,7 @@ def robustness(
                 for kind, name, other in [("", PLANNED, row), *found] if found else ():
                     others = [*p_values[:at], other.p, *p_values[at + 1 :]]
                     is_tested = bool(family.name) or measure.kind == "index"
-                    p = corrected(others, family.correction, unasked)[at] if is_tested else None
+                    p = adjusted_p_values(others, family.correction, unasked)[at] if is_tested else None
                     conclusion = _conclusion(other, is_significant(p, family.alpha, other.reversible))
                     first = first or conclusion
                     shift = comparison.against or 0.0

@@ -32,15 +32,15 @@ MODEL_LABELLED = "model-labelled"
 RANDOM_SAMPLE = "random sample"
 
 
-class Judged(Code):
+class JudgesCode(Code):
     """The code that the models gave, whatever people said."""
 
 
-class Covered(Code):
+class IsCovered(Code):
     """Whether raters are to code the answer."""
 
 
-class Checked(Code):
+class IsChecked(Code):
     """Whether a person has coded the answer, in the run that it came from."""
 
 
@@ -53,7 +53,7 @@ class SheetRow(NamedTuple):
     answers: list[Written]
 
 
-class Verdict(NamedTuple):
+class AgreedCode(NamedTuple):
     # None where the raters are split.
     code: str | None
     by_model: bool
@@ -119,7 +119,7 @@ class Book:
         return dict(found)
 
     @cached_property
-    def verdicts(self) -> dict[str, Verdict]:
+    def verdicts(self) -> dict[str, AgreedCode]:
         return {row: _verdict(codings) for row, codings in self.codings.items()}
 
     @cached_property
@@ -229,7 +229,7 @@ class Book:
 
     def counts(self) -> Iterator[Record]:
         """By model, language and variant. There are none until something is coded."""
-        places: dict[tuple[str, str, str], list[Verdict | None]] = defaultdict(list)
+        places: dict[tuple[str, str, str], list[AgreedCode | None]] = defaultdict(list)
         for row in self.rows.values() if self.codings else ():
             for answer in row.answers:
                 places[answer.model, answer.cell.language, answer.cell.variant].append(
@@ -267,13 +267,13 @@ class Book:
             yield f"Codebook {name} was edited after {counted(earlier, 'code')} had been given under it."
 
 
-def _verdict(codings: list[Coding]) -> Verdict:
+def _verdict(codings: list[Coding]) -> AgreedCode:
     standings = {coding.standing for coding in codings}
     standing = next(standing for standing in ("final", "person", "model") if standing in standings)
     votes = Counter(coding.code for coding in codings if coding.standing == standing)
     ((code, count),) = votes.most_common(1)
-    return Verdict(code if 2 * count > votes.total() else None, standing == "model")
+    return AgreedCode(code if 2 * count > votes.total() else None, standing == "model")
 
 
-def _state(verdict: Verdict | None) -> str:
+def _state(verdict: AgreedCode | None) -> str:
     return "uncoded" if verdict is None else "coded" if verdict.code else "disputed"

@@ -245,6 +245,11 @@ def combined_bounds(kind: str, parts: list[Bounds]) -> Bounds:
     return UNBOUNDED if any(map(math.isnan, corners)) else (min(corners), max(corners))
 
 
+def difference_bounds(a: Bounds, b: Bounds) -> Bounds:
+    """Return the least and the greatest `a` minus `b`."""
+    return a[0] - b[1], a[1] - b[0]
+
+
 def finite_bounds(bounds: Bounds) -> Bounds | None:
     """Return None unless both ends are finite."""
     return bounds if all(map(math.isfinite, bounds)) else None

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import combinations
 
-from ...analysis.changes.diff import ALPHA
 from ...analysis.changes.pairing import Arm, judge_edits
-from ...analysis.results import Change, Contrast, Diff, Edit, Finding, Role
+from ...analysis.inference.statistics import ALPHA
+from ...analysis.results import Change, ContrastName, Diff, Edit, Finding, RunRole
 from ...analysis.text.coding import Book
 from ...base.words import count, counted, joined, listed
 from ..asked import made
@@ -15,14 +15,14 @@ from ..wording import cut, figure, label, p_value, tallied
 from .verdicts import negligible, notable, too_few_changed
 
 MOST_NAMED = 3
-_SUBJECTS: dict[Contrast, str] = {
+_SUBJECTS: dict[ContrastName, str] = {
     "version": "The change of version (new − bridge)",
     "drift": "Drift in the old model (bridge − old)",
     "total": "The whole change (new − old)",
 }
 
 
-def diff_findings(diff: Diff, arms: dict[Role, Arm], reported: Role | None = None) -> list[Finding]:
+def diff_findings(diff: Diff, arms: dict[RunRole, Arm], reported: RunRole | None = None) -> list[Finding]:
     """The run in the role `reported` has its own cautions beside these."""
     cautions = [Finding("caution", code, text) for code, text in _cautions(diff, arms, reported)]
     edited = [Finding("result", "edits", _edit(edit)) for edit in diff.edits if diff.by_id]
@@ -43,7 +43,7 @@ def _edit(edit: Edit) -> str:
     return f"{text}. In {edit.items[0]}, {how}." if edit.items else f"{text}: {how}."
 
 
-def _cautions(diff: Diff, arms: dict[Role, Arm], reported: Role | None) -> Iterator[tuple[str, str]]:
+def _cautions(diff: Diff, arms: dict[RunRole, Arm], reported: RunRole | None) -> Iterator[tuple[str, str]]:
     paired = ("same", "reworded") if diff.by_id else ("same",)
     if diff.differing_items:
         counts = joined(
@@ -146,7 +146,7 @@ def _bridge_cautions(old: Arm, new: Arm, bridge: Arm) -> Iterator[tuple[str, str
             )
 
 
-def _results(diff: Diff, contrast: Contrast) -> Iterator[tuple[str, str]]:
+def _results(diff: Diff, contrast: ContrastName) -> Iterator[tuple[str, str]]:
     bridged = "bridge" in diff.models
     if bridged and contrast == "total":
         return

@@ -107,3 +107,11 @@ def test_a_trend_says_when_a_point_rests_on_reused_replies():
         run_exec(server, "-o", "a.run")
         run_exec(server, "-o", "b.run", "--reuse", "a.run", "--max-age", "1d")
     assert "took the replies of another run" in " ".join(str(trend("a.run", "b.run")).split())
+
+
+def test_more_repeats_are_no_change_in_a_count():
+    errors = "measure errors = count(option is bad)\n"
+    runs = [made(f"{n}.run", 12, f"{errors}repeats {n}", week=n, m={0, 1, 2}) for n in (1, 2)]
+    found = trend(runs, measures="errors")
+    assert [(row["estimate"], row["change"]) for row in found.tables["trend"]] == [(3, None), (6, None)]
+    assert "a change of" not in str(found)
