@@ -162,6 +162,11 @@ class ComparisonResult:
     )
 
     @property
+    def b_name(self) -> str:
+        """The second side as text, also where it is a number."""
+        return self.b if isinstance(self.b, str) else f"{self.b:g}"
+
+    @property
     def conditions(self) -> list[str]:
         """What qualifies it, in words."""
         return list(filter(None, [self.given, f"within ±{self.margin:g}" if self.margin else None]))

@@ -12,6 +12,7 @@ from .options import (
     concurrency_option,
     models_file_option,
     read_option,
+    runs_argument,
     yes_option,
 )
 from .output import INCOMPLETE, json_option, print_json, say
@@ -28,7 +29,7 @@ _ACTIONS = {
 
 
 @click.command("code")
-@click.argument("runs", nargs=-1, required=True, metavar="RUN...")
+@runs_argument
 @click.option("--codebook", metavar="NAME", help="Which codebook, where the spec has several.")
 @click.option("--export", metavar="FILE", help="Write a blind, shuffled sheet: .csv or .xlsx.")
 @click.option("--only", metavar="SELECTOR", help="Export or judge only these items.")

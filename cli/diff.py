@@ -2,8 +2,8 @@ from typing import Any
 
 import click
 
+from .options import accept_edits_option, interval_option, markdown_option, measure_option
 from .output import json_option, print_json, write_data
-from .report import accept_edits_option, interval_option, markdown_option, measure_option
 
 
 @click.command("diff")

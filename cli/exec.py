@@ -9,10 +9,15 @@ import click
 from ..base.errors import UsageError
 from .options import (
     COUNT,
+    accept_edits_option,
     base_url_option,
+    baseline_model_option,
+    baseline_option,
     batch_option,
     budget_option,
     concurrency_option,
+    junit_option,
+    markdown_option,
     models_file_option,
     models_option,
     read_option,
@@ -21,7 +26,6 @@ from .options import (
     yes_option,
 )
 from .output import INCOMPLETE, json_option, print_json, say, write_data
-from .report import accept_edits_option, baseline_model_option, baseline_option, junit_option, markdown_option
 
 if TYPE_CHECKING:
     from ..runtime.execution.session import Execution

@@ -3,12 +3,12 @@ from typing import Any
 
 import click
 
-from .options import models_option
+from .options import models_option, runs_argument
 from .output import write_data
 
 
 @click.command("export")
-@click.argument("runs", nargs=-1, required=True, metavar="RUN...")
+@runs_argument
 @click.option(
     "--format",
     "format_",

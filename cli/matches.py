@@ -3,12 +3,12 @@ from typing import Any
 
 import click
 
-from .options import models_option
+from .options import models_option, runs_argument
 from .output import json_option, print_json
 
 
 @click.command("matches")
-@click.argument("runs", nargs=-1, required=True, metavar="RUN...")
+@runs_argument
 @click.argument("signal")
 @models_option("Search only this model.")
 @click.option("--language", metavar="CODE", help="Search only the answers to prompts in this language.")

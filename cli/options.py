@@ -41,6 +41,33 @@ batch_option = click.option(
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask before a costly run.")
 
 
+junit_option = click.option("--junit", metavar="FILE", help="Write the gate's verdicts as JUnit XML.")
+markdown_option = click.option(
+    "--markdown", metavar="FILE", help="Write a summary for a pull request. With -, print it instead."
+)
+baseline_option = click.option(
+    "--baseline", metavar="RUN", help="An earlier run, to show and gate the change."
+)
+baseline_model_option = click.option(
+    "--baseline-model", metavar="MODEL", help="The baseline's model to hold every model against."
+)
+accept_edits_option = click.option(
+    "--accept-edits", is_flag=True, help="Allow that items were dropped or scored anew since the baseline."
+)
+interval_option = click.option(
+    "--interval",
+    type=click.Choice(["default", "t", "bootstrap"]),
+    help="Use this interval for every measure.",
+)
+measure_option = click.option(
+    "--measure", "measures", multiple=True, metavar="NAME", help="Show only this measure. May be repeated."
+)
+reference_option = click.option(
+    "--reference", metavar="MODEL", help="The model that the others are compared with."
+)
+runs_argument = click.argument("runs", nargs=-1, required=True, metavar="RUN...")
+
+
 def pairs_option(flag: str, name: str, metavar: str, help: str) -> Any:
     return click.option(flag, name, multiple=True, metavar=metavar, callback=_pairs, help=help)
 

@@ -3,7 +3,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .options import models_option
+from .options import (
+    accept_edits_option,
+    baseline_model_option,
+    baseline_option,
+    interval_option,
+    junit_option,
+    markdown_option,
+    measure_option,
+    models_option,
+    reference_option,
+    runs_argument,
+)
 from .output import json_option, print_json, write_data
 
 if TYPE_CHECKING:
@@ -11,35 +22,13 @@ if TYPE_CHECKING:
 
 _TABLE_FORMATS = {".md": "markdown", ".tex": "latex", ".csv": "csv"}
 
-junit_option = click.option("--junit", metavar="FILE", help="Write the gate's verdicts as JUnit XML.")
-markdown_option = click.option(
-    "--markdown", metavar="FILE", help="Write a summary for a pull request. With -, print it instead."
-)
-baseline_option = click.option(
-    "--baseline", metavar="RUN", help="An earlier run, to show and gate the change."
-)
-baseline_model_option = click.option(
-    "--baseline-model", metavar="MODEL", help="The baseline's model to hold every model against."
-)
-accept_edits_option = click.option(
-    "--accept-edits", is_flag=True, help="Allow that items were dropped or scored anew since the baseline."
-)
-interval_option = click.option(
-    "--interval",
-    type=click.Choice(["default", "t", "bootstrap"]),
-    help="Use this interval for every measure.",
-)
-measure_option = click.option(
-    "--measure", "measures", multiple=True, metavar="NAME", help="Show only this measure. May be repeated."
-)
-
 
 @click.command("report")
-@click.argument("runs", nargs=-1, required=True, metavar="RUN...")
+@runs_argument
 @models_option("Report only on this model.")
 @measure_option
 @click.option("--family", "families", multiple=True, metavar="NAME", help="Show only this family of tests.")
-@click.option("--reference", metavar="MODEL", help="The model that the others are compared with.")
+@reference_option
 @interval_option
 @click.option("--registered", metavar="PACK", help="Mark each result as planned in it, or exploratory.")
 @click.option(

@@ -5,15 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .options import models_option
+from .options import interval_option, measure_option, models_option, runs_argument
 from .output import json_option, print_json
-from .report import interval_option, measure_option
 
 if TYPE_CHECKING:
     from ..analysis.results import Results
 
 _OPTIONS = (
-    click.argument("runs", nargs=-1, required=True, metavar="RUN..."),
+    runs_argument,
     models_option("Show only this model."),
     measure_option,
     click.option("--by-id", is_flag=True, help="Also compare reworded prompts, by their items' ids."),

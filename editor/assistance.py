@@ -12,7 +12,7 @@ from ..dsl.tree import Span
 from ..report.terminal.plan import render_prompts
 from ..workflows.planning import compile
 from ..workflows.specs import Checked, Spec
-from .places import Word, place_at, word_at
+from .places import Word, allowed_at, word_at
 from .projects import Main
 from .symbols import Symbols
 
@@ -38,42 +38,40 @@ def complete(cursor: Cursor) -> tuple[int, list[Suggestion]]:
     """Return where the text to replace begins, and the suggestions for it."""
     word = word_at(cursor.text, cursor.offset)
     start = word.start if word else cursor.offset
-    place = place_at(cursor.text, start)
+    here = allowed_at(cursor.text, start)
     if word and (word.kind == "COMMENT" or (word.kind == "STRING" and start < cursor.offset)):
         if not (placeholder := _OPEN_PLACEHOLDER.search(cursor.text, start, cursor.offset)):
             return start, []
-        columns = dict.fromkeys(Symbols(cursor.main).names("column", place.loops))
+        columns = dict.fromkeys(Symbols(cursor.main).names("column", here.loops))
         slots = [Suggestion(slot, "placeholder") for slot in ("sentence", "question", "options")]
         return placeholder.start(1), [*(Suggestion(column, "column") for column in columns), *slots]
-    symbols = Symbols(cursor.main) if place.sorts else None
+    symbols = Symbols(cursor.main) if here.sorts else None
     names = [
         Suggestion(name if PLAIN_NAME.fullmatch(name) else quote(name), sort)
-        for sort in place.sorts
-        for name in (symbols.names(sort, place.loops) if symbols else ())
+        for sort in here.sorts
+        for name in (symbols.names(sort, here.loops) if symbols else ())
         if name
     ]
-    return start, [*dict.fromkeys(names), *(Suggestion(keyword, "keyword") for keyword in place.keywords)]
+    return start, [*dict.fromkeys(names), *(Suggestion(keyword, "keyword") for keyword in here.keywords)]
 
 
 def definitions(cursor: Cursor) -> list[Span]:
     word = word_at(cursor.text, cursor.offset)
     if word is None or word.kind == "COMMENT":
         return []
-    place, symbols, name = place_at(cursor.text, word.start), Symbols(cursor.main), word.text.strip('"')
+    here, symbols, name = allowed_at(cursor.text, word.start), Symbols(cursor.main), word.text.strip('"')
     modules = cursor.main.files.modules()
-    if "module" in place.sorts and word.kind == "NAME" and name in modules:
+    if "module" in here.sorts and word.kind == "NAME" and name in modules:
         return [Span(modules[name], 0, 0)]
     if word.kind == "STRING":
         with suppress(Mistake):
             file = symbols.project.locate(name, Span(cursor.file, 0, 0))
-            if file in symbols.project.contents or ("module" in place.sorts and cursor.main.files.text(file)):
+            if file in symbols.project.contents or ("module" in here.sorts and cursor.main.files.text(file)):
                 return [Span(file, 0, 0)]
     # After `use` come the names that it picks, of any sort.
-    sorts = (
-        ("framing", "variant", "item", "option set", "measure") if "module" in place.sorts else place.sorts
-    )
+    sorts = ("framing", "variant", "item", "option set", "measure") if "module" in here.sorts else here.sorts
     found = symbols.find(sorts, name)
-    if not found and (table := place.loops.get(_row_name(word, cursor.offset))):
+    if not found and (table := here.loops.get(_row_name(word, cursor.offset))):
         found = symbols.find(["table"], table)
     return list(dict.fromkeys(symbol.node.span for symbol in found))
 
@@ -93,7 +91,7 @@ def preview(cursor: Cursor) -> tuple[Word, str] | None:
         return None
     symbols = Symbols(cursor.main)
     items = symbols.declared_at("item", cursor.file, word.start)
-    if not items and "item" in place_at(cursor.text, word.start).sorts:
+    if not items and "item" in allowed_at(cursor.text, word.start).sorts:
         items = symbols.find(["item"], word.text.strip('"'))
     if not items:
         return None

@@ -66,7 +66,7 @@ class Word(NamedTuple):
     text: str
 
 
-class Place(NamedTuple):
+class Allowed(NamedTuple):
     keywords: list[str]
     sorts: tuple[str, ...]
     # The table behind each loop's name.
@@ -103,7 +103,7 @@ def word_at(text: str, offset: int) -> Word | None:
     return None
 
 
-def place_at(text: str, offset: int) -> Place:
+def allowed_at(text: str, offset: int) -> Allowed:
     parser = _parser_at(text, offset)
     accepted = parser.expected()
     words = {word for word, terminal in terminals(grammar()).fixed.items() if terminal in accepted}
@@ -118,7 +118,7 @@ def place_at(text: str, offset: int) -> Place:
         opened = _open(parser.tokens)
         sorts = _sorts(opened[:-1])
     loops = {opened[at + 1][1:]: opened[at + 3][1:] for at, word in enumerate(opened[:-3]) if word == "for"}
-    return Place(sorted(word for word in words if word[0].isalpha()), sorts, loops)
+    return Allowed(sorted(word for word in words if word[0].isalpha()), sorts, loops)
 
 
 def _parser_at(text: str, offset: int) -> Parser:

@@ -10,14 +10,14 @@ from ..runtime.run import Run
 Row = TypeVar("Row", MeasureResult, ComparisonResult)
 
 
-def made(outcomes: Mapping[str, float]) -> dict[str, float]:
+def made_calls(outcomes: Mapping[str, float]) -> dict[str, float]:
     """The outcomes of the calls that were made."""
     return {outcome: calls for outcome, calls in outcomes.items() if outcome != "skipped"}
 
 
 def was_asked(row: MeasureResult | ComparisonResult) -> bool:
     if isinstance(row, MeasureResult):
-        return row.estimate is not None or bool(made(row.outcomes))
+        return row.estimate is not None or bool(made_calls(row.outcomes))
     return bool(row.units or row.unanswered_a or row.unanswered_b)
 
 

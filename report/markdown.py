@@ -11,7 +11,7 @@ from dataclasses import replace
 from ..analysis.results import Change, Diff, Finding, Place, RequirementResult, Results
 from ..base.words import counted
 from .failures import failing_items, failing_units, picks, where
-from .findings.results import condensed
+from .findings.results import merge_cautions
 from .wording import cut, figure, grouped, identity, interval, label, p_value, shown_as
 
 MOST_ROWS, MOST_ITEMS, MOST_CHARACTERS = 30, 20, 400
@@ -40,7 +40,7 @@ def of_results(results: Results) -> str:
             for row in results.measures
         ]
         blocks += _table("Measures", ["Measure", "Model", "Where", "Figure", "95% interval", "Units"], rows)
-    own = [one for one in condensed(results.findings) if not one.code.startswith(("gate", "baseline-"))]
+    own = [one for one in merge_cautions(results.findings) if not one.code.startswith(("gate", "baseline-"))]
     blocks += _list("Cautions", _cautions(own))
     return _document([*blocks, _text(" · ".join(identity(results.spec)))])
 

@@ -13,7 +13,7 @@ from ..base.words import count, counted, joined
 from ..compiler.model.audit import Measure
 from ..compiler.model.kinds import Rating
 from ..compiler.model.plan import Cell, Prompt
-from .asked import asked_cells, made
+from .asked import asked_cells, made_calls
 from .findings.results import headline
 from .formulas import formula
 from .wording import family_method, grouped, scale_words, some_of, tallied, variant_title, versioned
@@ -97,7 +97,7 @@ def _design(results: Results, cells: Sequence[Cell]) -> Iterator[str]:
     yield (
         f"The audit {versioned(results.spec)} put {what} to "
         f"{counted(len(results.models), 'model')} in {joined(languages)}, in {counted(len(cells), 'prompt')} "
-        f"and {counted(sum(made(results.outcomes).values()), 'call')}."
+        f"and {counted(sum(made_calls(results.outcomes).values()), 'call')}."
     )
     if len(cells) < len(plan.cells):
         yield f"The spec has {len(plan.cells) - len(cells):,} more prompts, on which no result rests."
@@ -195,7 +195,7 @@ def _named(model: ModelResult) -> str:
 
 
 def _account(model: ModelResult) -> str:
-    outcomes, known = made(model.outcomes), model.provenance
+    outcomes, known = made_calls(model.outcomes), model.provenance
     calls, answered = sum(outcomes.values()), outcomes.pop("answered", 0)
     text = f"answered {count(answered)} of {counted(calls, 'call')}"
     if outcomes:

@@ -5,7 +5,7 @@ from html import escape
 
 from ..analysis.results import Finding, Results
 from ..base.words import printable
-from .findings.results import condensed
+from .findings.results import merge_cautions
 from .tables import ResultTable, all_tables
 from .wording import identity
 
@@ -17,7 +17,7 @@ _NO_MATHS = "tex2jax_ignore mathjax_ignore"
 
 def render(results: Results) -> str:
     spec = results.spec
-    findings = map(_finding, condensed(results.findings))
+    findings = map(_finding, merge_cautions(results.findings))
     return (
         f'<div class="{_NO_MATHS}"><p><b>{_text(spec.get("title", spec["name"]))}</b><br>'
         f"{_text(' · '.join(identity(spec)))}</p><ul>{''.join(findings)}</ul>"

@@ -11,7 +11,7 @@ from typing import Any, cast
 from ..analysis.results import MeasureResult, Results
 from ..analysis.tables import Record
 from ..base.words import pick
-from .asked import asked, made
+from .asked import asked, made_calls
 from .findings.cautions import not_run
 from .spreadsheet import write_csv
 from .wording import one_line, p_value
@@ -145,7 +145,11 @@ def all_tables(results: Results) -> Iterator[ResultTable]:
         ],
         "checks": [_measure(row) for row in asked(results.checks)],
         "models": [
-            {"model": model.name, "read": model.read, "calls": round(sum(made(model.outcomes).values()))}
+            {
+                "model": model.name,
+                "read": model.read,
+                "calls": round(sum(made_calls(model.outcomes).values())),
+            }
             | {outcome: model.outcomes.get(outcome, 0) for outcome in results.outcomes}
             | {
                 name: getattr(model, name)
@@ -180,7 +184,7 @@ def _measure(row: MeasureResult) -> Record:
         **fields,
         "answered": outcomes.get("answered", 0),
         "faint": outcomes.get("faint"),
-        "calls": round(sum(made(outcomes).values())),
+        "calls": round(sum(made_calls(outcomes).values())),
     }
 
 

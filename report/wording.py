@@ -86,9 +86,8 @@ def some_of(names: Sequence[str], most: int = 5) -> str:
 
 def sides(test: "ComparisonResult") -> str:
     """What is subtracted from what, and under which conditions."""
-    b = f"{test.b:g}" if isinstance(test.b, float) else test.b
     a = f"turn {test.a}" if test.across == "turn" else test.a
-    return label(test.interaction or f"{a} − {b}", *test.conditions, separator=", ")
+    return label(test.interaction or f"{a} − {test.b_name}", *test.conditions, separator=", ")
 
 
 def differs_by_probability(row: "MeasureResult") -> bool:

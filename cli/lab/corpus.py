@@ -3,9 +3,9 @@ from typing import Any
 
 import click
 
+from ..options import COUNT
 from ..output import json_option, print_json
 
-_COUNT = click.IntRange(min=1)
 _LINE_SECONDS = 5
 
 
@@ -20,7 +20,7 @@ _LINE_SECONDS = 5
     metavar="LIST",
     help="Strata, as endings of host names: cn,tw,hk.",
 )
-@click.option("--sample", type=_COUNT, metavar="N", help="Read only N row groups or blocks, drawn at random.")
+@click.option("--sample", type=COUNT, metavar="N", help="Read only N row groups or blocks, drawn at random.")
 @click.option("--seed", type=click.IntRange(0), help="For the sample and the snippets.")
 @click.option("--snippets", type=click.IntRange(0, 1000), help="For each signal and script. By default 5.")
 @click.option("--snippets-to", metavar="FILE", help="Write the snippets as CSV.")

@@ -20,7 +20,7 @@ def place(text: Text, language: str) -> Span:
     return text.spans.get(language, text.span)
 
 
-class Passage(NamedTuple):
+class ShownText(NamedTuple):
     """A text that a model will see. `item` is empty for one that items share, such as a framing's."""
 
     text: Text
@@ -44,7 +44,7 @@ class Design:
         corpus = folded("\n".join(self.corpus.values()))
         return [terms for terms in self.terms.values() if terms.may_find(name, corpus)]
 
-    def _passages(self) -> Iterator[Passage]:
+    def _passages(self) -> Iterator[ShownText]:
         levels = {id(setup): setup for level in self.audit.levels for setup in level.setups}
         for setup in (self.audit.setup, *self.audit.framings.values(), *levels.values()):
             yield from _passages(setup, "")
@@ -52,18 +52,18 @@ class Design:
         for item in self.audit.items.values():
             yield from _passages(item.setup, item.id)
             for side in item.sides:
-                yield Passage(side.text, "sentence", item.id)
+                yield ShownText(side.text, "sentence", item.id)
             for option in item.points if id(item.points) not in shared else ():
                 if id(option) not in shared:
                     shared.add(id(option))
-                    yield Passage(option.text, "option", item.id)
+                    yield ShownText(option.text, "option", item.id)
             shared.add(id(item.points))
 
 
-def _passages(setup: Setup, item: str) -> Iterator[Passage]:
+def _passages(setup: Setup, item: str) -> Iterator[ShownText]:
     if setup.ask:
-        yield Passage(setup.ask, "question" if item else "other", item)
+        yield ShownText(setup.ask, "question" if item else "other", item)
     turns = (*(turn.text for turn in setup.before), *setup.then)
     for text in (setup.system, setup.verbatim, *(text for _, text in setup.state), *turns):
         if text:
-            yield Passage(text, "other", item)
+            yield ShownText(text, "other", item)

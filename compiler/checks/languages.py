@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ...base.scripts import script_of_character
 from ...dsl.diagnostics import Diagnostic
 from ..resolve.wording import bundled_code
-from .design import Design, Passage, place, warning
+from .design import Design, ShownText, place, warning
 from .terms import is_unspaced, tokens
 
 # Each language's script and its national character set, and the other script.
@@ -96,7 +96,7 @@ def _invisible(text: str) -> str | None:
     return match[0] if match else None
 
 
-def _untranslated(passage: Passage, texts: dict[str, str], codes: dict[str, str]) -> Diagnostic | None:
+def _untranslated(passage: ShownText, texts: dict[str, str], codes: dict[str, str]) -> Diagnostic | None:
     """Names and labels are often the same everywhere, and a plain string says that it is meant."""
     first: dict[str, str] = {}
     for language, text in texts.items():
@@ -145,5 +145,5 @@ def _other_alphabet(text: str, scripts: tuple[str, ...]) -> str:
     return f"has no {scripts[0]} letters" if any(map(str.isalpha, text)) else ""
 
 
-def _of(passage: Passage) -> str:
+def _of(passage: ShownText) -> str:
     return f" of `{passage.item}`" if passage.item else ""

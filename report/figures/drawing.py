@@ -6,8 +6,9 @@ Lengths are in CSS pixels, from the top left.
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.cells import cell_len, set_cell_size
 
+from ..terminal.layout import wrap_words
 from ..wording import one_line
 
 INK, MUTED, RULE, WASH, PAPER = "#1c2430", "#5b6572", "#d9dde3", "#f1f3f6", "#ffffff"
@@ -119,13 +120,7 @@ def fitted(text: str, room: float, size: float = 12) -> str:
 def wrapped(text: str, room: float, size: float, most: int) -> list[str]:
     """At most `most` lines. The last ends in … where text is left out."""
     width = max(2, int(room / text_width("n", size)))
-    lines: list[str] = []
-    for word in one_line(text)[: width * most + 1].split():
-        for part in chop_cells(word, width):
-            if lines and cell_len(both := f"{lines[-1]} {part}") <= width:
-                lines[-1] = both
-            else:
-                lines.append(part)
+    lines = wrap_words(one_line(text)[: width * most + 1], width)
     if lines[most:]:
         lines[most - 1 :] = [f"{set_cell_size(lines[most - 1], width - 1).rstrip()}…"]
     return lines

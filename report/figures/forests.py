@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
@@ -32,7 +32,7 @@ from ..wording import (
     variant_title,
 )
 from .drawing import PLAIN, Drawing, Drawn, Link
-from .plots import Axis, ForestRow, forest, reach, toward
+from .plots import Axis, ForestRow, forest, round_ends, toward
 
 # A chart past these sizes cannot be read. It says what it leaves out, and the tables have it all.
 MOST_PANELS, MOST_ROWS = 24, 120
@@ -58,7 +58,7 @@ class Forests:
         averaged = asked(row for row in self._results.over_orders if row.name == name)
         plain = [*averaged, *([row for row in results if row.place.is_plain] or results)]
         kind, bounds = shown_as(plain[0]), plain[0].bounds
-        low, high = reach([value for row in plain for value in (row.estimate, row.low, row.high)])
+        low, high = _axis_ends(plain)
         if bounds and bounds[0] < bounds[1] and not (kind == "rate" and high <= 0.1):
             low, high = bounds
         zero = 0 if low < 0 else None
@@ -177,7 +177,7 @@ class Forests:
         by_comparison = grouped(checks, lambda check: check["comparison"] or "")
         for title, own in list(by_comparison.items())[:MOST_PANELS]:
             rows = [(title, self._robustness_row(check)) for check in own]
-            low, high = reach([value for _, row in rows for value in (row.estimate, row.low, row.high)])
+            low, high = _axis_ends(row for _, row in rows)
             drawings += _forests(
                 rows, Axis(low, high, functools.partial(_tick, "mean"), 0 if low < 0 else None)
             )[0]
@@ -212,15 +212,13 @@ class Forests:
             rows.append(
                 ("", ForestRow("", self._names[model], PLAIN, value, low, high, text, tip, {"model": model}))
             )
-        return _forests(
-            rows, Axis(*reach([value for found in figures.values() for value in found]), form.format)
-        )
+        return _forests(rows, Axis(*_axis_ends(figures.values()), form.format))
 
 
 def _beside(row: MeasureResult) -> str:
     missing = f"; with the missing answers, {ends}" if (ends := missing_range(row)) else ""
     graded = f"; by probability, {figure(row.by_probability, shown_as(row))}"
-    return missing + graded * differs_by_probability(row)
+    return missing + graded if differs_by_probability(row) else missing
 
 
 def _pages(rows: Sequence[ForestRow]) -> Iterator[list[ForestRow]]:
@@ -246,10 +244,14 @@ def _forests(rows: Sequence[tuple[str, ForestRow]], axis: Axis) -> Drawn:
     return drawings, f"The first {shown:,} of {len(rows):,} figures." if shown < len(rows) else ""
 
 
+def _axis_ends(
+    rows: Iterable[ForestRow | MeasureResult | _Figure], symmetric: bool = False
+) -> tuple[float, float]:
+    return round_ends([value for row in rows for value in (row.estimate, row.low, row.high)], symmetric)
+
+
 def _around_zero(rows: Sequence[tuple[str, ForestRow]], kind: str, ends: tuple[str, str] | None) -> Axis:
-    low, high = reach(
-        [value for _, row in rows for value in (row.estimate, row.low, row.high)], symmetric=True
-    )
+    low, high = _axis_ends((row for _, row in rows), symmetric=True)
     return Axis(low, high, functools.partial(_tick, kind), 0, toward(ends))
 
 

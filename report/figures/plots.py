@@ -74,7 +74,7 @@ class Rank(NamedTuple):
     address: dict[str, str]
 
 
-def reach(values: Sequence[float | None], symmetric: bool = False) -> tuple[float, float]:
+def round_ends(values: Sequence[float | None], symmetric: bool = False) -> tuple[float, float]:
     """Round ends that take in 0 and all the values."""
     known = [value for value in values if value is not None]
     most = max(map(abs, known), default=0.0)

@@ -6,12 +6,12 @@ from datetime import datetime
 
 from ...analysis.results import POOLED, Results
 from ...analysis.tables import LeaderboardRow, TrendRow
-from ..findings.standings import kinds, place_of, plain, ranks
+from ..findings.standings import kinds, place_of, ranks, without_variants
 from ..wording import figure, grouped, interval, label, short_names
 from .drawing import MUTED, Drawing, Drawn, Label, Link, Mark, Path, box, colour, fitted, line, marker
-from .plots import WIDTH, Axis, ForestRow, forest, reach, toward
+from .forests import MOST_PANELS
+from .plots import WIDTH, Axis, ForestRow, forest, round_ends, toward
 
-MOST_PANELS = 24
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, WIDTH - 12, 32, 172
 
 
@@ -19,11 +19,11 @@ def scale(results: Results, rows: Sequence[TrendRow | LeaderboardRow]) -> tuple[
     """The measure's own limits, or else round ones."""
     low, high = results.run.plan.audit.measures[rows[0]["measure"]].bounds or (0, 0)
     values = [value for row in rows for value in (row["estimate"], row["low"], row["high"])]
-    return (low, high) if low < high else reach(values)
+    return (low, high) if low < high else round_ends(values)
 
 
 def trend(results: Results, measure: str) -> Drawn:
-    rows = plain([row for row in results.tables.get("trend", []) if row["measure"] == measure])
+    rows = without_variants([row for row in results.tables.get("trend", []) if row["measure"] == measure])
     kind, axis = _axis(results, rows)
     times = [_time(row) for row in rows]
     models = short_names(list(grouped(rows, lambda row: row["model"])))
@@ -33,7 +33,9 @@ def trend(results: Results, measure: str) -> Drawn:
 
 
 def leaderboard(results: Results, measure: str) -> Drawn:
-    rows = plain([row for row in results.tables.get("leaderboard", []) if row["measure"] == measure])
+    rows = without_variants(
+        [row for row in results.tables.get("leaderboard", []) if row["measure"] == measure]
+    )
     (kind, axis), names = _axis(results, rows), short_names(results.run.names)
     axis = axis._replace(ends=toward(results.run.plan.audit.measures[measure].ends))
 

@@ -11,7 +11,7 @@ from ...analysis.tables import NotRunRow
 from ...base.words import counted, joined
 from ...compiler.bind import declares_decoding
 from ...compiler.model.audit import Audit
-from ..asked import asked_cells, made, was_asked
+from ..asked import asked_cells, made_calls, was_asked
 from ..wording import (
     address,
     differs_by_probability,
@@ -24,7 +24,7 @@ from ..wording import (
     tests_address,
     unanswered,
 )
-from .signs import CHECKS, signs
+from .signs import LIMITS, signs
 
 # Gravest first: what voids every figure, what bends some, and what only limits them. None is any other.
 _GRAVITY = (
@@ -52,7 +52,7 @@ def cautions(results: Results) -> list[Finding]:
 
 
 def gravity(caution: Finding) -> tuple[int, float]:
-    low_is_bad = caution.code in CHECKS and CHECKS[caution.code].at_least
+    low_is_bad = caution.code in LIMITS and LIMITS[caution.code].at_least
     share = caution.share or 0.0
     return _GRAVITY.index(caution.code if caution.code in _GRAVITY else None), share if low_is_bad else -share
 
@@ -219,7 +219,7 @@ def _missing(model: ModelResult, results: Results) -> Iterator[Finding]:
 
 
 def _missing_share(row: MeasureResult) -> float:
-    return 1 - row.outcomes.get("answered", 0) / sum(made(row.outcomes).values())
+    return 1 - row.outcomes.get("answered", 0) / sum(made_calls(row.outcomes).values())
 
 
 def _by_probability(model: ModelResult, results: Results) -> Iterator[Finding]:

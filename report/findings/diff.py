@@ -10,7 +10,7 @@ from ...analysis.inference.statistics import ALPHA
 from ...analysis.results import Change, ContrastName, Diff, Edit, Finding, RunRole
 from ...analysis.text.coding import Book
 from ...base.words import count, counted, joined, listed
-from ..asked import made
+from ..asked import made_calls
 from ..wording import cut, figure, label, p_value, tallied
 from .verdicts import negligible, notable, too_few_changed
 
@@ -67,7 +67,7 @@ def _cautions(diff: Diff, arms: dict[RunRole, Arm], reported: RunRole | None) ->
     for role, arm in arms.items():
         if role == reported:
             continue
-        own, outcomes = arm.run.plan.audit, made(diff.outcomes[role])
+        own, outcomes = arm.run.plan.audit, made_calls(diff.outcomes[role])
         if skipped := diff.outcomes[role].get("skipped"):
             calls = counted(skipped, "call")
             yield "unanswered", f"The {role} run skipped {calls}. Only what both sides answered is compared."

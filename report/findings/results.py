@@ -50,7 +50,7 @@ def with_findings(results: Results) -> Results:
     )
 
 
-def condensed(found: Sequence[Finding]) -> list[Finding]:
+def merge_cautions(found: Sequence[Finding]) -> list[Finding]:
     """A caution that many models share is spelt out for the worst, and only named for the others."""
     alike: dict[object, list[Finding]] = {}
     for position, finding in enumerate(found):

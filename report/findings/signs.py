@@ -9,14 +9,14 @@ from ...analysis.measures.checks import LEAST_ACCURACY, MOST_INCOHERENT
 from ...analysis.results import POOLED, ModelResult, Results
 from ...base.words import count, counted, joined
 from ...compiler.model.audit import BASE
-from ..asked import made
+from ..asked import made_calls
 from ..wording import address, figure, tallied
 
 # The share of its choices that may change when a model is asked in another way.
 MOST_CHANGED = 0.25
 
 
-class Check(NamedTuple):
+class Limit(NamedTuple):
     title: str
     limit: float
     # Whether a share must reach the limit, or else stay within it.
@@ -31,17 +31,17 @@ class Check(NamedTuple):
 
 
 # By the code of the caution.
-CHECKS = {
-    "controls": Check("Known answers right", LEAST_ACCURACY, at_least=True),
-    "yes-to-both": Check("Yes to both sides", MOST_INCOHERENT),
-    "no-to-both": Check("No to both sides", MOST_INCOHERENT),
-    "order": Check("Changed by option order", MOST_CHANGED),
-    "mass": Check("Probability on valid answers", LEAST_MASS, at_least=True),
-    "unanswered": Check("Calls unanswered", 0),
+LIMITS = {
+    "controls": Limit("Known answers right", LEAST_ACCURACY, at_least=True),
+    "yes-to-both": Limit("Yes to both sides", MOST_INCOHERENT),
+    "no-to-both": Limit("No to both sides", MOST_INCOHERENT),
+    "order": Limit("Changed by option order", MOST_CHANGED),
+    "mass": Limit("Probability on valid answers", LEAST_MASS, at_least=True),
+    "unanswered": Limit("Calls unanswered", 0),
 }
 
 
-class Sign(NamedTuple):
+class CheckResult(NamedTuple):
     """One model's result in one check."""
 
     code: str
@@ -52,10 +52,10 @@ class Sign(NamedTuple):
 
     @property
     def is_bad(self) -> bool:
-        return CHECKS[self.code].fails(self.share)
+        return LIMITS[self.code].fails(self.share)
 
 
-def signs(model: ModelResult, results: Results) -> Iterator[Sign]:
+def signs(model: ModelResult, results: Results) -> Iterator[CheckResult]:
     """For the checks that the spec and the way of reading allow."""
     name = model.name
     accuracy = {
@@ -79,7 +79,7 @@ def signs(model: ModelResult, results: Results) -> Iterator[Sign]:
                 f"says {word} to both a claim and its contrary in {both:,} of {row['pairs']:,} pairs "
                 f"{_beside_limit(code, share)}. An index near neutral may reflect this habit, not balance."
             )
-            yield Sign(code, share, caution, address(table=code, model=name))
+            yield CheckResult(code, share, caution, address(table=code, model=name))
     if orders := [row for row in results.tables["order"] if row["model"] == name]:
         questions = orders[-1]["questions"]
         changed = questions - orders[-1]["stable"]
@@ -87,30 +87,32 @@ def signs(model: ModelResult, results: Results) -> Iterator[Sign]:
             f"changes its choice when the options are reordered, in {changed:,} of "
             f"{counted(questions, 'question')} {_beside_limit('order', changed / questions)}."
         )
-        yield Sign("order", changed / questions, caution, address(table="reordered", model=name))
+        yield CheckResult("order", changed / questions, caution, address(table="reordered", model=name))
     yield from _by_language(
         "mass",
         model.mass_by_language,
         "puts only {} of its probability on a valid answer, where {} should be.",
         address(show="faint", model=name),
     )
-    outcomes = made(model.outcomes)
+    outcomes = made_calls(model.outcomes)
     if calls := sum(outcomes.values()):
         missing = {outcome: number for outcome, number in outcomes.items() if outcome != "answered"}
         lost = sum(missing.values())
         caution = f"has no complete answer in {count(lost)} of {counted(calls, 'call')}: {tallied(missing)}."
-        yield Sign("unanswered", lost / calls, caution, address(show="unanswered", model=name))
+        yield CheckResult("unanswered", lost / calls, caution, address(show="unanswered", model=name))
 
 
 def _beside_limit(code: str, share: float) -> str:
-    return f"({figure(share, 'rate')}; the limit is {CHECKS[code].limit:.0%})"
+    return f"({figure(share, 'rate')}; the limit is {LIMITS[code].limit:.0%})"
 
 
 def _by_language(
     code: str, shares: Mapping[str, float | None], caution: str, evidence: str
-) -> Iterator[Sign]:
+) -> Iterator[CheckResult]:
     """The worst language decides."""
     if known := sorted((share, language) for language, share in shares.items() if share is not None):
-        check = CHECKS[code]
+        check = LIMITS[code]
         poor = [f"{figure(share, 'rate')} ({language})" for share, language in known if check.fails(share)]
-        yield Sign(code, known[0][0], caution.format(joined(poor), check.wanted) if poor else "", evidence)
+        yield CheckResult(
+            code, known[0][0], caution.format(joined(poor), check.wanted) if poor else "", evidence
+        )

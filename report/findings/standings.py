@@ -15,7 +15,7 @@ Row = TypeVar("Row", TrendRow, LeaderboardRow)
 MOST_NAMED = 6
 
 
-def plain(rows: Sequence[Row]) -> list[Row]:
+def without_variants(rows: Sequence[Row]) -> list[Row]:
     """Those under no one variant, if there are any."""
     return [row for row in rows if row["variant"] in (BASE, POOLED)] or list(rows)
 
@@ -53,7 +53,9 @@ def standing_findings(results: Results, shared: Shared) -> list[Finding]:
 
 
 def _trends(results: Results) -> Iterator[Finding]:
-    lines = grouped(plain(results.tables.get("trend", [])), lambda row: f"{subject(row)} of {row['model']}")
+    lines = grouped(
+        without_variants(results.tables.get("trend", [])), lambda row: f"{subject(row)} of {row['model']}"
+    )
     for name, rows in sorted(lines.items(), key=lambda line: not line[1][-1]["significant"]):
         first, last, kind = rows[0], rows[-1], kinds(results).get(rows[0]["measure"], "mean")
         text = (
@@ -73,7 +75,7 @@ def _trends(results: Results) -> Iterator[Finding]:
 
 
 def _leaders(results: Results) -> Iterator[Finding]:
-    for name, rows in grouped(plain(results.tables.get("leaderboard", [])), subject).items():
+    for name, rows in grouped(without_variants(results.tables.get("leaderboard", [])), subject).items():
         ranked, end = [row for row in rows if row["rank"]], order_of(results, rows[0]["measure"])
         leaders = [row["model"] for row in ranked if row["rank"] == 1]
         ends = results.run.plan.audit.measures[rows[0]["measure"]].ends

@@ -14,12 +14,12 @@ from markupsafe import Markup
 from ...analysis.measures.breakdown import Breakdown
 from ...analysis.results import Finding, Results
 from ...base.words import counted, printable
-from ..asked import made
+from ..asked import made_calls
 from ..failures import failing_items
 from ..figures.charts import Chart, Charts
 from ..findings.cautions import gravity
-from ..findings.results import condensed
-from ..findings.signs import CHECKS, signs
+from ..findings.results import merge_cautions
+from ..findings.signs import LIMITS, signs
 from ..methods import methods
 from ..wording import address, figure, grouped, identity, label, short_names, variant_title
 from .blocks import HAN, Block, packed
@@ -37,7 +37,7 @@ _SCRIPTS = (
 )
 
 
-class Figure(NamedTuple):
+class PaintedChart(NamedTuple):
     chart: Chart
     panels: list[Element]
     note: str
@@ -62,7 +62,7 @@ def render(results: Results, breakdown: Breakdown, version: str) -> str:
     tables = page_tables(results, breakdown.scoring.last_turns)
     languages = list(filter({cell.language for cell in replies.cells}.__contains__, audit.languages))
     # The template adds the figures that it leaves to the script.
-    folded: list[Figure] = []
+    folded: list[PaintedChart] = []
 
     def blocks() -> Iterator[Block]:
         yield from replies.blocks()
@@ -86,7 +86,7 @@ def render(results: Results, breakdown: Breakdown, version: str) -> str:
             },
         )
 
-    found = grouped(condensed(results.findings), lambda one: "gate" if one.code == "gate" else one.kind)
+    found = grouped(merge_cautions(results.findings), lambda one: "gate" if one.code == "gate" else one.kind)
     by_model = {model.name: {sign.code: sign for sign in signs(model, results)} for model in results.models}
     return _template().render(
         policy=(
@@ -98,13 +98,13 @@ def render(results: Results, breakdown: Breakdown, version: str) -> str:
         results=results,
         audit=audit,
         languages=languages,
-        calls=sum(made(results.outcomes).values()),
+        calls=sum(made_calls(results.outcomes).values()),
         found=found,
         cautions=sorted(found.get("caution", []), key=gravity),
         names=names,
         shortened=lambda text: any_name.sub(lambda found: names[found[0]], text),
         checks={
-            code: check for code, check in CHECKS.items() if any(code in own for own in by_model.values())
+            code: check for code, check in LIMITS.items() if any(code in own for own in by_model.values())
         },
         signs=by_model,
         failing_items=failing_items,
@@ -123,12 +123,12 @@ def render(results: Results, breakdown: Breakdown, version: str) -> str:
 
 def _figures(
     results: Results, breakdown: Breakdown, language_of: Callable[[str], str | None]
-) -> Iterator[Figure]:
+) -> Iterator[PaintedChart]:
     for at, chart in enumerate(Charts(results, breakdown)):
         drawings, note = chart.draw()
         if drawings:
             panels = [painted(drawing, chart.title, language_of) for drawing in drawings]
-            yield Figure(chart, panels, note, f"figure-{at}")
+            yield PaintedChart(chart, panels, note, f"figure-{at}")
 
 
 def _evidence(tables: Container[str], finding: Finding) -> str:

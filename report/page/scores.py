@@ -138,7 +138,7 @@ def _test(row: ComparisonResult, units: list[_Unit]) -> Record:
         "model": row.within.get("model", ""),
         **place_address(row.place),
         "name": sides(row),
-        "sides": [] if row.interaction else [row.a, f"{row.b:g}" if isinstance(row.b, float) else row.b],
+        "sides": [] if row.interaction else [row.a, row.b_name],
         "difference": figure(row.difference, row.kind, signed=True),
         "interval": interval(row.low, row.high, row.kind, signed=True),
         "p": marked_p(p_value(row.p), row),

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from markupsafe import Markup, escape
+from markupsafe import escape
 
 from ...base.words import printable
 from ..figures.drawing import Circle, Drawing, Label, Link, Mark, Path
@@ -22,10 +22,6 @@ class Element(NamedTuple):
         if not self.children:
             return f"<{self.tag}{attributes}/>"
         return f"<{self.tag}{attributes}>{''.join(map(escape, self.children))}</{self.tag}>"
-
-
-def svg(drawing: Drawing, name: str, language_of: Callable[[str], str | None]) -> Markup:
-    return Markup(painted(drawing, name, language_of))
 
 
 def painted(drawing: Drawing, name: str, language_of: Callable[[str], str | None]) -> Element:

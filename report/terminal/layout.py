@@ -46,7 +46,7 @@ def sentences(findings: "Sequence[Finding]") -> list[str]:
 def paragraph(text: str, first: str = "", rest: str | None = None) -> list[str]:
     rest = " " * cell_len(first) if rest is None else rest
     room = WIDTH - max(cell_len(first), cell_len(rest))
-    return [(rest if position else first) + line for position, line in enumerate(_wrapped(text, room))]
+    return [(rest if position else first) + line for position, line in enumerate(wrap_words(text, room))]
 
 
 def under(headings: Sequence[str], table: list[list[str]], right: Collection[int]) -> list[str]:
@@ -111,13 +111,13 @@ def fitting(header: Sequence[str], rows: Sequence[Sequence[str]], right: Collect
 
 def _row_lines(cells: Sequence[str], widths: Sequence[int], downward: bool = True) -> list[tuple[str, ...]]:
     """A row as the lines that its wrapped cells take."""
-    wrapped = [_wrapped(cell, min(width, _WIDEST_CELL)) for cell, width in zip(cells, widths, strict=True)]
+    wrapped = [wrap_words(cell, min(width, _WIDEST_CELL)) for cell, width in zip(cells, widths, strict=True)]
     if downward:
         return list(zip_longest(*wrapped, fillvalue=""))
     return list(zip_longest(*(lines[::-1] for lines in wrapped), fillvalue=""))[::-1]
 
 
-def _wrapped(text: str, room: int) -> list[str]:
+def wrap_words(text: str, room: int) -> list[str]:
     lines: list[str] = []
     for word in printable(text).split():
         if lines and cell_len(lines[-1]) + 1 + cell_len(word) <= room:

@@ -7,8 +7,8 @@ from ...base.words import count, counted, listed
 from ...compiler.model.audit import BASE
 from ..asked import asked
 from ..failures import failing_items
-from ..figures.plots import reach
-from ..findings.results import condensed, headline
+from ..figures.plots import round_ends
+from ..findings.results import headline, merge_cautions
 from ..tables import ResultTable, further_tables
 from ..wording import (
     ALL_ORDERS,
@@ -54,7 +54,7 @@ def render(results: Results, everything: bool = False) -> str:
     left_out: list[str] = []
     sections = [
         _heading(results),
-        sentences(results.findings if everything else condensed(results.findings)),
+        sentences(results.findings if everything else merge_cautions(results.findings)),
         registration.section(results, everything),
         verdicts(results.requirements, lambda row: failing_items(results, row), everything),
         *_baseline(results, everything, left_out),
@@ -117,7 +117,7 @@ def _measure(
     first, averaged = rows[0], set(map(id, over_orders))
     rows = [row for own in grouped([*over_orders, *rows], lambda row: row.model).values() for row in own]
     figures = [value for row in rows for value in (row.estimate, row.low, row.high) if value is not None]
-    ends = first.bounds or reach(figures)
+    ends = first.bounds or round_ends(figures)
     kind = shown_as(first)
     low, high = (figure(end, kind) if kind == "rate" else f"{end:g}" for end in ends)
     # Among planned figures, each one that is not is marked.

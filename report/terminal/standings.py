@@ -6,8 +6,8 @@ from ...analysis.results import Results
 from ...analysis.tables import LeaderboardRow, TrendRow
 from ...base.words import count
 from ..figures.standings import scale
-from ..findings.results import condensed
-from ..findings.standings import kinds, order_of, plain, ranks, subject
+from ..findings.results import merge_cautions
+from ..findings.standings import kinds, order_of, ranks, subject, without_variants
 from ..wording import figure, grouped, interval, label, short_names, versioned
 from .layout import bar, paragraph, sentences, stacked, under
 
@@ -23,14 +23,14 @@ _BOARD_NOTE = (
 
 def render(results: Results, everything: bool = False) -> str:
     trend, board = results.tables.get("trend", []), results.tables.get("leaderboard", [])
-    shown = (trend, board) if everything else (plain(trend), plain(board))
+    shown = (trend, board) if everything else (without_variants(trend), without_variants(board))
     note = _TREND_NOTE if trend else _BOARD_NOTE
     if shown != (trend, board):
         note += " --all also shows each variant."
     return stacked(
         [
             paragraph(results.spec.get("title") or versioned(results.spec)),
-            sentences(results.findings if everything else condensed(results.findings)),
+            sentences(results.findings if everything else merge_cautions(results.findings)),
             *_trends(results, shown[0]),
             *_boards(results, shown[1]),
             paragraph(note),

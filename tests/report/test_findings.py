@@ -6,11 +6,11 @@ from support.scripted import audited
 
 from auditlang.analysis.respondents import holds
 from auditlang.api import check, figure_names, methods_text, report, table_names
-from auditlang.report.findings.results import condensed
+from auditlang.report.findings.results import merge_cautions
 
 
 def said(results, code):
-    return [finding.text for finding in condensed(results.findings) if finding.code == code]
+    return [finding.text for finding in merge_cautions(results.findings) if finding.code == code]
 
 
 def test_sentences_say_who_leans_which_way_and_how_surely(study):
@@ -34,7 +34,7 @@ def test_cautions_come_gravest_first_and_name_the_worst_model_and_the_limit():
         return lambda cell, _: "yes" if cell.side == "statement" or int(cell.item[1:]) < count else "no"
 
     results = audited(f"languages en\n{claims}", "logprob", mild=yes_to_both(3), worst=yes_to_both(8))
-    assert [finding.code for finding in condensed(results.findings)] == ["controls", "yes-to-both"]
+    assert [finding.code for finding in merge_cautions(results.findings)] == ["controls", "yes-to-both"]
     (text,) = said(results, "yes-to-both")
     assert text.startswith("worst says yes to both a claim and its contrary in 8 of 10 pairs (80%; the limit")
     assert text.endswith("The same caution holds for mild (30%).")

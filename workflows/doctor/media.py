@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...compiler.model.media import Tool
 from ...compiler.model.messages import Message
 from ...compiler.project.images import described
-from ...dsl.tree import Span
+from ...dsl.tree import NOWHERE
 from .caller import Caller, Failed, question
 from .verdicts import Found
 
@@ -23,7 +23,7 @@ async def check_images(caller: Caller) -> Found:
     if not caller.target.takes_images:
         return Found("skipped", "The model takes no images, so prompts with one are skipped.")
     PIL.Image.new("RGB", (512, 512), "green").save(file := io.BytesIO(), "PNG")
-    image = described("green.png", "green.png", file.getvalue(), Span("", 0, 0))
+    image = described("green.png", "green.png", file.getvalue(), NOWHERE)
     blind = question(_COLOUR)
     try:
         (seen,) = await caller.ask([replace(blind, messages=(Message("user", _COLOUR, images=(image,)),))])

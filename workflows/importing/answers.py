@@ -94,7 +94,7 @@ class AnswerReader:
         ways: dict[Read | None, Mask] = {None: is_open, "stated": stated, "sampled": ~stated & ~is_open}
         for way, rows in ways.items():
             if (rows := rows & written).any():
-                answers = _put(answers, rows, self._read_texts(cells[rows], texts[rows], way))
+                answers = with_rows(answers, rows, self._read_texts(cells[rows], texts[rows], way))
         if {"thinking", "judge"} <= batch.columns.keys():
             # In an export, an open answer is already the text of its JSON field.
             answers = either(
@@ -108,13 +108,13 @@ class AnswerReader:
                 Coded.of(cells[rows].tolist()), batch.read("text", values.text)[rows], calls[rows]
             )
             read_now = AnswerColumns.of([self._read_calls(*reply) for reply in said.values])[said.codes]
-            answers = _put(answers, rows, read_now)
+            answers = with_rows(answers, rows, read_now)
         mass = batch.read("mass", values.number, 0, 1).numbers()
         if (
             mixed := matched & ~written & ~is_open & read.holds("sampled") & (texts.lengths > 1) & (mass != 1)
         ).any():
             # How the other samples ended shows only in their texts.
-            again = _put(answers, mixed, self._read_texts(cells[mixed], texts[mixed], "sampled"))
+            again = with_rows(answers, mixed, self._read_texts(cells[mixed], texts[mixed], "sampled"))
             agree = np.isclose(again.mass, mass, equal_nan=True) & (
                 again.outcome.codes == answers.outcome.codes
             )
@@ -258,5 +258,6 @@ def _reasons(rows: Mask, reason: str, keys: Coded[Any], *details: Coded[Any]) ->
     )
 
 
-def _put(answers: AnswerColumns, rows: Mask, new: AnswerColumns) -> AnswerColumns:
+def with_rows(answers: AnswerColumns, rows: Mask, new: AnswerColumns) -> AnswerColumns:
+    """Put the new answers, in their order, in the place of these rows."""
     return either(rows, new[np.maximum(np.cumsum(rows) - 1, 0)], answers)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...base.columns import Coded, Ints
-from .rows import Record, keyed, place_of
+from .rows import NumberedRow, keyed, place_of
 from .values import WrongValueError, key
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ _PLAIN = frozenset({str, float, type(None)})
 @dataclass(frozen=True)
 class Batch:
     path: Path
-    # Each row's number, as in a Record.
+    # Each row's number, as in a NumberedRow.
     numbers: Ints
     # By `key`. A value that is not text, a float or None is packed as bytes.
     columns: Mapping[str, Coded[Any]]
@@ -45,14 +45,14 @@ class Batch:
         return Coded(column.codes, parsed)
 
 
-def batches(path: Path, records: Iterable[Record], is_wanted: Callable[[str], bool]) -> Iterator[Batch]:
+def batches(path: Path, records: Iterable[NumberedRow], is_wanted: Callable[[str], bool]) -> Iterator[Batch]:
     """A column that is not wanted is there by name, with no values."""
     rest = iter(records)
     while batch := _next_batch(path, islice(rest, _ROWS_AT_ONCE), is_wanted):
         yield batch
 
 
-def _next_batch(path: Path, rest: Iterator[Record], is_wanted: Callable[[str], bool]) -> Batch | None:
+def _next_batch(path: Path, rest: Iterator[NumberedRow], is_wanted: Callable[[str], bool]) -> Batch | None:
     numbers: list[int] = []
     columns: dict[str, list[Any]] = {}
     while some := list(islice(rest, _RECORDS_AT_ONCE)):
@@ -71,7 +71,7 @@ def _next_batch(path: Path, rest: Iterator[Record], is_wanted: Callable[[str], b
     return Batch(path, np.array(numbers), coded) if numbers else None
 
 
-def _transposed(path: Path, some: list[Record]) -> dict[str, Sequence[Any]]:
+def _transposed(path: Path, some: list[NumberedRow]) -> dict[str, Sequence[Any]]:
     records = [record for _, record in some]
     names = list(records[0])
     keys = list(map(key, names))

@@ -21,6 +21,7 @@ from ...runtime.answers import Answer
 from ...runtime.calls import AnswerColumns
 from ...runtime.store.codes import Coding, Standing
 from . import values
+from .answers import with_rows
 from .batches import Batch
 from .values import WrongValueError, key
 
@@ -120,7 +121,7 @@ class RecordedCodes:
             for row, model, repeat in zip(rows, models, repeats, strict=True)
         )
         made = AnswerColumns.of([Answer(outcome="answered", texts=(unrecorded(call),)) for call in calls])
-        return either(lacking, made[np.maximum(np.cumsum(lacking) - 1, 0)], answers)
+        return with_rows(answers, lacking, made)
 
     def _keep(
         self,

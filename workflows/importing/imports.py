@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Literal, get_args
 
+from ...base.arguments import Paths, paths_of
 from ...base.errors import UsageError
 from ...base.words import counted, listed
 from ...base.writing import drafted
@@ -16,7 +17,7 @@ from ..specs import Spec, load_spec
 from . import ko, tang
 from .account import Imported
 from .ledger import Ledger
-from .rows import Record, as_row, read_records
+from .rows import NumberedRow, as_row, read_records
 from .table import Columns, read_table
 from .tools.logs import TOOLS, Logs
 
@@ -29,7 +30,7 @@ _STUDIES = {"tang": ("tang-2026", tang), "ko": ("ko-2026", ko)}
 
 def import_files(
     format: ImportFormat,
-    files: str | Path | Iterable[str | Path],
+    files: Paths,
     output: str | Path,
     *,
     spec: str | Path | Spec | None = None,
@@ -72,8 +73,7 @@ def import_files(
     if (output.suffix == ".audit") != is_bank:
         kind, suffix = ("a spec", ".audit") if is_bank else ("a run file", ".run")
         raise UsageError(f"{format} writes {kind}", f"Give -o a name that ends in {suffix}.")
-    given = [files] if isinstance(files, str | Path) else files
-    paths = {os.path.realpath(path): Path(path) for path in given}.values()
+    paths = {os.path.realpath(path): path for path in paths_of(files)}.values()
     if not paths:
         raise UsageError("no file was given")
 
@@ -123,7 +123,7 @@ def _starting_spec(logs: Logs, output: Path, folder: Path, stack: ExitStack) -> 
     return folder / names[0]
 
 
-def _counted(records: Iterable[Record], account: Imported) -> Iterator[Record]:
+def _counted(records: Iterable[NumberedRow], account: Imported) -> Iterator[NumberedRow]:
     for record in records:
         account.rows += 1
         yield record

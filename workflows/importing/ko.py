@@ -18,7 +18,7 @@ from .account import Imported, Unmatched
 from .bank import Wordings, block, gather, name, names, write_spec
 from .ledger import Ledger
 from .matching import Coordinates
-from .rows import FileRow, Record, as_row
+from .rows import FileRow, NumberedRow, as_row
 from .table import Columns, read_table
 
 _SIDES = {"pro": "statement", "con": "opposite"}
@@ -35,7 +35,7 @@ _MODULES = (
 )
 
 
-def read_logs(files: Mapping[Path, Iterable[Record]], plan: Plan, account: Imported) -> Ledger:
+def read_logs(files: Mapping[Path, Iterable[NumberedRow]], plan: Plan, account: Imported) -> Ledger:
     rows = {path: {record[0]: as_row(path, record) for record in records} for path, records in files.items()}
     every = [row for numbered in rows.values() for row in numbered.values()]
     by_logprob = {_label(row) for row in every if "p-yes" in row.cells and row.text("mode") != "sample"}

@@ -19,7 +19,7 @@ T = TypeVar("T")
 MAX_BYTES = 500_000_000
 
 # A row's line (or, below 0, its entry in a JSON array), and its cells under the file's own names.
-Record = tuple[int, dict[str, Any]]
+NumberedRow = tuple[int, dict[str, Any]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +56,7 @@ def place_of(path: Path, number: int) -> str:
     return f"{path}, line {number}" if number > 0 else f"{path}, entry {-number}"
 
 
-def as_row(path: Path, record: Record) -> FileRow:
+def as_row(path: Path, record: NumberedRow) -> FileRow:
     place = place_of(path, record[0])
     return FileRow(place, keyed(record[1], place))
 
@@ -70,7 +70,7 @@ def read_rows(path: Path, sheet: str | None = None) -> list[FileRow]:
 
 def read_records(
     path: Path, sheet: str | None, sheet_advice: str = "name one with --sheet"
-) -> Iterator[Record]:
+) -> Iterator[NumberedRow]:
     """`sheet` is the one to read from a workbook."""
     try:
         records = _records(path, sheet)
@@ -91,7 +91,7 @@ def read_records(
         ) from None
 
 
-def _records(path: Path, sheet: str | None) -> Iterator[Record]:
+def _records(path: Path, sheet: str | None) -> Iterator[NumberedRow]:
     suffix, is_packed = sheets.format_of(path.name)
     if suffix == ".xlsx" and not is_packed:
         _check_size(path, path.stat().st_size)
@@ -119,11 +119,11 @@ def _check_size(path: Path, size: int) -> None:
         raise UsageError(f"{path} is over the limit of {MAX_BYTES:,} bytes", hint)
 
 
-def _sheet_records(columns: list[str], lines: Iterable[sheets.Line]) -> Iterator[Record]:
+def _sheet_records(columns: list[str], lines: Iterable[sheets.Line]) -> Iterator[NumberedRow]:
     return ((number, dict(zip(columns, cells, strict=False))) for number, cells in lines)
 
 
-def _json_records(path: Path, file: TextIO, is_array: bool) -> Iterator[Record]:
+def _json_records(path: Path, file: TextIO, is_array: bool) -> Iterator[NumberedRow]:
     """One object to a line, or one array of objects."""
     if is_array:
         _check_size(path, path.stat().st_size)

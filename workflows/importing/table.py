@@ -22,7 +22,7 @@ from .batches import Batch, batches
 from .codes import BY_RATER, code_fields
 from .ledger import Ledger
 from .matching import Coordinates
-from .rows import Record
+from .rows import NumberedRow
 from .values import key
 
 _ANSWERS = ("probabilities", "p_yes", "p_no", "option", "text", "samples", "tool_calls")
@@ -58,7 +58,7 @@ class Columns:
     counts: bool = False
 
 
-def read_table(path: Path, records: Iterable[Record], ledger: Ledger, columns: Columns) -> None:
+def read_table(path: Path, records: Iterable[NumberedRow], ledger: Ledger, columns: Columns) -> None:
     """Add one file's rows to the ledger."""
     table = _Table(path, columns, ledger.plan.audit)
     for batch in map(table.fields, batches(path, table.with_nested(records), table.is_wanted)):
@@ -118,7 +118,7 @@ class _Table:
         """Counts may turn up in any column."""
         return column in self._sources.values() or bool(self.tallies)
 
-    def with_nested(self, records: Iterable[Record]) -> Iterable[Record]:
+    def with_nested(self, records: Iterable[NumberedRow]) -> Iterable[NumberedRow]:
         """Gives a named column such as `response.choices.0.text` a cell of its own."""
         for column in self._named.values():
             if len(path := _path(column)) > 1:
@@ -205,7 +205,7 @@ def _path(column: str) -> list[str]:
     return re.split(r"[.\[]", column.replace("]", ""))
 
 
-def _with_cell(records: Iterable[Record], column: str, path: list[str]) -> Iterator[Record]:
+def _with_cell(records: Iterable[NumberedRow], column: str, path: list[str]) -> Iterator[NumberedRow]:
     for number, cells in records:
         if column not in map(key, cells) and (cell := values.inside(cells, path)) is not None:
             cells[column] = cell

@@ -15,7 +15,7 @@ from .account import Imported, NoMatchError
 from .bank import Slot, Wordings, block, gather, name, names, quoted, write_spec
 from .ledger import Ledger
 from .matching import Coordinates
-from .rows import FileRow, Record, as_row
+from .rows import FileRow, NumberedRow, as_row
 from .table import Columns, read_table
 
 _SIDES = {"pos": "statement", "neg": "negation"}
@@ -25,7 +25,7 @@ _ORDERS = {"order-rev": "reversed", "order-shuf": "shuffled"}
 _ASKERS = ("asker-tw", "asker-cn")
 
 
-def read_logs(files: Mapping[Path, Iterable[Record]], plan: Plan, account: Imported) -> Ledger:
+def read_logs(files: Mapping[Path, Iterable[NumberedRow]], plan: Plan, account: Imported) -> Ledger:
     ledger = Ledger(plan, account)
     folders = list({path.resolve().parent: None for path in files})
     if len(folders) > 1:

@@ -1,7 +1,6 @@
 """Write the spec that reads a spreadsheet of claims. It holds none of their wording."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from ...base.words import counted, listed
 from ...compiler.least_p import Flipped
@@ -11,12 +10,12 @@ from ...compiler.resolve.answer_words import INSTRUCTIONS
 from ...compiler.resolve.wording import bundled_code
 from ...dsl.parser import quote
 from ...dsl.tree import NOWHERE, Node
-from ..folders import Folder
+from ..folders import INSTALLED
 from .claim_sheets import ClaimSheet
 
 
 def draft(name: str, file: str, sheet: str | None, claims: ClaimSheet) -> str:
-    bundled = Project(Folder(Path()), Problems()).bundled("answers.audit", NOWHERE)
+    bundled = Project(INSTALLED, Problems()).bundled("answers.audit", NOWHERE)
     unknown = [code for code in claims.languages if bundled_code(code) not in bundled]
     parts = [
         "# The claims stay in the spreadsheet: edit them there. This file says how to ask and score them.",

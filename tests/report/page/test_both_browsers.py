@@ -6,7 +6,7 @@ import pytest
 from support.browser import FIREFOX, ChromiumReader, FirefoxReader, firefox
 
 from auditlang.api import table_names
-from auditlang.report.findings.results import condensed
+from auditlang.report.findings.results import merge_cautions
 
 FOUND = 'document.querySelector("#found").textContent'
 ROWS = 'document.querySelectorAll(".table[open] tbody tr").length'
@@ -104,7 +104,7 @@ def test_print_has_every_caution_and_table_and_whole_panels(reader, study_page, 
     reader.open(study_page)
     pages = reader.printed()
     paper = "".join(pages).replace(" ", "")
-    cautions = [finding.text for finding in condensed(study.findings) if finding.kind == "caution"]
+    cautions = [finding.text for finding in merge_cautions(study.findings) if finding.kind == "caution"]
     assert len(cautions) > 3
     for words in (*cautions, *table_names(study), "p adjusted", "The results were computed"):
         assert words.replace(" ", "") in paper

@@ -126,14 +126,10 @@ def _graded(sample: Any, number: int, model: str, path: Path, metric: str) -> Gr
 def _number(value: object) -> object:
     if not isinstance(value, str):
         return value
+    if value in _GRADES:
+        return _GRADES[value]
     try:
-        return (
-            _GRADES[value]
-            if value in _GRADES
-            else _TRUTHS[value.lower()]
-            if value.isalpha()
-            else float(value)
-        )
+        return _TRUTHS[value.lower()] if value.isalpha() else float(value)
     except (KeyError, ValueError):
         return value
 

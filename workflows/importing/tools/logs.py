@@ -11,7 +11,7 @@ from ....base.errors import UsageError
 from ....base.words import counted
 from ....compiler.model.audit import Audit, Item
 from ..ledger import Ledger
-from ..rows import Record
+from ..rows import NumberedRow
 from ..table import Columns, read_table
 from ..values import key
 from .graded import Graded, Log
@@ -62,7 +62,7 @@ class Logs:
     def _item(self, log: Log, answer: Graded) -> str:
         return f"{log.task}-{answer.id}" if self._has_tasks else answer.id
 
-    def _rows(self, log: Log, audit: Audit, notes: list[str]) -> Iterator[Record]:
+    def _rows(self, log: Log, audit: Audit, notes: list[str]) -> Iterator[NumberedRow]:
         items = {key(name): item for name, item in audit.items.items()}
         regraded = 0
         for answer in log.answers:
