@@ -15,6 +15,10 @@ Ints = NDArray[Any]
 Floats = NDArray[Any]
 Mask = NDArray[Any]
 T = TypeVar("T")
+Rows = Ints | Mask | slice
+
+# Work on this many rows stays in the processor's cache, and needs no new memory from the system.
+ROWS_AT_ONCE = 30_000
 
 
 def offsets(lengths: Ints) -> Ints:
@@ -26,6 +30,25 @@ def stretches(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
     """Every position in the given stretches, and the number of the stretch that it is in."""
     owners = np.repeat(np.arange(len(lengths)), lengths)
     return np.arange(len(owners)) + (starts - offsets(lengths))[owners], owners
+
+
+def in_parts(rows: int, work: Callable[[slice], NDArray[Any]]) -> NDArray[Any]:
+    """The same as `work(slice(0, rows))`, where each row is worked out by itself."""
+    first = work(slice(0, ROWS_AT_ONCE))
+    whole = np.empty(rows, first.dtype)
+    for start in range(0, rows, ROWS_AT_ONCE):
+        part = slice(start, start + ROWS_AT_ONCE)
+        whole[part] = work(part) if start else first
+    return whole
+
+
+def distinct(codes: Ints, width: int) -> tuple[Ints, Ints]:
+    """The codes that occur, sorted, and each row's position among them. All codes are under `width`."""
+    if width > 8 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    occurs = np.zeros(width, bool)
+    occurs[codes] = True
+    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[codes]
 
 
 def narrowed(numbers: Ints) -> Ints:
@@ -72,18 +95,19 @@ class Coded(Generic[T]):
     @staticmethod
     def zipped(*columns: "Coded[Any]") -> "Coded[Any]":
         """A column of tuples."""
-        codes = np.zeros(len(columns[0].codes), int)
-        first = codes[:1]
+        codes, count = np.zeros(len(columns[0].codes), int), min(1, len(columns[0].codes))
         for column in (column for column in columns if len(column.values) > 1):
-            both = codes * len(column.values) + column.codes
-            _, first, codes = np.unique(both, return_index=True, return_inverse=True)
-        return Coded(codes, list(zip(*(column[first].tolist() for column in columns), strict=True)))
+            used, codes = distinct(codes * len(column.values) + column.codes, count * len(column.values))
+            count = len(used)
+        examples = np.empty(count, int)
+        examples[codes] = np.arange(len(codes))
+        return Coded(codes, list(zip(*(column[examples].tolist() for column in columns), strict=True)))
 
     def each(self, function: Callable[[T], Any]) -> "Coded[Any]":
         """Calls the function once for each value."""
         return Coded(self.codes, list(map(function, self.values)))
 
-    def __getitem__(self, rows: Ints | Mask) -> "Coded[T]":
+    def __getitem__(self, rows: Rows) -> "Coded[T]":
         return Coded(self.codes[rows], self.values)
 
     def tolist(self) -> list[T]:
@@ -91,7 +115,7 @@ class Coded(Generic[T]):
 
     def compact(self) -> "Coded[T]":
         """Without the values that no row has."""
-        used, codes = np.unique(self.codes, return_inverse=True)
+        used, codes = distinct(self.codes, len(self.values))
         return Coded(codes, Coded(used, self.values).tolist())
 
     def numbers(self) -> Floats:
@@ -107,9 +131,11 @@ class Coded(Generic[T]):
 
     def counts(self) -> dict[Any, int]:
         """Of each value that is not empty, in the order in which they first occur."""
-        codes = self.codes[self.map(bool, bool)]
-        used, first, counts = np.unique(codes, return_index=True, return_counts=True)
-        return {self.values[int(used[at])]: int(counts[at]) for at in np.argsort(first)}
+        # Only where the value changes can it occur for the first time.
+        changes = self.codes[np.append(True, self.codes[1:] != self.codes[:-1])[: len(self.codes)]]
+        counts = np.bincount(self.codes)
+        used = (code for code in dict.fromkeys(changes.tolist()) if self.values[code])
+        return {self.values[code]: int(counts[code]) for code in used}
 
 
 @dataclass(frozen=True)
@@ -148,18 +174,28 @@ class Lists:
 
     @cached_property
     def starts(self) -> Ints:
-        return narrowed(offsets(self.lengths))
+        ends = np.cumsum(self.lengths, dtype=np.min_scalar_type(-1 - len(self.weights)))
+        return np.subtract(ends, self.lengths, out=ends)
 
     @property
     def rows(self) -> Ints:
         """The row of each key."""
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
 
-    def __getitem__(self, rows: Ints | Mask) -> "Lists":
+    def entries(self, rows: slice) -> slice:
+        """Where the keys of some consecutive rows are."""
+        starts, lengths = self.starts[rows], self.lengths[rows]
+        return slice(int(starts[0]), int(starts[-1]) + int(lengths[-1])) if len(starts) else slice(0)
+
+    def __getitem__(self, rows: Rows) -> "Lists":
         lengths = self.lengths[rows]
         if not len(self.weights):
             return Lists(lengths, self.keys, self.weights)
-        entries = stretches(self.starts[rows], lengths)[0]
+        if isinstance(rows, slice):
+            entries = self.entries(rows)
+        else:
+            entries = np.repeat(self.starts[rows] - offsets(lengths), lengths)
+            entries += np.arange(len(entries))
         return Lists(lengths, self.keys[entries], self.weights[entries])
 
     def only(self, kept: Mask) -> "Lists":

@@ -1,7 +1,7 @@
 """Write records as CSV or as JSON lines."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal, TextIO
 
 import numpy as np
@@ -13,6 +13,8 @@ from .spreadsheet import BYTE_ORDER_MARK, csv_field, write_csv
 Format = Literal["csv", "jsonl"]
 
 _FEW = 500
+# Longer texts would each need new memory from the system.
+_LINES_AT_ONCE = 100
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -22,10 +24,12 @@ def write_records(records: Iterable[Mapping[str, Any]], file: TextIO, format: Fo
         for position, columns in enumerate(records.columns):
             if format == "csv":
                 file.write("" if position else f"{BYTE_ORDER_MARK}{','.join(map(csv_field, columns))}\r\n")
-                file.write(_lines(columns, csv_field, ["", *"," * (len(columns) - 1)], "\r\n"))
+                lines = _lines(columns, csv_field, ["", *"," * (len(columns) - 1)], "\r\n")
             else:
                 leads = [f"{', ' if at else '{'}{_encode(name)}: " for at, name in enumerate(columns)]
-                file.write(_lines(columns, _json, leads, "}\n"))
+                lines = _lines(columns, _json, leads, "}\n")
+            for some in lines:
+                file.write(some)
     elif format == "csv":
         write_csv(records, file)
     else:
@@ -33,7 +37,7 @@ def write_records(records: Iterable[Mapping[str, Any]], file: TextIO, format: Fo
             file.write(f"{_encode(record)}\n")
 
 
-def _lines(columns: Columns, encode: Callable[[Any], str], leads: list[str], ending: str) -> str:
+def _lines(columns: Columns, encode: Callable[[Any], str], leads: list[str], ending: str) -> Iterator[str]:
     rows = len(next(iter(columns.values())).codes)
     # Neighbouring columns with few values are joined once for each combination, and not for each row.
     fields: list[tuple[Ints, list[str]]] = []
@@ -47,7 +51,9 @@ def _lines(columns: Columns, encode: Callable[[Any], str], leads: list[str], end
             )
         fields.append((codes, texts))
     parts = [np.array(texts, object)[codes] for codes, texts in fields]
-    return "".join(np.column_stack([*parts, np.full(rows, ending, object)]).ravel().tolist())
+    table = np.column_stack([*parts, np.full(rows, ending, object)])
+    for start in range(0, rows, _LINES_AT_ONCE):
+        yield "".join(table[start : start + _LINES_AT_ONCE].ravel().tolist())
 
 
 def _json(value: object) -> str:

@@ -1,15 +1,28 @@
 """The one table of a run's calls, which is all that analysis sees of the replies."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from ..base.columns import Coded, Floats, Groups, Ints, Lists, Mask, offsets, or_none, ratio, stretches
+from ..base.columns import (
+    ROWS_AT_ONCE,
+    Coded,
+    Floats,
+    Groups,
+    Ints,
+    Lists,
+    Mask,
+    Rows,
+    offsets,
+    or_none,
+    ratio,
+    stretches,
+)
 from ..compiler.model.audit import OUTCOMES, READS, Outcome, Read
 from .answers import Answer
 
@@ -65,7 +78,7 @@ class AnswerColumns:
     def __len__(self) -> int:
         return len(self.mass)
 
-    def __getitem__(self, rows: Ints | Mask) -> "AnswerColumns":
+    def __getitem__(self, rows: Rows) -> "AnswerColumns":
         return AnswerColumns(**{name: getattr(self, name)[rows] for name in _FIELDS})
 
     def to_lists(self) -> dict[str, list[Any]]:
@@ -182,15 +195,27 @@ class Calls:
         return stretches(self.starts[models][..., cells].ravel(), self.repeats[models][..., cells].ravel())
 
     def select(self, models: Any = slice(None), cells: Any = slice(None)) -> "Calls":
-        rows = self.rows(models, cells)[0]
-        is_all = len(rows) == len(self.answers) and (rows[1:] > rows[:-1]).all()
-        samples = self.samples and self.samples.select(models, cells)
-        return Calls(self.repeats[models][:, cells], self.answers if is_all else self.answers[rows], samples)
+        """Consecutive rows are not copied."""
+        starts, repeats = self.starts[models][:, cells].ravel(), self.repeats[models][:, cells]
+        first = int(starts[0]) if len(starts) else 0
+        is_run = np.array_equal(starts, first + offsets(repeats.ravel()))
+        rows = slice(first, first + int(repeats.sum())) if is_run else stretches(starts, repeats.ravel())[0]
+        return Calls(repeats, self.answers[rows], self.samples and self.samples.select(models, cells))
 
     def sum(self, values: Floats | Mask) -> Floats:
         """By model and cell. NaN is left out."""
-        sums = np.bincount(self.slot, np.where(np.isnan(values), 0, values), self.repeats.size)
-        return sums.reshape(self.repeats.shape)
+        return self.sums(lambda rows: (0, np.where(np.isnan(values[rows]), 0, values[rows])), 1)[..., 0]
+
+    def sums(self, of: Callable[[slice], tuple[Ints | int, Floats | Mask | None]], width: int) -> Floats:
+        """By model, cell and code. `of` gives some rows' codes, all under `width`, and their weights."""
+        starts, repeats = self.starts.ravel(), self.repeats.ravel()
+        sums = np.zeros((len(starts), width))
+        cuts = np.searchsorted(starts, range(0, len(self.answers), ROWS_AT_ONCE)).tolist()
+        for first, end in pairwise(dict.fromkeys([*cuts, len(starts)])):
+            slots = np.repeat(np.arange(0, (end - first) * width, width), repeats[first:end])
+            codes, weights = of(slice(starts[first], starts[first] + len(slots)))
+            sums[first:end] = np.bincount(slots + codes, weights, (end - first) * width).reshape(-1, width)
+        return sums.reshape(*self.repeats.shape, width)
 
     def mean(self, values: Floats) -> Floats:
         return ratio(self.sum(values), self.sum(~np.isnan(values)))

@@ -50,16 +50,20 @@ class Arm:
     def is_copy_of(self, other: "Arm") -> bool:
         """Whether the two hold the very same replies, as a file and its copy do."""
         ours, theirs = (arm.model.provenance | {"files": None} for arm in (self, other))
-        return bool(ours == theirs and len(ours) > 1 and self._replies() == other._replies())
+        return bool(ours == theirs and len(ours) > 1 and self._has_replies_of(other))
 
     def judges(self, codebook: str) -> str:
         """The models that coded its run's answers."""
         own = (one for one in self.run.codings if (one.codebook, one.standing) == (codebook, "model"))
         return ", ".join(sorted({one.rater for one in own}))
 
-    def _replies(self) -> object:
-        answers = self.run.calls.select([self.position]).answers
-        return answers.seconds.tobytes(), answers.probabilities.weights.tobytes(), answers.texts.keys.tolist()
+    def _has_replies_of(self, other: "Arm") -> bool:
+        ours, theirs = (arm.run.calls.select([arm.position]).answers for arm in (self, other))
+        return (
+            np.array_equal(ours.seconds, theirs.seconds, equal_nan=True)
+            and np.array_equal(ours.probabilities.weights, theirs.probabilities.weights)
+            and ours.texts.keys.tolist() == theirs.texts.keys.tolist()
+        )
 
 
 def can_pair(old: Cell, new: Cell) -> bool:

@@ -75,7 +75,7 @@ def shared(arms: Mapping[str, Arm], newest: str, by_id: bool, skips_differ: bool
 
 
 def _positions(arm: Arm, skips_differ: bool) -> dict[Coordinates, int]:
-    calls = arm.run.calls
+    calls = arm.run.calls.select([arm.position])
     skipped = calls.answers.outcome.holds("skipped") & skips_differ
-    asked = (calls.sum(~skipped)[arm.position] > 0).tolist()
+    asked = (calls.sum(~skipped)[0] > 0).tolist()
     return {cell.coordinates: at for at, cell in enumerate(arm.run.plan.cells) if asked[at]}

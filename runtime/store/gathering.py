@@ -23,6 +23,7 @@ from ..reading.readers import Readers
 from ..reading.stated import PLAIN, stated_columns
 from .addresses import address_remover
 from .conversations import with_endings, with_imported_samples
+from .fetching import Replies
 from .format.imported import ANSWER_FIELDS, EXTRA_FIELDS, extras_key
 from .format.models import ModelRecord
 from .format.replies import decode_reply
@@ -36,6 +37,7 @@ _NO_EXTRAS = attrgetter(*EXTRA_FIELDS)(NOT_IMPORTED)
 _UNFIT = Answer(outcome="skipped", reason="the model cannot take this kind of prompt, or its settings")
 # Answers take ten times the memory of their columns, so only this many wait to be turned into columns.
 _MOST_WAITING = 5_000
+_CONTENT = ("status", "text", "scores")
 _NUMBERS = ("seconds", "cost", "time", *USAGE_COLUMNS)
 _NAMES = ("served_model", "fingerprint")
 
@@ -97,15 +99,11 @@ class _Requests:
         planned = (repeats <= self.repeats[cells]) & (samples <= self.samples[cells])
         return np.where(planned, self._starts[cells] + (repeats - 1) * self.samples[cells] + samples - 1, -1)
 
-    def note(self, rows: Ints, replies: np.ndarray) -> None:
+    def note(self, rows: Ints, replies: Replies) -> None:
         for name, column in self.numbers.items():
             column[rows] = replies[name]
         for name, column in self._names.items():
-            # A name seldom changes, and comparing is quicker than looking up.
-            names = replies[name]
-            starts = np.flatnonzero(np.append(True, names[1:] != names[:-1]))
-            codes = list(map(self._codes.__getitem__, names[starts]))
-            column[rows] = np.repeat(codes, np.diff(starts, append=len(names)))
+            column[rows] = replies[name].map(self._codes.__getitem__, np.int32)
 
     def names(self, name: str) -> Coded[Any]:
         return Coded(self._names[name][:-1], list(self._codes))
@@ -176,11 +174,13 @@ class Gatherer:
             public = address_remover(record)
             failures = [readings.add(_failed(reads[cell], public(message))) for cell, _, _, message in faults]
             numbers[requests.rows(*np.array([fault[:3] for fault in faults]).T)] = failures
-        for replies in (chunk for file in files for chunk in file.replies(keys)):
+        for replies in (
+            chunk for file in files for chunk in file.replies(keys, _CONTENT + _NUMBERS + _NAMES)
+        ):
             rows = requests.rows(replies["key"], replies["repeat"], replies["sample"])
-            content = (readers[replies["key"]], replies["status"], replies["text"], replies["scores"])
-            contents = zip(*(column.tolist() for column in content), strict=True)
-            numbers[rows] = np.fromiter(map(readings.__getitem__, contents), int)
+            reader = Coded(readers[replies["key"]], range(len(self._readers.made)))
+            contents = Coded.zipped(reader, *(replies[name] for name in _CONTENT))
+            numbers[rows] = contents.map(readings.__getitem__, int)
             requests.note(rows, replies)
 
         answers = readings.columns()[numbers[:-1]]

@@ -5,7 +5,7 @@ Reports follow each file's latest plan. A file may be read-only, or still being 
 
 import functools
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import compress, groupby, takewhile
@@ -18,7 +18,7 @@ from ...base.errors import UsageError
 from ...base.words import listed
 from ...compiler.identity import analysis_hash
 from ...compiler.model.plan import Plan
-from ...compiler.model.requests import Binding
+from ...compiler.model.requests import Binding, Query
 from ...compiler.rounds import rounds_taken
 from ..calls import Calls
 from ..run import Run, RunModel
@@ -101,12 +101,13 @@ def _join(files: list[Snapshot]) -> Run:
         warnings.append(f"Only {asked.sum():,} of the spec's {len(asked):,} prompts were asked (--only).")
         plan, calls = Plan(plan.audit, tuple(compress(plan.cells, asked))), calls.select(cells=asked)
     models: list[RunModel] = []
+    decode = functools.cache(decode_query)  # Most models were sent the same.
     for name, model, own, repeats in zip(names, found, totals, calls.repeats, strict=True):
         record, queries = model.record, model.files[0].queries
         provenance = record.provenance | {"files": [file.name for file in model.files]} | own
         provenance |= rounds_taken(plan.audit, record.target)
         kept = list(compress(record.bindings, asked))
-        bindings = functools.partial(_bindings, model.files[0].path, kept, repeats, queries)
+        bindings = functools.partial(_bindings, model.files[0].path, kept, repeats, queries, decode)
         paths = [file.path for file in model.files]
         usage = functools.partial(load_usage, paths, kept, repeats) if record.target else dict[str, Floats]
         models.append(RunModel(name, record.reference, record.unverified, provenance, bindings, usage))
@@ -138,13 +139,15 @@ def _gather(plan: Plan, models: list[_Model]) -> Gathered:
 
 
 def _bindings(
-    path: Path, stored: list[tuple[str, int, int]], repeats: Ints, queries: Mapping[str, str]
+    path: Path,
+    stored: list[tuple[str, int, int]],
+    repeats: Ints,
+    queries: Mapping[str, str],
+    decode: Callable[[str], Query],
 ) -> list[Binding]:
     with decoding(path):
         return [
-            Binding(
-                key=key, repeats=count, samples=samples, query=decode_query(queries[key]) if samples else None
-            )
+            Binding(key=key, repeats=count, samples=samples, query=decode(queries[key]) if samples else None)
             for (key, _, samples), count in zip(stored, repeats.tolist(), strict=True)
         ]
 

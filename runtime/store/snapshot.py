@@ -3,31 +3,24 @@
 import json
 import os
 import sqlite3
+from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from ...base.errors import UsageError
 from ...compiler.model.plan import Plan
 from .codes import read_codings
 from .database import check_whole, decoding, explained, open_database, shown_models
+from .fetching import Replies, as_columns, fetch_replies
 from .format.plans import decode_plan
 from .format.tables import REPLY_COLUMNS
 from .second_readings import SecondReading, read_second_readings
 from .spool import Spool
-
-_ROWS_AT_ONCE = 4_000
-_TEXTS = ("status", "text", "scores", "served_model", "fingerprint")
-# A reply without its raw body. A number that is NULL becomes NaN.
-_REPLY = np.dtype(
-    [(name, int) for name in REPLY_COLUMNS[:3]]
-    + [(name, object if name in _TEXTS else float) for name in REPLY_COLUMNS[3:-1]]
-)
 
 
 @contextmanager
@@ -84,32 +77,20 @@ class Snapshot:
 
     def faults(self, keys: Sequence[str]) -> list[tuple[int, int, int, str]]:
         """The position of the key, the repeat, the sample and the message."""
-        return self._matching("faults", ("repeat", "sample", "message"), keys).fetchall()
+        return self._database.execute(
+            "SELECT wanted.key, repeat, sample, message FROM json_each(?) AS wanted "
+            "CROSS JOIN faults ON faults.key = wanted.value",
+            (json.dumps(keys),),
+        ).fetchall()
 
-    def replies(self, keys: Sequence[str]) -> Iterator[np.ndarray]:
-        """A few thousand at a time. `key` is a position in `keys`. A reply may come twice."""
-        spooled: dict[str, list[list[Any]]] = {}
-        for key, *values, _ in self._spooled:
-            spooled.setdefault(key, []).append(values)
+    def replies(self, keys: Sequence[str], columns: Sequence[str]) -> Iterator[Replies]:
+        """Their key, repeat and sample, and these columns. A reply may come twice."""
+        names = ("repeat", "sample", *columns)
+        pick, spooled = itemgetter(*map(REPLY_COLUMNS.index, names)), defaultdict[str, list[Any]](list)
+        for row in self._spooled:
+            spooled[row[0]].append(pick(row))
         unsaved = ((at, *values) for at, key in enumerate(keys) for values in spooled.get(key, ()))
-        rows = chain(unsaved, self._matching("replies", REPLY_COLUMNS[1:-1], keys))
-        while len(replies := np.fromiter(islice(rows, _ROWS_AT_ONCE), _REPLY)):
-            yield replies
-
-    def numbers(self, keys: Sequence[str], columns: Sequence[str]) -> Iterator[np.ndarray]:
-        """The same as rows of floats: the key's position, the repeat, the sample and these columns."""
-        wanted = [REPLY_COLUMNS.index(name) for name in ("repeat", "sample", *columns)]
-        spooled = {row[0] for row in self._spooled}
-        unsaved = (
-            (at, *(row[column] for column in wanted))
-            for at, key in enumerate(keys)
-            if key in spooled
-            for row in self._spooled
-            if row[0] == key
-        )
-        rows = chain(unsaved, self._matching("replies", ("repeat", "sample", *columns), keys))
-        while len(some := np.fromiter(chain.from_iterable(islice(rows, _ROWS_AT_ONCE)), float)):
-            yield some.reshape(-1, 1 + len(wanted))
+        return chain(as_columns(unsaved, ("key", *names)), fetch_replies(self._database, keys, names))
 
     @property
     def state(self) -> object:
@@ -125,11 +106,3 @@ class Snapshot:
             self.time,
             [row[:3] for row in self._spooled],
         ]
-
-    def _matching(self, table: str, columns: Sequence[str], keys: Sequence[str]) -> sqlite3.Cursor:
-        # CROSS JOIN makes SQLite look each key up in the table's index.
-        return self._database.execute(
-            f"SELECT wanted.key, {', '.join(columns)} FROM json_each(?) AS wanted "
-            f"CROSS JOIN {table} ON {table}.key = wanted.value",
-            (json.dumps(keys),),
-        )

@@ -20,12 +20,12 @@ def load_usage(
     found = {name: np.full((repeats * samples).sum() + 1, np.nan) for name in (*USAGE_COLUMNS, "time")}
     for path in paths:
         with open_snapshot(path) as file:
-            for replies in file.numbers(keys, list(found)):
-                cell, repeat, sample = replies[:, :3].astype(int).T
+            for replies in file.replies(keys, list(found)):
+                cell, repeat, sample = replies["key"], replies["repeat"], replies["sample"]
                 rows = starts[cell] + (repeat - 1) * samples[cell] + sample - 1
                 rows[(repeat > repeats[cell]) | (sample > samples[cell])] = -1
-                for at, column in enumerate(found.values(), 3):
-                    column[rows] = replies[:, at]
+                for name, column in found.items():
+                    column[rows] = replies[name]
     sizes = np.repeat(samples, repeats)
 
     def by_call(name: str) -> Floats:
