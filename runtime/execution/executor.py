@@ -121,6 +121,7 @@ class _Sender:
         self._stopping = asyncio.Event()
         self._last_reply = 0.0
         self._failures_in_a_row = 0
+        self._attempts = 0
 
     @property
     def concurrency(self) -> int:
@@ -164,13 +165,15 @@ class _Sender:
         while not self.halted and (batch := await self._queue.take()):
             failures = refusals = 0
             while batch and not self.halted:
+                self._attempts = attempt = self._attempts + 1
                 beginnings = self.job.backend.cached_beginnings(batch[0])
                 async with self._warming.turn(beginnings) if beginnings else nullcontext():
                     unsent, faults = await self._send(batch)
                 again = [
                     (request, fault) for request, fault in faults if self._retries(request, fault, failures)
                 ]
-                await asyncio.sleep(0)  # A backend that never waits must not shut out Ctrl-C.
+                if attempt == self._attempts:  # A backend that never waits must not shut out Ctrl-C.
+                    await asyncio.sleep(0)
                 batch = [request for request, _ in again] + unsent
                 if again:
                     failed = any(fault.kind == "retry" for _, fault in again)
