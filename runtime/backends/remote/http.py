@@ -1,25 +1,23 @@
-"""The one module that touches the network, and the only one that holds a key.
+"""The one way to the network, and the only module that holds a key.
 
-Requests go straight to httpx's aiohttp transport. The client layer above it would double the CPU that a
-call takes, for cookies and redirects that must not be used anyway.
+Requests go straight to a transport. httpx's client layer above it would double the CPU that a call takes, for
+cookies and redirects that must not be used anyway.
 """
 
-import asyncio
 import re
 import urllib.request
 from collections.abc import Iterable
 from itertools import filterfalse
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import aiohttp
 import httpx
-from httpx_aiohttp import AiohttpTransport
 
 from ....base.errors import UsageError
+from .transport import TooLong, Transport, body_of
 from .wire import SHORTEST_SECRET, Failure
 
 MAX_RESPONSE_BYTES = 8_000_000
-CONNECT_SECONDS = 20
 # A key such as `anything`, `not-needed` or `12345678`.
 _PLACEHOLDER = re.compile(r"(?=.{,19}$)([A-Z]?[a-z]+([-_][a-z]+)*|[A-Z]+([-_][A-Z]+)*|\d{8,10})")
 _LONG_TOKEN = re.compile(r"(?=.*\d)[\w.-]{20,}")
@@ -72,12 +70,7 @@ class Http:
         self._placeholder = _pattern(*filter(_PLACEHOLDER.fullmatch, secrets))
         self._unguessable = _pattern(*filterfalse(_PLACEHOLDER.fullmatch, secrets))
         try:
-            self._transport = AiohttpTransport(
-                # Loading certificates is slow, and plain HTTP has no use for them.
-                verify=url.scheme == "https" or proxy is not None,
-                proxy=proxy,
-                limits=httpx.Limits(max_connections=None, keepalive_expiry=4),
-            )
+            self._transport = Transport(url.scheme == "https", proxy)
         except OSError as error:
             hint = "Check SSL_CERT_FILE and SSL_CERT_DIR."
             raise UsageError(f"cannot load the trusted certificates: {error}", hint) from None
@@ -88,7 +81,6 @@ class Http:
             self._urls[url] = httpx.URL(url)
         request = httpx.Request("POST", self._urls[url], stream=stream)
         request.headers = self._json_headers  # Shared, since a copy works out its encoding all over again.
-        request.read()
         return await self._send(request, seconds or self._seconds, MAX_RESPONSE_BYTES)
 
     async def get(
@@ -105,46 +97,29 @@ class Http:
         self, url: str, fields: dict[str, str], file: tuple[str, bytes], seconds: float
     ) -> Response:
         request = httpx.Request("POST", url, headers=self._headers, data=fields, files={"file": file})
-        request.read()
         return await self._send(request, seconds, MAX_RESPONSE_BYTES)
 
     async def close(self) -> None:
         await self._transport.aclose()
 
     async def _send(self, request: httpx.Request, seconds: float, max_bytes: int) -> Response:
-        request.extensions["timeout"] = {"connect": CONNECT_SECONDS}
-        content = bytearray()
+        request.extensions = {"seconds": seconds, "max_bytes": max_bytes}
         try:
-            # One deadline for the whole exchange: a trickle of bytes never trips a timeout on reads.
-            async with asyncio.timeout(seconds):
-                response = await self._transport.handle_async_request(request)
-                stream: Any = response.stream
-                try:
-                    async for chunk in stream:
-                        content += chunk
-                        if len(content) > max_bytes:
-                            raise Failure(
-                                "rejected", f"{self._host} sent more than {max_bytes:,} bytes", billable=True
-                            )
-                finally:
-                    await stream.aclose()
-        except TimeoutError:
-            hint = "If the model needs longer, raise `timeout` in its profile."
-            raise Failure(
-                "retry", f"{self._host} gave no whole reply in {seconds:g} s", hint, billable=True
-            ) from None
-        except (httpx.HTTPError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
-            raise self._failure(error) from None
+            response = await self._transport.handle_async_request(request)
+        except TooLong:
+            message = f"{self._host} sent more than {max_bytes:,} bytes"
+            raise Failure("rejected", message, billable=True) from None
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+            raise self._failure(error, seconds) from None
         headers = {
             name.decode("latin-1").lower(): value.decode("latin-1") for name, value in response.headers.raw
         }
         # Some web frameworks answer every POST with 201.
         status = 200 if response.status_code == 201 else response.status_code
-        text = content.decode("utf-8-sig", errors="replace")
+        text = body_of(response).decode(errors="replace").removeprefix("\ufeff")
         return Response(status, headers, _hidden(self._unguessable if status == 200 else self._secret, text))
 
-    def _failure(self, error: Exception) -> Failure:
-        cause = error.__cause__ or error
+    def _failure(self, cause: Exception, seconds: float) -> Failure:
         where = self._host + self._route
         if isinstance(cause, aiohttp.ClientSSLError):
             hint = "If your network has its own certificate authority, name its file in SSL_CERT_FILE."
@@ -156,6 +131,9 @@ class Http:
         if isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
             hint = "Check the address, and that the server is running."
             return Failure("unreachable", self._hide(f"cannot reach {where}: {cause}"), hint)
+        if isinstance(cause, TimeoutError):
+            hint = "If the model needs longer, raise `timeout` in its profile."
+            return Failure("retry", f"{self._host} gave no whole reply in {seconds:g} s", hint, billable=True)
         # A parser's message quotes what it was sent, perhaps with only part of the key.
         return Failure("retry", f"the connection to {where} broke ({type(cause).__name__})", billable=True)
 
