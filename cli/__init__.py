@@ -8,6 +8,7 @@ import sys
 import click
 
 from ..base.errors import AuditError, UsageError
+from ..base.exiting import run_and_exit
 from .output import say
 
 # As a shell reports a command that SIGINT or SIGPIPE has ended.
@@ -105,4 +106,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    audit(prog_name="audit")
+    # httpx would import its own command line, with pygments and most of rich. It does without if it cannot.
+    sys.modules["httpx._main"] = None  # pyright: ignore[reportArgumentType]
+    run_and_exit(lambda: audit(prog_name="audit"))

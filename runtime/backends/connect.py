@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ...base.digests import digest
 from ...base.errors import AuditError, UsageError
+from ...base.exiting import keep_destructors
 from .backend import Backend
 from .functions import FunctionBackend, FunctionModel
 from .plugins import package_of, plugins
@@ -24,6 +25,8 @@ def connect(profile: Profile) -> Backend:
 
 
 def _backend(profile: Profile) -> Backend:
+    if profile.provider not in BUILT_IN or profile.provider in (*LOCAL_PROVIDERS, "python"):
+        keep_destructors()
     if profile.provider not in BUILT_IN:
         return _plugged_in(profile)
     if profile.provider in LOCAL_PROVIDERS:

@@ -116,3 +116,10 @@ def test_a_file_that_changes_the_working_folder_moves_none_of_our_files():
     assert subprocess.run(words, capture_output=True).returncode == 0
     assert [call["text"] for call in calls("s.run")] == ["Hot.", "Hot."]
     assert Path("s.md").exists() and not list(Path("bot").rglob("s.*"))
+
+
+def test_a_file_that_the_function_leaves_open_is_written_out():
+    Path("bot.py").write_text('LOG = open("log", "w")\ndef answer(messages): return str(LOG.write("x"))')
+    subprocess.run([AUDIT, "exec", "s.audit", "-m", "python:bot.py:answer"], check=True, capture_output=True)
+
+    assert Path("log").read_text() == "xx"
