@@ -1,7 +1,6 @@
 """Turn a Prompt into chat messages, and say which spellings of an answer those messages invite."""
 
 import functools
-import json
 import re
 from dataclasses import replace
 from itertools import product
@@ -173,8 +172,11 @@ def _object(fields: dict[str, Any]) -> dict[str, Any]:
 
 @functools.cache
 def _template(layout: str) -> "Template":
-    from jinja2 import Environment, PackageLoader  # Checking a spec needs no layout.
+    # Checking a spec needs no layout.
+    from jinja2 import Environment, PackageLoader
+    from pydantic_core import to_json
 
     environment = Environment(loader=PackageLoader("auditlang.stdlib", "layouts"), trim_blocks=True)
-    environment.filters["json"] = functools.partial(json.dumps, ensure_ascii=False, indent=2)
+    # `json.dumps` gives the same text, but it indents in Python and leaves cycles for the garbage collector.
+    environment.filters["json"] = lambda value: to_json(value, indent=2).decode()
     return environment.get_template(f"{layout}.jinja")
