@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar, cast
 
 from ...compiler.model.plan import Plan
-from ...compiler.model.requests import Binding, Query
+from ...compiler.model.requests import Binding
 from ...compiler.rounds import STEPS, most_rounded, why_all
 from ..backends.backend import Backend
 from ..backends.remote.base import RemoteBackend
@@ -26,32 +26,53 @@ class Estimate(NamedTuple):
     saving: float = 0.0
 
 
-def estimate(backend: Backend, bindings: Iterable[Binding]) -> Estimate:
-    """Identical prompts share their requests."""
-    queries: dict[str, Query] = {}
-    counts: dict[str, int] = {}
-    savings: dict[str, float] = {}
+class Cost(NamedTuple):
+    """Of one request, in US dollars. `least` has been lowered by `saving`."""
+
+    least: float
+    most: float
+    saving: float = 0.0
+
+
+def cost_of_each(backend: Backend, binding: Binding) -> Cost | None:
+    """A query's requests share its saving equally. None where the price is unknown."""
+    assert binding.query is not None
+    if (cost := backend.cost_range(binding.query)) is None:
+        return None
+    saving = backend.prompt_saving(binding.query, binding.repeats, binding.samples)
+    saving /= binding.repeats * binding.samples
+    return Cost(cost[0] - saving, cost[1], saving)
+
+
+def distinct(bindings: Iterable[Binding]) -> list[Binding]:
+    """Identical prompts share their requests, so each query is asked as often as any of them needs."""
+    found: dict[str, Binding] = {}
     for binding in bindings:
-        if binding.query is not None:
-            queries[binding.key] = binding.query
-            counts[binding.key] = max(binding.repeats * binding.samples, counts.get(binding.key, 0))
-            saving = backend.prompt_saving(binding.query, binding.repeats, binding.samples)
-            savings[binding.key] = max(saving, savings.get(binding.key, 0.0))
+        if binding.query is not None and (known := found.setdefault(binding.key, binding)) is not binding:
+            repeats, samples = max(known.repeats, binding.repeats), max(known.samples, binding.samples)
+            found[binding.key] = replace(known, repeats=repeats, samples=samples)
+    return list(found.values())
 
-    def total(ranges: Sequence[tuple[Amount, Amount]]) -> tuple[Amount, Amount]:
-        pairs = list(zip(counts.values(), ranges, strict=True))
-        least, most = (sum(count * bounds[end] for count, bounds in pairs) for end in (0, 1))
-        return cast("tuple[Amount, Amount]", (least, most))
 
-    requests = sum(counts.values())
-    costs = [cost for query in queries.values() if (cost := backend.cost_range(query)) is not None]
-    cost = total(costs) if len(costs) == len(queries) else None
+def estimate(backend: Backend, bindings: Iterable[Binding]) -> Estimate:
+    asked = distinct(bindings)
+    counts = [binding.repeats * binding.samples for binding in asked]
+
+    def total(amounts: Iterable[Amount]) -> Amount:
+        return cast(Amount, sum(count * amount for count, amount in zip(counts, amounts, strict=True)))
+
+    cost, saving = None, 0.0
+    costs = [each for binding in asked if (each := cost_of_each(backend, binding))]
+    if len(costs) == len(asked):
+        cost = total(each.least for each in costs), total(each.most for each in costs)
+        saving = total(each.saving for each in costs)
     if not isinstance(backend, RemoteBackend):
-        return Estimate(requests, None, None, cost)
-    tokens = [backend.token_range(query) for query in queries.values()]
-    inputs, outputs = (total([pair[side] for pair in tokens]) for side in (0, 1))
-    saving = sum(savings.values())
-    return Estimate(requests, inputs, outputs, cost and (cost[0] - saving, cost[1]), saving)
+        return Estimate(sum(counts), None, None, cost, saving)
+    tokens = [backend.token_range(binding.query) for binding in asked if binding.query]
+    inputs, outputs = (
+        (total(pair[side][0] for pair in tokens), total(pair[side][1] for pair in tokens)) for side in (0, 1)
+    )
+    return Estimate(sum(counts), inputs, outputs, cost, saving)
 
 
 def after_next_round(backend: Backend, plan: Plan, bindings: Sequence[Binding], taken: int = 0) -> int:

@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from ..replies import Reply
 from ..store.database import decoding
 from ..store.lifecycle import Items
 from ..store.writer import RunWriter
+from .estimate import cost_of_each, distinct
 from .follow_ups import FollowUps
 
 
@@ -95,16 +96,8 @@ def _order(binding: Binding) -> tuple[Any, ...]:
 def arrange(plan: Plan, bindings: list[Binding], only: Items, shard: Shard) -> list[Binding]:
     """This shard's queries for these items, each once, with those that begin alike side by side."""
     items = plan.audit.items if only is None else set(only)
-    distinct: dict[str, Binding] = {}
-    for cell, binding in zip(plan.cells, bindings, strict=True):
-        if binding.query is not None and cell.item in items:
-            known = distinct.get(binding.key, binding)
-            distinct[binding.key] = replace(
-                known,
-                repeats=max(known.repeats, binding.repeats),
-                samples=max(known.samples, binding.samples),
-            )
-    ordered = sorted(distinct.values(), key=_order)
+    selected = (binding for cell, binding in zip(plan.cells, bindings, strict=True) if cell.item in items)
+    ordered = sorted(distinct(selected), key=_order)
     starts = list(accumulate((binding.repeats * binding.samples for binding in ordered), initial=0))
     own: dict[str, Binding] = {}
     for binding, start in zip(ordered, starts, strict=False):
@@ -125,7 +118,6 @@ def survey(job: Job, writer: RunWriter) -> None:
     with decoding(writer.path):
         awaited = job.backend.awaited()
     for binding in job.bindings:
-        assert binding.query is not None
         stored = writer.stored(binding.key)
         costs = [
             cost
@@ -135,8 +127,8 @@ def survey(job: Job, writer: RunWriter) -> None:
         pending = binding.repeats * binding.samples - len(costs)
         if pending and binding.follows and job.follow_ups:
             pending -= len(job.follow_ups.ended(binding, writer) - stored.keys())
-        price = job.backend.cost_range(binding.query) if pending or None in costs else (0.0, 0.0)
-        least, most = price or (0.0, 0.0)
+        price = cost_of_each(job.backend, binding) if pending or None in costs else None
+        least, most = (price.least, price.most) if price else (0.0, 0.0)
         job.spent_before += sum(most if cost is None else cost for cost in costs)
         job.spent_before += writer.unaccounted(binding.key)
         if pending and (dearest := max(filter(None, costs), default=0.0)) > most:
@@ -147,9 +139,6 @@ def survey(job: Job, writer: RunWriter) -> None:
             job.most_cost[binding.key] = most
             progress.pending += pending
             so_far = progress.estimate
-            least -= job.backend.prompt_saving(binding.query, binding.repeats, binding.samples) / (
-                binding.repeats * binding.samples
-            )
             progress.estimate = price and so_far and (so_far[0] + pending * least, so_far[1] + pending * most)
     if left and isinstance(job.backend, RemoteBackend):
         dearest = max(left, key=lambda binding: job.most_cost[binding.key]).query
@@ -180,7 +169,7 @@ def missing(
 ) -> Iterator[Request]:
     """Those that can be made from the replies up to the row `newest`. A later reply brings its own."""
     for binding in bindings:
-        stored = writer.stored(binding.key)
+        stored = writer.stored(binding.key) if newest else {}
         if binding.follows and follow_ups:
             requests = follow_ups.possible(binding, writer, newest)
         else:

@@ -22,7 +22,7 @@ from .plan_writer import PlanWriter
 from .second_readings import SecondReading, read_second_readings, write_second_readings
 from .spool import Spool
 
-_MOST_UNCOMMITTED = 500
+_MOST_UNCOMMITTED = 2_000
 _INSERT_REPLY = f"INSERT OR IGNORE INTO replies VALUES ({', '.join('?' * len(REPLY_COLUMNS))})"
 # Money is added up in whole parts of a dollar, so that taking back a reservation leaves exactly nothing.
 _PARTS = 1e9
