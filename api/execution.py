@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 from ..base.errors import AuditError, UsageError
 from ..compiler.model.audit import Audit
 from ..runtime.execution import session
-from ..runtime.execution.second_reader import JudgedSession
 from ..runtime.execution.session import Observer
 from ..runtime.execution.settings import Model, Options, Settings
 from ..workflows.specs import Spec, load_spec
@@ -68,4 +67,6 @@ def _kind_of_session(audit: Audit, settings: Settings) -> type[session.Session]:
     if not audit.judges_unparsed:
         hint = "Add `judge unparsed` or a codebook, so that all who run it get their figures in the same way."
         raise UsageError("this spec does not ask for a judge", hint)
+    from ..runtime.execution.second_reader import JudgedSession
+
     return JudgedSession

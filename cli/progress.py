@@ -31,7 +31,7 @@ class Narrator(Observer):
         self._ask = ask and sys.stdin.isatty() and sys.stderr.isatty()
         self._display = Display(bars=sys.stderr.isatty())
         # The report's libraries load while calls are out. On the main thread, an import can swallow Ctrl-C.
-        self._loading = threading.Thread(target=importlib.import_module, args=("..api.reports", __package__))
+        self._loading = threading.Thread(target=_prepare_report)
 
     def planned(self, execution: Execution) -> None:
         # A judge's calls are known only once the others have been made.
@@ -109,6 +109,14 @@ def narrating(
             narrator.summarise()
             leave()
     narrator.summarise()
+
+
+def _prepare_report() -> None:
+    for module in ("..api.reports", "..api.publishing", "..report.terminal.results"):
+        importlib.import_module(module, __package__)
+    from ..analysis.results import Results
+
+    Results.model_rebuild()
 
 
 def _confirmed() -> bool:

@@ -110,3 +110,10 @@ def test_reading_a_spec_imports_nothing_heavy(words, tmp_path):
     imported = {line.rpartition("|")[2].strip().split(".")[0] for line in result.stderr.splitlines()}
     assert "click" in imported
     assert imported.isdisjoint({"torch", "transformers", "scipy", "numpy", "matplotlib", "httpx"})
+
+
+def test_the_first_call_waits_for_none_of_the_reports_libraries():
+    script = "import sys, auditlang.api.execution, auditlang.cli.progress; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "auditlang.runtime.execution.session" in imported
+    assert {"numpy", "scipy", "auditlang.runtime.reading.reader"}.isdisjoint(imported)

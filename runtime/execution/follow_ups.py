@@ -17,7 +17,6 @@ from ...compiler.model.messages import with_replies
 from ...compiler.model.plan import Plan
 from ...compiler.model.requests import Binding, Request
 from ..reading.history import spoken
-from ..reading.readers import Readers
 from ..reading.thinking import split_thinking
 from ..replies import Reply
 from ..store.format.tables import storable
@@ -35,6 +34,10 @@ class FollowUps:
         for binding in asked:
             if binding.follows:
                 self._after[binding.follows].append(binding)
+        if self._after:
+            from ..reading.readers import Readers  # Other specs send their first call without it.
+
+            self._readers = Readers(plan)
 
     def __bool__(self) -> bool:
         return bool(self._after)
@@ -96,10 +99,6 @@ class FollowUps:
     @functools.cached_property
     def _cells(self) -> dict[str, int]:
         return {binding.key: cell for cell, binding in enumerate(self._bindings)}
-
-    @functools.cached_property
-    def _readers(self) -> Readers:
-        return Readers(self._plan)
 
 
 def _request(binding: Binding, repeat: int, sample: int, history: tuple[str, ...]) -> Request:

@@ -59,7 +59,7 @@ class Rounds:
     def _begin(self, taken: int) -> Progress:
         """Calls that failed in an earlier round are tried again."""
         model, job = self._model, self._model.job
-        model.target = replace(model.target, taken=min(taken, self._most))
+        model.taken = min(taken, self._most)
         model.ask(within_round(model.plan, self._all, model.target))
         survey(surveyed := replace(job, progress=Progress("")), self._writer)
         job.bindings, progress, found = surveyed.bindings, job.progress, surveyed.progress
@@ -69,7 +69,7 @@ class Rounds:
 
     def _next(self) -> int | None:
         """How many to have after another round, if one is needed."""
-        model, taken = self._model, self._model.target.taken or 0
+        model, taken = self._model, self._model.taken or 0
         if taken >= self._most or self._is_held:
             return None
         record = model.record(self._writer)
@@ -81,10 +81,3 @@ class Rounds:
 
     def _after(self, taken: int) -> int:
         return after_next_round(self._model.job.backend, self._model.plan, self._all_asked, taken)
-
-
-def has_rounds(model: BoundModel) -> bool:
-    """A shard sees too little to judge by, and asks all."""
-    most, name = most_rounded(model.plan.audit, model.target), model.plan.audit.rounds
-    grows = most and name and any(getattr(one, name) == most > 1 for one in model.job.bindings)
-    return bool(grows) and model.shard.total == 1

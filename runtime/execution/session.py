@@ -3,11 +3,11 @@
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...base.errors import UsageError
 from ...compiler.model.plan import Plan
@@ -18,9 +18,11 @@ from ..store.writer import RunWriter, write_run
 from .bound_model import LOCAL_LANE, BoundModel
 from .executor import run_jobs
 from .follow_ups import FollowUps
-from .rounds import Rounds, Settled, has_rounds
 from .schedule import Progress, Shard, arrange, missing, survey
 from .settings import Model, Settings, resolve_models
+
+if TYPE_CHECKING:
+    from .rounds import Settled
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Session:
     """Some models, bound to a plan. `selected` is the part of the plan to ask now."""
 
     # When to stop a spec's rounds. Without it, all that they allow is asked.
-    is_settled: Settled | None = None
+    is_settled: "Settled | None" = None
 
     def __init__(
         self,
@@ -136,7 +138,9 @@ class Session:
         for model, job in zip(self.models, jobs, strict=True):
             if (source := self._settings.reuse) and (age := self._settings.max_age) is not None:
                 job.progress.reused = reuse_replies(writer, Path(source), job.bindings, age_in_seconds(age))
-            if self.is_settled and has_rounds(model):
+            if self.is_settled and model.has_rounds():
+                from .rounds import Rounds  # It reads replies, and so loads numpy.
+
                 Rounds(model, writer, self.is_settled).survey()
             else:
                 survey(job, writer)
@@ -147,24 +151,31 @@ class Session:
                 )
         execution = Execution(writer.path, [job.progress for job in jobs], writer.earlier)
         self._observer.planned(execution)
-        began = False
+        began: Future[None] = Future()
 
         def ready() -> None:
-            nonlocal began
-            on_ready(not began)
-            began = True
+            on_ready(first := not began.done())
+            if first:
+                began.set_result(None)
+
+        def tick() -> None:
+            if began.done():
+                self._observer.progressed(execution)
 
         # Local models get ready last: a missing key should not wait for a download.
         jobs.sort(key=lambda job: job.lane == LOCAL_LANE)
-        run_interruptibly(
-            run_jobs(jobs, writer, budget, ready), lambda: began and self._observer.progressed(execution)
-        )
+        run_interruptibly(run_jobs(jobs, writer, budget, ready), tick, began)
         writer.commit()
         return execution
 
 
-def run_interruptibly(work: Coroutine[Any, Any, None], tick: Callable[[], object]) -> None:
-    """On a thread and loop of its own. Ctrl-C lets it store what it has, and is then raised."""
+def run_interruptibly(
+    work: Coroutine[Any, Any, None], tick: Callable[[], object], *news: Future[None]
+) -> None:
+    """On a thread and loop of its own. Ctrl-C lets it store what it has, and is then raised.
+
+    `tick` is called ten times a second, and at once when any of `news` comes.
+    """
     loop = asyncio.new_event_loop()
     task = loop.create_task(work)
     ended: Future[None] = Future()
@@ -178,7 +189,8 @@ def run_interruptibly(work: Coroutine[Any, Any, None], tick: Callable[[], object
 
     threading.Thread(target=drive, name="executor", daemon=True).start()
     try:
-        while not wait([ended], 0.1).done:
+        awaited = {ended, *news}
+        while ended in (awaited := wait(awaited, 0.1, FIRST_COMPLETED).not_done):
             tick()
     except BaseException:
         if not ended.done():
