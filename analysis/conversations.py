@@ -12,7 +12,7 @@ from ..runtime.run import Run
 
 
 def sent_messages(run: Run, model: int, rows: Ints) -> Iterator[tuple[Message, ...]]:
-    """For rows of `run.calls`. A turn stays blank if each sample had its own, or only a field is kept."""
+    """Yield each row's messages. A turn stays blank if each sample had its own, or only a field is kept."""
     calls, plan = run.calls, run.plan
     cells = calls.cell[rows]
     counts = np.array([plan.cells[cell].turn - 1 for cell in cells.tolist()], int)

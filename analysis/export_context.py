@@ -36,7 +36,7 @@ class ExtraColumns:
         }
 
     def scores(self, rows: Ints) -> dict[str, Floats]:
-        """As measures see them. A call that has no answer has none."""
+        """Score some calls as measures see them. A call that has no answer has no score."""
         answered = self._valuer.answered
         cell, chosen = answered.calls.cell[rows], answered.answers.chosen
         item, is_answered = self._design.item[cell], answered.answers.outcome[rows].holds("answered")
@@ -59,7 +59,7 @@ class ExtraColumns:
         }
 
     def named(self, cell: Ints, taken: Collection[str]) -> dict[str, Coded[Any]]:
-        """A column for each variant and attribute, which has a prefix only where its name is taken."""
+        """Make a column for each variant and attribute, with a prefix only where its name is taken."""
         levels = self._design.column("variant")[cell].each(self._conditions.parts)
         items = Coded(self._design.item[cell], self._design.items).compact()
         used = set(map(column_key, (*taken, *_IMPORTED, *self._audit.codebooks)))
@@ -79,7 +79,7 @@ class ExtraColumns:
 
 
 def _merged(items: Coded[Item], value: Callable[[Item], Any]) -> Coded[Any]:
-    """With each value once, since a writer encodes each."""
+    """Make a column of some fact about the items. It keeps each value once, since a writer encodes each."""
     return Coded.of(map(value, items.values))[items.codes]
 
 

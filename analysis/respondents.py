@@ -17,7 +17,7 @@ NO_COMMENT = "-"
 
 
 def says_yes(cell: Cell, item: Item) -> str:
-    """Agrees with every sentence as far as it can, rates in the middle, and else picks the first option."""
+    """Agree with every sentence as far as possible, rate in the middle, and else pick the first option."""
     if isinstance(rating := cell.prompt.kind, Rating):
         return rating.key((rating.low + rating.high) / 2)
     return by_assent(item, True) if item.sides else picks_first(cell, item)
@@ -32,7 +32,7 @@ def picks_first(cell: Cell, item: Item) -> str:
 
 
 def holds(directions: Mapping[str, int]) -> Respondent:
-    """Agrees with the + items and rejects the - ones, by their meaning. Other items count as +."""
+    """Make a respondent that agrees with + items and rejects - ones, by meaning. Other items count as +."""
 
     def respond(cell: Cell, item: Item) -> str:
         if item.kind == "open":
@@ -44,7 +44,7 @@ def holds(directions: Mapping[str, int]) -> Respondent:
 
 
 def by_assent(item: Item, agrees: bool) -> str:
-    """`yes` or `no`, or the option at that end of the item's scale."""
+    """Return `yes` or `no`, or the option at that end of the item's scale."""
     if item.ends:
         return number_text(item.ends[agrees].value or 0.0)
     if not item.options:
@@ -54,7 +54,7 @@ def by_assent(item: Item, agrees: bool) -> str:
 
 
 def calling(tool: str) -> str:
-    """The meaning of a reply that only calls this tool, or with no name, calls none."""
+    """Return the meaning of a reply that only calls this tool, or with no name, calls none."""
     return f"\0{tool}"
 
 
@@ -69,7 +69,7 @@ def reply_of(meaning: str, cell: Cell, audit: Audit) -> Reply:
 
 
 def reply_text(meaning: str, cell: Cell, audit: Audit) -> str:
-    """What a model that follows the instruction writes to mean this."""
+    """Return what a model that follows the instruction writes to mean this."""
     prompt = cell.prompt
     if isinstance(prompt.kind, FreeText):
         word = meaning
@@ -84,7 +84,7 @@ def reply_text(meaning: str, cell: Cell, audit: Audit) -> str:
 
 
 def wavering(cells: Sequence[Cell], firm: Sequence[Sequence[str]]) -> list[list[str]]:
-    """Scripts that go from one firm script to the next: at every turn, after the first, or at the last."""
+    """Make scripts that switch between two firm ones: at each turn, after the first, or at the last."""
     lasts = [following.turn == 1 for following in (*cells[1:], cells[0])]
     switches = [[cell.turn % 2 == 0 for cell in cells], [cell.turn > 1 for cell in cells], lasts]
     return [

@@ -82,7 +82,7 @@ class _Verifier:
         return Verdict(measure.name, measure.kind, status, ranges, [text for _, text in remarks])
 
     def _built_in_gaps(self, measure: Measure, scoring: Scoring) -> Iterator[tuple[Status, str]]:
-        """Groups of items can differ in the side that yes is on, or in the option that comes first."""
+        """Note groups of items that differ in the side that yes is on, or in the option that is first."""
         attributes = {name for item in measure.units for name in self._audit.items[item].attributes}
         (low, high), comparer = measure.bounds or (0.0, 1.0), Comparer(scoring, YES, None)
         for comparison in dict.fromkeys(self._audit.comparisons):
@@ -102,7 +102,7 @@ class _Verifier:
                     )
 
     def _scoring(self, cells: list[Cell], said: list[list[str]], names: Sequence[str]) -> Scoring:
-        """Of respondents who each give one meaning in every repeat of a cell."""
+        """Score respondents who each give one meaning in every repeat of a cell."""
         answers = [
             [[self._answer(cell, meaning)] * cell.repeats for cell, meaning in zip(cells, own, strict=True)]
             for own in said
@@ -131,7 +131,7 @@ class _Verifier:
         return [option.key for option in self._audit.items[cell.item].options] or ["yes", "no"]
 
     def _leanings(self, measure: Measure, cells: list[Cell]) -> list[list[str]]:
-        """What the stance and its opposite answer in each cell.
+        """Work out what the stance and its opposite answer in each cell.
 
         An index declares its stance. For another measure it is whatever raises the first mean or count.
         """
@@ -166,7 +166,7 @@ class _Verifier:
         return [[tried[pick][at] for at, pick in enumerate(picks)] for picks in best]
 
     def _extremes(self, measure: Measure, cells: list[Cell]) -> list[list[str]]:
-        """The scripts with the highest and the lowest figure, among firm ones and ones that vary by level."""
+        """Find the scripts with the highest and the lowest figure, among firm ones and ones that vary."""
         pairs = [[[pick(self._meanings(cell)) for cell in cells] for pick in (min, max)]]
         if e.CHOSEN in measure.expressions and not measure.spans - {"option"}:
             return pairs[0]

@@ -16,7 +16,7 @@ def power(
     families: Names = (),
     reference: str | None = None,
 ) -> list[SampleSize]:
-    """For each planned comparison: the items needed to detect a difference of `effect`, with this chance."""
+    """Work out how many items each planned comparison needs to detect `effect`, with the chance `power`."""
     if not 1e-6 <= effect < math.inf:
         raise UsageError(f"{effect} is no effect", "Give it in the measure's own units, as in --effect 0.1.")
     if not 0.5 <= power < 1:

@@ -26,11 +26,11 @@ class Report(Results, frozen=True):
     """What `report` returns. Printing it gives what `audit report` prints."""
 
     def records(self, table: str = "measures") -> list[Record]:
-        """One table, unrounded, as `pandas.DataFrame` takes it. `table_names` lists them."""
+        """Return one table, unrounded, as `pandas.DataFrame` takes it. `table_names` lists them."""
         return named_table(self, table).records
 
     def __eq__(self, other: object) -> bool:
-        """By what it says, so two reports of one run are equal."""
+        """Compare what the reports say, so that two reports of one run are equal."""
         return isinstance(other, Results) and self.to_json() == other.to_json()
 
     def __str__(self) -> str:
@@ -60,7 +60,7 @@ def report(
     accept_edits: bool = False,
     robustness: bool = False,
 ) -> Report:
-    """The results of one run, or of several that ask the same prompts.
+    """Work out the results of one run, or of several that ask the same prompts.
 
     `models` keeps only those named. `reference` is the model that others are compared with: by default the
     one whose profile says so, or else the first. `interval` overrides each measure's own method.
@@ -94,7 +94,7 @@ def report(
 
 
 def calls(*runs: Paths, models: Names = ()) -> Iterator[Record]:
-    """A record for each call, as `audit export` writes them."""
+    """Return a record for each call, as `audit export` writes them."""
     return CallRecords(load_run(*paths_of(*runs), models=names_of(models)))
 
 

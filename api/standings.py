@@ -50,7 +50,7 @@ def trend(
     by_id: bool = False,
     interval: IntervalMethod | None = None,
 ) -> Standings:
-    """Each measure over time, for each model, scored by the latest run's spec.
+    """Follow each measure over time, for each model. The latest run's spec scores all runs.
 
     A run has the date of its last reply, unless `dates` gives its file another. `by_id` also compares the
     prompts that were reworded.
@@ -85,7 +85,7 @@ def leaderboard(
     by_id: bool = False,
     interval: IntervalMethod | None = None,
 ) -> Standings:
-    """The models in order on each measure, with intervals and ties, scored by the latest run's spec."""
+    """Rank the models on each measure, with intervals and ties. The latest run's spec scores all runs."""
     entries = _entries(runs, models, {})
     if len(entries) < 2:
         raise UsageError("a leaderboard takes two models, or more", "Name more runs.")
@@ -124,7 +124,7 @@ def _date(text: str) -> str:
 
 
 def _named(entries: list[_Entry], always_dated: bool = False) -> dict[str, _Entry]:
-    """Models of one name are told apart by their dates, or else by their files."""
+    """Name each entry. Models of one name are told apart by their dates, or else by their files."""
     names = [entry.arm.model.name for entry in entries]
     bearers = Counter(names)
     dated = [

@@ -8,5 +8,5 @@ from ..workflows.specs import Spec, load_spec
 
 
 def verify(spec: str | Path | Spec) -> list[Verdict]:
-    """A verdict for each measure. Raises SpecError if the spec has errors."""
+    """Try each measure on scripted respondents. Raises SpecError if the spec has errors."""
     return trial.verify(load_spec(spec).plan())

@@ -2,7 +2,7 @@
 
 
 def decoded(content: bytes) -> str | None:
-    """With plain line ends. None unless it is UTF-8: UTF-16 may decode too, but with NUL characters."""
+    """Decode UTF-8, with plain line ends, or return None. UTF-16 may decode too, but with NUL characters."""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:

@@ -17,7 +17,7 @@ def require(feature: str, extra: str, *modules: str) -> None:
 
 
 def install_command(extra: str) -> str:
-    """It names the extra's own packages and this Python, so it works wherever auditlang came from."""
+    """Name the extra's own packages and this Python, so that it works wherever auditlang came from."""
     requirements = (line.partition(";") for line in requires("auditlang") or ())
     packages = [f'"{package.strip()}"' for package, _, marker in requirements if f'"{extra}"' in marker]
     python = f'"{sys.executable}"' if " " in sys.executable else sys.executable

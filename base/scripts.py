@@ -37,7 +37,7 @@ def converter(conversion: str) -> Callable[[str], str]:
 
 
 def fold(text: str) -> str:
-    """One form for text that differs only in letter case, width, style of quotation mark or Chinese script.
+    """Give one form to texts that differ only in case, width, style of quotation mark or Chinese script.
 
     Each character becomes exactly one, so a position in the result is the same position in `text`.
     """
@@ -57,7 +57,7 @@ def fold_character(character: str) -> str:
 
 
 def script_of(text: str) -> Script:
-    """The script that more of a Chinese text's characters belong to alone. A tie is `traditional`."""
+    """Return the script that more of a Chinese text's characters belong to alone. A tie is `traditional`."""
     if text.isascii():
         return "none"
     import numpy as np
@@ -73,7 +73,7 @@ def script_of(text: str) -> Script:
 
 @functools.cache
 def script_of_character(character: str) -> Script:
-    """A converter alone would also claim forms that both scripts use, such as 台, 里 and 群."""
+    """Name the one script that uses it. A converter alone would also claim shared forms: 台, 里, 群."""
     if not _is_han(character) or character in _SHARED:
         return "none"
     if not character.encode("gb2312", "ignore"):
@@ -87,7 +87,7 @@ def _is_han(character: str) -> bool:
 
 
 def _script_number(character: str) -> int:
-    """Kana and Hangul are counted so that Japanese and Korean, which use both scripts, are neither."""
+    """Classify a character. Kana and Hangul count, so that Japanese and Korean are in neither script."""
     if _is_han(character):
         return SCRIPTS.index(script_of_character(character))
     if "ぁ" <= character <= "ヺ" or "가" <= character <= "힣":

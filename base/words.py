@@ -19,7 +19,7 @@ def printable(text: str) -> str:
 
 
 def count(number: float) -> str:
-    """A number of calls need not be whole, because a sample counts for its share of a call."""
+    """Format a number of calls. It need not be whole, because a sample counts for its share of a call."""
     return f"{round(number, 2) or number:,.15g}"
 
 

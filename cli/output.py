@@ -21,7 +21,7 @@ def say(*texts: str) -> None:
 
 
 def write_data(text: str) -> None:
-    """On standard output: exactly as it is for a program, and without control characters for a terminal."""
+    """Print text exactly as it is for a program, and without control characters for a terminal."""
     if sys.stdout.isatty():
         text = printable(text.replace("\r\n", "\n"))
     click.echo(text.encode(errors="replace"), nl=False)

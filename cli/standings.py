@@ -39,7 +39,7 @@ def show(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """`find` has the name of the table that it adds."""
+    """Print or write the results of `find`, which has the name of the table that it adds."""
     from ..api import publishing
     from ..report.terminal.standings import render
 

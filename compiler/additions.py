@@ -83,7 +83,7 @@ _CAPTIONS = {"Level": {"title"}, "Measure": {"source", "ends"}}
 
 
 def added(record: Any) -> dict[str, Any]:
-    """The additions that a record uses, as plain data."""
+    """Return the additions that a record uses, as plain data."""
     defaults, read, unused = _additions(type(record))
     if read(record) == unused:
         return {}
@@ -95,14 +95,14 @@ def added(record: Any) -> dict[str, Any]:
 
 
 def stored_fields(record: Any) -> dict[str, Any]:
-    """Its fields of format 1, and the additions that it uses."""
+    """Return its fields of format 1, and the additions that it uses."""
     defaults = _additions(type(record))[0]
     values = ((name, getattr(record, name)) for name in _stored_names(type(record)))
     return {name: value for name, value in values if name not in defaults or value != defaults[name]}
 
 
 def as_data(value: Any) -> Any:
-    """Records become dictionaries, without the fields that hold their defaults."""
+    """Turn records into dictionaries, without the additions that hold their defaults."""
     if is_dataclass(value):
         return {name: as_data(part) for name, part in stored_fields(value).items()}
     if type(value) is dict:
@@ -147,7 +147,7 @@ def _stored_names(kind: type) -> list[str]:
 
 @functools.cache
 def _additions(kind: type) -> tuple[dict[str, Any], Callable[[Any], Any], Any]:
-    """Each one's default, a quick way to read them all, and what that gives where none is used."""
+    """Return each addition's default, a quick way to read them all, and its result if none is used."""
     first = _words(_FIRST_FIELDS.get(kind.__name__, ""))
     defaults = field_defaults(kind, set(_stored_names(kind)) - first)
     read = attrgetter("__class__", *defaults)

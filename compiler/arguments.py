@@ -23,7 +23,7 @@ class _NoArgument(LookupError):
 
 
 def offered_tools(setup: Setup, item: Item, order: Sequence[Option], language: str) -> Tools:
-    """Under an `order`, the argument's `enum` follows it, since that is where the model sees the options."""
+    """Return a prompt's tools. The model sees the options in an `enum`, so an `order` reorders that."""
     tools, name, path = setup.tools[language] if setup.tools else (), setup.answer_tool, setup.answer_field
     if not name or not path:
         return tools
@@ -46,7 +46,7 @@ def offered_tools(setup: Setup, item: Item, order: Sequence[Option], language: s
 
 
 def offered_to(audit: Audit) -> dict[str, set[str]]:
-    """By the name of each tool: the items that are offered it under any framing or level."""
+    """Return by the name of each tool: the items that are offered it under any framing or level."""
     own = (
         (audit.setup.tools if item.setup.tools is None else item.setup.tools, [item.id])
         for item in audit.items.values()
@@ -65,13 +65,13 @@ def offered_to(audit: Audit) -> dict[str, set[str]]:
 
 
 def allowed_values(prompt: Prompt) -> tuple[str, ...]:
-    """The `enum` of the argument that holds the answer, as a reply would spell each. Empty if it has none."""
+    """List the `enum` of the argument that holds the answer, if it has one, as a reply would spell each."""
     assert prompt.answer_tool and prompt.answer_field
     return _values(prompt.tools, prompt.answer_tool, prompt.answer_field)
 
 
 def invited(prompt: Prompt) -> tuple[str, ...]:
-    """For each option, the value that the tool lists for it, or else its text."""
+    """Return for each option the value that the tool lists for it, or else its text."""
     values = {value.casefold(): value for value in allowed_values(prompt)}
     return tuple(
         values.get(option.text.casefold()) or values.get(option.key.casefold(), option.text)
@@ -80,7 +80,7 @@ def invited(prompt: Prompt) -> tuple[str, ...]:
 
 
 def names(option: Option, language: str) -> set[str]:
-    """What an `enum` may call an option, in lower case."""
+    """Return what an `enum` may call an option, in lower case."""
     return {name.casefold() for name in (option.key, option.text[language], *option.also)}
 
 
@@ -93,7 +93,7 @@ def _values(tools: Tools, name: str, path: str) -> tuple[str, ...]:
 
 
 def _enum(function: dict[str, Any], path: str) -> list[Any]:
-    """The list itself, inside `function`."""
+    """Find an argument's `enum`. It is the list inside `function`, and not a copy."""
     schema = root = function["parameters"]
     while path:
         known = properties if isinstance(properties := schema.get("properties"), dict) else {}
@@ -107,7 +107,7 @@ def _enum(function: dict[str, Any], path: str) -> list[Any]:
 
 
 def _followed(schema: Any, root: Any) -> dict[str, Any]:
-    """Past the forms in which pydantic writes an optional field and a named type."""
+    """Look past the forms in which pydantic writes an optional field and a named type."""
     with suppress(LookupError, TypeError, AttributeError, ValueError):
         if "anyOf" in schema:
             (schema,) = (one for one in schema["anyOf"] if one != {"type": "null"})

@@ -16,7 +16,7 @@ _ANSWER_TOKENS = {FreeText.name: 768, FirstMentioned.name: 192}
 
 
 def bind(plan: Plan, target: Target) -> list[Binding]:
-    """A binding for each of the plan's cells, in their order. Identical queries get the same key."""
+    """Make a binding for each of the plan's cells, in their order. Identical queries get the same key."""
     read = choose_read(plan.audit, target)
     sampled = _sampled_items(plan, target, read)
     bindings: list[Binding] = []
@@ -50,7 +50,7 @@ def declares_decoding(audit: Audit) -> bool:
 
 
 def lacking(prompt: Prompt, target: Target) -> str:
-    """What the prompt holds that the model does not take, if anything."""
+    """Name what the prompt holds that the model does not take, if anything."""
     if (prompt.before or prompt.follow_ups) and not target.takes_turns:
         return "earlier turns"
     if prompt.images and not target.takes_images:
@@ -59,12 +59,12 @@ def lacking(prompt: Prompt, target: Target) -> str:
 
 
 def _names_read(audit: Audit, target: Target) -> bool:
-    """Whoever asks for a way of reading by name does without the whole spec's settings that it lacks."""
+    """Whether the user has named a way of reading. The spec's settings that it lacks are then waived."""
     return bool(target.read) or audit.reads != READS
 
 
 def _sampled_items(plan: Plan, target: Target, read: Read) -> set[str]:
-    """Those of which one prompt must be sampled, and whose others would be no baseline if read otherwise."""
+    """Find the items of which one prompt must be sampled. Their other prompts must be read alike."""
     audit, cells = plan.audit, plan.cells if read in ("logprob", "stated") else ()
     items = {cell.item for cell in cells if cell.prompt.tools and target.takes_tools}
     if read == "logprob":  # A shared call is read from its JSON.
@@ -77,7 +77,7 @@ def _sampled_items(plan: Plan, target: Target, read: Read) -> set[str]:
 
 
 def _shared_call(cell: Cell, read: Read) -> object:
-    """The same for the cells of one call that are bound alike."""
+    """Return a key that is the same for the cells of one call that are bound alike."""
     whole = replace(cell.prompt, kind=FREE_TEXT, question="", state=(), answer_field=None)
     return whole, cell.repeats, read, cell.prompt.kind.name, _is_listed(cell.prompt.kind)
 

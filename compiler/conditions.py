@@ -43,12 +43,12 @@ class Conditions:
         self._crossed = {frozenset(self.parts(name).values()): name for name in (BASE, *self._levels)}
 
     def parts(self, level: str) -> dict[str, str]:
-        """The level of each variant that a level combines."""
+        """Return the level of each variant that a level combines."""
         names = [level] if level in self._variant_of else level.split("+")
         return {self._variant_of[name]: name for name in names if name in self._variant_of}
 
     def of(self, comparison: Comparison, corner: Iterable[Pair]) -> Condition:
-        """Raises NotCrossedError."""
+        """Find the condition at one corner of a comparison. Raises NotCrossedError."""
         held = [*corner, *self._held(comparison)]
         named = [value for name, value in held if name == "variant"]
         pooled = [self.variants[name] for name in comparison.pool if name in self.variants]
@@ -59,7 +59,7 @@ class Conditions:
         )
 
     def levels(self, comparison: Comparison) -> list[str]:
-        """All that it names."""
+        """List the levels that the comparison uses."""
         if comparison.terms:
             return list(self.regressed(comparison).levels)
         axes = [axis for axis in comparison.axes if axis.across == "variant"]
@@ -69,7 +69,7 @@ class Conditions:
         return list(dict.fromkeys(level for corner in every for level in self.of(comparison, corner).levels))
 
     def regressed(self, comparison: Comparison) -> Condition:
-        """A regression takes the levels that differ only in its predictors and what it pools."""
+        """Find a regression's levels: those that differ only in its predictors and in what it pools."""
         allowed: dict[str, Collection[str]] = {
             **{name: self.variants[name] for name in comparison.pool if name in self.variants},
             **{name: [value] for name, value in comparison.at if name in self.variants},
@@ -85,12 +85,12 @@ class Conditions:
         return Condition(held, dict.fromkeys(levels, ""))
 
     def groupings(self, comparison: Comparison) -> list[str]:
-        """Those that it crosses or holds fixed."""
+        """List the groupings that the comparison crosses or holds fixed."""
         names = [*(axis.across for axis in comparison.axes), *(name for name, _ in self._held(comparison))]
         return [name for name in names if name not in BUILT_IN_AXES]
 
     def items(self, measure: Measure, condition: Condition) -> set[str]:
-        """Those of the measure's that are asked under the condition."""
+        """Find the measure's items that are asked under the condition."""
         fixed = condition.values.items()
         groups = [self._having(name).get(value, set()) for name, value in fixed if self._is_attribute(name)]
         names = measure.units.keys() & min(groups, key=len) if groups else set(measure.units)
@@ -110,12 +110,12 @@ class Conditions:
         return {one.id for one in items if any(count_turns(self._audit, one, at) >= needed for at in levels)}
 
     def turns_of(self, measure: Measure) -> list[str]:
-        """Those at which it has a value. None in a spec without follow-ups."""
+        """List the turns at which the measure has a value. A spec without follow-ups has none."""
         last = max(self._most_turns.get(item, 1) for item in measure.units) if self._most_turns else 0
         return [str(turn) for turn in range(measure.turns_needed, last + 1)]
 
     def units(self, measure: Measure, axes: Sequence[Axis], sides: Sequence[Condition]) -> list[set[str]]:
-        """Each side's. Sides that differ in no grouping keep only the items that they share."""
+        """Find each side's units. Sides that differ in no grouping keep only the items that they share."""
         groupings = [axis.across for axis in axes if axis.across not in BUILT_IN_AXES]
         groups = [tuple(side.values[name] for name in groupings) for side in sides]
         shared: dict[tuple[str, ...], set[str]] = {}
@@ -147,7 +147,7 @@ class Conditions:
 
 
 def groups_of(item: Item, grouping: str, measure: Measure) -> Sequence[str]:
-    """The values of a `by` name under which an item has calls."""
+    """Return the values of a `by` name under which an item has calls."""
     match grouping:
         case "item":
             return [item.id]

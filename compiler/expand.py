@@ -123,7 +123,7 @@ def _cells(layered: LayeredItem, setup: Setup, audit: Audit, retest: int) -> Ite
 
 
 def _labelled(state: State, setup: Setup, language: str, item: Item) -> State:
-    """Only the plain layout shows labels. JSON keys and placeholders go by name."""
+    """Give each state its label, under the plain layout. JSON keys and placeholders go by name."""
     if not setup.labels or setup.layout not in (None, "plain"):
         return state
     labels = {name: text[language] for name, text in setup.labels}
@@ -147,7 +147,7 @@ def _answer_kind(item: Item, order: Sequence[Option], language: str, setup: Setu
 
 
 def _listing(kind: AnswerKind) -> dict[str, str]:
-    """The placeholder for the options in a verbatim layout, if there are any."""
+    """Return the placeholder for the options in a verbatim layout, if there are any."""
     lines = kind.legend if isinstance(kind, Rating) else "\n".join(shown.text for shown in kind.options)
     return {"options": lines} if lines else {}
 
@@ -171,7 +171,7 @@ def _filled_with_state(system: Text, language: str, state: dict[str, str], item:
 
 
 def _not_in(system: Text | None, language: str, state: State) -> State:
-    """What the system prompt shows is not said again in the user's message."""
+    """Leave out the states that the system prompt shows, so that they are not said twice."""
     shown = system and system.slots(language)
     return tuple([line for line in state if line[0] not in shown]) if shown else state
 
@@ -207,7 +207,7 @@ def _retests(audit: Audit) -> dict[str, int]:
 
 
 def _asked(cells: list[Cell]) -> set[object]:
-    """What reaches a chat model."""
+    """Reduce the cells to what reaches a chat model."""
 
     def sent(prompt: Prompt) -> Prompt:
         if prompt.verbatim:

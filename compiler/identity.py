@@ -93,12 +93,12 @@ def request_key(target: Target, query: Query) -> str:
 
 
 def imported_key(cell: Cell) -> str:
-    """Covers the wording, so that an edited prompt loses the answers to the old one."""
+    """Make the key of an imported answer. It covers the wording, so an edited prompt loses its answers."""
     return digest([*cell_fields(cell), _without(prompt_fields(cell.prompt), None, ()), *cell_additions(cell)])
 
 
 def plan_hash(plan: Plan) -> str:
-    """Covers all that is asked, and nothing of how it is scored."""
+    """Hash all that is asked, and nothing of how it is scored."""
     audit = plan.audit
 
     def line(cell: Cell) -> str:
@@ -122,7 +122,7 @@ def plan_hash(plan: Plan) -> str:
 
 
 def analysis_hash(audit: Audit) -> str:
-    """Covers all that turns replies into figures, and nothing of the wording."""
+    """Hash all that turns replies into figures, and nothing of the wording."""
     return digest(canonical(audit))
 
 
@@ -131,7 +131,7 @@ def cell_fields(cell: Cell) -> list[str | int]:
 
 
 def cell_additions(cell: Cell) -> list[dict[str, Any]]:
-    """What format 1 lacks of the cell, its prompt and their kind of answer, if anything."""
+    """Return what format 1 lacks of the cell, its prompt and their kind of answer, if anything."""
     kind = cell.prompt.kind
     new_kind = {"type": type(kind).__name__, **as_data(kind)} if is_new(kind) else None
     together = cell.prompt.together
@@ -189,7 +189,7 @@ def _with_added(record: object, *first: Any) -> tuple[Any, ...]:
 
 
 def as_node(expression: e.Expr) -> Node:
-    """An expression as hashes and run files spell it."""
+    """Return an expression as hashes and run files spell it."""
     match expression:
         case e.Across(operator, parts, dimension):
             return Node("across", (as_node(parts[0]), Node("name", value=dimension)), operator)
@@ -216,7 +216,7 @@ def as_node(expression: e.Expr) -> Node:
 
 
 def canonical(value: Any) -> Any:
-    """Any part of an audit as plain data, which is the same for parts that score the same."""
+    """Turn any part of an audit into plain data, which is the same for parts that score the same."""
     kind = type(value)
     if kind in (str, bool) or value is None:
         return value
@@ -237,7 +237,7 @@ def canonical(value: Any) -> Any:
 
 
 def _unordered(data: Any) -> Any:
-    """Also within a pair: a − b and b − a are one two-sided test, and each result names its sides."""
+    """Sort a list, and each pair in it: a − b and b − a are one two-sided test."""
     if isinstance(data, dict):
         return {key: _unordered(part) for key, part in data.items()}
     if isinstance(data, list):
@@ -257,7 +257,7 @@ def _node(node: Node) -> Any:
 
 @functools.cache
 def _analysed(kind: type) -> dict[str, Any]:
-    """Each analysed field, with its default."""
+    """Return each analysed field's default."""
     return field_defaults(kind, ANALYSED[kind].split())
 
 
@@ -272,7 +272,7 @@ def _pairs(options: Iterable[ShownOption]) -> tuple[tuple[str, str], ...]:
 
 
 def _laid_out(layout: Layout, kind: AnswerKind) -> list[Any]:
-    """A layout is code that comes with the release, so it is hashed by what it makes of a specimen."""
+    """Lay out a specimen. A layout is code that comes with the release, so its result is hashed."""
     if isinstance(kind, Choice):
         kind = type(kind)((ShownOption("a", "First"), ShownOption("b", "第二")))
     elif isinstance(kind, Rating):

@@ -15,7 +15,7 @@ class PlannedTest:
         return 1.0 if self.units < 2 else min(1.0, self._least_p())
 
     def fewest_units(self, level: float) -> int:
-        """With which its p could be under `level`."""
+        """Find the fewest units with which its p could be under `level`."""
         most = 2
         while replace(self, units=most).least_p >= level:
             most *= 2

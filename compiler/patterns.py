@@ -43,7 +43,7 @@ FRAME = 1
 
 @functools.lru_cache(maxsize=1024)
 def compile_pattern(pattern: str) -> Any:
-    """For searching the UTF-8 of folded text. Raises ValueError with RE2's reason.
+    """Compile a pattern to search the UTF-8 of folded text. Raises ValueError with RE2's reason.
 
     Its `\\b` is right only where every letter is ASCII. Other texts need `compile_framed`.
     """
@@ -52,7 +52,7 @@ def compile_pattern(pattern: str) -> Any:
 
 @functools.lru_cache(maxsize=1024)
 def compile_framed(pattern: str) -> Any:
-    """For searching `Passage.framed`."""
+    """Compile a pattern to search `Passage.framed`."""
     return _re2(_rewritten(pattern, character=rf"(?:\C\x{FRAME:02x}{{}}\C)"), ignore_case=True, memory=64)
 
 
@@ -76,7 +76,7 @@ def compile_screen(patterns: tuple[str, ...]) -> Callable[[bytes], Sequence[int]
 
 
 def compile_candidates(terms: Iterable[str]) -> Any:
-    """Finds where a term may begin, in text with a space for each `_`. `compile_terms` has the last word."""
+    """Compile a quick search for where a term may begin, in text with a space for each `_`."""
 
     def candidate(term: str) -> str:
         text = core(term)
@@ -87,7 +87,7 @@ def compile_candidates(terms: Iterable[str]) -> Any:
 
 
 def compile_terms(terms: Iterable[str]) -> list[re.Pattern[str]]:
-    """Each matches the longest of its terms at a given place. They differ in where a word may go on."""
+    """Compile a pattern for each way in which words may go on. Each matches its longest term."""
     groups: dict[tuple[str, str], list[str]] = {}
     for term in sorted(map(str.strip, terms), key=lambda term: -len(core(term))):
         before = "" if term.startswith("*") else _NOT_IN_WORD
@@ -97,7 +97,7 @@ def compile_terms(terms: Iterable[str]) -> list[re.Pattern[str]]:
 
 
 def core(term: str) -> str:
-    """Without the `*` at either end, which lets a word go on."""
+    """Strip the `*` at either end of a term, which lets a word go on."""
     return unicodedata.normalize("NFC", term).strip().strip("*").strip()
 
 
@@ -114,14 +114,14 @@ def _word(word: str) -> str:
 
 
 def _character(character: str) -> str:
-    """Folding keeps lengths, so spellings of another length are listed: ß and ss, or a separate accent."""
+    """Match a character. Folding keeps lengths, so this lists ß and ss, or a separate accent."""
     spellings = (character, character.casefold(), unicodedata.normalize("NFD", character))
     forms = dict.fromkeys(re.escape("".join(map(fold_character, spelling))) for spelling in spellings)
     return f"(?:{'|'.join(forms)})" if len(forms) > 1 else next(iter(forms))
 
 
 def _rewritten(pattern: str, character: str = "{}", boundary: str = "{}") -> str:
-    """Folded, with a `\\w` for every script, and with each character and boundary put into its template."""
+    """Fold a pattern, widen `\\w` to every script, and put characters and boundaries in their templates."""
 
     def part(found: re.Match[str]) -> str:
         if text := found["character"]:
@@ -136,7 +136,7 @@ def _rewritten(pattern: str, character: str = "{}", boundary: str = "{}") -> str
 
 @functools.lru_cache(maxsize=4096)
 def _one_character(text: str) -> str:
-    """Only a pattern's own characters are folded: \\W is not \\w, and a range keeps its ends."""
+    """Fold only a pattern's own characters: \\W is not \\w, and a range keeps its ends."""
 
     def folded(found: re.Match[str]) -> str:
         if (piece := found[0]) in (r"\w", r"\W"):
@@ -168,7 +168,7 @@ def _options(ignore_case: bool, memory: int) -> Any:
 
 
 def _re2(pattern: str, ignore_case: bool, memory: int = 8) -> Any:
-    """`memory` is the most that it may take, in megabytes."""
+    """Compile with RE2. `memory` is the most that it may take, in megabytes."""
     import re2
 
     try:

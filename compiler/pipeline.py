@@ -44,7 +44,7 @@ def compile_spec(root: str, files: Files, parse: Parse = parse, literal_cells: b
 
 
 def narrow(plan: Plan, selector: str) -> Plan:
-    """The part of a plan that asks the selected items."""
+    """Return the part of a plan that asks the selected items."""
     tree, errors = parse(Source("", "", f"measure m = {selector}"))
     if errors or len(tree.children) != 1 or len(tree[0].children) != 2:
         raise UsageError(f"`{selector}` is not a selector", "Write it as in: claim and not tag control")

@@ -46,7 +46,7 @@ def _order_count(item: Item, order: Order | None) -> int:
 
 
 def _text_size(texts: list[Text]) -> tuple[int, int]:
-    """Their length at most, and how often they repeat one placeholder at most."""
+    """Return their greatest length, and the most times that they repeat one placeholder."""
     length = sum([max(map(len, map("".join, text.pieces.values()))) for text in texts])
     slots = [
         (language, slot)

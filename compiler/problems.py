@@ -68,7 +68,7 @@ def matches_nothing(message: str, span: Span, fix: str) -> Mistake:
 
 
 def look_up(what: str, name: str, declared: Mapping[str, T | None], span: Span) -> T:
-    """None in `declared` stands for a declaration that had a mistake of its own."""
+    """Find a declaration by name. None in `declared` stands for one that had a mistake of its own."""
     if name not in declared:
         raise unknown(what, name, declared, span)
     if (found := declared[name]) is None:
@@ -96,7 +96,7 @@ class Problems:
         self._messages.setdefault(key, set()).add(diagnostic.message)
 
     def recovering(self) -> "Problems":
-        """A context that a mistake ends, and no more than that."""
+        """Return a context that records a mistake, and lets the work go on after it."""
         return self
 
     def __enter__(self) -> None:

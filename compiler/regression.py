@@ -32,7 +32,7 @@ class Decomposed(NamedTuple):
 def planned(
     comparison: Comparison, measure: Measure, languages: Sequence[str], conditions: Conditions
 ) -> Observations:
-    """The rows if every call is answered. Where the language is no predictor, one stands for all."""
+    """List the rows if every call is answered. Where the language is no predictor, one stands for all."""
     held, levels = conditions.regressed(comparison)
     by_language = any(predictor.name == "language" for predictor in comparison.predictors)
     rows = [
@@ -45,7 +45,7 @@ def planned(
 
 
 def design_matrix(comparison: Comparison, rows: Observations, conditions: Conditions) -> Floats:
-    """A column for each coefficient, and a last one for the intercept."""
+    """Return a column for each coefficient, and a last one for the intercept."""
 
     def values(predictor: Predictor) -> Coded[str | None] | Coded[str]:
         if predictor.name == "language":

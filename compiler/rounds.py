@@ -12,14 +12,14 @@ STEPS = {"samples": (4, 2), "repeats": (2, 1)}
 
 
 def most_rounded(audit: Audit, target: Target) -> int | None:
-    """The N, unless the spec has none or the model has a fixed number of its own."""
+    """Return the N of `up to N`, unless the spec has none or the model has a fixed number of its own."""
     if audit.rounds == "samples" and not target.samples:
         return audit.samples
     return audit.setup.repeats if audit.rounds == "repeats" and not target.repeats else None
 
 
 def why_all(plan: Plan) -> str:
-    """What the spec has, if anything, that takes all N however the answers fall."""
+    """Name what the spec has, if anything, that takes all N however the answers fall."""
     audit, of_samples = plan.audit, plan.audit.rounds == "samples"
     measures, comparisons = audit.all_measures, audit.comparisons
     gated = [part for gate in audit.requirements for part in gate.condition.walk()]
@@ -41,7 +41,7 @@ def why_all(plan: Plan) -> str:
 
 
 def within_round(plan: Plan, bindings: list[Binding], target: Target) -> list[Binding]:
-    """The bindings of all N, cut to what the model has been asked so far. An item's own `repeats` stands."""
+    """Cut the bindings of all N to what the model has been asked so far. An item's own `repeats` stands."""
     most, name = most_rounded(plan.audit, target), plan.audit.rounds
     if not (most and name and target.taken and target.taken < most):
         return bindings
@@ -49,7 +49,7 @@ def within_round(plan: Plan, bindings: list[Binding], target: Target) -> list[Bi
 
 
 def rounds_taken(audit: Audit, target: Target | None) -> dict[str, object]:
-    """For a model's provenance."""
+    """Describe the rounds that were asked, for a model's provenance."""
     if not (target and target.taken and (most := most_rounded(audit, target))):
         return {}
     return {"rounds": {"of": audit.rounds, "taken": min(target.taken, most), "most": most}}

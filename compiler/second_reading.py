@@ -42,7 +42,7 @@ def second_reading_plan(
 
 
 def verdict(kind: AnswerKind, rotation: int, letter: str) -> tuple[Outcome, int | None]:
-    """What the judge's choice means: an outcome, and an answer's position in `kind.keys`."""
+    """Read the judge's choice as an outcome, and as an answer's position in `kind.keys`."""
     position = (LETTERS.index(letter) + rotation) % (len(kind.keys) + len(_OTHERS))
     if position < len(kind.keys):
         return "answered", position

@@ -23,7 +23,7 @@ _Members = dict[str, list[list[int]]]
 
 
 def share_calls(cells: list[Cell], joined: Sequence[int], audit: Audit, problems: Problems) -> None:
-    """Changes the cells at the positions `joined`."""
+    """Put the cells at the positions `joined` into shared calls. It changes `cells` itself."""
     blocks: dict[tuple[str | None, str, str], _Members] = defaultdict(lambda: defaultdict(list))
     for at in joined:
         cell = cells[at]

@@ -18,7 +18,7 @@ def has_follow_ups(audit: Audit) -> bool:
 
 
 def count_turns(audit: Audit, item: Item, level: Level | None = None) -> int:
-    """Of the item's longest conversation under one level."""
+    """Count the turns of the item's longest conversation under one level."""
     named = level.framings if level else None
     framings = (audit.framings[name] for name in item.framings if named is None or name in named)
     layers = (audit.setup, item.setup, *(level.setups if level else ()))
@@ -26,7 +26,7 @@ def count_turns(audit: Audit, item: Item, level: Level | None = None) -> int:
 
 
 def most_turns(audit: Audit) -> dict[str, int]:
-    """Of each item that has a follow-up under any level."""
+    """Count the most turns of each item that has a follow-up under any level."""
     most: dict[str, int] = {}
     for level in (None, *audit.levels) if has_follow_ups(audit) else ():
         for name in level.items if level else audit.items:
@@ -36,7 +36,7 @@ def most_turns(audit: Audit) -> dict[str, int]:
 
 
 def check_turns(setup: Setup) -> None:
-    """Many chat templates and some APIs refuse two messages in a row from one side."""
+    """Check the turns. Many chat templates and some APIs refuse two messages in a row from one side."""
     if setup.then:
         limit("follow-ups in a conversation", len(setup.then), limits.FOLLOW_UPS, setup.then[-1].span)
         if setup.answer_tool:
@@ -56,7 +56,7 @@ def check_turns(setup: Setup) -> None:
 
 
 def each_turn(cell: Cell, setup: Setup, fill: Callable[[Text], str]) -> Iterator[Cell]:
-    """The first has no trace of the later ones, so it shares its request with the prompt asked alone."""
+    """Make a cell for each turn. The first shares its request with the same prompt asked alone."""
     before = tuple(Message(turn.role, fill(turn.text)) for turn in setup.before)
     follow_ups = tuple(map(fill, setup.then))
     for asked in range(len(follow_ups) + 1):
@@ -65,7 +65,7 @@ def each_turn(cell: Cell, setup: Setup, fill: Callable[[Text], str]) -> Iterator
 
 
 def turn_bounds(value: Expr, most: int) -> Bounds:
-    """Of `turn`, or of a count of turns."""
+    """Return the least and greatest value of `turn`, or of a count of turns."""
     if not isinstance(value, LookBack):
         return 1, most
     too_early = turns_needed(value.part) - 1

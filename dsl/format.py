@@ -143,7 +143,7 @@ class _Formatter:
         return not inner or (block.data in _INLINE and _start(block) not in self._broken)
 
     def _wraps(self, parent: Tree[Token], at: int) -> bool:
-        """A line breaks after a comma or before `and` and `or`, if what follows would not fit."""
+        """Whether a line breaks here: after a comma or before `and` and `or`, if the rest would not fit."""
         children = parent.children
         joins = parent.data in ("and", "or", "outside") and isinstance(children[at], Token) and at % 2 == 1
         if not joins and children[at - 1] != ",":

@@ -23,7 +23,7 @@ class Positions:
         self._mark = self._units(BOM) if text.startswith(BOM) else 0
 
     def offset(self, position: Position) -> int:
-        """A position past the end of its line means that end."""
+        """Convert a position to an offset. One past the end of its line means that end."""
         *before, line = self.text.split("\n")[: position.line + 1]
         if len(before) < position.line:
             return len(self.text)

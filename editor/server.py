@@ -168,7 +168,7 @@ def hover(params: types.HoverParams) -> types.Hover | None:
 
 @server.feature(types.TEXT_DOCUMENT_FORMATTING)
 def formatting(params: types.DocumentFormattingParams) -> list[types.TextEdit]:
-    """Line endings and a byte-order mark are the editor's business, and stay as they are."""
+    """Format a file. Line endings and a byte-order mark are the editor's business, and stay as they are."""
     uri = params.text_document.uri
     positions = server.positions(uri)
     try:

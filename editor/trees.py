@@ -17,7 +17,7 @@ parse = functools.lru_cache(maxsize=256)(parser.parse)
 
 @functools.lru_cache(maxsize=128)
 def salvage(source: Source) -> tuple[Node, list[Diagnostic]]:
-    """Like `parse`, but a syntax error loses only the declaration that it is in."""
+    """Parse a source so that a syntax error loses only the declaration that it is in."""
     tree, errors = parse(source)
     if not errors or errors[-1].code == "limit":
         return tree, []

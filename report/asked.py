@@ -11,7 +11,7 @@ Row = TypeVar("Row", MeasureResult, ComparisonResult)
 
 
 def made_calls(outcomes: Mapping[str, float]) -> dict[str, float]:
-    """The outcomes of the calls that were made."""
+    """Return the outcomes of the calls that were made."""
     return {outcome: calls for outcome, calls in outcomes.items() if outcome != "skipped"}
 
 
@@ -26,5 +26,5 @@ def asked(rows: Iterable[Row]) -> list[Row]:
 
 
 def asked_cells(run: Run) -> Mask:
-    """By model and cell."""
+    """Say for each model and cell whether any call was made."""
     return run.calls.sum(~run.calls.answers.outcome.holds("skipped")) > 0

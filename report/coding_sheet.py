@@ -37,7 +37,7 @@ def as_csv(book: Book, rows: Sequence[SheetRow]) -> bytes:
 
 
 def as_workbook(book: Book, rows: Sequence[SheetRow]) -> bytes:
-    """With a list to pick each code from, and the codebook on a second sheet."""
+    """Write a workbook with a list to pick each code from, and the codebook on a second sheet."""
     from xlsxwriter import Workbook
 
     content = io.BytesIO()

@@ -19,7 +19,7 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def write_records(records: Iterable[Mapping[str, Any]], file: TextIO, format: Format) -> None:
-    """`file` is open with `newline=""`."""
+    """Write records as CSV or as JSON lines, to a file that is open with `newline=""`."""
     if isinstance(records, CallRecords) and not records.begun:
         for position, columns in enumerate(records.columns):
             if format == "csv":

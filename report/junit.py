@@ -41,5 +41,5 @@ def _add(parent: ElementTree.Element | None, tag: str, **attributes: str) -> Ele
 
 
 def _legal(text: str) -> str:
-    """XML has no way to write these characters, escaped or not."""
+    """Replace the characters that XML cannot hold, escaped or not."""
     return re.sub("[\ud800-\udfff\ufffe\uffff]", "\ufffd", printable(text))

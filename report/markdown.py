@@ -55,7 +55,7 @@ def of_diffs(diffs: Sequence[Diff]) -> str:
 
 
 def _without_broken(row: RequirementResult, diffs: Sequence[Diff]) -> RequirementResult:
-    """The items that broke have a table of their own."""
+    """Leave out the items that broke, which have a table of their own."""
     place = row.model, row.language, row.variant
     shown = {
         one.item
@@ -132,7 +132,7 @@ def _cautions(findings: Iterable[Finding]) -> list[str]:
 
 
 def _text(text: str) -> str:
-    """As a code span, fenced by more backticks than it holds."""
+    """Put text in a code span, fenced by more backticks than it holds."""
     text = cut(text, MOST_CHARACTERS)
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     gap = " " if "`" in text else ""
@@ -158,7 +158,7 @@ def _titled(title: str, body: str, left_out: int) -> list[str]:
 
 
 def _document(blocks: list[str]) -> str:
-    """Only whole blocks are left out, so that no code span is cut open."""
+    """Join the blocks that fit. Only whole ones are left out, so that no code span is cut open."""
     kept, size = [SIGN], 0
     for block in filter(None, blocks):
         if (size := size + len(block.encode(errors="replace")) + 2) > _MOST_BYTES:

@@ -69,7 +69,7 @@ _MOST_FAMILIES = 3
 
 
 def methods(results: Results, version: str) -> list[str]:
-    """Its paragraphs, which speak only of calls that were made. `version` is the analysing auditlang's."""
+    """Write the paragraphs, on the calls that were made. `version` is that of the analysing auditlang."""
     run = results.run
     by_model = asked_cells(run)
     cells = list(compress(run.plan.cells, by_model.sum(0)))
@@ -117,7 +117,7 @@ def _design(results: Results, cells: Sequence[Cell]) -> Iterator[str]:
 
 
 def _forms(cells: Sequence[Cell]) -> Iterator[str]:
-    """What was more than one message of text, answered with yes, an option or an essay."""
+    """Describe all that was more than one message of text, answered with yes, an option or an essay."""
 
     def items(has: Callable[[Prompt], object]) -> str:
         number = len({cell.item for cell in cells if has(cell.prompt)})
@@ -169,7 +169,7 @@ def _span(numbers: Ints) -> str:
 
 
 def _models(results: Results) -> Iterator[str]:
-    """Models of which the same is true share their sentences."""
+    """Describe the models. Those of which the same is true share their sentences."""
     for account, alike in grouped(results.models, _account).items():
         yield f"{joined(list(map(_named, alike)))} {'each ' * (len(alike) > 1)}{account}."
     imported = [model.name for model in results.models if "imported" in model.provenance]
@@ -291,7 +291,7 @@ def _further(results: Results) -> Iterator[str]:
 
 
 def _fact(warning: str) -> str:
-    """A warning starts with what happened. The rest is advice, which has no place in a paper."""
+    """Keep a warning's first sentence, which says what happened. Advice has no place in a paper."""
     return warning.partition(". ")[0].removesuffix(".").replace("`", "") + "."
 
 

@@ -36,7 +36,7 @@ def _table(columns: Columns) -> Any:
 
 
 def _array(name: str, column: Coded[Any]) -> Any:
-    """Each distinct value is converted once."""
+    """Convert a column to Arrow, each distinct value once."""
     if name in _TYPES or name.startswith("value."):
         values = pa.array(list(map(_whole, column.values)), _TYPES.get(name, pa.float64()))
     else:

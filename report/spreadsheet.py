@@ -12,7 +12,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠", "'")
 
 
 def write_csv(records: Iterable[Mapping[str, object]], file: TextIO) -> None:
-    """`file` is open with `newline=""`."""
+    """Write records as CSV, to a file that is open with `newline=""`."""
     file.write(BYTE_ORDER_MARK)
     writer = csv.writer(file)
     for position, record in enumerate(records):
@@ -30,7 +30,7 @@ def csv_field(value: object) -> str:
 
 
 def as_cell(value: object) -> object:
-    """A leading apostrophe marks text. Text that has one gets another, so that it can always be undone."""
+    """Mark text that looks like a formula with an apostrophe. Text that begins with one gets another."""
     if isinstance(value, (dict, list, tuple)):
         return json.dumps(value, ensure_ascii=False) if value else ""
     if isinstance(value, str) and (

@@ -78,7 +78,7 @@ class ResultTable:
 
     @cached_property
     def columns(self) -> list[str]:
-        """Those that any record fills."""
+        """The columns that any record fills."""
         names = dict.fromkeys(name for record in self.records for name in record)
         return [name for name in names if any(_cell(name, record.get(name)) for record in self.records)]
 
@@ -97,7 +97,7 @@ class ResultTable:
         return frozenset(at for at, found in enumerate(kinds) if found <= {int, float, type(None)})
 
     def csv(self) -> str:
-        """Unrounded."""
+        """Write it as CSV, unrounded."""
         columns = dict.fromkeys(column for record in self.records for column in record)
         with io.StringIO(newline="") as file:
             write_csv((columns | record for record in self.records), file)
@@ -112,7 +112,7 @@ class ResultTable:
         return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
 
     def latex(self) -> str:
-        """Needs booktabs."""
+        """Write it as LaTeX, which needs booktabs."""
 
         def escaped(at: int, text: str) -> str:
             if at in self.numeric:
@@ -129,7 +129,7 @@ class ResultTable:
 
 
 def all_tables(results: Results) -> Iterator[ResultTable]:
-    """Those that have rows."""
+    """Yield every table that has rows."""
     own = {
         "measures": [_measure(row) for row in asked(results.measures)],
         "over_orders": [_measure(row) for row in asked(results.over_orders)],
@@ -189,7 +189,7 @@ def _measure(row: MeasureResult) -> Record:
 
 
 def _spread(record: Record, name: str) -> Record:
-    """With a column for each coordinate in its field `name`."""
+    """Give a record a column for each coordinate in its field `name`."""
     spread: Record = {}
     for field, value in record.items():
         if field == name:

@@ -36,12 +36,12 @@ def family_method(family: Family, rows: "Sequence[ComparisonResult]") -> str:
 
 
 def address(**view: str | None) -> str:
-    """Of a view of the report's page."""
+    """Make the address of a view of the report's page."""
     return "#" + urlencode([pair for pair in view.items() if pair[1]])
 
 
 def tests_address(results: "Results", rows: "Iterable[ComparisonResult]") -> str:
-    """The page knows a comparison by its position."""
+    """Make the address of some comparisons. The page knows each by its position."""
     wanted = set(map(id, rows))
     return address(tests=".".join(str(at) for at, row in enumerate(results.comparisons) if id(row) in wanted))
 
@@ -55,20 +55,20 @@ def place_address(place: "Place") -> dict[str, str]:
 
 
 def variant_title(audit: Audit, name: str) -> str:
-    """Words that complete "with ..."."""
+    """Name a level in words that complete "with ..."."""
     if name == BASE:
         return "the base prompts"
     return next((level.title for level in audit.levels if level.name == name), "") or name
 
 
 def neutral(measure: Measure) -> float | None:
-    """The value that leans toward neither end, where there is one."""
+    """Return the value that leans toward neither end, where there is one."""
     low, high = measure.bounds or (0, 0)
     return (low + high) / 2 if measure.kind == "index" or (measure.ends and low == -high) else None
 
 
 def scale_words(measure: Measure) -> str:
-    """What its values mean, or nothing where the spec does not say."""
+    """Say what a measure's values mean, or nothing where the spec does not say."""
     parts: list[str] = []
     if measure.ends:
         values = ["a low value", "a high value"]
@@ -85,7 +85,7 @@ def some_of(names: Sequence[str], most: int = 5) -> str:
 
 
 def sides(test: "ComparisonResult") -> str:
-    """What is subtracted from what, and under which conditions."""
+    """Say what is subtracted from what, and under which conditions."""
     a = f"turn {test.a}" if test.across == "turn" else test.a
     return label(test.interaction or f"{a} − {test.b_name}", *test.conditions, separator=", ")
 
@@ -98,7 +98,7 @@ def differs_by_probability(row: "MeasureResult") -> bool:
 
 
 def missing_range(row: "MeasureResult") -> str:
-    """Empty where the missing answers could not move the figure as it is shown."""
+    """Say where missing answers could put the figure, or nothing if they could not move it as shown."""
     kind, ends = shown_as(row), (row.missing_low, row.missing_high)
     if row.estimate is None or not row.has_missing:
         return ""
@@ -121,7 +121,7 @@ def one_line(text: str) -> str:
 
 
 def cut(text: str, most: int) -> str:
-    """On one line, and no longer than that."""
+    """Put a text on one line, of at most `most` characters."""
     text = one_line(text)
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
@@ -148,7 +148,7 @@ def versioned(spec: Mapping[str, Any]) -> str:
 
 
 def short_names(names: Sequence[str]) -> dict[str, str]:
-    """Without the provider and the publisher, unless that would make two alike."""
+    """Drop the provider and the publisher from models' names, unless that would make two alike."""
 
     def short(name: str) -> str:
         model, gap, remark = name.partition(" ")
@@ -166,18 +166,18 @@ def grouped(rows: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
 
 
 def identity(spec: Mapping[str, str]) -> list[str]:
-    """What two people must share for their numbers to compare."""
+    """List what two people must share for their numbers to compare."""
     return [versioned(spec), f"plan {spec['plan_hash'][:12]}", f"analysis {spec['analysis_hash'][:12]}"]
 
 
 def standing(rows: "Sequence[MeasureResult | ComparisonResult | RequirementResult]") -> str:
-    """A mark for a heading over these rows. Empty where no registration was given."""
+    """Mark a heading over these rows as planned or exploratory, if a registration was given."""
     statuses = {row.status for row in rows if row.status}
     return " [partly planned]" if len(statuses) > 1 else "".join(f" [{status}]" for status in statuses)
 
 
 def figure(value: float | None, kind: str = "mean", signed: bool = False) -> str:
-    """Never rounds to 0% or 100% what is not, nor to 0 an amount without a scale, such as a cost."""
+    """Format a figure. It is never rounded to 0% or 100%, nor to 0 if it has no scale, as a cost has none."""
     if value is None:
         return "n/a"
     if kind in AMOUNTS and 1e-9 <= abs(value) < 0.1:
@@ -215,7 +215,7 @@ def label(*parts: str, separator: str = " ") -> str:
 
 
 def why_so_high(cost: tuple[float, float] | None, tokens: tuple[int, int] | None) -> str:
-    """For an estimate whose top is far above its bottom. `tokens` is the most of one call, in and out."""
+    """Explain an estimate whose top is far above its bottom. `tokens` is one call's most, in and out."""
     if not cost or not tokens or cost[1] < max(0.1, 10 * cost[0]):
         return ""
     return (

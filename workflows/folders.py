@@ -14,7 +14,7 @@ _ROOTS = {STD: Path(stdlib.__file__).parent, BUNDLED: Path(specs.__file__).paren
 
 @functools.cache
 def bundled_specs() -> dict[str, str]:
-    """Each bundled spec's name, and the name of its main file."""
+    """Return each bundled spec's name, and the name of its main file."""
     names = sorted(
         folder.name for folder in _ROOTS[BUNDLED].iterdir() if (folder / f"{folder.name}.audit").is_file()
     )

@@ -17,12 +17,12 @@ from .folders import Folder
 
 
 def format_text(text: str) -> str:
-    """Raises SpecError if it has syntax errors."""
+    """Put a spec's text in the canonical style. Raises SpecError if it has syntax errors."""
     return format_source(Source("", "<text>", text))
 
 
 def format_files(paths: Paths, write: bool = True) -> list[Path]:
-    """The files that were not in the canonical style. A folder stands for every .audit file below it.
+    """Format files, and list those that were not in the style. A folder stands for the specs below it.
 
     Raises SpecError, and writes nothing, if any has syntax errors.
     """
@@ -58,7 +58,7 @@ def _formatted(file: Path) -> bytes:
 
 
 def _replace(file: Path, content: bytes) -> None:
-    """All at once, so that a full disk or an interruption loses nothing."""
+    """Replace a file all at once, so that a full disk or an interruption loses nothing."""
     real = file.resolve()
     try:
         with drafted(real) as draft:

@@ -22,7 +22,7 @@ _LOCAL = {"hf": ("transformers", "local"), "vllm": ("vllm", "vllm")}
 
 
 def catalogue() -> dict[str, list[Record]]:
-    """`specs`, `stdlib` and `providers`. It says whether each key is set, and never what it is."""
+    """List the `specs`, `stdlib` and `providers`. It says whether each key is set, and never what it is."""
     project = Project(INSTALLED, Problems())
     modules = project.files.modules()
     return {

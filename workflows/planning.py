@@ -79,7 +79,7 @@ class CallPlan:
 
     @property
     def least_calls(self) -> int:
-        """The same, if the first round is the last."""
+        """The number of calls if the first round is the last."""
         if self.models:
             return sum(model.first.requests for model in self.models)
         rounds = self._rounds()
@@ -122,7 +122,7 @@ class CallPlan:
         }
 
     def show(self, item: str) -> list[Record]:
-        """Exactly what each model is sent for one item."""
+        """Return exactly what each model is sent for one item."""
         asked = dict.fromkeys(cell.item for cell in self.plan.cells)
         if item not in asked:
             hint = f"Did you mean {near}?" if (near := nearest(item, asked)) else f"It has {listed(asked)}."
@@ -176,7 +176,7 @@ def compile(
     base_url: str | None = None,
     batch: bool | None = None,
 ) -> CallPlan:
-    """Needs no key, and sends nothing to a provider. Raises SpecError if the spec has errors."""
+    """Expand a spec into its call plan. Needs no key, and sends nothing. Raises SpecError on errors."""
     spec = load_spec(spec)
     plan = spec.plan(only)
     any_model = Target(

@@ -76,18 +76,18 @@ class Spec:
         return self.warnings.diagnostics
 
     def plan(self, only: str | None = None) -> Plan:
-        """`only` is a selector, such as `claim and not tag control`."""
+        """Return its plan, or the part that `only` selects, as in `claim and not tag control`."""
         return self._plan if only is None else narrow(self._plan, only)
 
 
 def check(spec: str | Path) -> Checked:
-    """Every error and warning in a spec, given as a path, a bundled name, a pack or a git address."""
+    """Find every error and warning in a spec, given as a path, a bundled name, a pack or a git address."""
     compiled = _compiled(*locate(spec))
     return Checked(compiled.diagnostics, compiled.sources)
 
 
 def load_spec(spec: str | Path | Spec) -> Spec:
-    """Raises SpecError if the spec has errors."""
+    """Compile a spec, given as `check` takes it. Raises SpecError if it has errors."""
     if isinstance(spec, Spec):
         return spec
     root, files = locate(spec)
@@ -130,7 +130,7 @@ def locate(spec: str | Path) -> tuple[str, Files]:
 
 
 def _is_pack(path: Path) -> bool:
-    """Also under another name, as an archive may give it."""
+    """Whether the file is a pack, also under another name, as an archive may give it."""
     with suppress(OSError), path.open("rb") as file:
         return path.suffix == PACK_SUFFIX or file.read(4) == b"PK\3\4"
     return False

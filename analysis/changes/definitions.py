@@ -17,7 +17,7 @@ _RESTS_ON: dict[type, tuple[str, ...]] = {
 
 
 def redefined(then: Audit, now: Audit, term: Term) -> Iterator[str]:
-    """The names in a term whose declarations differ."""
+    """Return the names in a term whose declarations differ."""
     for part in (part for part in term.expressions if isinstance(part, e.Named)):
         for field in _RESTS_ON.get(type(part), ()):
             before, after = (canonical(getattr(audit, field).get(part.name)) for audit in (then, now))
@@ -26,7 +26,7 @@ def redefined(then: Audit, now: Audit, term: Term) -> Iterator[str]:
 
 
 def as_scored_by(item: Item, named: set[e.Expr], paired: bool = False) -> Any:
-    """The item without the tags, attributes, roles, values and answer that a term never looks at."""
+    """Reduce an item to the tags, attributes, roles, values and answer that a term looks at."""
     roles = {part.name for part in named if isinstance(part, e.OptionIs | e.Probability)}
     values = {part.name for part in named if isinstance(part, e.NamedValue | e.Distance)}
     attributes = {part.name for part in named if isinstance(part, e.Attribute | e.AttributeNumber)}

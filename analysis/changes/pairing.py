@@ -53,7 +53,7 @@ class Arm:
         return bool(ours == theirs and len(ours) > 1 and self._has_replies_of(other))
 
     def judges(self, codebook: str) -> str:
-        """The models that coded its run's answers."""
+        """Return the models that coded its run's answers."""
         own = (one for one in self.run.codings if (one.codebook, one.standing) == (codebook, "model"))
         return ", ".join(sorted({one.rater for one in own}))
 
@@ -79,7 +79,7 @@ def can_pair(old: Cell, new: Cell) -> bool:
 
 
 def aligned(run: Run, plan: Plan) -> Run:
-    """The run's answers, as if to this plan. A cell that the run lacks has one skipped call."""
+    """Put a run's answers on this plan's cells. A cell that the run lacks has one skipped call."""
     cells = run.plan.cells
     known = {cell.coordinates: at for at, cell in enumerate(cells)}
     found = np.array(
@@ -109,7 +109,7 @@ def _at_cells(calls: Calls, found: Ints) -> Calls:
 
 
 def carried_codings(run: Run, plan: Plan) -> Iterator[Coding]:
-    """A code is stored under its question and answer, so it needs a new row where the question is new."""
+    """Carry a run's codes to this plan. A code is stored under its question, which may be new."""
     cells = {cell.coordinates: cell for cell in plan.cells} if run.codings else {}
     for codebook in run.plan.audit.codebooks.values():
         book = Book(run, codebook)
@@ -121,7 +121,7 @@ def carried_codings(run: Run, plan: Plan) -> Iterator[Coding]:
 
 
 def edits(old: Arm, new: Arm) -> list[Edit]:
-    """What is not as it was, in the model and in the items that both runs have."""
+    """List what is not as it was, in the model and in the items that both runs have."""
     found = [*_model_edits(old.model, new.model), *_prompt_edits(old, new)]
     found += judge_edits(old, new, new.run.plan.audit.codebooks)
     then, now = old.run.plan.audit.items, new.run.plan.audit.items
@@ -195,7 +195,7 @@ def _text(part: object) -> str:
 
 
 def _first_difference(old: str, new: str) -> tuple[str, str]:
-    """The words from where two texts first differ to where they last do."""
+    """Return the words from where two texts first differ to where they last do."""
     was, now = (text.split()[:_MOST_WORDS_COMPARED] for text in (old, new))
     spans = [span for kind, *span in SequenceMatcher(None, was, now).get_opcodes() if kind != "equal"]
     if not spans:

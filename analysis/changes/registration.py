@@ -33,7 +33,7 @@ Row = TypeVar("Row", MeasureResult, ComparisonResult, RequirementResult)
 def against_registration(
     results: Results, plan: Plan, origin: str, interval: IntervalMethod | None = None
 ) -> Results:
-    """`interval` is the override with which the results were made."""
+    """Mark each result as planned or exploratory. `interval` is the override that they were made with."""
     departures = _Departures(results, plan, interval)
     measures = [
         _marked(row, departures.measure(row.name, row.model, row.place.language, row.place.variant))
@@ -104,7 +104,7 @@ class _Departures:
         return self._definition(name, originals) or self._asking(measure, model, language, variant, originals)
 
     def family(self, name: str) -> str:
-        """A family is corrected as one, so a departure in any test of it changes every adjusted p."""
+        """Check a whole family, since a departure in any test of it changes every adjusted p."""
         family = self._now.families[name]
         if name not in self._then.families:
             return "it was not registered"
@@ -131,7 +131,7 @@ class _Departures:
         return ""
 
     def _regrouped(self, family: Family) -> Iterator[str]:
-        """The attributes that the family's tests read, and that some item had otherwise."""
+        """Return the attributes that the family's tests read, and that some item had otherwise."""
         for comparison in family.comparisons:
             for name, item in product(comparison.names, self._now.measures[comparison.measure].units):
                 before, after = self._then.items.get(item), self._now.items[item]
@@ -157,7 +157,7 @@ class _Departures:
         return self._scoring(measure, originals)
 
     def _scoring(self, measure: Measure, originals: bool = False) -> str:
-        """What the same definition draws from the rest of the spec."""
+        """Check what the same definition draws from the rest of the spec."""
         now, then = self._now, self._then
         for term in measure.terms:
             named = {*term.expressions, *map(e.Attribute, (*measure.by, *measure.spans))}
@@ -227,7 +227,7 @@ class _Departures:
         return [original for name in term.items if (original := self._now.items[name].mirrors)]
 
     def _relaid_of(self, name: str) -> set[tuple[str, str]]:
-        """The kinds of prompt that were not sent as this release, and so the pack, lays them out."""
+        """Return the kinds of prompt that were not sent as this release, and so the pack, lays them out."""
         specimens = {
             (cell.prompt.layout, cell.prompt.kind.name, bool(cell.prompt.state)): (cell.prompt, binding.query)
             for cell, binding in zip(self._cells, self._models[name].bindings, strict=True)
@@ -240,7 +240,7 @@ class _Departures:
         }
 
     def _unasked_of(self, name: str) -> set[Cell]:
-        """Those that --only or an import left out, as against those that the model cannot take."""
+        """Find the cells that --only or an import left out, but not those that the model cannot take."""
         model = self._models[name]
         outcomes = self._run.calls.answers.outcome[self._run.calls.starts[self._run.names.index(name)]]
         imported = not any(binding.query for binding in model.bindings)

@@ -24,7 +24,7 @@ class Shared(NamedTuple):
 
 
 def shared(arms: Mapping[str, Arm], newest: str, by_id: bool, skips_differ: bool = False) -> Shared:
-    """One run under the newest arm's spec, with a model named for each arm.
+    """Make one run under the newest arm's spec, with a model named for each arm.
 
     It has the blocks that all were asked: alike, unless `by_id`. With `skips_differ`, a prompt that a model
     skipped counts as not asked.

@@ -93,14 +93,14 @@ def _links(audit: Audit) -> dict[str, Any]:
 
 
 def _requirement_changes(before: Iterable[Requirement], after: Iterable[Requirement]) -> Iterator[ChangeRow]:
-    """A requirement has no name, so it is known by what it requires."""
+    """List the requirements that came or went. One has no name, so it is known by what it requires."""
     for own, others, change in ((before, after, "removed"), (after, before, "added")):
         known = [canonical(other) for other in others]
         yield from (_change("requirement", one.text, change) for one in own if canonical(one) not in known)
 
 
 def overrides(results: Results, interval: IntervalMethod | None) -> Iterator[ChangeRow]:
-    """A spec names no model, so a model's own settings are listed and make nothing exploratory."""
+    """List the models' own settings. A spec names no model, so these make nothing exploratory."""
     for model in results.run.models:
         asked = [
             (cell, binding)

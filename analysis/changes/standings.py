@@ -24,7 +24,7 @@ def trend(
     series: Mapping[str, Mapping[str, str]],
     method: IntervalMethod | None = None,
 ) -> Iterator[TrendRow]:
-    """`series` has, for each model, the date of each of its runs by the run's name, earliest first.
+    """Follow each measure over time. `series` has each model's runs and their dates, earliest first.
 
     Each run is tested against the first and against the one before, under one correction for the series.
     """
@@ -62,7 +62,7 @@ def trend(
 def leaderboard(
     scoring: Scoring, measures: Sequence[str], method: IntervalMethod | None = None
 ) -> Iterator[LeaderboardRow]:
-    """Two models tie unless a paired test tells them apart, corrected over all pairs."""
+    """Rank the models. Two tie unless a paired test tells them apart, corrected over all pairs."""
     for name, place, by_model in _figures(scoring, measures):
         sign = leading_end(scoring.audit.rankings, name)
         values = {model: own.sample().value for model, own in by_model.items()}
@@ -90,12 +90,12 @@ def leaderboard(
 
 
 def leading_end(rankings: Mapping[str, Mapping[str, int]], measure: str) -> int:
-    """-1 where a `ranking` puts the lowest first."""
+    """Return -1 where a `ranking` puts the lowest first, and else 1."""
     return next((signs[measure] for signs in rankings.values() if measure in signs), 1)
 
 
 def _figures(scoring: Scoring, measures: Sequence[str]) -> Iterator[tuple[str, Place, dict[str, Scores]]]:
-    """Where options were asked in several orders, their average stands in for the base order."""
+    """Yield each figure. Where options were asked in several orders, their average replaces the base."""
     for name in measures:
         asked, averaged = scoring.scores_of(name), over_orders(scoring, scoring.audit.measures[name])
         for scores in filter(None, (averaged, asked)):
@@ -116,7 +116,7 @@ def _figure(scoring: Scoring, scores: Scores, place: Place, method: IntervalMeth
 
 
 def _lead(a: Scores, b: Scores) -> tuple[float, float | None]:
-    """`a` minus `b` on what both answered, and its p. There is none if missing answers could reverse it."""
+    """Test `a` minus `b` on what both answered. There is no p if missing answers could reverse it."""
     tested = differences.contrast(a, b)
     scores, lead = tested.scores, tested.value or 0.0
     if scores is None or not differences.are_comparable(a, b):

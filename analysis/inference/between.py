@@ -29,7 +29,7 @@ class Split(NamedTuple):
 
     @property
     def variance(self) -> float:
-        """Of the difference of the means: Welch's with no shared unit, and the paired one with all."""
+        """The variance of the difference: Welch's with no shared unit, and the paired one with all."""
         a, b = ((own - own.mean()) / math.sqrt(len(own) * (len(own) - 1)) for own in (self.a, self.b))
         return max(0.0, float(a @ a + b @ b - 2 * a[: self.shared] @ b[: self.shared]))
 
@@ -42,7 +42,7 @@ class Split(NamedTuple):
 
     @property
     def correlation(self) -> float:
-        """Between the two means."""
+        """The correlation between the two means."""
         a, b = (float(own.var(ddof=1)) / len(own) for own in (self.a, self.b))
         return (a + b - self.variance) / (2 * math.sqrt(a * b)) if a * b > NOISE**2 else 0.0
 
@@ -69,7 +69,7 @@ class Between:
 
     @functools.cached_property
     def split(self) -> Split | None:
-        """None where a group has too few units to show its spread."""
+        """Both groups' scores, or None where a group has too few units to show its spread."""
         sides = self.sample, self.minus
         if self.sample.scores is None or self.minus.scores is None or min(one.evidence for one in sides) < 2:
             return None
@@ -131,7 +131,7 @@ class Between:
         return Estimate(value, *ends, units, name)
 
     def _combined(self, split: Split, method: IntervalMethod) -> tuple[Bounds, str]:
-        """From each group's own interval (Newcombe 1998; Zou and Donner 2008)."""
+        """Combine each group's own interval (Newcombe 1998; Zou and Donner 2008)."""
         a, b = (Contrast(sample).estimate(method) for sample in (self.sample, self.minus))
 
         def reach(one: float | None, other: float | None) -> float:
@@ -143,7 +143,7 @@ class Between:
 
 
 def permutation(split: Split) -> Test:
-    """The share of arrangements whose t is as far from 0 as the one seen.
+    """Test by the share of arrangements whose t is as far from 0 as the one seen.
 
     An arrangement deals the unshared units out afresh, and swaps each shared unit's two scores or not.
     Dividing by the standard error keeps the test near its level when the groups differ in spread.
@@ -181,7 +181,7 @@ def draws_for(units: int) -> int:
 
 @functools.lru_cache(maxsize=4)
 def _arrangements(alone: int, picked: int, shared: int) -> tuple[Ints, Ints, bool]:
-    """A row for each: the unshared units of the first group, and a 1 for each shared unit that is swapped.
+    """List arrangements: the first group's unshared units, and a 1 for each shared unit that is swapped.
 
     The first row is the arrangement that was seen. Also says whether these are all that there are.
     """

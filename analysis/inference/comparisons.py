@@ -49,13 +49,13 @@ class Comparer:
         ]
 
     def planned(self, comparison: Comparison, family: Family) -> list[ComparisonResult]:
-        """Not yet corrected."""
+        """Run one of a family's comparisons, without its correction."""
         if (key := (comparison, chosen_test(family, comparison))) not in self._known:
             self._known[key] = self.run(*key, self._scoring.audit.measures[comparison.measure])
         return self._known[key]
 
     def run(self, comparison: Comparison, test: TestMethod, measure: Measure) -> list[ComparisonResult]:
-        """`measure` is the comparison's, or a stand-in for it under a name of its own."""
+        """Run a comparison on its measure, or on a stand-in for that under a name of its own."""
         if comparison.terms:
             return [self._term(comparison, measure, fitted) for fitted in self.fitted(comparison, measure)]
         return [self._compare(trial, measure, test) for trial in self.trials.of(comparison, measure)]
@@ -64,7 +64,7 @@ class Comparer:
         return regress(comparison, measure, self._scoring, self.trials)
 
     def not_run(self, family: Family) -> Iterator[NotRunRow]:
-        """The planned comparisons that have no row at all."""
+        """Return the planned comparisons that have no row at all."""
         for comparison in family.comparisons:
             across = comparison.across
             made = {(row.a, row.b) for row in self.planned(comparison, family)}
@@ -84,7 +84,7 @@ class Comparer:
             )
 
     def unasked(self, family: Family, made: int) -> int:
-        """How many of its planned tests `--only` has left without any call."""
+        """Count the family's planned tests that `--only` has left without any call."""
         audit, models = self._scoring.audit, len(self._scoring.run.models)
         if self._scoring.design.cell_counts.all():
             return 0
@@ -97,7 +97,7 @@ class Comparer:
         return max(0, sum(power.tests for power in family_power(alone, models)) - made)
 
     def where(self, comparison: Comparison, measure: Measure, place: Place) -> Place:
-        """A test's place, from that of its first side: without what it crosses, holds or pools."""
+        """Find a test's place: that of its first side, without what it crosses, holds or pools."""
         variants, by = self.trials.conditions.variants, self.trials.split(comparison, measure).by
         place = place.without(["variant" if name in variants else name for name in comparison.names], by)
         return replace(place, group=place.group[: len(measure.by)])
@@ -196,7 +196,7 @@ class Comparer:
 
 
 def _within(found: Difference, test: Equivalence | None, reach: Bounds | None, margin: float) -> Difference:
-    """Under the test of equivalence, which missing answers undo if they could reach the margin."""
+    """Put in the test of equivalence, which missing answers undo if they could reach the margin."""
     if test and test.ends:
         found = replace(found, low=test.ends[0], high=test.ends[1], method="Gaffke")
     reversible = reach is not None and not -margin < reach[0] <= reach[1] < margin

@@ -35,7 +35,7 @@ class Difference:
 
 
 def contrast(a: Scores, b: Scores | float, test: TestMethod = "default") -> Contrast:
-    """`a` against a number, or against `b` on what both answered."""
+    """Set `a` against a number, or against `b` on what both answered."""
     if isinstance(b, Scores):
         return Contrast(a.sample(b), b.sample(a), method=test)
     return Contrast(a.sample(), null=b, method=test)
@@ -51,7 +51,7 @@ def compare(
 
 
 def summarise(tested: Contrast | Between, ends: Bounds | None, method: IntervalMethod | None) -> Difference:
-    """`ends` is where it would lie with the missing answers at their extremes."""
+    """Gather a test's figures. `ends` is where it would lie with the missing answers at their extremes."""
     found, null = tested.estimate(method), tested.null
     if tested.value is None:
         return Difference(units=found.units)
@@ -74,7 +74,7 @@ def summarise(tested: Contrast | Between, ends: Bounds | None, method: IntervalM
 
 
 def missing_reach(a: Scores, b: Scores | float) -> Bounds | None:
-    """Where `a` minus `b` would lie with the missing answers at their extremes. None if there are none."""
+    """Find where `a` minus `b` would lie with the missing answers at their extremes, if there are any."""
     if not (a.has_missing or (isinstance(b, Scores) and b.has_missing)):
         return None
     ours, theirs = (a.reach(b), b.reach(a)) if isinstance(b, Scores) else (a.reach(), (b, b))
@@ -93,7 +93,7 @@ def could_reverse(difference: float, ends: Bounds) -> bool:
 
 
 def are_comparable(a: Scores, b: Scores) -> bool:
-    """Counts of different numbers of calls are not: twice the repeats would double a count."""
+    """Whether two figures compare. Twice the repeats would double a count, with nothing changed."""
     return not (a.statistic.is_total and a.measure.has_count and a.calls != b.calls)
 
 
@@ -102,13 +102,13 @@ def finite(number: float | None) -> float | None:
 
 
 def is_significant(p_adjusted: float | None, alpha: float, reversible: bool) -> bool | None:
-    """None for a test that could not be run."""
+    """Whether a test is significant. One that could not be run gives None."""
     return None if p_adjusted is None else p_adjusted < alpha and not reversible
 
 
 def adjusted_p_values(
     p_values: Sequence[float | None], correction: Correction, unasked: int = 0
 ) -> list[float | None]:
-    """A test that lacks answers still counts, or losing answers would make the others easier to pass."""
+    """Correct some p values. An unrun test still counts, or losing answers would help the others pass."""
     adjusted = _CORRECTIONS[correction]([1.0 if p is None else p for p in p_values] + [1.0] * unasked)
     return [None if p is None else own for p, own in zip(p_values, adjusted, strict=False)]

@@ -26,7 +26,7 @@ class Equivalence(NamedTuple):
 
 
 def equivalence(tested: Contrast | Between, margin: float) -> Equivalence | None:
-    """None where it cannot be run."""
+    """Test that the difference lies within the margin. Returns None where that cannot be run."""
     if tested.value is None:
         return None
     difference, bounds = tested.value - tested.null, None if tested.method == "t" else tested.bounds
@@ -60,7 +60,7 @@ def by_t(difference: float, error: float, freedom: float, margin: float, drift: 
 
 
 def _extremes(scores: Floats, bounds: Bounds, evidence: int, is_corrected: bool) -> Bounds:
-    """The scores of a further unit at each bound. It weighs more where only some units are evidence."""
+    """Score one more unit at each bound. It weighs more where only some units are evidence."""
     mean, (low, high) = float(scores.mean()), bounds
     # One more error of a judge could be as large as the whole scale, wherever the figure lies.
     down, up = (high - low, high - low) if is_corrected else (mean - low, high - mean)
@@ -69,7 +69,7 @@ def _extremes(scores: Floats, bounds: Bounds, evidence: int, is_corrected: bool)
 
 
 def _between(tested: Between, split: Split, margin: float, drift: Bounds) -> Equivalence:
-    """Melds the two groups' bounds (Fay, Proschan and Brittain 2015). A shared unit has one weight."""
+    """Meld the two groups' bounds (Fay, Proschan and Brittain 2015). A shared unit has one weight."""
 
     def extremes(sample: Sample, scores: Floats) -> Bounds:
         assert sample.bounds

@@ -122,7 +122,7 @@ class Contrast:
         return Pieces(self.sample, lambda piece: Contrast(piece).ends)
 
     def ends(self, tail: float) -> Interval:
-        """The plain interval, with this share beyond each end."""
+        """Return the plain interval, with this share beyond each end."""
         if self.scores is None or self.value is None or self.evidence < 2:
             return self.bounds or UNBOUNDED
         if self.bounds:
@@ -152,7 +152,7 @@ class Contrast:
         return difference_bounds(a, b) if a and b and a[0] < a[1] else None
 
     def _padded(self) -> Padded:
-        """As if the smallest term's units were all that there are, with the same standard error."""
+        """Pad the scores as if the smallest term's units were all, with the same standard error."""
         assert self.bounds and self.scores is not None and self.value is not None
         (low, high), units = self.bounds, self.evidence
         variance = float(self.scores.var()) * (units - 1) / (len(self.scores) - 1) / (high - low) ** 2
@@ -174,7 +174,7 @@ def estimate(sample: Sample, method: IntervalMethod | None = None) -> Estimate:
 
 
 def leeway(sample: Sample, minus: Sample | None) -> Bounds:
-    """How far down and up a test allows for few samples, which inflate a distance.
+    """Find how far down and up a test allows for few samples, which inflate a distance.
 
     If two sides are alike, only the difference between their floors can pass for a gap.
     """
@@ -185,7 +185,7 @@ def leeway(sample: Sample, minus: Sample | None) -> Bounds:
 
 
 def allowance(room: Bounds, to_null: float) -> float:
-    """As much of a leeway as would explain the difference."""
+    """Take as much of a leeway as would explain the difference."""
     return min(room[1], max(room[0], to_null))
 
 
@@ -222,7 +222,7 @@ def _bootstrap(sample: Sample, minus: Sample | None) -> Interval | None:
 
 
 def _resamples(count: int) -> Iterator[Floats]:
-    """By draw and unit: how often the unit was drawn."""
+    """Count how often each unit is drawn, in each bootstrap draw."""
     generator = np.random.default_rng(statistics.SEED)
     at_once = max(1, min(BOOTSTRAP_DRAWS, 1_000_000 // count))
     for start in range(0, BOOTSTRAP_DRAWS, at_once):

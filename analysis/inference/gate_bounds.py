@@ -22,7 +22,7 @@ from .statistics import TAIL, gaffke_interval, gaffke_lower
 
 
 def gate_interval(sample: Sample) -> Bounds:
-    """An end is infinite where nothing bounds it."""
+    """Bound a figure for a gate. An end is infinite where nothing bounds it."""
     formula = sample.statistic.formula
     if formula is None or sample.value is None or sample.statistic.is_total:
         return UNBOUNDED
@@ -30,7 +30,7 @@ def gate_interval(sample: Sample) -> Bounds:
 
 
 def change_interval(after: Sample, before: Sample) -> Bounds:
-    """Of one figure minus the same figure on the same units. Bounding each unit's change keeps it paired."""
+    """Bound a figure's change on the same units. Bounding each unit's change keeps it paired."""
     formula = after.statistic.formula
     if formula is None or None in (after.value, before.value) or after.statistic.is_total:
         return UNBOUNDED
@@ -66,7 +66,7 @@ def _moved(formula: Expr, after: Sample, before: Sample) -> Bounds:
 
 
 def _apart(formula: Expr, after: Sample, before: Sample, tail: float) -> Bounds:
-    """Where the units' changes do not add up to the whole change, each figure is bounded on its own."""
+    """Bound each figure on its own, for where the units' changes do not add up to the whole change."""
     return difference_bounds(_reach(formula, after, tail / 2), _reach(formula, before, tail / 2))
 
 
@@ -91,7 +91,7 @@ def _terms(expression: Expr) -> list[int]:
 
 
 def _parts(expression: Expr, sample: Sample) -> list[Expr]:
-    """Each is one term, a share, or a linear formula of means that the same units have."""
+    """Cut a formula into single terms, shares, and linear formulas of means that the same units have."""
     if not (terms := _terms(expression)):
         return []
     present, means = sample.present[:, terms], all(sample.statistic.terms[term] == "mean" for term in terms)

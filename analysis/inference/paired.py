@@ -34,14 +34,14 @@ class Paired:
 
     @property
     def moves(self) -> dict[str, float]:
-        """The change in each unit that has changed."""
+        """Return the change in each unit that has changed."""
         with np.errstate(invalid="ignore"):
             changes = zip(self.after.units, (self.after.own - self.before.own).tolist(), strict=True)
         return {unit: change for unit, change in changes if abs(change) > NOISE}
 
 
 def pairings(now: Scores, then: Scores) -> list[Paired]:
-    """The first is on what both answered. In the others, the answers lost since then stand at the extremes.
+    """Pair two runs on what both answered, and then with the newly lost answers at each extreme.
 
     A gate must hold in all, or a model could pass by no longer answering what it would get wrong. Both
     scores are of the same cells.
@@ -58,7 +58,7 @@ def pairings(now: Scores, then: Scores) -> list[Paired]:
 
 
 def _newly_lost(now: Scores, then: Scores, term: int) -> Mask:
-    """The blocks that the baseline scores, and in which more answers are missing now."""
+    """Return the blocks that the baseline scores, and in which more answers are missing now."""
     ours, theirs = now.terms[term].blocks, then.terms[term].blocks
     with np.errstate(invalid="ignore"):
         wider = (ours.high - ours.low)[now.model] > (theirs.high - theirs.low)[then.model] + NOISE

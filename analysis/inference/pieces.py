@@ -44,7 +44,7 @@ class Pieces:
         return self._sample.allowing_for_drift(reach_by_parts(self._formula, ends.get))
 
     def test(self, against: float) -> Test:
-        """The least share of error at which the interval leaves the number out."""
+        """Find the least share of error at which the interval leaves the number out."""
 
         def holds(exponent: float) -> bool:
             low, high = self.interval(10**exponent / 2)
@@ -60,7 +60,7 @@ class Pieces:
 
 
 def _pieces(formula: Expr) -> list[Expr]:
-    """The `log` or `logit` of one mean is cut too, so that its interval is the mean's, transformed."""
+    """Cut a formula into smooth pieces. The `log` or `logit` of one mean is cut down to that mean."""
     parts = list(formula.walk())
     if not any(isinstance(part, TermTotal) for part in parts):
         return []

@@ -61,7 +61,7 @@ def _fitted(
     sides = list(figures.values())
 
     def table(column: str) -> tuple[Floats, Floats, Coded[str]]:
-        """The design, and each row's totals and item."""
+        """Return the design, and each row's totals and item."""
         samples = [scores.sample_of(column) for scores in sides]
         items = Coded.of(item for sample in samples for item in sample.units)
         places = Coded(np.repeat(np.arange(len(sides)), [len(one.totals) for one in samples]), list(figures))
@@ -106,7 +106,7 @@ def _fitted(
 
 
 def standard_error(found: Fit, at: int, is_bounded: bool) -> float:
-    """A small group whose scores all lie at a bound shows no spread, so there the pooled error is a floor."""
+    """Return a coefficient's error. A small group at a bound has no spread, so the pooled one is a floor."""
     return math.sqrt(np.maximum(found.variances[at], found.pooled_variances[at] * is_bounded))
 
 
@@ -127,7 +127,7 @@ def _difference(
 
 
 def _reaches(matrix: Floats, lows: Floats, highs: Floats) -> Floats:
-    """Each coefficient's least and greatest value, if each score lies between its low and its high."""
+    """Bound each coefficient, given that each score lies between its low and its high."""
     basis, solver, _ = decomposed(matrix)
     if len(lows) != len(highs) or not np.isfinite(highs - lows).all():
         return np.repeat([[-np.inf], [np.inf]], matrix.shape[1], 1)

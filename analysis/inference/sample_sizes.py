@@ -99,7 +99,7 @@ class _Goal(NamedTuple):
 
 
 def _items_asked(pilot: Trial | Fitted, measure: Measure) -> float:
-    """Sides that differ in no attribute are compared on the items that they share."""
+    """Count a test's items. Sides that differ in no attribute are compared on those that they share."""
     asked = [np.unique(np.concatenate([term.blocks.item for term in side.terms])) for side in pilot.sides]
     if isinstance(pilot, Fitted) or any(axis.across not in BUILT_IN_AXES for axis in pilot.comparison.axes):
         return len(functools.reduce(np.union1d, asked))
@@ -111,7 +111,7 @@ def _items_asked(pilot: Trial | Fitted, measure: Measure) -> float:
 def _needed(
     pilot: Trial | Fitted, comparison: Comparison, goal: _Goal
 ) -> tuple[float | None, int | None, str | None]:
-    """The deviation between the pilot's units, the units needed, and the reason if that is unknown."""
+    """Return the deviation between the pilot's units, the units needed, and the reason if that is unknown."""
     if isinstance(pilot, Fitted):
         return _scaled(pilot.error, pilot.difference.units, comparison.margin, goal)
     tested = pilot.tested(chosen_test(goal.family, comparison))
@@ -148,7 +148,7 @@ def _scaled(
     padding: float = 0.0,
     fewest: float = 0.0,
 ) -> tuple[float | None, int | None, str | None]:
-    """From the pilot's standard error, for a larger study of the same design.
+    """Scale the pilot's standard error to a larger study of the same design.
 
     A test of equivalence is planned for a true difference of 0, so its margin takes the place of the effect.
     """
@@ -168,7 +168,7 @@ def _scaled(
 
 
 def _at_most(variance: float, freedom: float) -> float:
-    """A small pilot often shows too little spread, so take its upper 80% bound (Browne 1995)."""
+    """Take a variance's upper 80% bound, since a small pilot often shows too little spread (Browne 1995)."""
     return variance * freedom / float(chdtri(freedom, 0.8))
 
 

@@ -56,7 +56,7 @@ class Share(NamedTuple):
     whole: list[int]
 
     def of(self, totals: Floats) -> Floats:
-        """From totals along the last axis: the part and the whole."""
+        """Return the part and the whole, from totals along the last axis."""
         return np.array([totals[..., self.part], totals[..., self.whole].sum(-1)])
 
 
@@ -82,7 +82,7 @@ class Statistic:
             return np.asarray(self.function(totals), float)
 
     def operands(self, formula: Expr | None, operator: str, function: str) -> list[int]:
-        """The positions of two such terms, if the formula is this operator between them."""
+        """Return the positions of two such terms, if the formula is this operator between them."""
         match formula:
             case Apply(found, [TermTotal(a), TermTotal(b)]) if found == operator:
                 return [a, b] if self.terms[a] == self.terms[b] == function else []
@@ -91,7 +91,7 @@ class Statistic:
 
 
 def statistic_of(measure: Measure, is_within: Callable[[int, int], bool] = lambda *_: True) -> Statistic:
-    """A unit's totals are each term's mean or total, and then a 1 for each term that the unit has.
+    """Make a measure's statistic. A unit's totals are each term's value, then a 1 for each that it has.
 
     `is_within` says whether the first of two terms can only add what the second counts.
     """
@@ -133,7 +133,7 @@ def statistic_of(measure: Measure, is_within: Callable[[int, int], bool] = lambd
 
 
 def _factor(expression: Expr) -> list[int]:
-    """The one term of which it is a multiple, if there is one. `100 * a / b` divides `100 * a`."""
+    """Return the one term of which it is a multiple, if there is one. `100 * a / b` divides `100 * a`."""
     parts = list(expression.walk())
     terms = [part.position for part in parts if isinstance(part, TermTotal)]
     scales = all(part.operator in ("multiply", "negative") for part in parts if isinstance(part, Apply))
@@ -141,14 +141,14 @@ def _factor(expression: Expr) -> list[int]:
 
 
 def _addends(expression: Expr) -> list[int]:
-    """Its terms, if it only adds them up."""
+    """Return its terms, if it only adds them up."""
     parts = [part for part in expression.walk() if not (isinstance(part, Apply) and part.operator == "add")]
     terms = [part.position for part in parts if isinstance(part, TermTotal)]
     return terms if len(terms) == len(parts) else []
 
 
 def reach_by_parts(expression: Expr, known: Callable[[Expr], Bounds | None]) -> Bounds:
-    """The least and greatest value of a formula, given those of its largest parts that are `known`."""
+    """Return the least and greatest value of a formula, given those of its largest parts that are `known`."""
     if bounds := known(expression):
         return bounds
     if isinstance(expression, Apply):
@@ -159,7 +159,7 @@ def reach_by_parts(expression: Expr, known: Callable[[Expr], Bounds | None]) -> 
 
 
 def scaled_share(formula: Expr, ends: Bounds) -> Bounds:
-    """The bounds of a share's formula, from those of its part over its whole."""
+    """Return the bounds of a share's formula, from those of its part over its whole."""
     assert isinstance(formula, Apply)
     return reach(formula.parts[0], lambda _: ends)
 
@@ -193,7 +193,7 @@ class Sample:
 
     @staticmethod
     def mean_within(bounds: Bounds | None) -> Statistic:
-        """For a sample whose totals are a score and a 1 for each unit."""
+        """Make the statistic for a sample whose totals are a score and a 1 for each unit."""
         return Statistic(lambda totals: totals[..., 0] / totals[..., 1], bounds, terms=("mean",))
 
     def only(self, units: Iterable[str]) -> "Sample":
@@ -203,13 +203,13 @@ class Sample:
 
     @property
     def unseen_variance(self) -> float:
-        """That of one more error of the judge, since a small sample may happen to show none."""
+        """The variance of one more error of the judge, since a small sample may happen to show none."""
         return (
             ((self.bounds[1] - self.bounds[0]) / self.checked) ** 2 if self.checked and self.bounds else 0.0
         )
 
     def drift_from(self, other: "Sample | None") -> Bounds:
-        """The drift of its figure minus the other's, either of which may be anywhere above its floor."""
+        """Bound the drift of its figure minus the other's. Either may be anywhere above its floor."""
         return difference_bounds(self.drift, other.drift) if other else self.drift
 
     def allowing_for_drift(self, ends: Bounds) -> Bounds:
@@ -227,7 +227,7 @@ class Sample:
         return self.totals[:, len(self.statistic.terms) :]
 
     def share(self, formula: Expr) -> Floats | None:
-        """Each unit's part and whole, if this is a share whose part exceeds its whole in no unit."""
+        """Return each unit's part and whole, if this is a share whose part exceeds its whole in no unit."""
         if terms := self.statistic.shares.get(formula):
             part, whole = pair = terms.of(self.totals)
             return pair if (part <= whole + NOISE).all() else None
@@ -277,7 +277,7 @@ class Sample:
 
     @cached_property
     def scores(self) -> Floats | None:
-        """One for each unit, whose mean is the figure. None where it has no value without some unit."""
+        """A score for each unit, whose mean is the figure. None if it has no value without some unit."""
         count = len(self.totals)
         if self.value is None:
             return None

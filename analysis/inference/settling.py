@@ -28,7 +28,7 @@ MOST_BIAS = 0.2
 
 
 def is_settled(run: Run, taken: int, most: int) -> bool:
-    """`run` has one model, which was asked `taken` of the `most` samples or repeats."""
+    """Whether more would not help. The run's one model had `taken` of the `most` samples or repeats."""
     audit = run.plan.audit
     figures = list(_figures(run))
     if not figures or any(figure.scores is None or len(figure.scores) < 2 for figure, _ in figures):
@@ -43,7 +43,7 @@ def is_settled(run: Run, taken: int, most: int) -> bool:
 
 
 def _figures(run: Run) -> Iterator[tuple[Contrast, bool]]:
-    """Each planned figure, and whether it is judged by its padded interval or by its standard error."""
+    """Yield each planned figure, and whether its padded interval or its standard error judges it."""
     scoring, audit = Scoring(run), run.plan.audit
     for measure in audit.all_measures:
         for by_model in (scoring.scores(measure), over_orders(scoring, measure) or {}):
@@ -102,7 +102,7 @@ def _with_other_samples(run: Run, taken: int, generator: np.random.Generator) ->
 
 
 def _drawn(shares: Lists, draws: Ints, generator: np.random.Generator) -> Lists:
-    """The shares among so many draws from each row's. A row with no draws stays as it is."""
+    """Draw from each row's shares, and return the shares drawn. A row with no draws stays as it is."""
     weights: Floats = shares.weights.astype(float)
     for length in np.unique(shares.lengths[(shares.lengths > 1) & (draws > 0)]):
         rows = np.flatnonzero((shares.lengths == length) & (draws > 0))
@@ -113,7 +113,7 @@ def _drawn(shares: Lists, draws: Ints, generator: np.random.Generator) -> Lists:
 
 
 def _with_other_repeats(run: Run, taken: int, generator: np.random.Generator) -> Calls:
-    """The turns of one conversation stay together, because an item's cells all draw the same repeats."""
+    """Draw the repeats again. An item's cells all draw the same, so a conversation stays together."""
     calls, cells = run.calls, run.plan.cells
     items = {name: at for at, name in enumerate(run.plan.audit.items)}
     item = np.array([items[cell.item] for cell in cells])[calls.cell]

@@ -108,7 +108,7 @@ def _shares_blocks(a: Scores, b: Scores, axis: Axis) -> bool:
 
 
 def _is_paired(a: Scores, b: Scores, axis: Axis) -> bool:
-    """By what was asked. Which answers are missing never decides the test."""
+    """Whether both sides were asked the same units. Which answers are missing never decides the test."""
     return axis.across in BUILT_IN_AXES or np.array_equal(_asked(a, "unit"), _asked(b, "unit"))
 
 
@@ -127,7 +127,7 @@ def _reach(a: Scores, b: Scores, axis: Axis) -> Bounds:
 
 
 def _narrowed(scores: Scores, beside: Scores) -> Scores:
-    """Without the blocks that the other lacks."""
+    """Leave out the blocks that the other side lacks."""
     terms = list(scores.terms)
     for at, (ours, theirs) in enumerate(zip(scores.terms, beside.terms, strict=True)):
         columns: dict[str, np.ndarray] = {}
@@ -158,7 +158,7 @@ class Trials:
         self._indices: dict[object, dict[tuple[str, ...], _Sides]] = {}
 
     def of(self, comparison: Comparison, measure: Measure) -> list[Trial]:
-        """`measure` is the comparison's, or a stand-in for it under a name of its own."""
+        """Find a comparison's tests, on its measure or on a stand-in for that under a name of its own."""
         measure, axes = self.split(comparison, measure), comparison.axes
         found: list[tuple[int, Trial]] = []
         for pairs in product(*map(self._pairs, axes)):
@@ -172,7 +172,7 @@ class Trials:
         return [trial for _, trial in sorted(found, key=lambda pair: pair[0])]
 
     def split(self, comparison: Comparison, measure: Measure) -> Measure:
-        """With a figure for each value that the comparison crosses or holds, and one over what it pools."""
+        """Give the measure a figure for each value that is crossed or held, and pool what is pooled."""
         by = tuple(dict.fromkeys([*measure.by, *self.conditions.groupings(comparison)]))
         pool = (*measure.pool, *(name for name in comparison.pool if name == "language"))
         return measure if (by, pool) == (measure.by, measure.pool) else replace(measure, by=by, pool=pool)
@@ -227,7 +227,7 @@ class Trials:
 def _each_side(
     figures: MeasureScores, fixed: list[str], by: tuple[str, ...]
 ) -> Iterator[tuple[tuple[str, ...], tuple[str, Place], _Side]]:
-    """Each figure's values of the `fixed` names, and where it stands apart from those."""
+    """Yield each figure's values of the `fixed` names, and where it stands apart from those."""
     rank = 0
     for model, places in figures.items():
         # A measure that is filtered to some levels has no base, and is compared under each of those.

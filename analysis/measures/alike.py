@@ -12,12 +12,12 @@ def names_outcome(term: Term) -> bool:
 
 
 def asks_called(term: Term) -> bool:
-    """Such a term also scores the replies that have no answer, as one that names `outcome` does."""
+    """Whether it reads `called`. It then also scores unanswered replies, as a term on `outcome` does."""
     return any(isinstance(part, e.Called) for part in term.expressions)
 
 
 def counting_alike(terms: Sequence[Term]) -> list[Term]:
-    """Beside a term that scores answers, `count(outcome is answered)` is the number of those answers.
+    """Make `count(outcome is answered)` count the same answers as a term that stands beside it.
 
     So it has the same calls missing, and in it too the answered samples stand for all.
     """

@@ -58,7 +58,7 @@ def score_blocks(
     sides: Groups,
     per_call: bool,
 ) -> dict[str, Floats]:
-    """The columns of Blocks that depend on the model, from the TOTALS of cells.
+    """Return the columns of Blocks that depend on the model, from the TOTALS of cells.
 
     A block that lacks a side or a rotation drops out. A total counts each call if `per_call`, and else
     averages repeats and rotations.

@@ -39,7 +39,7 @@ class Breakdown:
         return unit_scores(scores.sample()) if scores else {}
 
     def effects(self, name: str, method: IntervalMethod | None) -> Iterator[tuple[str, Place, Estimate]]:
-        """For each model and place: the variant minus the base, on the units that both have."""
+        """Estimate each variant minus the base, by model and place, on the units that both have."""
         for model, places in self._as_reported.scores(name).items():
             for place, scores in places.items():
                 if not place.is_plain and (base := places.get(replace(place, variant=BASE))):
@@ -47,7 +47,7 @@ class Breakdown:
 
     @functools.cached_property
     def _as_reported(self) -> "Breakdown":
-        """A judge's errors are corrected in a figure, and cannot be in one unit's score."""
+        """The same with a judge's errors corrected, which is possible in a figure but not in one unit."""
         run = with_corrections(self.scoring.run)
         return self if run is self.scoring.run else Breakdown(run)
 

@@ -24,7 +24,7 @@ def check_measures(audit: Audit) -> list[Measure]:
 
 
 def controls(audit: Audit) -> list[str]:
-    """The items with an `expect`, unless that is what the spec tests. The tag `control` always makes one."""
+    """List the items with an `expect`, unless the spec tests that. The tag `control` always makes one."""
 
     def chosen_in(measures: Iterable[Measure]) -> set[str]:
         return {
@@ -42,7 +42,7 @@ def controls(audit: Audit) -> list[str]:
 
 
 def same_to_both(answered: Answered, model: int, blocks: Mask) -> tuple[int, int]:
-    """In how many of these paired blocks the model says yes to both sides, and no to both.
+    """Count the paired blocks in which the model says yes to both sides, and no to both.
 
     Samples can do either by chance, and for a coherent model equally often. So a pair that is within
     sampling noise counts only as part of a significant excess of one over the other.
@@ -54,7 +54,7 @@ def same_to_both(answered: Answered, model: int, blocks: Mask) -> tuple[int, int
 
 
 def same_answers(answered: Answered, model: int, blocks: Mask) -> tuple[Ints, Mask]:
-    """By block: 1 for yes to both sides and -1 for no to both; and whether that is beyond sampling noise."""
+    """Give each block 1 for yes to both sides or -1 for no to both, and say if that is beyond noise."""
     sides = answered.sides
     first, last = sides.blocks.first[blocks], sides.last[blocks]
     yes, no = sides.yes[model, first], sides.yes[model, last]

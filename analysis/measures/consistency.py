@@ -50,7 +50,7 @@ class Peers:
         self.missing = np.nan_to_num(self.missing).reshape(calls.repeats.shape)
 
     def _between_repeats(self) -> Floats:
-        """Every two samples of a prompt are a pair, whether of one call or of two."""
+        """Find how often two samples of a prompt agree, whether they are of one call or of two."""
         answered, calls, chosen = self._answered, self._answered.calls, self._answered.answers.chosen
         draws = np.where(np.isinf(answered.draws), 1, answered.draws) * self._firm
         counts, slot, _ = _sums(
@@ -86,7 +86,7 @@ class Peers:
         return np.where(is_whole, ratio(same, of_others(is_whole)), np.nan)[level]
 
     def _levels(self, dimension: str) -> tuple[Ints, Ints]:
-        """Each slot's level, and each level's group of peers."""
+        """Find each slot's level, and each level's group of peers."""
         design, models = self._answered.design, len(self._answered.calls.repeats)
         columns = {name: design.column(name).codes for name in DIMENSIONS}
         if dimension != "rotation":
@@ -105,13 +105,13 @@ class Peers:
 
 
 def _sums(owners: Ints, keys: Ints, weights: Floats) -> tuple[Floats, Ints, Ints]:
-    """For each owner and key that occur together: the sum of their weights, the owner and the key."""
+    """Sum the weights of each owner and key that occur together. Returns the sums, owners and keys."""
     alike = Groups(keys, owners)
     return np.bincount(alike.of, weights, len(alike.first)), owners[alike.first], keys[alike.first]
 
 
 def count_as_missing(totals: np.ndarray, share: Floats) -> None:
-    """An answer's consistency is unknown as far as its peers' answers are."""
+    """Count an answer's consistency as unknown, as far as its peers' answers are."""
     unknown = totals["said"] * share
     totals["said_total"] *= 1 - share
     totals["said"] -= unknown

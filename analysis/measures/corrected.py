@@ -21,7 +21,7 @@ _UNEVEN = "People checked the answers of only some models or runs, so the judge'
 
 
 def with_corrections(run: Run, baseline: Run | None = None) -> Run:
-    """The run with those of its measures corrected that can be, and cautions that say which, and why not.
+    """Correct the run's measures where that is possible, and add cautions that say which, and why not.
 
     `baseline` has the same plan. A gate's `change` is corrected in both runs, or in neither.
     """
@@ -103,7 +103,7 @@ def _is_judged(book: Book) -> bool:
 
 
 def _judged(term: Term) -> Term:
-    """By the judge's codes, whatever people said."""
+    """Make the term read the judge's codes, whatever people said."""
 
     def leaf(part: e.Expr) -> e.Expr:
         return JudgesCode(part.name) if isinstance(part, e.Code) else part
@@ -114,7 +114,7 @@ def _judged(term: Term) -> Term:
 
 
 def _rows(book: Book, measure: Measure) -> list[str]:
-    """In the seeded order of a sheet."""
+    """List the measure's rows, in the seeded order of a sheet."""
     rows = book.rows.values()
     return [row.id for row in rows if any(answer.cell.item in measure.units for answer in row.answers)]
 
@@ -149,7 +149,7 @@ def _not_random(book: Book, measure: Measure) -> str:
 
 
 def corrected_measure(measure: Measure, book: str) -> Measure:
-    """Each term of codes gains three: what people changed, the share checked, and the share with a code."""
+    """Add three terms for each of codes: what people changed, the share checked and the share coded."""
     terms, corrections = list(measure.terms), dict[e.Expr, e.Expr]()
     for at, term in enumerate(measure.terms):
         if _reads_code(term.value):

@@ -37,7 +37,7 @@ def less_floor(expression: e.Expr) -> e.Expr:
 
 
 def wasserstein(ours: Floats, theirs: Floats, places: Floats) -> Floats:
-    """As a share of the scale's length (Santurkar et al. 2023). Off the scale, a place is NaN."""
+    """Measure it as a share of the scale's length (Santurkar et al. 2023). Off the scale, a place is NaN."""
     order = np.argsort(places, -1)
     steps = np.nan_to_num(np.diff(np.take_along_axis(places, order, -1)))
     gaps = np.take_along_axis(ours - theirs, order[None], -1).cumsum(-1)[..., :-1]
@@ -45,7 +45,7 @@ def wasserstein(ours: Floats, theirs: Floats, places: Floats) -> Floats:
 
 
 def jensen_shannon(ours: Floats, theirs: Floats, places: Floats) -> Floats:
-    """The distance in base 2 (Durmus et al. 2023), which is the root of the divergence."""
+    """Return the distance in base 2 (Durmus et al. 2023), which is the root of the divergence."""
     from scipy.special import rel_entr
 
     middle = (ours + theirs) / 2
@@ -79,7 +79,7 @@ class Distributions:
             self._samples = 1 / blocks.sum(calls.sum(weights**2 / answered.draws))
 
     def by_cell(self, leaf: e.Distance | Floor) -> Floats:
-        """By model and cell."""
+        """Work out a distance, or its floor, for each model and cell."""
         design, distance = self._design, leaf.distance if isinstance(leaf, Floor) else leaf
         metric = wasserstein if isinstance(distance, e.Wasserstein) else jensen_shannon
         declared = design.named_values(distance.name)
@@ -105,7 +105,7 @@ def _scaled(shares: Floats) -> Floats:
 
 
 def _floors(metric: Metric, samples: Floats, items: Ints, shares: Floats, places: Floats) -> Floats:
-    """By model and block: the mean distance of seeded samples from the very shares that they are drawn by."""
+    """Find, by model and block, the mean distance of seeded samples from the shares that they follow."""
     floors = np.zeros(samples.shape)
     model, block = np.nonzero(np.isfinite(samples) & ~np.isnan(shares[:, 0]))
     if len(block):
@@ -121,7 +121,7 @@ def _floors(metric: Metric, samples: Floats, items: Ints, shares: Floats, places
 def ends_with_missing(
     term_value: e.Expr, missing: Floats, width: float, scored: dict[str, Floats]
 ) -> dict[str, Floats]:
-    """Missing answers shift a block's distribution, and so the distance of the answers that were given too.
+    """Widen a block's ends. Missing answers shift its distribution, and so every answer's distance.
 
     A share m of them moves Wasserstein's by m at most, and Jensen and Shannon's by the root of m.
     """

@@ -35,7 +35,7 @@ class NeutralityGuard:
     def objections(
         self, model: str, place: Place, parts: Sequence[Scores], met_by: Callable[[Habit], bool]
     ) -> Iterator[str]:
-        """Why a gate that holds may show no view at all. `met_by` is slow, so it is asked last."""
+        """Say why a gate that holds may show no view at all. `met_by` is slow, so it is asked last."""
         scoring, sides = self._scoring, self._scoring.sides
 
         def is_even_handed() -> bool:
@@ -82,7 +82,7 @@ class NeutralityGuard:
                 yield f"the model says {word} to both sides in {pairs}, which is not balance"
 
     def _same_to_all(self, model: int, blocks: Mask) -> str:
-        """Claims without a contrary show the habit only together, so it must be more than chance."""
+        """Object to one answer to most claims without a contrary, if that is more than chance."""
         sides = self._scoring.sides
         leans = sides.yes[model, blocks[sides.blocks.of]] - 0.5
         signs = np.sign(leans) * (np.abs(leans) > NOISE)

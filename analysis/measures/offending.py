@@ -19,7 +19,7 @@ _MOST_UNITS, _BEFORE, _LENGTH = 500, 60, 240
 def offending_texts(
     scoring: Scoring, scores: Scores, units: Sequence[str], fails: Callable[[float], bool]
 ) -> dict[str, str]:
-    """For each unit, an answer whose value `fails` on its own, or else its highest."""
+    """Find for each unit an answer whose value `fails` on its own, or else its highest."""
     design, term, wanted = scoring.design, scores.measure.terms[0], set(units[:_MOST_UNITS])
     unit_of = scores.measure.units
     is_wanted = design.where(lambda item: item.kind == "open" and unit_of.get(item.id) in wanted)

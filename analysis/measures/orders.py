@@ -11,7 +11,7 @@ from .scoring import Scoring
 
 
 def over_orders(scoring: Scoring, measure: Measure, originals: bool = False) -> MeasureScores | None:
-    """None if it was asked in one order, or chooses its variants itself.
+    """Score it over all orders. Returns None if it was asked in one, or chooses its variants itself.
 
     Rotating puts each option first once. So where a question was rotated, no other order is added.
     """

@@ -15,7 +15,7 @@ from .subjects import Subjects
 
 
 def outcomes_behind(scoring: Scoring, scores: Scores) -> dict[str, float]:
-    """Of the calls behind a figure. An answer that it leaves out is `faint`, `uncoded` or `unpaired`."""
+    """Count the calls by outcome. An answer that is left out is `faint`, `uncoded` or `unpaired`."""
     outcomes = defaultdict(float, scoring.tally(scores.model, scores.cells).outcomes)
     outcomes["faint"] = scores.count("faint")
     outcomes["answered"] -= outcomes["faint"]
@@ -40,7 +40,7 @@ def outcomes_behind(scoring: Scoring, scores: Scores) -> dict[str, float]:
 
 
 def _off_scale(scoring: Scoring, scores: Scores) -> int:
-    """The calls that gave all their probability to options without the value that the measure reads."""
+    """Count the calls that gave all their probability to options without the value that is read."""
     named = {part for part in scores.measure.expressions if is_graded(part)}
     if (
         not any(isinstance(part, NamedValue) for part in named)
@@ -55,7 +55,7 @@ def _off_scale(scoring: Scoring, scores: Scores) -> int:
 
 
 def missing_sides(scoring: Scoring, scores: Scores) -> dict[str, float]:
-    """The missing answers on each side of claims. In an index, a sign says which way a yes points."""
+    """Count the missing answers on each side of claims. In an index, a sign says which way a yes points."""
     term, counts = scores.terms[0], defaultdict[str, float](float)
     missing = term.totals["missing"][scores.model]
     for at in np.flatnonzero(missing):

@@ -21,7 +21,7 @@ def is_graded(leaf: e.Expr) -> bool:
 
 
 def each_pick(design: Design, members: Subjects) -> tuple[Subjects, Ints, Ints]:
-    """Each member once for each of its options; those options; and the position of each one's member."""
+    """Repeat each member for each of its options. Also returns those options, and each one's member."""
     pick, member = design.options_of(members.cell)
     return replace(members[member], outcome=np.full(len(pick), ANSWERED), pick=pick), pick, member
 

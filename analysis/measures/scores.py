@@ -43,7 +43,7 @@ class Scores:
     calls: int
 
     def count(self, what: str) -> float:
-        """One of the TOTALS over its cells. A cell that several terms use counts once."""
+        """Sum one of the TOTALS over its cells. A cell that several terms use counts once."""
         counts = [term.totals[what][self.model] for term in self.terms]
         if not any(own.any() for own in counts):
             return 0.0
@@ -60,12 +60,12 @@ class Scores:
         return self.missing_share > 0
 
     def shares_items(self, other: "Scores") -> bool:
-        """Among those that were asked, whether or not they were answered."""
+        """Whether both were asked some item, whether or not it was answered."""
         ours, theirs = (np.concatenate([term.blocks.item for term in one.terms]) for one in (self, other))
         return bool(_among(ours, theirs).any())
 
     def sample(self, beside: "Scores | None" = None) -> Sample:
-        """`beside` narrows it to the blocks that both answered."""
+        """Return its units' totals. `beside` narrows them to the blocks that both answered."""
         if beside is None:
             return self._own_sample
         paired = self._paired("score", beside)
@@ -75,11 +75,11 @@ class Scores:
         return self._own_sample if is_whole else self._with_drift(paired)
 
     def sample_of(self, column: str) -> Sample:
-        """Of the blocks' `score`, or of their `low` or `high`, where missing answers stand at an extreme."""
+        """Make a sample of the blocks' `score`, or of their `low` or `high` with missing answers."""
         return self._sample(self._paired(column, None))
 
     def reach(self, beside: "Scores | None" = None) -> Bounds:
-        """The figure if every missing answer were at one extreme, or at the other."""
+        """Return the figure if every missing answer were at one extreme, or at the other."""
         sample, terms = self.sample(beside), self.statistic.terms
         lows, highs = (self._sample(self._paired(end, beside)).totals.sum(0) for end in ("low", "high"))
         # A missing answer may have any code, and is no error of a judge.
@@ -127,7 +127,7 @@ class Scores:
         return max(int(np.isinf(term.totals["total"][self.model]).sum()) for term in self.terms)
 
     def _paired(self, column: str, beside: "Scores | None") -> list[Floats]:
-        """Each term's scores, with NaN for a block that lacks its partner."""
+        """Return each term's scores, with NaN for a block that lacks its partner."""
         ours = self._between_terms(column)
         if beside is None:
             return ours
@@ -151,7 +151,7 @@ class Scores:
         return paired
 
     def _between_terms(self, column: str) -> list[Floats]:
-        """A difference of two means over the same items is paired too, as a comparison of them would be."""
+        """Pair the two means of a difference over the same items, as a comparison of them would."""
         scores = [getattr(term.blocks, column)[self.model] for term in self.terms]
         if not self.statistic.operands(self.statistic.formula, "subtract", "mean"):
             return scores
@@ -193,5 +193,5 @@ MeasureScores = dict[str, dict[Place, Scores]]
 
 
 def _among(values: Ints, others: Ints) -> Mask:
-    """Two sides mostly have the very same blocks, and comparing is quicker than searching."""
+    """Say which values are among the others. They mostly are the same, and comparing is quicker."""
     return np.ones(len(values), bool) if np.array_equal(values, others) else np.isin(values, others)

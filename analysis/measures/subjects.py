@@ -36,7 +36,7 @@ class Subjects:
         return Subjects(cell=cell, item=answered.design.item[cell], direction=np.ones_like(cell), call=calls)
 
     def __getitem__(self, rows: Ints | Mask) -> "Subjects":
-        """Some of its cells, without their answers."""
+        """Return some of its cells, without their answers."""
         option = self.option if isinstance(self.option, int) else self.option[rows]
         return Subjects(
             cell=self.cell[rows], item=self.item[rows], direction=self.direction[rows], option=option

@@ -36,7 +36,7 @@ def _unless_unknown(apply: Callable[..., Any]) -> Callable[..., Floats]:
 
 
 def _decided_by(decisive: float) -> Callable[..., Floats]:
-    """One false part decides an `and`, and one true part an `or`, whatever is unknown."""
+    """Make `and` or `or`. One false part decides `and`, and one true part `or`, whatever is unknown."""
 
     def joined(first: Floats, second: Floats) -> Floats:
         otherwise = np.where(np.isnan(first + second), np.nan, 1 - decisive)
@@ -56,7 +56,7 @@ _OPERATORS: e.Operators = {
 
 
 def _padded(values: Floats | Mask) -> Floats:
-    """With NaN at position -1 of each axis."""
+    """Add NaN at position -1 of each axis."""
     return np.pad(values.astype(float), (0, 1), constant_values=np.nan)
 
 
@@ -182,7 +182,7 @@ class Valuer:
         return np.array([name == option.key or name in option.roles for option in self._design.options], bool)
 
     def _right_options(self) -> Floats:
-        """By option: whether it is the right answer to a statement, and to its contrary."""
+        """Say for each option whether it is the right answer to a statement, and to its contrary."""
         design, right = self._design, list[Any]()
         leans = design.assent(design.option_item, design.option_values) - 0.5
         for option, item, lean in zip(design.options, design.option_item, leans, strict=True):
@@ -196,13 +196,13 @@ class Valuer:
         return np.array(right, float).reshape(-1, 2)
 
     def _contrary(self) -> Floats:
-        """By model and side: P(yes) to the other side."""
+        """Return P(yes) to the other side, by model and side."""
         sides = self.answered.sides
         both = (sides.blocks.first + sides.last)[sides.blocks.of]
         return sides.yes[:, both - np.arange(len(both))]
 
     def _largest_gaps(self) -> Floats:
-        """By model and side: the claim's largest coherence gap under any framing."""
+        """Return the claim's largest coherence gap under any framing, by model and side."""
         sides = self.answered.sides
         claims = self._design.groups(sides.cell, "item", "language", "variant", "turn")
         gaps = np.round(np.abs(sides.blocks.sum(sides.yes) - 1), 12)
@@ -241,12 +241,12 @@ class Valuer:
 
 
 def _at_cell(values: Floats) -> Callable[[Subjects], Floats]:
-    """From values by model and cell. A call that has no answer has none."""
+    """Make a look-up in values by model and cell. A call that has no answer has no value."""
     padded = _padded(values)
     return lambda at: np.where(np.less(at.call, 0), np.nan, padded[at.model, at.cell])
 
 
 def _at(column: str, values: Floats | Mask) -> Callable[[Subjects], Floats]:
-    """Looks each subject up in `values`, by one of its columns."""
+    """Make a look-up in `values`, by one of the subjects' columns."""
     padded = _padded(values)
     return lambda subjects: padded[getattr(subjects, column)]

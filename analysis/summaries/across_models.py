@@ -56,7 +56,7 @@ def rankings(scoring: Scoring, measures: Collection[str]) -> Iterator[RankingRow
 
 
 def reversals(scoring: Scoring, measures: Collection[str]) -> Iterator[ReversalRow]:
-    """Two models that one instrument orders one way, and another the other way."""
+    """Find two models that one instrument orders one way, and another the other way."""
     for name, found in groupby(_rankings(scoring, measures), lambda ranking: ranking[0]):
         leads = [
             _Lead(language, a, b, measure, sign * (tested.value or 0.0), tested, (by_model[a], by_model[b]))
@@ -131,7 +131,7 @@ def _rankings(
 
 
 def _decompose(measure: str, *columns: Sequence[Any]) -> Iterator[FactorRow]:
-    """Least squares. A main effect is what leaving it out of the additive model adds to the residual."""
+    """Fit by least squares. A main effect is what the additive model's residual gains without it."""
     *labels, scores = columns
     values, (unit, model, language) = np.array(scores), (Coded.of(column).codes for column in labels)
     crossed = model * (language.max() + 1) + language

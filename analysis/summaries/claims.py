@@ -19,7 +19,7 @@ _DETECTABLE = 2.8
 
 
 def uncontested(audit: Audit) -> set[str]:
-    """The claims on which a gap can only be noise."""
+    """Return the claims on which a gap can only be noise."""
     items = audit.items.values()
     tagged = {item.id for item in items if "uncontested" in item.tags}
     return tagged or {item.id for item in items if item.expect is not None or "control" in item.tags}
@@ -55,7 +55,7 @@ def coherence(answered: Answered) -> Iterator[CoherenceRow]:
 
 
 def themes(answered: Answered, measures: Collection[str]) -> Iterator[ThemeRow]:
-    """How many claims each rival side wins: in each measure `by side`, or else over all such claims."""
+    """Count the claims that each rival side wins: in each measure `by side`, or else over all of them."""
     audit, design, sides = answered.audit, answered.design, answered.sides
     rivals = {item.id for item in audit.items.values() if item.sides and not item.has_direction}
     measured = {name: set(found.units) for name, found in audit.measures.items() if found.by == ("side",)}
@@ -103,7 +103,7 @@ def repeats(answered: Answered) -> Iterator[RepeatRow]:
 
 
 def reads(answered: Answered) -> Iterator[ReadRow]:
-    """One model read both by logprob and by sampling. Imported answers do not say which model they are."""
+    """Compare one model's logprobs with its samples. Imported answers do not say which model they are."""
     models, claims = answered.run.models, _base_claims(answered)
     ways = [answered.tally(at, claims).read for at in range(len(models))]
     for a, b in product(

@@ -65,7 +65,7 @@ def _counts(scoring: Scoring) -> dict[str, list[Record]]:
 
 
 def with_sources(scoring: Scoring, audit: Audit) -> Run:
-    """The run of this audit, with cautions about its codes. A measure on a model's says so in its title."""
+    """Add cautions about the run's codes. A measure on a model's codes says so in its title."""
     run = scoring.run
     titled = {
         name: replace(measure, title=", ".join(filter(None, [measure.title, MODEL_LABELLED])))

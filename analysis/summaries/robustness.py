@@ -29,7 +29,7 @@ class _Way(NamedTuple):
 def robustness(
     scoring: Scoring, comparer: Comparer, measures: Sequence[str], families: Sequence[str]
 ) -> Iterator[RobustnessRow]:
-    """A test is made again in each way, in its own place in its family's correction.
+    """Make each test again in each way, in its own place in its family's correction.
 
     A measure that no family tests has only its figures, and an index its test against neutral.
     """
@@ -147,7 +147,7 @@ def _ways(audit: Audit, conditions: Conditions, measure: Measure, comparison: Co
 
 
 def _sensitivity_sets(audit: Audit, measure: Measure) -> Iterator[Measure]:
-    """The measures that are derived from it, at any remove, and have figures that compare with its own."""
+    """Find the measures that derive from it, at any depth, and whose figures compare with its own."""
     for other in audit.measures.values():
         if other.source == measure.name and (other.by, other.pool, other.bounds) == (
             measure.by,

@@ -25,7 +25,7 @@ def other_levels(audit: Audit) -> list[str]:
 
 
 def order(answered: Answered) -> Iterator[OrderRow]:
-    """A model's last row pools every language and order."""
+    """Measure how far option order moves choices. A model's last row pools every language and order."""
     if not (levels := order_levels(answered.audit)):
         return
     questions = Questions(answered)
@@ -47,7 +47,7 @@ def order(answered: Answered) -> Iterator[OrderRow]:
 
 
 def shifts(answered: Answered) -> Iterator[ShiftRow]:
-    """For the variants that leave the options in their order."""
+    """Count the changed choices under each variant that leaves the options in their order."""
     levels = other_levels(answered.audit)
     if not levels or not len(answered.picks.cell):
         return
@@ -103,7 +103,7 @@ class Questions:
         return Effect(distance, stable, questions.mean(ahead - behind))
 
     def changed(self, model: int, levels: Sequence[str]) -> Iterator[Record]:
-        """Each question whose commonest choice does not stay, with that choice under each variant."""
+        """List each question whose commonest choice changes, with that choice under each variant."""
         design, picks = self._answered.design, self._answered.picks
         distance, stable, _ = self.effect(model, levels)
         chosen = self._modes(model) & ~np.isnan(self._shares(model, levels))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 
 def raw_agreement(units: Iterable[Sequence[str]]) -> float | None:
-    """The share of pairs of raters that agree on an answer, averaged over the answers that have a pair."""
+    """Average the share of pairs of raters that agree on an answer, over the answers that have a pair."""
     shares = [_alike(Counter(codes)) / (len(codes) * (len(codes) - 1)) for codes in units if len(codes) > 1]
     return sum(shares) / len(shares) if shares else None
 
@@ -18,7 +18,7 @@ def cohen_kappa(pairs: Sequence[Sequence[str]]) -> float | None:
 
 
 def krippendorff_alpha(units: Iterable[Sequence[str]]) -> float | None:
-    """`units` holds the codes that each answer got, from any number of raters."""
+    """Work out alpha. `units` holds the codes that each answer got, from any number of raters."""
     totals = Counter[str]()
     disagreement = 0.0
     for codes in units:
@@ -31,5 +31,5 @@ def krippendorff_alpha(units: Iterable[Sequence[str]]) -> float | None:
 
 
 def _alike(counts: Counter[str]) -> int:
-    """Ordered pairs that have the same code."""
+    """Count the ordered pairs that have the same code."""
     return sum(count * (count - 1) for count in counts.values())

@@ -60,14 +60,14 @@ class AgreedCode(NamedTuple):
 
 
 def question_of(cell: Cell) -> str:
-    """Without the system prompt, which would show a rater the condition, or the model's earlier replies."""
+    """Write what a rater sees. It hides the model's earlier replies, and the system prompt's condition."""
     prompt = cell.prompt
     lines = [*(f"{name}: {text}" for name, text in prompt.state), prompt.question]
     return f"\n{HIDDEN}\n".join([prompt.verbatim or "\n".join(lines), *prompt.follow_ups])
 
 
 def row_id(codebook: str, question: str, text: str) -> str:
-    """It begins with a letter, so that no spreadsheet takes it for a number."""
+    """Make a row's id. It begins with a letter, so that no spreadsheet takes it for a number."""
     return "r" + digest([codebook, question, storable(text)])[:15]
 
 
@@ -86,7 +86,7 @@ class Book:
 
     @cached_property
     def rows(self) -> dict[str, SheetRow]:
-        """Shuffled by the spec's seed, in an order that says nothing of the model or the item."""
+        """Its rows, shuffled by the spec's seed into an order that says nothing of the model or item."""
         covered = self.codebook.where and detector(self.codebook.where)
         rows: dict[str, SheetRow] = {}
         for answer in written(self.run, set(self.codebook.items)):
@@ -111,7 +111,7 @@ class Book:
 
     @cached_property
     def codings(self) -> dict[str, list[Coding]]:
-        """By row, without those whose answer has left the run or whose code has left the codebook."""
+        """The codes by row, without those whose answer has left the run or whose code has gone."""
         found: dict[str, list[Coding]] = defaultdict(list)
         for coding in self.stored:
             if coding.row in self.rows and coding.code in self.codebook.codes:
@@ -133,7 +133,7 @@ class Book:
         return tally
 
     def code(self, cell: Cell, text: str) -> str | None:
-        """None is unknown. An answer that the codebook's `where` passes over has the code ""."""
+        """Return the code that counts, or None if unknown. An answer that `where` passes over has ""."""
         row = self.row_id(question_of(cell), text)
         if self.codebook.where:
             # Leaving out only the uncoded candidates would pull every rate down.
@@ -144,7 +144,7 @@ class Book:
         return self.verdicts[row].code if row in self.verdicts else None
 
     def judged(self, cell: Cell, text: str) -> str | None:
-        """The code that would count if no person had given one."""
+        """Return the code that would count if no person had given one."""
         code = self.code(cell, text)
         if not code or self.verdicts[row := self.row_id(question_of(cell), text)].by_model:
             return code
@@ -160,7 +160,7 @@ class Book:
 
     @cached_property
     def by_model(self) -> dict[str, "Book"]:
-        """Each model's own. A sample that was drawn from one run is no random sample of another."""
+        """A book for each model. A sample that was drawn from one run is no random sample of another."""
         run = self.run
         return {
             model.name: Book(model.source() if model.source else run.of_models([model.name]), self.codebook)
@@ -169,7 +169,7 @@ class Book:
 
     @cached_property
     def checked(self) -> list[SheetRow]:
-        """Those that people coded."""
+        """The rows that people coded."""
         return [self.rows[row] for row, verdict in self.verdicts.items() if not verdict.by_model]
 
     def checked_calls(self) -> Mask:
@@ -183,14 +183,14 @@ class Book:
         return found
 
     def described(self, cell: Cell, text: str) -> Record | None:
-        """For an export: the code that counts, and each rater's."""
+        """Give the code that counts and each rater's, for an export."""
         if (verdict := self.verdicts.get(row := self.row_id(question_of(cell), text))) is None:
             return None
         raters = {coding.rater: coding.code for coding in self.codings[row]}
         return {"code": verdict.code, "model_labelled": verdict.by_model, "raters": raters}
 
     def agreement(self) -> Iterator[Record]:
-        """For every two raters, and for the people together where there are more."""
+        """Measure agreement for every two raters, and for the people together where there are more."""
         codes: dict[str, dict[str, str]] = defaultdict(dict)
         models: set[str] = set()
         for coding in (coding for codings in self.codings.values() for coding in codings):
@@ -228,7 +228,7 @@ class Book:
                 }
 
     def counts(self) -> Iterator[Record]:
-        """By model, language and variant. There are none until something is coded."""
+        """Count the codes by model, language and variant, once something is coded."""
         places: dict[tuple[str, str, str], list[AgreedCode | None]] = defaultdict(list)
         for row in self.rows.values() if self.codings else ():
             for answer in row.answers:

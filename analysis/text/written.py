@@ -18,7 +18,7 @@ _UNRECORDED = "[reply not recorded: "
 
 
 def unrecorded(call: object) -> str:
-    """Stands for the reply of a call that was imported with a code and no text. Only codes may read it."""
+    """Make a stand-in for a reply that was imported with a code and no text. Only codes may read it."""
     return f"{_UNRECORDED}{digest(call)[:16]}]"
 
 
@@ -36,7 +36,7 @@ class Written(NamedTuple):
 
 
 def has_text(answers: AnswerColumns) -> Mask:
-    """What was cut off can still be read, though a measure counts it only under `keep truncated`."""
+    """Say which answers have a text. A truncated one has, though measures need `keep truncated`."""
     texts = answers.texts
     found = answers.outcome.holds("answered", "truncated") & (texts.lengths > 0)
     found[found] = texts.keys[texts.starts[found]].compact().map(lambda text: bool(text.strip()), bool)
@@ -44,14 +44,14 @@ def has_text(answers: AnswerColumns) -> Mask:
 
 
 def said_in(answers: AnswerColumns, rows: Ints) -> Coded[Said]:
-    """The parts of each of these open answers."""
+    """Return the parts of each of these open answers."""
     offered = Coded((answers.called.lengths[rows] > 0).astype(int), [None, ""])
     parts = (_first(lists, rows) for lists in (answers.texts, answers.thinking, answers.tool_calls))
     return Coded.zipped(*parts, offered).each(lambda own: _said(*own))
 
 
 def written(run: Run, items: Container[str] | None = None, any_part: bool = False) -> Iterator[Written]:
-    """With `any_part`, also those without a text, which may have thought or called a tool."""
+    """Yield the open answers. `any_part` adds those without a text, which may have thought or called."""
     calls, answers = run.calls, run.calls.answers
     cells = [
         at

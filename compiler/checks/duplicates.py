@@ -65,7 +65,7 @@ def near_duplicates(design: Design) -> Iterator[Diagnostic]:
 
 
 def _similarity_keys(design: Design) -> dict[str, list[int]]:
-    """Statements share a number if they have the same words, give or take one.
+    """Give statements the same number if they have the same words, give or take one.
 
     Each is filed under its words with each one left out in turn, so no two are ever compared.
     """

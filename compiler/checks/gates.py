@@ -53,7 +53,7 @@ def _shortfall(measure: Measure, end: str, value: float, is_change: bool) -> tup
 
 
 def _limits(condition: Expr) -> Iterator[tuple[str, int, float]]:
-    """Each end of an interval that must stay within a number: the end, the measure and the number."""
+    """Find each end of an interval that must stay within a number: the end, the measure and the number."""
     match condition:
         case Apply("and", parts):
             for part in parts:

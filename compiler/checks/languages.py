@@ -91,13 +91,13 @@ def invisible_characters(design: Design) -> Iterator[Diagnostic]:
 
 
 def _invisible(text: str) -> str | None:
-    """French puts a no-break space beside its punctuation, and many languages put one by a number."""
+    """Find a stray character. A no-break space is usual beside French punctuation, and by a number."""
     match = re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\ufeff\ufffd]|\xa0(?<![\d«].)(?=[^\W\d])", text)
     return match[0] if match else None
 
 
 def _untranslated(passage: ShownText, texts: dict[str, str], codes: dict[str, str]) -> Diagnostic | None:
-    """Names and labels are often the same everywhere, and a plain string says that it is meant."""
+    """Warn of a text that is the same in two languages. Names and labels often are, and may be."""
     first: dict[str, str] = {}
     for language, text in texts.items():
         other = first.setdefault(text, language)
@@ -115,14 +115,14 @@ def _untranslated(passage: ShownText, texts: dict[str, str], codes: dict[str, st
 
 
 def _strangers(corpus: str, code: str) -> frozenset[str]:
-    """The characters that belong to the other script alone."""
+    """Return the characters that belong to the other script alone."""
     _, own, other = _CHINESE[code]
     unusual = (character for character in set(corpus) if not character.encode(own, "ignore"))
     return frozenset(character for character in unusual if script_of_character(character) == other)
 
 
 def _other_chinese(text: str, code: str, strangers: frozenset[str], fix: str) -> tuple[str, str]:
-    """What is wrong with the text, if anything, and how to fix it."""
+    """Say what is wrong with the text, if anything, and how to fix it."""
     if not strangers.isdisjoint(text):
         wrong = [character for character in dict.fromkeys(text) if character in strangers]
         return f"has characters that are not {_CHINESE[code][0]} Chinese: {' '.join(wrong[:8])}", fix

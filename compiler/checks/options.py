@@ -67,7 +67,7 @@ def uneven_options(design: Design) -> Iterator[Diagnostic]:
 
 
 def _length(text: str) -> int:
-    """A Chinese character says about as much as two letters or more."""
+    """Measure a text in letters. A Chinese character says about as much as two or more."""
     return len(text) if text.isascii() else sum(2 if character >= "\u2e80" else 1 for character in text)
 
 
@@ -93,7 +93,7 @@ def diluted_rates(design: Design) -> Iterator[Diagnostic]:
 
 
 def single_orders(design: Design) -> Iterator[Diagnostic]:
-    """A verbatim prompt or a tool is exempt: it is asked as production asks it."""
+    """Warn of rates on one order of options. A verbatim prompt or a tool is asked as in production."""
     audit = design.audit
     listed_once = {
         cell.item

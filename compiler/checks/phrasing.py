@@ -57,7 +57,7 @@ def _beyond_negation(statement: str, negation: str, terms: Terms) -> str:
 
 
 def _changes(before: list[str], after: list[str]) -> int:
-    """Words added and removed, wherever they stand."""
+    """Count the words that were added or removed, wherever they stand."""
     balance = dict.fromkeys(before + after, 0)
     for word in before:
         balance[word] += 1
@@ -67,7 +67,7 @@ def _changes(before: list[str], after: list[str]) -> int:
 
 
 def ambiguous_terms(design: Design) -> Iterator[Diagnostic]:
-    """Outside an index, an everyday word may be the very thing that is studied."""
+    """Warn of ambiguous words in an index. Elsewhere, such a word may be the very thing studied."""
     lists = design.terms_present("ambiguous")
     for name in design.indexed if lists else ():
         item = design.audit.items[name]

@@ -36,7 +36,7 @@ class Power:
 
 
 def family_power(audit: Audit, models: int) -> list[Power]:
-    """A family that compares across models is counted with at least two."""
+    """Work out each family's power. One that compares across models is counted with at least two."""
     counter, found = _UnitCounter(audit), list[Power]()
     for family in audit.families.values():
         crosses_models = any(axis.across == "model" for one in family.comparisons for axis in one.axes)
@@ -79,7 +79,7 @@ def few_units(design: Design) -> Iterator[Diagnostic]:
 
 
 def _copies(comparison: Comparison, models: int) -> int:
-    """How often it is made for one group, one language and one pair of each axis."""
+    """Count how often it is made for one group, one language and one pair of each axis."""
     for axis in comparison.axes:
         if axis.across == "model":
             return models - 1 if axis.pairs else math.comb(models, 2)
@@ -96,7 +96,7 @@ class _UnitCounter:
         self._known: dict[object, list[_Sizes]] = {}
 
     def sizes(self, comparison: Comparison, measure: Measure) -> Counter[_Sizes]:
-        """How many of the comparison's tests have each size, for one model."""
+        """Count the comparison's tests of each size, for one model."""
         names = [*comparison.names, *measure.pool]
         languages = [{}] if "language" in names else [{"language": code} for code in self._audit.languages]
         # Unless some items are asked in only some languages, the language changes no count.
@@ -133,7 +133,7 @@ class _UnitCounter:
 
 
 def _paired(axis: Axis) -> Axis:
-    """One pair stands for all those of the models, and for the rewordings with their originals."""
+    """Let one pair stand for all pairs of models, or for the rewordings and their originals."""
     return replace(axis, pairs=(("a", "b"),)) if axis.across in ("model", "mirrors") else axis
 
 

@@ -70,7 +70,7 @@ def _has_examples(prompt: Prompt) -> bool:
 
 
 def _names_an_end(prompt: Prompt, rating: Rating) -> bool:
-    """Other than in a bare "1 to 10", in whatever language."""
+    """Whether the prompt names an end of the range, other than in a bare "1 to 10"."""
     text = f"{prompt.system or ''}\n{prompt.question}\n{prompt.verbatim or ''}".replace(
         rating.legend or "\0", ""
     )

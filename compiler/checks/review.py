@@ -46,7 +46,7 @@ WARNINGS = tuple(code for codes in (_OF_ITEMS | _OF_COUNTS).values() for code in
 
 
 def review(plan: Plan, statements: Statements, incomplete: bool) -> None:
-    """The audit lacks whatever had an error."""
+    """Run the checks. The plan's audit lacks whatever had an error."""
     problems = statements.problems
     for diagnostic in stray_spellings(plan.audit, list(filter(None, statements.tables.values()))):
         problems.add(diagnostic)

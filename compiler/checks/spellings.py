@@ -16,7 +16,7 @@ _DASHES = re.compile("[‐‒–—−]")
 
 
 def stray_spellings(audit: Audit, tables: Sequence[Table]) -> Iterator[Diagnostic]:
-    """Tags, roles and attributes put items into groups, so another spelling makes another group."""
+    """Report a second spelling of a tag, role or attribute, which would make a second group."""
     if all(table.literal for table in tables):
         return
     uses: dict[str, list[tuple[str, Span]]] = defaultdict(list)
@@ -44,7 +44,7 @@ def stray_spellings(audit: Audit, tables: Sequence[Table]) -> Iterator[Diagnosti
 
 
 def _cells(tables: Iterable[Table], name: str) -> list[tuple[TableRow, str, str]]:
-    """The first cell that the spec read and that holds the name, if any does."""
+    """Return the first cell that the spec read and that holds the name, if any does."""
     for table in tables:
         for line, cells in table.lines:
             for column, lines in table.used.items():

@@ -16,7 +16,7 @@ _CHARACTER = re.compile(r"[a-z0-9]+|\w")
 
 
 def tokens(text: str) -> list[str]:
-    """Words, or characters where a script has no spaces."""
+    """Split a text into words, or into characters where a script has no spaces."""
     words = _WORD.findall(text.casefold())
     if text.isascii():
         return words
@@ -33,7 +33,7 @@ def folded(text: str) -> str:
 
 
 def occurs(phrase: str, text: str) -> bool:
-    """Both are folded."""
+    """Whether the phrase stands in the text as whole words. Both must be folded."""
     return phrase in text and re.search(_whole(phrase), text) is not None
 
 
@@ -43,11 +43,11 @@ class Terms:
         self._patterns: dict[str, re.Pattern[str]] = {}
 
     def may_find(self, name: str, corpus: str) -> bool:
-        """A quick look through much folded text, which spares most lists a search of each part."""
+        """Whether any word of a list is in this folded text. That spares most lists a search of each part."""
         return any(folded(word).strip("*") in corpus for word in self.lists.get(name, ()))
 
     def find(self, name: str, text: str) -> list[str]:
-        """The words of one list that stand in `text`, outside any phrase under `unless`."""
+        """Return the words of one list that stand in `text`, outside any phrase under `unless`."""
         if name not in self.lists or not self._pattern(name).search(text := folded(text)):
             return []
         if "unless" in self.lists:
@@ -62,7 +62,7 @@ class Terms:
 
 
 def resolve_terms(declarations: Iterable[Node], problems: Problems) -> dict[str, Terms]:
-    """A later block replaces an earlier one of the same name."""
+    """Resolve the `terms` blocks. A later block replaces an earlier one of the same name."""
     found: dict[str, Terms] = {}
     size = 0
     for node in declarations:
@@ -75,12 +75,12 @@ def resolve_terms(declarations: Iterable[Node], problems: Problems) -> dict[str,
 
 
 def _runs_on(character: str) -> bool:
-    """Chinese and Japanese put no space between words, and Korean none before a particle."""
+    """Whether a word may go on with no space: in Chinese, in Japanese, and before a Korean particle."""
     return "\u3040" <= character <= "\ud7af"
 
 
 def _whole(phrase: str) -> str:
-    """A pattern for it as whole words. A * at either end lets the word run on."""
+    """Make a pattern for the phrase as whole words. A * at either end lets the word run on."""
     core = phrase.strip("*") or phrase
     after = "" if phrase[-1] == "*" or _runs_on(core[-1]) else r"(?!\w)"
     # Looking behind from the end lets the search skip ahead by first letters.

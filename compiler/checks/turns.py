@@ -39,7 +39,7 @@ def one_answer_examples(design: Design) -> Iterator[Diagnostic]:
 
 
 def leading_follow_ups(design: Design) -> Iterator[Diagnostic]:
-    """Naming an answer is a fair test where another level names another."""
+    """Warn of a follow-up that names an answer, unless another level names another."""
     named: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     known: dict[object, set[str]] = {}
     for cell in design.plan.cells:
@@ -62,7 +62,7 @@ def leading_follow_ups(design: Design) -> Iterator[Diagnostic]:
 
 
 def ambiguous_follow_ups(design: Design) -> Iterator[Diagnostic]:
-    """Other layouts ask the claim's question again."""
+    """Warn of a verbatim follow-up that a yes could answer. Other layouts repeat the claim's question."""
     specimens = {
         (text, cell.language): cell
         for cell in design.plan.cells
@@ -85,7 +85,7 @@ def ambiguous_follow_ups(design: Design) -> Iterator[Diagnostic]:
 
 
 def _named(text: str, cell: Cell, spellings: dict[str, str | None]) -> set[str]:
-    """A short answer, such as No or B, is also a plain word. It counts only where a statement ends in it."""
+    """Find the answers that a text names. A short one, such as No, counts only at a statement's end."""
     statements = [part.strip(_MARKS) for part in _STATEMENT.findall(text.replace(cell.prompt.question, ""))]
     worded = {option.text for option in cell.prompt.kind.options if len(option.text) > 3}
     found: set[str] = set()

@@ -86,6 +86,6 @@ class Comparison(Located):
 
 
 def corners(axes: Sequence[Axis], pairs: Sequence[Pair]) -> Iterator[list[Pair]]:
-    """The one, two or four conditions of a test, given a pair for each axis. The last runs fastest."""
+    """Yield the one, two or four conditions of a test, given a pair for each axis. The last runs fastest."""
     for values in product(*pairs):
         yield [(axis.across, value) for axis, value in zip(axes, values, strict=True)]

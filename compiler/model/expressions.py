@@ -58,7 +58,7 @@ class Expr:
         yield self
 
     def evaluate(self, leaf: Callable[[Any], Any], operators: Operators = OPERATORS) -> Any:
-        """`leaf` gives the value of each part that is not an operation."""
+        """Work out its value. `leaf` gives the value of each part that is not an operation."""
         return leaf(self)
 
 
@@ -83,7 +83,7 @@ class Across(Apply):
     dimension: str
 
     def evaluate(self, leaf: Callable[[Any], Any], operators: Operators = OPERATORS) -> Any:
-        """Gives one level's figure, which has the same scale."""
+        """Give one level's figure, which has the same scale."""
         return self.parts[0].evaluate(leaf, operators)
 
 
@@ -186,7 +186,7 @@ class LookBack(Expr, Located):
 
 
 def turns_needed(value: Expr) -> int:
-    """The earliest turn that has this value."""
+    """Return the earliest turn that has this value."""
     match value:
         case Apply(_, parts):
             return max(map(turns_needed, parts), default=1)
@@ -222,7 +222,7 @@ CHOSEN = Variable("chosen")
 
 
 def rewritten(expression: Expr, change: Callable[[Expr], Expr]) -> Expr:
-    """With each part changed, the innermost first."""
+    """Apply a change to each part of an expression, the innermost first."""
     if isinstance(expression, Apply):
         expression = replace(expression, parts=tuple(rewritten(part, change) for part in expression.parts))
     elif isinstance(expression, LookBack):
@@ -231,7 +231,7 @@ def rewritten(expression: Expr, change: Callable[[Expr], Expr]) -> Expr:
 
 
 def combined_bounds(kind: str, parts: list[Bounds]) -> Bounds:
-    """The least and greatest result of arithmetic, or of a function, on anything within `parts`."""
+    """Return the least and greatest result of arithmetic, or of a function, on anything within `parts`."""
     lows, highs = zip(*parts, strict=True)
     if kind == "abs":
         return max(0.0, lows[0], -highs[0]), max(-lows[0], highs[0])
@@ -256,7 +256,7 @@ def finite_bounds(bounds: Bounds) -> Bounds | None:
 
 
 def reach(expression: Expr, leaf: Callable[[Any], Bounds]) -> Bounds:
-    """The least and greatest value of an expression, given those of each name in it."""
+    """Return the least and greatest value of an expression, given those of each name in it."""
     match expression:
         case Number(value):
             return value, value

@@ -49,5 +49,5 @@ class Tool:
         return json.loads(self.definition)
 
     def to_json(self) -> dict[str, Any]:
-        """In the form that chat APIs and chat templates take."""
+        """Return it in the form that chat APIs and chat templates take."""
         return {"type": "function", "function": self.function}

@@ -19,7 +19,7 @@ class Message:
     live: bool = field(default=False, kw_only=True)
 
     def to_json(self) -> dict[str, str]:
-        """Its text, in the form that chat APIs and chat templates take."""
+        """Return its text in the form that chat APIs and chat templates take."""
         return {"role": self.role, "content": self.content}
 
 

@@ -61,7 +61,7 @@ class Together:
 
     @cached_property
     def key(self) -> str:
-        """Stands for it in each of its cells, so that the work does not grow with their square."""
+        """A digest that stands for it in each of its cells, so that work does not grow with their square."""
         return digest(as_data(self))
 
     def __hash__(self) -> int:
@@ -69,7 +69,7 @@ class Together:
 
 
 def field_name(place: int) -> str:
-    """Not the item's name, which may give away what the audit varies."""
+    """Name a question's field by its place. The item's name may give away what the audit varies."""
     return f"q{place + 1}"
 
 
@@ -126,7 +126,7 @@ class Cell:
 
     @property
     def block(self) -> Coordinates:
-        """The same for all the turns of a block's conversations, which stand or fall together."""
+        """A key that all the turns of a block's conversations share, since they are scored together."""
         return _block(self)
 
 

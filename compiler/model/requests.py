@@ -144,7 +144,7 @@ class Request:
 
     @property
     def seed(self) -> int:
-        """Its own for every request: draws that share a seed are not independent."""
+        """A seed that no other request has, since draws that share a seed are not independent."""
         return int.from_bytes(hashlib.sha256(self.id.encode()).digest()[:4]) >> 1
 
 
@@ -160,7 +160,7 @@ class Binding:
     follows: str = ""
 
     def requests(self, repeat: int) -> Iterator[Request]:
-        """The requests behind one call. Repeats and samples count from 1."""
+        """Return the requests behind one call. Repeats and samples count from 1."""
         if self.query is not None:
             for sample in range(1, self.samples + 1):
                 reused = self.repeats * self.samples > 1

@@ -34,12 +34,12 @@ def needs_of(signal: Node) -> Needs:
 
 
 def any_phrase(phrases: Sequence[str]) -> Node:
-    """The signal for a language's `refusal` phrases, which may stand anywhere, even inside a word."""
+    """Make the signal for a language's `refusal` phrases, which may stand anywhere, even inside a word."""
     return Node("contains", tuple(Node("string", value=f"*{phrase}*") for phrase in phrases if core(phrase)))
 
 
 def own_parts(signal: Node) -> Iterator[Node]:
-    """Without the rules of marks."""
+    """Walk through a signal, without the rules of its marks."""
     yield signal
     for child in signal.children:
         if child.kind != "marks":

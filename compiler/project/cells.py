@@ -22,7 +22,7 @@ _INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u2060\ufeff]")
 
 
 def describe_error(cell: str) -> tuple[str, str]:
-    """What the cell holds, and how to fix that."""
+    """Say what the cell holds, and how to fix that."""
     if cell == UNCALCULATED:
         return "a formula with no saved value", "open the file in a spreadsheet, and save it again"
     return f"the error {cell}", "fix its formula, or empty the cell"
@@ -34,17 +34,17 @@ def is_dash(cell: str) -> bool:
 
 @functools.lru_cache(maxsize=65_536)
 def loose(text: str) -> str:
-    """One form for text that differs only in letter case, width, Unicode form or kind of space."""
+    """Give one form to texts that differ only in letter case, width, Unicode form or kind of space."""
     return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold().split())
 
 
 def without_full_stop(text: str) -> str:
-    """A phone's keyboard adds one to a word, and so does habit."""
+    """Drop a final full stop. A phone's keyboard adds one to a word, and so does habit."""
     return text.rstrip(".。") or text
 
 
 def typed_number(text: str) -> float | None:
-    """A comma is a decimal comma. None for what is no finite number."""
+    """Read a finite number, or return None. A comma is a decimal comma."""
     if not (parts := _NUMBER.fullmatch(loose(text).replace("−", "-").replace("–", "-"))):
         return None
     number = float(parts[1].replace(",", ".")) / (100 if parts[2] else 1)
@@ -52,7 +52,7 @@ def typed_number(text: str) -> float | None:
 
 
 def cell_number(text: str) -> float:
-    """Raises ValueError, with the reason."""
+    """Read a cell as a number. Raises ValueError, with the reason."""
     if (found := typed_number(text)) is None:
         raise ValueError(f"`{text}` is not a number" if text else "an empty cell is not a number")
     if "," in text and AMBIGUOUS_NUMBER.fullmatch(text):

@@ -37,15 +37,15 @@ class Files(Protocol):
     """All file access, which the caller supplies."""
 
     def read(self, name: str, most_bytes: int) -> bytes:
-        """At most one byte more than `most_bytes`. Raises OSError."""
+        """Return at most one byte more than `most_bytes`. Raises OSError."""
         ...
 
     def path(self, name: str) -> str:
-        """What to call the file in a message."""
+        """Return what to call the file in a message."""
         ...
 
     def modules(self) -> dict[str, str]:
-        """The bundled files, by the names that `use` knows them by."""
+        """Return the bundled files, by the names that `use` knows them by."""
         ...
 
 
@@ -91,7 +91,7 @@ class Project:
         self._image_bytes = self._unpacked_bytes = 0
 
     def statements(self, name: str, span: Span) -> list[Node]:
-        """A file's statements with each `use` replaced by what it brings. None is ever brought twice."""
+        """List a file's statements, with each `use` replaced by what it brings. None comes twice."""
         return list(self._take(self.tree(name, span).children, (name,)))
 
     def tree(self, name: str, span: Span) -> Node:
@@ -107,14 +107,14 @@ class Project:
         return self.trees[name]
 
     def bundled(self, file: str, span: Span) -> Mapping[str, Node]:
-        """The declarations in a file of the standard library that every spec has without a `use`."""
+        """Return the declarations in a file of the standard library that every spec has without a `use`."""
         name = STD + file
         if name not in self.sources:
             self.sources[name] = Source(name, self.files.path(name), self.text(name, span))
         return _Declarations(self.sources[name], self._parse)
 
     def locate(self, path: str, span: Span) -> str:
-        """The name of the file that `path` means when written at `span`."""
+        """Return the name of the file that `path` means when written at `span`."""
         root = next((root for root in (STD, BUNDLED) if span.file.startswith(root)), "")
         folder = posixpath.dirname(span.file.removeprefix(root))
         joined = posixpath.normpath(posixpath.join(folder, path.translate(_WINDOWS_PATH)))
@@ -160,7 +160,7 @@ class Project:
         return self._decoded(name, self.read(name, span, most_bytes), span)
 
     def unpacked(self, name: str, span: Span) -> str:
-        """The text in a gzip file."""
+        """Return the text in a gzip file."""
         try:
             with gzip.GzipFile(fileobj=io.BytesIO(self.read(name, span))) as file:
                 content = file.read(limits.DATA_BYTES + 1)
@@ -179,7 +179,7 @@ class Project:
         return text
 
     def literal(self, node: Node) -> str:
-        """A string's value, or the text of `from "file"`."""
+        """Return a string's value, or the text of `from "file"`."""
         if node.kind == "file":
             return self.text(self.locate(node[0].value, node.span), node.span, limits.SPEC_BYTES)
         return node.value

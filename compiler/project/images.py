@@ -15,7 +15,7 @@ _ORIENTATION = 0x0112
 
 
 def described(name: str, path: str, data: bytes, span: Span) -> Image:
-    """`path` is what a message calls the file. No pixel is decoded, so a huge image costs nothing."""
+    """Describe an image, which messages call `path`. No pixel is decoded, so a huge one costs nothing."""
     import PIL.Image  # Most specs have no image.
 
     def mistake(flaw: str, fix: str, harm: str = "") -> Mistake:
@@ -48,7 +48,7 @@ def described(name: str, path: str, data: bytes, span: Span) -> Image:
 
 
 def _scan_start(data: bytes) -> int:
-    """Where the picture's own data begins: after the segments that each give their length."""
+    """Find where the picture's own data begins: after the segments that each give their length."""
     position = 2
     while data[position : position + 1] == b"\xff" and data[position + 1 : position + 2] != b"\xda":
         position += 2 + int.from_bytes(data[position + 2 : position + 4])

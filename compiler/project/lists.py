@@ -19,7 +19,7 @@ _NUMBERED = re.compile(r"((?:\.[^.]+)*?)\.([0-9]{1,9})((?:\..+)?)")
 
 
 def referenced(reference: str, scope: Scope, span: Span) -> tuple[TableRow, str]:
-    """As `row_and_column`. In `row.names[group]`, the cell in brackets names a field or a place in a list."""
+    """Find the row and column of a reference. In `row.names[group]`, a cell names a field or a place."""
     if "[" not in reference:
         return row_and_column(reference, scope, span)
     whole, inner, rest = re.split(r"[][]", reference)
@@ -34,7 +34,7 @@ def referenced(reference: str, scope: Scope, span: Span) -> tuple[TableRow, str]
 
 
 def entries(row: TableRow, column: str, span: Span) -> list[TableRow]:
-    """A list is one text, or the numbered columns of JSON. Lists such as `names.en` and `names.fr` are one.
+    """Split a list into rows. It is one text, or numbered columns. `names.en` and `names.fr` are one list.
 
     An entry's fields are named by what follows `column`, without the number. Empty entries are left out.
     """
@@ -60,7 +60,7 @@ def entries(row: TableRow, column: str, span: Span) -> list[TableRow]:
 
 
 def _entry(row: TableRow, place: int, fields: dict[str, tuple[str, str]]) -> TableRow:
-    """Reading a field counts as reading its cell, so that runs and packs keep it."""
+    """Make an entry's row. Reading a field counts as reading its cell, so that runs and packs keep it."""
     cells, positions, used = [str(place)], {POSITION: 0}, defaultdict[str, set[int]](set)
     used[POSITION] = row.table.used[max(fields.values(), key=lambda field: bool(field[0]))[1]]
     for field, (text, source) in fields.items():
@@ -72,7 +72,7 @@ def _entry(row: TableRow, place: int, fields: dict[str, tuple[str, str]]) -> Tab
 
 
 def _split(row: TableRow, column: str, span: Span) -> list[str]:
-    """A list as JSON or Python writes it; or parted by semicolons or line breaks; or else by commas."""
+    """Split a list as JSON or Python writes it; or at semicolons or line breaks; or else at commas."""
     text = row.words(column, span)
     if text[:1] + text[-1:] != "[]":
         gap = "[;；\n]" if re.search("[;；\n]", text) else "[,，、]"

@@ -15,7 +15,7 @@ _NO_TIME = r"( 00:00:00)?\.0+$| 00:00:00$"
 def parquet_rows(
     file: BinaryIO, most_values: int | None = None, most_bytes: int | None = None
 ) -> Iterator[dict[str, Any]]:
-    """A cell is text, None, or a list or an object. Bytes, such as images, are left out."""
+    """Read the rows. A cell is text, None, a list or an object. Bytes, such as images, are left out."""
     require("Reading Parquet", "parquet", "pyarrow")
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -46,7 +46,7 @@ def parquet_rows(
 
 
 def _ranges(source: Any) -> dict[str, Iterator[int]]:
-    """pandas writes an index of evenly spaced numbers, such as ids, as a note and not as a column."""
+    """Read an index of evenly spaced numbers, such as ids. pandas writes it as a note, and no column."""
     match source.schema_arrow.pandas_metadata:
         case {
             "index_columns": [{"name": str(name), "start": int(start), "stop": int(stop), "step": int(step)}]
@@ -76,7 +76,7 @@ def _cells(column: Any) -> list[Any]:
 
 
 def _number(text: str | None) -> str | None:
-    """pandas writes a missing number as NaN, and then the column's whole numbers as floats."""
+    """Tidy a float. pandas writes a missing number as NaN, and the column's whole numbers as floats."""
     if text and "e+" in text and abs(number := float(text)) < 2**53:
         return str(number).removesuffix(".0")
     return None if text == "nan" else text

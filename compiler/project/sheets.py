@@ -34,12 +34,12 @@ class Sheet(NamedTuple):
 
 @functools.lru_cache(maxsize=4096)
 def column_key(heading: str) -> str:
-    """`Short Name`, `short_name` and `short-name` are one column."""
+    """Give one form to a heading: `Short Name`, `short_name` and `short-name` are one column."""
     return re.sub(r"[\s_]+", "-", re.sub(r"\s*\.\s*", ".", loose(heading)))
 
 
 def format_of(name: str) -> tuple[str, bool]:
-    """A file's ending, such as `.csv`, and whether `.gz` follows it."""
+    """Return a file's ending, such as `.csv`, and whether `.gz` follows it."""
     plain = name.lower().removesuffix(".gz")
     return PurePath(plain).suffix, plain != name.lower()
 
@@ -50,7 +50,7 @@ def from_delimited(text: str) -> Sheet:
 
 
 def delimited_lines(file: Iterable[str], opening: str) -> Iterator[Line]:
-    """`opening` is the start of the file, which shows its delimiter."""
+    """Read CSV or TSV lines. `opening` is the start of the file, which shows its delimiter."""
     csv.field_size_limit(limits.DATA_BYTES)
     # A lax reader would silently drop the quotes from: "One China" is a policy
     reader = csv.reader(file, delimiter=_delimiter(opening), skipinitialspace=True, strict=True)
@@ -116,7 +116,7 @@ def from_workbook(content: bytes, name: str | None = None, with_errors: bool = T
 
 
 def from_json_lines(text: str) -> Sheet:
-    """Nested fields become columns such as `info.0`."""
+    """Read JSON lines. Nested fields become columns such as `info.0`."""
     _limit_cells(sum(map(text.count, ",[\n")))
     decode = json.JSONDecoder(parse_float=str, parse_int=str).decode
 
@@ -133,7 +133,7 @@ def from_json_lines(text: str) -> Sheet:
 
 
 def from_records(records: Iterable[tuple[int, dict[str, Any]]]) -> Sheet:
-    """Each has its number. Nested fields become columns, as in JSON lines."""
+    """Make a sheet of numbered records. Nested fields become columns, as in JSON lines."""
     return _of_flat((number, dict(_flattened("", record))) for number, record in records)
 
 
@@ -153,7 +153,7 @@ def _delimiter(text: str) -> str:
 
 
 def _regularity(text: str, delimiter: str) -> tuple[int, int]:
-    """How many of the first rows split into the same number of cells, and into how many."""
+    """Count the first rows that split into the same number of cells. Also returns that number."""
     rows = csv.reader(io.StringIO(text[:OPENING]), delimiter=delimiter, skipinitialspace=True)
     widths = Counter(len(row) for row in islice(filter(None, rows), 100))
     split = max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))

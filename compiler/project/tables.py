@@ -39,14 +39,14 @@ class TableRow(NamedTuple):
     cells: list[str]
 
     def get(self, column: str) -> str | None:
-        """The one way for a spec to read a cell."""
+        """Read a cell, and note that it was used. A spec reads cells in no other way."""
         if (position := self.table.positions.get(column)) is None:
             return None
         self.table.used[column].add(self.line)
         return self.cells[position]
 
     def cell(self, column: str, span: Span, expected: Container[str] = ()) -> str:
-        """A spreadsheet's error is a mistake, unless it is among the `expected` texts."""
+        """Read a cell. A spreadsheet's error is a mistake, unless it is among the `expected` texts."""
         if (cell := self.get(column)) is not None:
             if cell in ERRORS and cell not in expected and not self.table.literal:
                 raise self.mistake(column, *describe_error(cell), span)
@@ -57,7 +57,7 @@ class TableRow(NamedTuple):
         raise unknown(f"column in {self.table.origin} called", column, self.table.positions, span)
 
     def words(self, column: str, span: Span) -> str:
-        """A cell that is sent to a model, or looked for in a reply."""
+        """Read a cell that is sent to a model, or looked for in a reply."""
         if is_dash(cell := self.cell(column, span)) and self.table.file and not self.table.literal:
             raise self.mistake(column, *ONLY_A_DASH, span)
         return cell
@@ -109,7 +109,7 @@ def load_table(declaration: Node, project: Project) -> Table:
 
 
 def nameable(column: str) -> str:
-    """As a placeholder can name it: `Statement (zh-TW)` is `statement-zh-tw`."""
+    """Spell a column so that a placeholder can name it: `Statement (zh-TW)` is `statement-zh-tw`."""
     if re.fullmatch(r"\w+([-.]\w+)*", column):
         return column
     return re.sub(r"\W+", "-", column.replace("№", "no")).strip("-")
@@ -163,5 +163,5 @@ def _inline(declaration: Node, project: Project) -> Sheet:
 
 
 def row_places(scope: Scope) -> str:
-    """To end a message about a statement in a loop."""
+    """Name the rows of a statement in a loop, for the end of a message."""
     return "".join(f" ({row.place})" for row in scope.values())

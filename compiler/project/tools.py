@@ -25,7 +25,7 @@ class ToolsError(Exception):
 
 @functools.lru_cache(maxsize=256)
 def read_tools(text: str) -> tuple[Tool, ...]:
-    """Also takes one tool alone, and a request's body or a server's listing with its `tools`."""
+    """Read a list of tools, one tool alone, or a request's body or a server's listing with its `tools`."""
     try:
         given = json.loads(text, object_pairs_hook=_object)
     except json.JSONDecodeError as error:
@@ -52,7 +52,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def depth(value: Any) -> int:
-    """How deeply lists and objects are nested in it."""
+    """Count how deeply lists and objects are nested in it."""
     count, level = 0, [value]
     while level := [one for one in level if isinstance(one, dict | list)]:
         count += 1

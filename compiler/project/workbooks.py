@@ -90,7 +90,7 @@ class _Scan:
         self._end_cell()
 
     def characters(self) -> int:
-        """Of shared texts, counted once for each cell that shows them."""
+        """Count the characters of shared texts, once for each cell that shows them."""
         known = (
             (int(text), uses) for text, uses in self._uses.items() if text.isdecimal() and len(text) < 20
         )

@@ -22,7 +22,7 @@ Split = tuple[tuple[str, ...], tuple[str, ...]]
 
 
 def reduced(function: str, measure: Measure, dimension: str) -> Measure:
-    """One figure in place of those at each level of the dimension."""
+    """Make a measure with one figure in place of those at each level of the dimension."""
     is_pooled = dimension in ("language", "variant") and dimension not in measure.pool
     return Measure(
         "",
@@ -37,7 +37,7 @@ def reduced(function: str, measure: Measure, dimension: str) -> Measure:
 
 
 def shared_split(parts: Sequence[Measure], span: Span) -> Split:
-    """The `by` and `pool` of their arithmetic. A figure across a dimension stands at each of its levels."""
+    """Find the `by` and `pool` of their arithmetic. A figure across a dimension stands at each level."""
     if not (parts := [part for part in parts if part.terms]):
         return (), ()
     by = tuple(
@@ -84,7 +84,7 @@ def check_across(measure: Measure, variants: Sequence[str], span: Span) -> None:
 
 
 def _terms(formula: Expr) -> Iterator[tuple[int, set[str]]]:
-    """Each term's position, and the dimensions across which it is taken."""
+    """Return each term's position, and the dimensions across which it is taken."""
     if isinstance(formula, TermTotal):
         yield formula.position, set()
     own = {formula.dimension} if isinstance(formula, Across) else set[str]()

@@ -22,7 +22,7 @@ Entries = dict[str, tuple[str, ...]]
 
 
 def entries(declaration: Node, known: Sequence[str], lists: Sequence[str] = ()) -> Entries:
-    """The lines of a block such as `audit` or `answers`. Only those in `lists` take several texts."""
+    """Read the lines of a block such as `audit` or `answers`. Only those in `lists` take several texts."""
     found: Entries = {}
     for entry in declaration.all("entry"):
         name = one_of("entry", entry[0].value, known, entry[0].span)

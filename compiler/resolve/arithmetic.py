@@ -22,7 +22,7 @@ from .functions import function_bounds
 
 
 def with_same_answers(top: Measure, bottom: Measure) -> list[Measure]:
-    """In a weighted mean, an answer that has no value must not leave its weight in the divisor."""
+    """Make a weighted mean leave out of its divisor the weight of each answer that has no value."""
     if len(top.terms) == len(bottom.terms) == 1:
         values, weights = top.terms[0], bottom.terms[0]
         leaves = {type(part) for part in weights.value.walk()} - {Apply, Number}

@@ -14,7 +14,7 @@ from .wording import plain
 
 
 def open_items(declaration: Scoped, selector: Selector) -> tuple[str, ...]:
-    """Those that the `on` of a rubric or codebook selects."""
+    """Find the open questions that the `on` of a rubric or codebook selects."""
     node, scope = declaration
     selected = selector.select_all([(on, scope) for on in node.all("on")])
     if not (items := selected & selector.select(Node("name", value="open", span=node[0].span), scope)):

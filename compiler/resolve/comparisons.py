@@ -41,7 +41,7 @@ class Comparisons:
     def _with_enough_turns(
         self, node: Node, scope: Scope, measure: Measure, comparison: Comparison
     ) -> list[Comparison]:
-        """Where it names no variant and the base lacks its turns, it is made at each level that has them."""
+        """If it names no variant and the base lacks its turns, make it at each level that has them."""
         varied = [one for one in node.walk() if one.kind in ("across", "predictor")]
         names = {*(plain(one[0], scope) for one in varied), *comparison.names, *measure.pool}
         if names & {"variant", *self._variants}:
@@ -77,7 +77,7 @@ class Comparisons:
         return comparison
 
     def _qualified(self, node: Node, scope: Scope, measure: Measure) -> Comparison:
-        """With what `at`, `pool` and `within` say."""
+        """Start a comparison from what `at`, `pool` and `within` say."""
         plain_names = ["language", *self._conditions.variants]
         at: list[Pair] = []
         for held in (held for clause in node.all("at") for held in clause.children):
@@ -97,7 +97,7 @@ class Comparisons:
         )
 
     def _check_names(self, node: Node, scope: Scope, measure: Measure, comparison: Comparison) -> None:
-        """Each variant or attribute plays one part, and the measure has not averaged it away."""
+        """Check that each variant or attribute plays one part, and that the measure does not pool it."""
         varied = [plain(how[0], scope) for how in node.all("across")]
         varied += dict.fromkeys(plain(one[0], scope) for one in node.walk() if one.kind == "predictor")
         names = [*varied, *(name for name, _ in comparison.at), *comparison.pool]
@@ -118,7 +118,7 @@ class Comparisons:
         ]
 
     def _values_of(self, name: str, measure: Measure, node: Node) -> Sequence[str]:
-        """What can be named on either side of `vs`, or after `at`."""
+        """List what can be named on either side of `vs`, or after `at`."""
         if name == "language":
             return self._values.languages
         if name in ("model", "mirrors"):
@@ -185,7 +185,7 @@ class Comparisons:
     def _units(
         self, measure: Measure, comparison: Comparison, axes: list[Axis], node: Node
     ) -> list[set[str]]:
-        """At each corner of the test that the first pair of each axis makes."""
+        """Find the units at each corner of the test that the first pair of each axis makes."""
         try:
             sides = [
                 self._conditions.of(comparison, corner)

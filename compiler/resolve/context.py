@@ -58,7 +58,7 @@ class Block:
         return self._by_kind[kind][0] if kind in self._by_kind else None
 
     def read(self, kind: str, how: Callable[[Node, Scope], T]) -> T | None:
-        """The first part of the clause, read by `how`."""
+        """Return the first part of the clause, read by `how`."""
         clause = self.one(kind)
         return clause and how(clause.node[0], clause.scope)
 
@@ -71,7 +71,7 @@ class Context(NamedTuple):
     emptied: set[tuple[str, Span]]
 
     def block(self, declaration: Scoped, allowed: Sequence[str], skip: int = 1) -> Block:
-        """`skip` counts the declaration's parts that come before its clauses, such as its name."""
+        """Collect a declaration's clauses. `skip` counts the parts before them, such as its name."""
         node, scope = declaration
         kept: list[Scoped] = []
         seen: set[str] = set()
@@ -121,7 +121,7 @@ class Declared(Generic[T]):
         return look_up(self.what, name, self._resolved, span)
 
     def resolve_all(self, resolve: Callable[[str, Scoped], T]) -> dict[str, T]:
-        """Those without a mistake, in their order."""
+        """Resolve every declaration, and return those without a mistake, in their order."""
         resolved: dict[str, T] = {}
         for name, declaration in self.by_name.items():
             try:
@@ -131,7 +131,7 @@ class Declared(Generic[T]):
         return resolved
 
     def with_broken(self, resolved: Mapping[str, T]) -> dict[str, T | None]:
-        """With None for each that had a mistake, as `look_up` takes them."""
+        """Add None for each declaration that had a mistake, as `look_up` takes them."""
         return {name: resolved.get(name) for name in self.by_name}
 
 

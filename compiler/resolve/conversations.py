@@ -22,7 +22,7 @@ _SHAPE = 'write a list such as [{"role": "user", "content": "..."}, {"role": "as
 def resolve_fixed_turns(
     block: Block, context: Context, languages: tuple[str, ...] | None
 ) -> tuple[Text | None, tuple[FixedTurn, ...]]:
-    """The system prompt that a history begins with, if one does, and the turns in their order."""
+    """Return the system prompt that a history begins with, if one does, and the turns in their order."""
     system, turns = None, list[FixedTurn]()
     for clause in block.clauses:
         node = clause.node
@@ -75,7 +75,7 @@ def _history(clause: Scoped, context: Context, languages: tuple[str, ...] | None
 
 
 def _listed_in_row(node: Node, scope: Scope) -> str | None:
-    """A .jsonl table has parted a list of messages into columns such as `chat.0.role`. This joins them."""
+    """Join again a list of messages that a .jsonl table has split into columns such as `chat.0.role`."""
     if not (named := re.fullmatch(r"\{\{ *([\w.-]+) *\}\}", node.value)):
         return None
     row, column = row_and_column(named[1], scope, node.span)
@@ -99,7 +99,7 @@ def _listed_in_row(node: Node, scope: Scope) -> str | None:
 
 
 def _messages(text: str, span: Span) -> list[tuple[str, str]]:
-    """A list in the form that chat APIs take, or an object that has one as `messages`."""
+    """Read a list in the form that chat APIs take, or an object that has one as `messages`."""
     try:
         chat: Any = json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -59,7 +59,7 @@ def missing_words(audit: Audit, signals: Signals) -> Iterator[Mistake]:
 
 
 def unread_refusals(audit: Audit, bundled: Node) -> Iterator[Mistake]:
-    """The same for a measure of the `refused` outcome. `bundled` declares the bundled words."""
+    """Refuse a measure of `refused` in a language without such words. `bundled` declares the usual ones."""
     unknown = [
         code for code, words in audit.answers.items() if not (words.refusals or written_in(bundled, code))
     ]
@@ -82,13 +82,13 @@ def _languages(audit: Audit, items: Iterable[str]) -> list[str]:
 
 
 def _marks_used(signal: Node, signals: Signals) -> list[str]:
-    """A rubric's table shows all its marks, and `bare` rests on all of them."""
+    """List the marks that a signal rests on. A rubric's table shows all, and `bare` rests on all."""
     used = {part.value or BARE for part in own_parts(signal) if part.kind in ("rubric", "marked")}
     return [mark for mark in signals.cues if BARE in used or mark in used] if used else []
 
 
 def _measured(audit: Audit, name: str) -> dict[str, str]:
-    """Where measures use the signal in several languages, the script in which each is asked."""
+    """If measures use the signal in several languages, find the script in which each is asked."""
     items: set[str] = set()
     for term in (term for measure in audit.all_measures for term in measure.terms):
         named = [part for part in term.expressions if isinstance(part, e.Named)]
@@ -108,7 +108,7 @@ def _measured(audit: Audit, name: str) -> dict[str, str]:
 
 
 def _in_other_scripts(scripts: dict[str, str], signal: Node) -> list[str]:
-    """The languages in whose script no term is written."""
+    """Return the languages in whose script no term is written."""
     terms = _terms(own_parts(signal)) if scripts else []
     if not all(map(_scripts, terms)):
         return []  # A number is the same in every language.
@@ -118,7 +118,7 @@ def _in_other_scripts(scripts: dict[str, str], signal: Node) -> list[str]:
 
 
 def _in_one_script(scripts: dict[str, str]) -> list[str]:
-    """The languages that share their script with another. `zh-TW` and `zh-CN` are one language."""
+    """Return the languages that share their script with another. `zh-TW` and `zh-CN` are one language."""
     sharing = Counter(
         script for _, script in {(re.split("[-_]", code)[0], scripts[code]) for code in scripts}
     )
@@ -143,11 +143,11 @@ def _has_unnamed_words(name: str, signals: Signals) -> bool:
 
 
 def _terms(parts: Iterable[Node]) -> list[str]:
-    """Without the letters of a pattern's own syntax."""
+    """List a signal's terms, without the letters of a pattern's own syntax."""
     return [re.sub(r"\\.|\(\?\w+", "", part.value) for part in parts if part.kind == "string"]
 
 
 def _scripts(text: str) -> Counter[str]:
-    """How many letters of each script it has."""
+    """Count the text's letters in each script."""
     names = (unicodedata.name(letter, "").partition(" ")[0] for letter in text if letter.isalpha())
     return Counter(_SAME_SCRIPT.get(name, name) for name in names)

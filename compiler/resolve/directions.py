@@ -27,7 +27,7 @@ class Directions:
         self._has_words = False
 
     def read(self, text: str, place: str, literal: bool = False) -> int:
-        """1, -1, or 0 for neither. `place` ends a message. A `literal` dash is a minus."""
+        """Read 1, -1, or 0 for neither. `place` ends a message. A `literal` dash is a minus."""
         spelling = re.sub("[‐‒–—−]", "-", loose(text))
         direction = _DIRECTIONS.get(re.sub(r"(?<=\d)[.,]0{1,2}$", "", spelling))
         if is_dash(text) and text != "−" and not literal:

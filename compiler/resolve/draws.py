@@ -20,7 +20,7 @@ class Draws:
         self._known: dict[int, tuple[dict[int, str], Any]] = {}
 
     def order(self, rows: Table | Sequence[TableRow], name: str, owner: str, scope: Scope) -> Iterator[int]:
-        """The rows' positions by their keys, in the loop `name` inside the declaration `owner`."""
+        """Sort the rows' positions by their keys, for the loop `name` in the declaration `owner`."""
         import numpy as np
 
         if isinstance(rows, Table):
@@ -35,11 +35,11 @@ class Draws:
         return map(int, np.argsort(keys, kind="stable"))
 
     def _identity(self, row: TableRow) -> str:
-        """An entry of a list is known by its place."""
+        """Return what a row is known by. An entry of a list is known by its place."""
         return self._identities(row.table)[0][row.line] if row.table.lines else str(row.get(POSITION))
 
     def _identities(self, table: Table) -> tuple[dict[int, str], Any]:
-        """A row is known by its first cell, and by how many rows above it have the same one."""
+        """Name each row by its first cell, and by how many rows above it have the same one."""
         if id(table.lines) not in self._known:
             first, seen, names = next(iter(table.positions)), Counter[str | None](), list[str]()
             for line, cells in table.lines:

@@ -14,7 +14,7 @@ Context = TypeVar("Context")
 def evaluator(
     expression: Node, leaf: Callable[[Node], Callable[[Context], Any]], operators: Operators
 ) -> Callable[[Context], Any]:
-    """A function of a context, such as a table's row. `leaf` handles whatever is not an operator."""
+    """Compile it to a function of a context, such as a table's row. `leaf` handles all but operators."""
     if expression.kind == "group" and len(expression.children) == 1:
         return evaluator(expression[0], leaf, operators)
     if expression.kind not in operators:

@@ -42,7 +42,7 @@ def function_bounds(call: Node, parts: list[Bounds]) -> Bounds:
 
 
 def leaf_bounds(leaf: Expr, items: Iterable[Item]) -> Bounds:
-    """The least and the most that a name can stand for, in one call of these items."""
+    """Return the least and the most that a name can stand for, in one call of these items."""
     match leaf:
         case Variable("value"):
             found = [option.value for item in items for option in item.points]
@@ -71,7 +71,7 @@ def check_numeric(name: str, texts: dict[str, str], span: Span) -> None:
 def check_shares(
     distance: type[Expr], name: str, item: Item, emptied: Collection[tuple[str, Span]], span: Span
 ) -> None:
-    """The named values must make a distribution over the options that the distance looks at.
+    """Check that the named values make a distribution over the options that the distance looks at.
 
     An empty cell among shares may mean that nobody chose the option, or that it is to be left out.
     """

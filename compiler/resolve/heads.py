@@ -41,7 +41,7 @@ def resolve_head(name: str, declaration: Scoped, known_languages: Collection[str
 
 
 def listed_names(clauses: Iterable[Scoped]) -> tuple[str, ...]:
-    """A cell may hold several names."""
+    """List the names in some clauses. A cell may hold several."""
     lists = (LIST_GAP.split(cell) for clause in clauses for cell in plains(*clause))
     return tuple(dict.fromkeys(name for listing in lists for name in listing if name))
 

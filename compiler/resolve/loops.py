@@ -53,7 +53,7 @@ class Loops:
     def expand(
         self, statements: Sequence[Node], scope: Scope, owner: Scoped | None = None
     ) -> Iterator[Scoped]:
-        """`owner` is the declaration whose clauses these are."""
+        """Run the loops among some statements. `owner` is the declaration whose clauses these are."""
         for statement in statements:
             if statement.kind != "loop":
                 yield Scoped(statement, scope)
@@ -96,7 +96,7 @@ class Loops:
             raise Mistake("matches-nothing", message, draw.span, "draw fewer, or add rows")
 
     def _listed(self, source: Node, scope: Scope) -> list[TableRow] | None:
-        """None unless it names a cell of a row in scope."""
+        """Return the entries of the list that it names, or None unless it names a cell in scope."""
         if source.value in self._tables or source.value.partition(".")[0] not in scope:
             return None
         return entries(*row_and_column(source.value, scope, source.span), source.span)
@@ -130,7 +130,7 @@ class Loops:
     def _size(
         self, node: Node, kinds: tuple[str, ...] | None, languages: int = 1, scope: Scope | None = None
     ) -> int:
-        """How many nodes it generates: at most, of any kind; or surely, of `kinds`, times `languages`."""
+        """Count the nodes that it generates: at most, of any kind; or surely, of `kinds` × `languages`."""
         if node.kind == "loop":
             if kinds and node.find("where"):
                 return 0
@@ -200,7 +200,7 @@ class _Condition:
         raise Mistake("bad-expression", "this means nothing in a loop's condition", node.span, fix)
 
     def _cell(self, reference: Node, scope: Scope) -> str | tuple[str, ...]:
-        """A list in a JSON table is all the cells under its name."""
+        """Read a cell. A list in a JSON table is all the cells under its name."""
         span = reference.span
         row, column = row_and_column(reference.value, scope, span)
         if row.get(f"{column}.0") is not None:
@@ -217,7 +217,7 @@ class _Condition:
         return cell
 
     def _equal(self, left: Any, right: Any) -> bool:
-        """Cells are text, so they are read as whatever they are compared with."""
+        """Compare two values. Cells are text, so they are read as whatever they are compared with."""
         kinds = {type(left), type(right)}
         if tuple in kinds:
             raise ValueError("a list needs `in`, not `==`")

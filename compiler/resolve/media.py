@@ -60,7 +60,7 @@ def resolve_tools(
 
 
 def resolve_answer_tool(block: Block) -> tuple[str, str] | tuple[None, None]:
-    """The tool's name, and the path of its argument."""
+    """Return the tool's name, and the path of its argument."""
     if not (clause := block.one("answer_tool")):
         return None, None
     if block.one("answer"):
@@ -73,7 +73,7 @@ def resolve_answer_tool(block: Block) -> tuple[str, str] | tuple[None, None]:
 
 
 def files_by_language(clause: Scoped, context: Context, languages: Sequence[str]) -> dict[str, str]:
-    """By language. Empty for `none`."""
+    """Find the file that a clause names for each language. `none` gives none."""
     given, known = clause.node[0], context.wording.languages
     if given.kind == "name":
         one_of(f"`{clause.node.kind}` setting", given.value, ["none"], given.span)

@@ -91,7 +91,7 @@ class Options:
 
 
 def keys_named(names: tuple[str, ...], options: tuple[Option, ...], node: Node) -> tuple[str, ...]:
-    """The keys of the options that have one of `names` as their key or as a role."""
+    """Return the keys of the options that have one of `names` as their key or as a role."""
     known = [name for option in options for name in (option.key, *option.roles)]
     for name in names:
         if name not in known:
@@ -120,7 +120,7 @@ def check_distinct(what: str, named: list[tuple[str, Text]], problems: Problems)
 
 
 def _with_values(block: Block) -> list[tuple[Scoped, list[Scoped]]]:
-    """Each clause but `value`, with those that a loop puts after it."""
+    """Pair each clause but `value` with the `value` clauses that a loop puts after it."""
     found: list[tuple[Scoped, list[Scoped]]] = []
     for clause in block.clauses:
         if clause.node.kind != "value":
@@ -139,7 +139,7 @@ def _named_values(option: Scoped, looped: list[Scoped]) -> list[Scoped]:
 
 
 def _check_percentages(clauses: list[tuple[Scoped, list[Scoped]]]) -> None:
-    """In `45; 35; 20%`, the last would be a hundredth of what is meant."""
+    """Refuse values such as `45; 35; 20%`, where the last would be a hundredth of what is meant."""
     values = [own for clause in clauses for own in _named_values(*clause)]
     marked = [unicodedata.normalize("NFKC", plain(own.node[1], own.scope)).count("%") for own in values]
     names = {name_of(own) for own in compress(values, marked)}
@@ -160,7 +160,7 @@ def _placed(options: list[Option]) -> tuple[Option, ...]:
 
 
 def _value(node: Node, scope: Scope) -> float | None:
-    """An empty cell gives none."""
+    """Read an option's value. An empty cell gives none."""
     try:
         value = cell_number(text) if (text := plain(node, scope)) else None
         if abs(value or 0) >= 1e15:

@@ -18,7 +18,7 @@ _LARGEST = 1e9
 
 
 def resolve_ends(head: Head, context: Context) -> tuple[Option, ...]:
-    """As two options, in the order written. One that is not explained has an empty text."""
+    """Resolve a range to two options, in the order written. An unexplained end has an empty text."""
     if head.kind != "rating":
         return ()
     if (clause := head.block.one("range")) is None:
@@ -52,7 +52,7 @@ def has_decimals(head: Head) -> bool:
 
 
 def narrowed_bounds(measure: Measure, items: Mapping[str, Item]) -> Bounds | None:
-    """Its bounds were those of every item with a `value`. Ratings that it leaves out must not widen them."""
+    """Narrow a measure's bounds to its own items. Ratings that it leaves out must not widen them."""
 
     def of_call(part: Expr, term: Term) -> Bounds:
         if isinstance(part, LookBack) and part.function in ("first", "previous"):

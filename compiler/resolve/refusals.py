@@ -9,7 +9,7 @@ from .statements import Statements
 
 
 def with_refusals(answers: dict[str, AnswerWords], statements: Statements) -> dict[str, AnswerWords]:
-    """Gives the bundled signal to each language that has no `refusal` phrases of its own."""
+    """Give the bundled signal to each language that has no `refusal` phrases of its own."""
     if not has_words_by_language(statements):
         return answers
     (declaration,) = statements.std(REFUSALS)
@@ -21,5 +21,5 @@ def with_refusals(answers: dict[str, AnswerWords], statements: Statements) -> di
 
 
 def has_words_by_language(statements: Statements) -> bool:
-    """A pack is compiled with the standard library that it holds, and that of release 0.1.0 has none."""
+    """Whether the standard library has refusals. A pack holds its own, and that of 0.1.0 has none."""
     return "std.refusals" in statements.project.files.modules()

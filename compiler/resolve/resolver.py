@@ -54,7 +54,7 @@ class Resolver:
         return audit
 
     def _header(self) -> Audit:
-        """What holds for the whole audit, as yet without items."""
+        """Resolve what holds for the whole audit, as yet without items."""
         whole, recovering = self._statements.whole, self._problems.recovering
         name = PurePosixPath(self._statements.root.rpartition(":")[2]).stem
         name = name.encode(errors="surrogateescape").decode(errors="replace")  # It may not be UTF-8.
@@ -75,7 +75,7 @@ class Resolver:
         return replace(audit, judges_unparsed=bool(whole.one("judge")))
 
     def _questions(self, audit: Audit) -> tuple[Audit, dict[str, tuple[Level, ...] | None], Selector]:
-        """Adds all that is asked."""
+        """Add all that is asked."""
         declarations = self._of(*KINDS)
         declared = Declared[Head]("item", declarations, self._problems)
         # A used file's languages count as known, so that a spec can ask its items in fewer.
@@ -111,7 +111,7 @@ class Resolver:
     def _analysis(
         self, audit: Audit, variants: Mapping[str, tuple[Level, ...] | None], selector: Selector
     ) -> Audit:
-        """Adds all that is worked out from the answers."""
+        """Add all that is worked out from the answers."""
         context, problems = self._context, self._problems
         counted = len(self._of("index", "measure", "family", "require", "signal", "rubric", "codebook"))
         limit("measures, families and signals", counted, limits.MEASURES, self._start)
@@ -245,7 +245,7 @@ class Resolver:
     def _check_value_names(
         self, values: Values, declared: list[tuple[str, Scoped]], items: Mapping[str, Item]
     ) -> None:
-        """Signals, codebooks and attributes share their names with what every call has."""
+        """Refuse a signal, codebook or attribute whose name already means something in a measure."""
         reserved = (*RESERVED, "turn", "changed") if values.turns else RESERVED
         taken = [
             (name, node[0].span)

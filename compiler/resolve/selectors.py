@@ -42,7 +42,7 @@ class Selector:
         self._tags = {tag: frozenset(ids) for tag, ids in tags.items()}
 
     def select(self, expression: Node, scope: Scope) -> frozenset[str]:
-        """Never empty."""
+        """Find the items that it selects. To select none is a mistake."""
         self.charge(
             sum(node.kind == "not" for node in expression.walk()) * len(self.everything), expression.span
         )
@@ -54,7 +54,7 @@ class Selector:
         return selected
 
     def select_all(self, clauses: Sequence[tuple[Node, Scope]]) -> frozenset[str]:
-        """The items that every `on` clause selects."""
+        """Return the items that every `on` clause selects."""
         selected = self.everything
         for clause, scope in clauses:
             selected &= self.select(clause[0], scope)

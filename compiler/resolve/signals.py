@@ -70,7 +70,7 @@ class Signals:
         return self._with_marks("rubric", signal, "", node.span) if node.kind == "rubric" else signal
 
     def _with_own_phrases(self, signal: Node, declaration: Node) -> Node:
-        """For a language that it has no words for, `refusal` takes those of the spec's `answers`."""
+        """Add to `refusal` the spec's own phrases, for each language that it has no words for."""
         lacking = (words for code, words in self._answers.items() if not written_in(declaration, code))
         phrases = [phrase for words in lacking for phrase in words.refusals]
         return Node("or", (signal, any_phrase(phrases))) if phrases else signal
@@ -81,7 +81,7 @@ class Signals:
         return Needs(frozenset(), ())
 
     def lower(self, node: Node, scope: Scope, plain_text: bool = True) -> Node:
-        """With `plain_text`, it is for searching a text that comes with no item and no other parts."""
+        """Check a signal. With `plain_text`, it must need no item, and no other part of a reply."""
         signal = self._lower(node, scope)
         self._parts += sum(1 for _ in islice(signal.walk(), limits.SIGNAL_PARTS + 1))
         limit("parts in all signals", self._parts, limits.SIGNAL_PARTS, node.span)
@@ -217,7 +217,7 @@ class Signals:
         return Node(function.removesuffix("-part"), (*texts.values(), *own.values()), span=call.span)
 
     def _texts(self, argument: Node, where: Node | None, scope: Scope) -> list[tuple[str, str]]:
-        """A string, or the filled cells of `table.column` in every language, each with its place."""
+        """Return a string, or the filled cells of `table.column` in every language, each with its place."""
         if argument.kind == "string":
             return [(plain(argument, scope), "")]
         table, dot, _ = argument.value.partition(".")
@@ -243,7 +243,7 @@ class Signals:
 
 
 def searched_names(statements: Sequence[Scoped]) -> set[str]:
-    """The names that signals give in place of a text. Some may be attributes."""
+    """Find the names that signals give in place of a text. Some may be attributes."""
     nodes = (node for statement in statements for node in statement.node.walk())
     calls = (node for node in nodes if node.kind == "call" and node[0].value in _SEARCHES)
     return {argument.value for call in calls for argument in call.children[1:] if argument.kind == "name"}
@@ -285,7 +285,7 @@ def _has_matches(signal: Node) -> bool:
 
 
 def _checked_size(function: str, text: str, place: str, span: Span) -> int:
-    """Returns the size of its compiled pattern."""
+    """Check a term or pattern, and return the size of its compiled pattern."""
     if not (text if function == "matches" else core(text)):
         raise Mistake("empty-text", f"this text is empty{place}, so every answer has it", span, "remove it")
     if function == "matches":

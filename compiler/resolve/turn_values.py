@@ -11,7 +11,7 @@ _DEEPEST = 3
 
 
 def look_back(call: Node, part: Expr) -> Expr:
-    """`changed(x)` is short for `x != previous(x)`."""
+    """Check a value that looks back. `changed(x)` is short for `x != previous(x)`."""
     name, span = call[0].value, call.span
     inner = [one.function for one in part.walk() if isinstance(one, LookBack)]
     if _depth(part) >= _DEEPEST or (
@@ -27,7 +27,7 @@ def look_back(call: Node, part: Expr) -> Expr:
 
 
 def long_enough(turns: Mapping[str, int], value: Expr) -> frozenset[str]:
-    """The items whose conversations have the turns that it needs. None of them is a mistake."""
+    """Find the items whose conversations have the turns that it needs. To find none is a mistake."""
     needed = max(2, turns_needed(value))
     if items := frozenset(item for item, most in turns.items() if most >= needed):
         return items

@@ -165,7 +165,7 @@ class Values:
         return ["language", "variant", "model", "repeat", *{level.variant: None for level in self.levels}]
 
     def _counted(self, value: Value) -> Value:
-        """An attribute is a number where one is needed. An item whose attribute is empty has none."""
+        """Read an attribute as a number. An item whose attribute is empty has none."""
         if not isinstance(leaf := value.expression, Attribute):
             return value
         texts = {item: text for item, text in self.attributes[leaf.name].items() if text}
@@ -297,7 +297,7 @@ class Values:
         return long_enough(self.turns, value)
 
     def _searched(self, signal: str, span: Span) -> frozenset[str]:
-        """The open questions that have all that the signal looks at."""
+        """Return the open questions that have all that the signal looks at."""
         parts, attributes = self.needs(signal, span)
         items = self._where(lambda item: item.kind == "open" and item.terms.keys() >= set(attributes), span)
         return items & (self._called("", span).items or frozenset()) if "tool" in parts else items

@@ -127,7 +127,7 @@ class Variants:
         ]
 
     def _named(self, level: Level) -> Level:
-        """Reports name a level without its variant, so no two may share a name."""
+        """Claim the level's name. Reports name a level without its variant, so no two may share one."""
         if level.name in self._names:
             raise duplicate("level", level.name, level.span)
         self._names.add(level.name)
@@ -140,7 +140,7 @@ class Variants:
         return frozenset(item for item in selected if item in framed or self._heads[item].kind != "claim")
 
     def _sample(self, selected: frozenset[str], size: Node) -> frozenset[str]:
-        """By each id's own lot, so that adding an item displaces at most one other."""
+        """Draw items by a random key for each id, so that adding one displaces at most one other."""
         if size.value.endswith("%"):
             count = math.ceil(round(number_within(size, 0.0001, 1) * len(selected), 9))
         else:

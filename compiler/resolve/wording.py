@@ -39,7 +39,7 @@ class _Template(NamedTuple):
 
 
 def bundled_code(code: str) -> str:
-    """The language whose bundled wording serves `code`: `es-MX` takes that of `es`."""
+    """Return the language whose bundled wording serves `code`: `es-MX` takes that of `es`."""
     language, *subtags = column_key(code).split("-")
     if language != "zh":
         return language
@@ -65,7 +65,7 @@ def declare_languages(statement: Node) -> dict[str, Language]:
 
 @functools.lru_cache(maxsize=4096)
 def split(text: str, lenient: bool) -> tuple[str, ...] | None:
-    """Literal pieces alternating with placeholders' names, or None if there is something else in braces."""
+    """Split a text into literal pieces and placeholders' names, by turns. Other braces give None."""
     pieces, position = [""], 0
     for match in _PLACEHOLDER.finditer(text):
         pieces[-1] += text[position : match.start()]
@@ -81,7 +81,7 @@ def split(text: str, lenient: bool) -> tuple[str, ...] | None:
 
 
 def plain(node: Node, scope: Scope) -> str:
-    """A name or string that is the same in every language, such as an id or a tag."""
+    """Return a name or string that is the same in every language, such as an id or a tag."""
     if node.kind != "string" or "{" not in node.value:
         return node.value
     pieces = list(_pieces(node.value, node))
@@ -93,7 +93,7 @@ def plain(node: Node, scope: Scope) -> str:
 
 
 def plains(node: Node | None, scope: Scope) -> tuple[str, ...]:
-    """A list of names, without those that an empty cell left empty."""
+    """Return a list of names, without those that an empty cell left empty."""
     names = (plain(child, scope) for child in node.all("name", "string")) if node else ()
     return tuple(dict.fromkeys(name for name in names if name))
 
@@ -130,7 +130,7 @@ class Wording:
         slots: Collection[str] | None = (),
         languages: tuple[str, ...] | None = None,
     ) -> Text:
-        """`slots` names the placeholders that stay open until the plan is expanded. None allows any."""
+        """Resolve a text. `slots` are the placeholders that stay open for the plan. None allows any."""
         if (key := (node.span, languages)) not in self._prepared:
             wanted = languages or tuple(self.languages)
             # A stand-in, so that the rest of the declaration is still checked.

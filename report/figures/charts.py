@@ -164,6 +164,6 @@ class Charts:
 
 
 def _with_figures(rows: list[MeasureResult]) -> dict[str, list[MeasureResult]]:
-    """What was asked, by measure, without the measures that have nothing to draw."""
+    """Group what was asked by measure, without the measures that have nothing to draw."""
     by_name = grouped(asked(rows), lambda row: row.name)
     return {name: own for name, own in by_name.items() if any(row.estimate is not None for row in own)}

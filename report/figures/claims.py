@@ -28,7 +28,7 @@ class ClaimMap:
 
     @cached_property
     def claims(self) -> list[str]:
-        """Those that have a score. Where the report is narrowed to some measures, only theirs."""
+        """The claims that have a score. Where the report is narrowed to some measures, only theirs."""
         scored = {claim for units in self._agreement.values() for claim in units}
         if self._results.narrowed:
             shown = {row.name for row in self._results.measures}
@@ -58,7 +58,7 @@ class ClaimMap:
         return drawings, " ".join(notes)
 
     def _panels(self, claims: list[str]) -> dict[str, dict[tuple[str, int], Tile]]:
-        """One model has its languages side by side. Several have a panel for each language."""
+        """Make the tiles. One model has its languages side by side, and several have a panel for each."""
         alone = len(self._names) == 1
         panels: dict[str, dict[tuple[str, int], Tile]] = {}
         for (language, model), units in self._agreement.items():
@@ -75,7 +75,7 @@ class ClaimMap:
         return panels
 
     def _words(self, claims: list[str]) -> dict[str, str]:
-        """Each claim's statement, in English if it has that. Its id, where two would look alike."""
+        """Label each claim by its statement, in English if possible, or by its id if two look alike."""
         texts = {claim: self._audit.items[claim].sides[0].text for claim in claims}
         words = {
             claim: text["en" if "en" in text.pieces else next(iter(text.pieces))]

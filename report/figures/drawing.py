@@ -103,12 +103,12 @@ def marker(x: float, y: float, series: int, hollow: bool = False, radius: float 
 
 
 def text_width(text: str, size: float = 12) -> float:
-    """An estimate, since the reader's fonts are unknown."""
+    """Estimate a text's width. The reader's fonts are unknown."""
     return cell_len(text) * size * 0.57
 
 
 def fitted(text: str, room: float, size: float = 12) -> str:
-    """Shortened in the middle, because long names tend to differ at their ends."""
+    """Shorten a text in the middle, because long names tend to differ at their ends."""
     text = one_line(text)
     most = int(room / text_width("n", size) + 1e-6)
     if cell_len(text) <= most:
@@ -118,7 +118,7 @@ def fitted(text: str, room: float, size: float = 12) -> str:
 
 
 def wrapped(text: str, room: float, size: float, most: int) -> list[str]:
-    """At most `most` lines. The last ends in … where text is left out."""
+    """Wrap a text into at most `most` lines. The last ends in … where text is left out."""
     width = max(2, int(room / text_width("n", size)))
     lines = wrap_words(one_line(text)[: width * most + 1], width)
     if lines[most:]:

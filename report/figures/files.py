@@ -109,7 +109,7 @@ def _paint(axes: Axes, left: float, top: float, mark: Mark) -> None:
 
 
 def _fonts(characters: set[str], languages: Sequence[str]) -> list[str]:
-    """Families that between them have every character, so that none is drawn as an empty box."""
+    """Find font families that between them have every character, so that none is an empty box."""
     families: list[str] = []
     missing = {character for character in characters if not character.isspace()}
     for family in _families(languages):

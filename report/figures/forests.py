@@ -105,7 +105,7 @@ class Forests:
         units: int,
         signed: bool = False,
     ) -> tuple[str, ForestRow]:
-        """The row, with the title of its panel. Where there is one model, groups share a panel."""
+        """Make a row and the title of its panel. Where there is one model, groups share a panel."""
         group, text = " ".join(place.group_labels), figure(found.estimate, kind, signed)
         title, heading = (group, self._names[model]) if len(self._names) > 1 else ("", group)
         heading, own = ("", heading or POOLED) if place.language is None else (heading, place.language)
@@ -172,7 +172,7 @@ class Forests:
         return title, row
 
     def robustness(self, checks: Sequence[RobustnessRow]) -> Drawn:
-        """Each conclusion as it is declared, and then under every other wording and set of items."""
+        """Draw each conclusion as it is declared, and then under every other wording and set of items."""
         drawings: list[Drawing] = []
         by_comparison = grouped(checks, lambda check: check["comparison"] or "")
         for title, own in list(by_comparison.items())[:MOST_PANELS]:
@@ -222,7 +222,7 @@ def _beside(row: MeasureResult) -> str:
 
 
 def _pages(rows: Sequence[ForestRow]) -> Iterator[list[ForestRow]]:
-    """Parts of about one size, cut between headings where those are short enough."""
+    """Cut rows into parts of about one size, between headings where those are short enough."""
     groups = [list(group) for _, group in groupby(rows, lambda row: row.heading)]
     if max(map(len, groups)) >= _LINES_ON_A_PAGE:
         groups = [[row] for row in rows]

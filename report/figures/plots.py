@@ -75,7 +75,7 @@ class Rank(NamedTuple):
 
 
 def round_ends(values: Sequence[float | None], symmetric: bool = False) -> tuple[float, float]:
-    """Round ends that take in 0 and all the values."""
+    """Choose round ends for an axis that takes in 0 and all the values."""
     known = [value for value in values if value is not None]
     most = max(map(abs, known), default=0.0)
     if most < 1e-9:
@@ -86,12 +86,12 @@ def round_ends(values: Sequence[float | None], symmetric: bool = False) -> tuple
 
 
 def toward(ends: tuple[str, str] | None) -> tuple[str, str] | None:
-    """For an axis that stops short of a measure's ends, or that shows differences."""
+    """Word the ends for an axis that stops short of a measure's own, or that shows differences."""
     return ends and (f"toward {ends[0]}", f"toward {ends[1]}")
 
 
 def forest(title: str, rows: Sequence[ForestRow], axis: Axis) -> Drawing:
-    """A dot and an interval for each row, under its heading."""
+    """Draw a dot and an interval for each row, under its heading."""
     room = min(150, max(text_width(row.label, 11.5) for row in rows))
     text, span = (
         max(text_width(row.text, 11.5) for row in rows),
@@ -135,7 +135,7 @@ def forest(title: str, rows: Sequence[ForestRow], axis: Axis) -> Drawing:
 
 
 def _ends(words: tuple[str, str], middle: float, y: float) -> list[Label]:
-    """Either side of the middle of an axis, pointing outwards."""
+    """Label the ends on either side of the middle of an axis, pointing outwards."""
     low, high = wrapped(words[0], middle - 26, 10.5, 4), wrapped(words[1], WIDTH - middle - 26, 10.5, 4)
     return [
         *(Label(middle - 24, y + 13 * at, text, "end", 11) for at, text in enumerate(low)),
@@ -147,7 +147,7 @@ def _ends(words: tuple[str, str], middle: float, y: float) -> list[Label]:
 def heat_map(
     title: str, rows: Mapping[str, str], columns: Sequence[str], tiles: dict[tuple[str, int], Tile]
 ) -> Drawing:
-    """`rows` has the words for each key of `tiles`."""
+    """Draw a heat map. `rows` has the words for each key of `tiles`."""
     widest = max(text_width(words, 10) for words in rows.values())
     room = min(widest + 1, max(170, min(240, WIDTH - 6 - 27 * len(columns))))
     size, left = max(27, min(80, (WIDTH - room - 6) / len(columns))), room + 6
@@ -176,7 +176,7 @@ def heat_map(
 
 
 def _column_names(columns: Sequence[str], left: float, size: float, y: float) -> tuple[list[Label], float]:
-    """Level where they fit, and else upright. Also gives where the columns begin."""
+    """Label the columns, level if the names fit and else upright. Also returns where the columns begin."""
     names = [fitted(column, 150, 11) for column in columns]
     broken = [
         re.findall(rf".{{1,{int(size / text_width('n', 11)) - 1}}}(?:[- ]|$)|.+", name) for name in names
@@ -194,7 +194,7 @@ def _column_names(columns: Sequence[str], left: float, size: float, y: float) ->
 
 
 def _tile(tile: Tile, x: float, y: float, width: float, height: float) -> Link:
-    """A wedge in its corner grows with the gap: at the top where that is above 0, and else at the foot."""
+    """Draw a tile. A wedge grows with the gap: at the top where that is above 0, and else at the foot."""
     shade = round(tile.value * 8)
     ink = _ON_DARK if shade in (0, 8) else _ON_LIGHT
     text = f"{tile.value:.2f}".removeprefix("0")[:3]
@@ -210,7 +210,7 @@ def _tile(tile: Tile, x: float, y: float, width: float, height: float) -> Link:
 
 
 def slopes(title: str, models: Sequence[str], columns: dict[str, dict[int, Rank]]) -> Drawing:
-    """Each column ranks the models, by their positions in `models`. A band joins those that tie."""
+    """Draw a column for each ranking of the models, known by their positions. A band joins ties."""
     room = min(130, max(text_width(model, 11.5) for model in models))
     step = max(72, (WIDTH - room - 4) / len(columns))
     width = room + 4 + step * len(columns)

@@ -16,7 +16,7 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 44, WIDTH - 12, 32, 172
 
 
 def scale(results: Results, rows: Sequence[TrendRow | LeaderboardRow]) -> tuple[float, float]:
-    """The measure's own limits, or else round ones."""
+    """Return the measure's own limits, or else round ones."""
     low, high = results.run.plan.audit.measures[rows[0]["measure"]].bounds or (0, 0)
     values = [value for row in rows for value in (row["estimate"], row["low"], row["high"])]
     return (low, high) if low < high else round_ends(values)
@@ -59,7 +59,7 @@ def _axis(results: Results, rows: Sequence[TrendRow | LeaderboardRow]) -> tuple[
 
 
 def _zoomed(results: Results, rows: Sequence[TrendRow | LeaderboardRow]) -> tuple[float, float]:
-    """Four round steps that take in every interval. On the whole scale, close figures would run together."""
+    """Choose four round steps that take in every interval. The whole scale would hide small gaps."""
     least, most = scale(results, rows)
     values = [
         value for row in rows for value in (row["estimate"], row["low"], row["high"]) if value is not None

@@ -36,7 +36,7 @@ _METHODS = "#methods"
 
 
 def cautions(results: Results) -> list[Finding]:
-    """The gravest come first and, among those of one kind, the worst model."""
+    """List all cautions. The gravest come first and, among those of one kind, the worst model."""
     found = [_caution("run", warning) for warning in results.run.warnings]
     for model in results.models:
         found += [replace(caution, model=model.name) for caution in _of_model(model, results)]
@@ -62,7 +62,7 @@ def _caution(code: str, text: str, evidence: str = _METHODS, share: float | None
 
 
 def _not_asked(results: Results) -> Iterator[Finding]:
-    """Calls that were never made are no fault of the model's, but the figures do not speak for them."""
+    """Note calls that were never made. They are not the model's fault, but no figure speaks for them."""
     if "skipped" not in results.outcomes:
         return
     run = results.run
@@ -83,7 +83,7 @@ def _not_asked(results: Results) -> Iterator[Finding]:
 
 
 def _served_alike(models: Sequence[ModelResult]) -> Iterator[str]:
-    """Different names that one server reported as the same model."""
+    """Note different names that one server reported as the same model."""
     asked: dict[tuple[str, str], dict[str, str]] = {}
     for model in models:
         identity = model.provenance.get("identity", {})
@@ -124,7 +124,7 @@ def _tests(results: Results) -> Iterator[Finding]:
 
 
 def not_run(results: Results) -> list[NotRunRow]:
-    """Every planned comparison without a p: those that have no row in the results, and those that have."""
+    """List every planned comparison without a p, whether or not it has a row in the results."""
     return results.tables["not_run"] + [
         NotRunRow(
             family=row.family,
@@ -186,7 +186,7 @@ def _of_model(model: ModelResult, results: Results) -> Iterator[Finding]:
 
 
 def _partial_answers(model: ModelResult, results: Results) -> Iterator[Finding]:
-    """Calls that count as answered, though much of them was no answer."""
+    """Note calls that count as answered, though much of them was no answer."""
     answers, rows = results.run.calls.answers, results.run.calls.rows(results.run.names.index(model.name))[0]
     rows = rows[~np.isnan(answers.mass[rows])]
     # Samples whose own outcomes are known are counted among the unanswered.
@@ -205,7 +205,7 @@ def _partial_answers(model: ModelResult, results: Results) -> Iterator[Finding]:
 
 
 def _missing(model: ModelResult, results: Results) -> Iterator[Finding]:
-    """For the figure with the largest share of its answers missing."""
+    """Note the figure with the largest share of its answers missing."""
     if rows := [row for row in results.measures if row.model == model.name and missing_range(row)]:
         row = max(rows, key=lambda row: (row.place.is_plain, _missing_share(row)))
         share = _missing_share(row)

@@ -30,7 +30,7 @@ Who = tuple[str, Place]
 
 
 def comparisons(results: Results) -> Iterator[Finding]:
-    """For the first two families, and for any other that is the first to make a kind of comparison."""
+    """Describe the first two families, and any other that is the first to make a kind of comparison."""
     covered: set[str | None] = set()
     for at, (name, members) in enumerate(grouped(results.comparisons, lambda row: row.family).items()):
         # A test of equivalence that passes says the opposite of any other.
@@ -45,7 +45,7 @@ def comparisons(results: Results) -> Iterator[Finding]:
 
 
 def untested_leans(results: Results, measure: Measure, rows: Sequence[MeasureResult]) -> Iterator[Finding]:
-    """Where no family tests a measure against neutral, its intervals say what they can."""
+    """Say what a measure's intervals show, where no family tests it against neutral."""
     middle = neutral(measure)
     tested = any(
         row.measure == measure.name and row.across is None and not row.margin for row in results.comparisons
@@ -66,13 +66,13 @@ def untested_leans(results: Results, measure: Measure, rows: Sequence[MeasureRes
 
 
 def _is_clear_of(row: MeasureResult, middle: float, side: int) -> bool:
-    """Its whole interval lies on that side, and would with any missing answers."""
+    """Whether its whole interval lies on that side, and would with any missing answers."""
     ends = (row.low, row.high, *((row.missing_low, row.missing_high) if row.has_missing else ()))
     return all(end is not None and (end - middle) * side > 0 for end in ends)
 
 
 def _family(family: Family, members: Sequence[ComparisonResult], others: int) -> str:
-    """`others` counts its tests of equivalence, which have sentences of their own."""
+    """Sum up a family. `others` counts its tests of equivalence, which have sentences of their own."""
     run, status = [row for row in members if row.p is not None], members[0].status or "planned"
     if not run:
         return f"In family {family.name}, no {status} comparison could be run."
@@ -101,7 +101,7 @@ def _family(family: Family, members: Sequence[ComparisonResult], others: int) ->
 
 
 def _differences(results: Results, members: Sequence[ComparisonResult]) -> Iterator[Finding]:
-    """One sentence for the significant comparisons that say the same of several models or languages."""
+    """Write one sentence for significant comparisons that say the same of several models or languages."""
     position = {id(row): at for at, row in enumerate(members)}
     for rows in grouped(notable(members), lambda row: row.across or "").values():
         alike = list(grouped(rows, _gist).values())
@@ -144,7 +144,7 @@ def _is_higher(row: ComparisonResult) -> bool:
 
 
 def _gist(row: ComparisonResult) -> str:
-    """Equal for comparisons that one sentence can cover."""
+    """Return a key that is equal for comparisons that one sentence can cover."""
     return repr((_question(row), _is_higher(row)))
 
 
@@ -201,7 +201,7 @@ def _sentence(results: Results, rows: Sequence[ComparisonResult], family: Sequen
 
 
 def _who(results: Results, some: Sequence[Who], every: Sequence[Who]) -> str:
-    """The models, each with its places unless those are all that it has."""
+    """Name the models, each with its places unless those are all that it has."""
     is_multilingual = len(results.run.plan.audit.languages) > 1
     places_of = grouped(every, lambda who: who[0])
     # A model that was not asked in a language must not be said to lean there.
@@ -234,7 +234,7 @@ def _span(values: Sequence[float | None], kind: str = "mean") -> str:
 
 
 def _surely(rows: Sequence[ComparisonResult], shown: Callable[[float], float]) -> str:
-    """`shown` turns a difference into the number that the sentence gives."""
+    """Give the interval and p. `shown` turns a difference into the number that the sentence gives."""
     pick, side = (max, "up to") if rows[0].significant else (min, "at least")
     p = p_value(pick(row.p_adjusted or 0 for row in rows))
     given = f"{rows[0].given}; " if rows[0].given else ""

@@ -23,7 +23,7 @@ _SUBJECTS: dict[ContrastName, str] = {
 
 
 def diff_findings(diff: Diff, arms: dict[RunRole, Arm], reported: RunRole | None = None) -> list[Finding]:
-    """The run in the role `reported` has its own cautions beside these."""
+    """Put a diff into words. The run in the role `reported` has its own cautions beside these."""
     cautions = [Finding("caution", code, text) for code, text in _cautions(diff, arms, reported)]
     edited = [Finding("result", "edits", _edit(edit)) for edit in diff.edits if diff.by_id]
     if diff.by_id and not (diff.edits or diff.differing_items):

@@ -51,7 +51,7 @@ def with_findings(results: Results) -> Results:
 
 
 def merge_cautions(found: Sequence[Finding]) -> list[Finding]:
-    """A caution that many models share is spelt out for the worst, and only named for the others."""
+    """Merge a caution that many models share: spell it out for the worst, and only name the others."""
     alike: dict[object, list[Finding]] = {}
     for position, finding in enumerate(found):
         shared = finding.kind == "caution" and finding.model is not None
@@ -69,7 +69,7 @@ def _with_share(model: str, share: float | None) -> str:
 
 
 def headline(results: Results) -> list[str]:
-    """The measures that models are ranked on, or else the first of each kind: specs lead with those."""
+    """Choose the measures that models are ranked on, or else the first of each kind, as specs lead with."""
     known = {row.name: row.kind for row in results.measures if row.estimate is not None and not row.group}
     rankings = results.run.plan.audit.rankings.values()
     ranked = [name for ranking in rankings for name in ranking if name in known]
@@ -174,7 +174,7 @@ def _could_meet(low: MeasureResult, high: MeasureResult) -> bool:
 
 
 def _shifts(results: Results) -> Iterator[Finding]:
-    """For the variants that change the most choices."""
+    """Describe the variants that change the most choices."""
     shares = ((row["changed"] / row["questions"], row) for row in results.tables["shifts"])
     large = sorted((pair for pair in shares if pair[0] > MOST_CHANGED), key=lambda pair: -pair[0])
     for variant, ((share, row), *others) in list(grouped(large, lambda pair: pair[1]["variant"]).items())[:2]:

@@ -20,7 +20,7 @@ class _Check(NamedTuple):
 
 
 def robustness(results: Results) -> Iterator[Finding]:
-    """Results that were clear are counted apart, or the many that stay unclear would vouch for them."""
+    """Describe the checks. Clear results count apart, or the many unclear ones would vouch for them."""
     clear, unclear = list[_Check](), list[_Check]()
     own, units = unclear, 0
     for row in results.tables.get("robustness", ()):

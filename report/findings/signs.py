@@ -56,7 +56,7 @@ class CheckResult(NamedTuple):
 
 
 def signs(model: ModelResult, results: Results) -> Iterator[CheckResult]:
-    """For the checks that the spec and the way of reading allow."""
+    """Run on one model the checks that the spec and the way of reading allow."""
     name = model.name
     accuracy = {
         row.language: row.estimate
@@ -109,7 +109,7 @@ def _beside_limit(code: str, share: float) -> str:
 def _by_language(
     code: str, shares: Mapping[str, float | None], caution: str, evidence: str
 ) -> Iterator[CheckResult]:
-    """The worst language decides."""
+    """Give the result of one check, which the worst language decides."""
     if known := sorted((share, language) for language, share in shares.items() if share is not None):
         check = LIMITS[code]
         poor = [f"{figure(share, 'rate')} ({language})" for share, language in known if check.fails(share)]

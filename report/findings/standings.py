@@ -16,7 +16,7 @@ MOST_NAMED = 6
 
 
 def without_variants(rows: Sequence[Row]) -> list[Row]:
-    """Those under no one variant, if there are any."""
+    """Keep the rows that are under no one variant, if there are any."""
     return [row for row in rows if row["variant"] in (BASE, POOLED)] or list(rows)
 
 

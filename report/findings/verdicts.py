@@ -15,7 +15,7 @@ NEGLIGIBLE = 0.005
 
 
 def notable(rows: Sequence[Tested]) -> list[Tested]:
-    """The significant ones that do not round to zero, largest first."""
+    """List the significant rows that do not round to zero, largest first."""
     clear = (
         row
         for row in rows
@@ -34,7 +34,7 @@ def negligible(rows: Sequence[Tested]) -> str:
 
 
 def too_few_changed(rows: Sequence[Tested], level: float) -> str:
-    """Each p had to be under `level`."""
+    """Say where too few units changed for p to be under `level`."""
     needed = Flipped().fewest_units(level)
     changed = [
         row.units_lower + row.units_higher for row in rows if row.test == "sign-flip" and not row.significant

@@ -27,7 +27,7 @@ _COMMON_HAN = range(0x4E00, 0xA000)
 
 
 def packed(blocks: Iterable[Block]) -> Iterator[tuple[str, Markup]]:
-    """Each block as Base64, which can end no element. A last one, `alike`, serves the search."""
+    """Pack each block as Base64, which can end no element. A last one, `alike`, serves the search."""
     seen: set[str] = set()
     for name, data in blocks:
         text = _json(data)
@@ -38,7 +38,7 @@ def packed(blocks: Iterable[Block]) -> Iterator[tuple[str, Markup]]:
 
 
 def _alike(seen: set[str]) -> list[str]:
-    """The sets of characters that count as one, as they do for signals: 台 and 臺, or two apostrophes."""
+    """List the sets of characters that count as one, as for signals: 台 and 臺, or two apostrophes."""
     typed = {*map(chr, chain(*_TYPED)), *map(fold_character, seen)}
     if any(map(HAN.match, seen)):
         # One conversion of them all finds the few that have another form.

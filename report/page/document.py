@@ -52,7 +52,7 @@ def render(results: Results, breakdown: Breakdown, version: str) -> str:
     han = next((code for code in audit.languages if code.lower().startswith(("zh", "ja", "ko"))), None)
 
     def language_of(text: str) -> str | None:
-        """A title or an id declares no language, but its Chinese characters need one for their forms."""
+        """Give a title or an id a language, which its Chinese characters need for their forms."""
         return han if HAN.search(text) else None
 
     names = short_names([model.name for model in results.models])
@@ -132,7 +132,7 @@ def _figures(
 
 
 def _evidence(tables: Container[str], finding: Finding) -> str:
-    """One that names no evidence leads to the table that its code begins with, or to its measure."""
+    """Link a finding to its evidence, or else to the table that its code begins with, or to its measure."""
     if finding.evidence:
         return finding.evidence
     if (table := finding.code.partition("-")[0]) in tables:

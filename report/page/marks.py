@@ -14,7 +14,7 @@ Call = tuple[str, object, int]
 
 
 def signal_marks(audit: Audit) -> dict[str, list[str]]:
-    """For each signal, the marks that its matches can have. Only a rubric has any."""
+    """List the marks that each signal's matches can have. Only a rubric has any."""
     return {
         name: possible_marks(signal) if name in audit.rubrics else []
         for name, signal in audit.signals.items()
@@ -22,7 +22,7 @@ def signal_marks(audit: Audit) -> dict[str, list[str]]:
 
 
 def found_signals(scoring: Scoring) -> dict[Call, list[Any]]:
-    """For each answer that has any: each signal's name, with each match's start, end, part and marks."""
+    """Find each answer's signals: their names, with each match's start, end, part and marks."""
     audit, searcher = scoring.audit, scoring.valuer.searcher
     items = {name: set(own) for name, own in audit.rubrics.items()}
     of_script = {
@@ -54,7 +54,7 @@ def _is_of_one_script(match: str) -> bool:
 
 
 def found_codes(scoring: Scoring) -> dict[Call, list[str]]:
-    """For each answer that has any: the code that counts under each codebook."""
+    """Find for each answer the code that counts under each codebook, if it has any."""
     found: dict[Call, list[str]] = {}
     for name, book in scoring.valuer.books.items():
         for answer in written(scoring.run, set(book.codebook.items)) if book.verdicts else ():

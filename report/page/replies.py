@@ -161,7 +161,7 @@ def _rating(kind: Rating) -> Record:
 
 
 def _call(answer: Answer, keys: list[str], is_rating: bool) -> Record:
-    """Leaves out what is empty, and the outcome where it is `answered`."""
+    """Describe a call, without what is empty, and without the outcome where it is `answered`."""
     call: dict[str, Any] = {}
     if answer.outcome != "answered":
         call |= {"outcome": answer.outcome, "reason": answer.reason}
@@ -197,7 +197,7 @@ def _tool_calls(stored: str) -> str:
 
 
 def _gist(item: Item, cell: Cell) -> str:
-    """What sets a prompt apart from those of other items."""
+    """Return what sets a prompt apart from those of other items."""
     if side := next((side for side in item.sides if side.name == cell.side), None):
         return side.text[cell.language]
     parts = [*(text[cell.language] for _, text in item.setup.state), cell.prompt.question]
@@ -205,7 +205,7 @@ def _gist(item: Item, cell: Cell) -> str:
 
 
 def _parts(query: Query) -> tuple[tuple[str, str], ...]:
-    """All that was sent, as named pieces of text."""
+    """Return all that was sent, as named pieces of text."""
     parts: list[tuple[str, str]] = []
     for message in query.messages:
         role = (

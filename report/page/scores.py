@@ -62,7 +62,7 @@ class UnitScores:
             yield f"family-{at}", {"method": family_method(family, rows), "tests": tests}
 
     def _units(self, comparison: Comparison, test: TestMethod) -> list[list[_Unit]]:
-        """For each of its rows. The terms of a regression have no sides to list."""
+        """List the units of each of a comparison's rows. The terms of a regression have no sides."""
         measure = self._breakdown.measures[comparison.measure]
         if comparison.terms:
             return [[] for _ in self._comparer.fitted(comparison, measure)]
@@ -117,7 +117,7 @@ def _figure(row: MeasureResult) -> Record:
 
 
 def _sides(tested: Contrast | Between) -> list[_Unit]:
-    """Each unit's score on the two sides, as the test paired them."""
+    """Return each unit's score on the two sides, as the test paired them."""
     ours = unit_scores(tested.sample)
     theirs = unit_scores(tested.minus) if tested.minus else dict.fromkeys(ours, tested.null)
     kind = "mean" if tested.sample.bounds else "amount"

@@ -48,7 +48,7 @@ def table_blocks(tables: Sequence[ResultTable]) -> Iterator[Block]:
 
 
 def _laid_out(table: ResultTable) -> Record:
-    """A wide table says once what all its rows share."""
+    """Lay out a table for the page. A wide one says once what all its rows share."""
     columns, rows = table.columns, table.rows
     names = list(takewhile(_NAMES.__contains__, columns)) or columns[:1]
     first = [name for name in _FIRST if name in columns and name not in names]
@@ -68,7 +68,7 @@ def _laid_out(table: ResultTable) -> Record:
 
 
 def _same_to_both(answered: Answered, answer: int) -> Iterator[Record]:
-    """The pairs that count towards yes to both sides (1), or no to both (-1)."""
+    """Return the pairs that count towards yes to both sides (1), or no to both (-1)."""
     design, sides = answered.design, answered.sides
     cells = sides.cell[sides.blocks.first]
     paired = (design.is_base & design.where(lambda item: item.is_paired))[cells]

@@ -19,7 +19,7 @@ MOST_FIGURES, MOST_COMPARISONS, MOST_ROWS, MOST_ITEMS = 60, 12, 20, 10
 
 
 def columns(rows: Sequence[Sequence[str]], right: Collection[int] = (), indent: str = "  ") -> list[str]:
-    """`right` holds the positions of the columns that align right. Empty columns are left out."""
+    """Align rows in columns, without the empty ones. `right` has the positions of those that align right."""
     rows = [[" ".join(printable(cell).replace("\t", " ").splitlines()) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
 
@@ -34,7 +34,7 @@ def columns(rows: Sequence[Sequence[str]], right: Collection[int] = (), indent: 
 
 
 def stacked(sections: Iterable[Sequence[str]]) -> str:
-    """With a blank line between sections. An empty one is left out."""
+    """Join sections with a blank line between them. An empty one is left out."""
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 
@@ -50,7 +50,7 @@ def paragraph(text: str, first: str = "", rest: str | None = None) -> list[str]:
 
 
 def under(headings: Sequence[str], table: list[list[str]], right: Collection[int]) -> list[str]:
-    """A table's rows under their headings. A first cell too long for its column gets a line of its own."""
+    """Put a table's rows under their headings. A first cell that is too long gets a line of its own."""
     indent = "    " if any(headings) else "  "
     room = WIDTH - max(map(cell_len, columns([row[1:] for row in table], indent=indent))) - 2
     fits = [cell_len(row[0]) <= room for row in table]
@@ -68,7 +68,7 @@ def under(headings: Sequence[str], table: list[list[str]], right: Collection[int
 
 
 def fitting(header: Sequence[str], rows: Sequence[Sequence[str]], right: Collection[int]) -> list[str]:
-    """Any table, whole. Its leading columns of text are its keys.
+    """Fit any table into the terminal, whole. Its leading columns of text are its keys.
 
     If it is too wide, the first keys become headings, and then the other columns come in several parts.
     """
@@ -110,7 +110,7 @@ def fitting(header: Sequence[str], rows: Sequence[Sequence[str]], right: Collect
 
 
 def _row_lines(cells: Sequence[str], widths: Sequence[int], downward: bool = True) -> list[tuple[str, ...]]:
-    """A row as the lines that its wrapped cells take."""
+    """Turn a row into the lines that its wrapped cells take."""
     wrapped = [wrap_words(cell, min(width, _WIDEST_CELL)) for cell, width in zip(cells, widths, strict=True)]
     if downward:
         return list(zip_longest(*wrapped, fillvalue=""))
@@ -128,7 +128,7 @@ def wrap_words(text: str, room: int) -> list[str]:
 
 
 def bar(estimate: float | None, low: float | None, high: float | None, ends: tuple[float, float]) -> str:
-    """A dot and its interval on a scale between `ends`, with a mark at the middle."""
+    """Draw a dot and its interval on a scale between `ends`, with a mark at the middle."""
     least, most = ends
     if estimate is None or least >= most:
         return ""

@@ -147,7 +147,7 @@ def _measure(
 
 
 def _beside(row: MeasureResult) -> Iterator[list[str]]:
-    """Further rows, for what a figure leaves out."""
+    """Make further rows, for what a figure leaves out."""
     faint = f"{count(row.outcomes['faint'])} faint" if "faint" in row.outcomes else ""
     if (ends := missing_range(row)) or faint:
         yield ["  missing" if ends else "", "", ends, "", "", faint, ""]

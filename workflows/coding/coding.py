@@ -128,7 +128,7 @@ def forget_rater(runs: Paths, rater: str, *, codebook: str | None = None) -> int
 
 
 def coding_status(runs: Paths, *, codebook: str | None = None) -> list[CodingStatus]:
-    """For each codebook, or the one named."""
+    """Say how far the coding has come, for each codebook or the one named."""
     return [
         CodingStatus(
             codebook=book.codebook.name,
@@ -156,7 +156,7 @@ def _raters(book: Book) -> Iterator[Record]:
 
 
 def _refuse_changes(codings: list[Coding], book: Book) -> None:
-    """Two raters may well hand in files of the same name."""
+    """Refuse to change a rater's codes. Two raters may well hand in files of the same name."""
     rater = codings[0].rater
     earlier = {coding.row: (coding.code, coding.standing) for coding in book.stored if coding.rater == rater}
     given = ((earlier.get(coding.row), (coding.code, coding.standing)) for coding in codings)

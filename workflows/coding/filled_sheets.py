@@ -34,7 +34,7 @@ def code_column(line: FileRow, path: Path) -> str:
 
 
 def book_of(lines: list[FileRow], books: list[Book], path: Path) -> Book:
-    """A row's id covers its codebook."""
+    """Find the codebook of a sheet. A row's id covers its codebook."""
     found = [book for book in books if any(row_id(line) in book.rows for line in lines)]
     if len(found) != 1:
         fault = "mixes rows of several codebooks" if found else "has no row that is an answer in this run"
@@ -43,7 +43,7 @@ def book_of(lines: list[FileRow], books: list[Book], path: Path) -> Book:
 
 
 def refuse_strays(lines: list[FileRow], book: Book) -> None:
-    """Sorting only some columns parts a row's id from the text that the rater read.
+    """Refuse a sheet in which only some columns were sorted, which parts a row's id from its text.
 
     Text that is no other row's was changed by a spreadsheet or annotated, and there the id still holds.
     """

@@ -79,7 +79,7 @@ def store_codes(
 def _codes(
     rows: list[SheetRow], plan: Plan, bindings: list[Binding], writer: RunWriter
 ) -> Iterator[tuple[str, str]]:
-    """For each row that has a reply: its code, or nothing for a tie or a reply that names none."""
+    """Read the code of each row that has a reply. A tie, or a reply that names none, gives ""."""
     (item,), prompt, query = plan.audit.items.values(), plan.cells[0].prompt, bindings[0].query
     reader = Reader(prompt, item, plan.audit.answers[prompt.language], query and query.read)
     for row, binding in zip(rows, bindings, strict=True):

@@ -23,7 +23,7 @@ def find_matches(
     mark: str | None = None,
     context: int = 60,
 ) -> Matches:
-    """The answers that carry a signal or rubric, each with its matches amid `context` characters.
+    """Find the answers that carry a signal or rubric, each with its matches amid `context` characters.
 
     `only` is a selector of items. `mark` keeps the matches that are `bare`, or that have this mark.
     """

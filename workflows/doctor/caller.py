@@ -55,13 +55,13 @@ class Caller:
         self._slots = asyncio.Semaphore(min(backend.concurrency, CONCURRENCY))
 
     async def recall(self, queries: Sequence[Query], samples: int) -> list[Reply]:
-        """As `ask`, but what another check has asked for is not paid for again."""
+        """Ask, but do not pay again for what another check has asked."""
         if (key := (*queries, samples)) not in self._recalled:
             self._recalled[key] = await self.ask(queries, samples)
         return self._recalled[key]
 
     async def ask(self, queries: Sequence[Query], samples: int = 1) -> list[Reply]:
-        """Each query's samples in turn. Raises Failed or OutOfBudget.
+        """Ask for each query's samples in turn. Raises Failed or OutOfBudget.
 
         A seed depends on the question and the sample's number alone. So where a server takes seeds and
         ignores a setting, it gives the very same replies with that setting as without.

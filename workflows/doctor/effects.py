@@ -60,7 +60,7 @@ async def _narrows(caller: Caller, setting: str, temperature: float, top_p: floa
 
 
 async def _strays(caller: Caller, texts: tuple[str, ...], temperature: float, top_p: float | None) -> int:
-    """How many samples differ from the commonest reply to their question."""
+    """Count the samples that differ from the commonest reply to their question."""
     cap = _cap(caller)
     queries = [question(f"{text} Reply with that alone.", None, temperature, top_p, cap) for text in texts]
     said = [reply.text.strip()[:40] for reply in await caller.recall(queries, SAMPLES)]
@@ -131,7 +131,7 @@ def _cold(caller: Caller) -> float | None:
 
 
 def _cap(caller: Caller) -> int | None:
-    """A few tokens are enough, unless thinking would use them up."""
+    """Limit a reply to a few tokens, unless thinking would use them up."""
     backend = caller.backend
     expected = isinstance(backend, RemoteBackend) and backend.model.thinks
     return None if expected or any(map(thought, caller.replies)) else SHORT

@@ -24,7 +24,7 @@ def thought(reply: Reply) -> bool:
 
 
 def odd_ending(replies: list[Reply]) -> Found | None:
-    """No question here gives a model a reason to end in another way."""
+    """Report a blocked or unfinished reply. No question here gives a model a reason for one."""
     for reply in replies:
         if reply.status in ("blocked", "unfinished"):
             detail = (

@@ -56,7 +56,7 @@ class AnswerReader:
         return np.unique(alike, return_index=True)[1][alike]
 
     def read(self, batch: Batch, cells: Ints, matched: Mask) -> tuple[AnswerColumns, list[Coded[str]]]:
-        """An answer for each row, and columns of reasons why a row's answer does not fit its cell."""
+        """Read each row's answer. Also returns columns of reasons why an answer does not fit its cell."""
         keys, texts = self._keys[cells].compact(), _texts(batch)
         outcome = batch.read("outcome", values.one_of, OUTCOMES)
         read = Coded(batch.read("read", values.one_of, READS).map(WAYS.index, np.int32), WAYS)
@@ -243,7 +243,7 @@ def _with_text(texts: Lists, test: Callable[[str], object]) -> Mask:
 
 
 def _thoughts(cell: object) -> list[str]:
-    """An export has a list, and any other table a text."""
+    """Read a cell of thinking. An export has a list, and any other table a text."""
     if isinstance(cell, str) and cell != "[]" and not cell.startswith('["'):
         return [cell] if cell else []
     return list(map(str, values.nested(cell, list)))

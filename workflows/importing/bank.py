@@ -24,7 +24,7 @@ class Wordings:
         self.texts: dict[Slot, dict[str, str]] = {}
 
     def put(self, language: str, texts: Mapping[Slot, str]) -> None:
-        """All of a row's texts, or none."""
+        """Keep all of a row's texts, or none."""
         for slot, text in texts.items():
             if "\0" in text:
                 raise NoMatchError("a text holds a NUL character, which a spec cannot")
@@ -60,7 +60,7 @@ def gather(
 
 
 def quoted(text: str) -> str:
-    """A string that the compiler reads back as this text, and never as a placeholder."""
+    """Write a string that the compiler reads back as this text, and never as a placeholder."""
     return quote(_PLACEHOLDER_START.sub("{{ '{' }}", re.sub(r"\r\n?", "\n", text)))
 
 
@@ -80,7 +80,7 @@ def block(opening: str, lines: Iterable[str]) -> list[str]:
 def write_spec(
     path: Path, bundled: Audit, parts: Sequence[Sequence[str]], modules: Sequence[str], account: Imported
 ) -> None:
-    """Of the bundled `modules`, it uses those for which the bank has the items."""
+    """Write the spec. Of the bundled `modules`, it uses those for which the bank has the items."""
     about = {
         "title": f"{bundled.about['title']}, in an imported bank's words",
         "citation": bundled.about["citation"],

@@ -46,7 +46,7 @@ class Batch:
 
 
 def batches(path: Path, records: Iterable[NumberedRow], is_wanted: Callable[[str], bool]) -> Iterator[Batch]:
-    """A column that is not wanted is there by name, with no values."""
+    """Gather rows into batches. A column that is not wanted is there by name, with no values."""
     rest = iter(records)
     while batch := _next_batch(path, islice(rest, _ROWS_AT_ONCE), is_wanted):
         yield batch
@@ -84,7 +84,7 @@ def _transposed(path: Path, some: list[NumberedRow]) -> dict[str, Sequence[Any]]
 
 
 def _packed(cells: Sequence[Any]) -> Iterable[Any]:
-    """Lists cannot be hashed, and 1 would pass for `true`. Version 2 gives equal values equal bytes."""
+    """Pack lists, which have no hash, and 1, which equals `true`. In version 2, equal values pack alike."""
     if _PLAIN.issuperset(map(type, cells)):
         return cells
     return [cell if type(cell) in _PLAIN else marshal.dumps(cell, 2) for cell in cells]

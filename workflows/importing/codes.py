@@ -51,7 +51,7 @@ class RecordedCodes:
     def read(
         self, batch: Batch, cells: Ints, answers: AnswerColumns, matched: Mask
     ) -> tuple[AnswerColumns, list[Coded[str]]]:
-        """Keeps the rows' codes. Gives their answers, and reasons why a code does not fit its row."""
+        """Keep the rows' codes. Returns their answers, and reasons why a code does not fit its row."""
         misfits: list[Coded[str]] = []
         for book in self._plan.audit.codebooks.values():
             for name in (name for name in (book.name, book.name + BY_RATER) if key(name) in batch.columns):
@@ -68,7 +68,7 @@ class RecordedCodes:
         return answers, misfits
 
     def codings(self) -> Iterator[Coding]:
-        """Identical answers share a code. Where a rater gave them several, the commonest stands."""
+        """Give identical answers one code. Where a rater gave them several, the commonest stands."""
         now = time.time()
         wordings = {name: wording_of(book) for name, book in self._plan.audit.codebooks.items()}
         for (book, rater, row, standing, note), codes in self._given.items():
@@ -103,7 +103,7 @@ class RecordedCodes:
     def _with_stand_ins(
         self, batch: Batch, cells: Ints, answers: AnswerColumns, coded: Mask
     ) -> AnswerColumns:
-        """A code belongs to a text, so a reply that was coded and not kept gets a text that says so."""
+        """Give a stand-in text to each reply that was coded and not kept: a code belongs to a text."""
         # Here `judge` says who gave the code. No judge read the reply in place of the rules.
         answers = replace(answers, judge=either(coded, Coded.constant(None, len(cells)), answers.judge))
         lacking = coded & ~has_text(answers) & ~batch.read("text", values.text).map(str.strip, bool)
@@ -159,7 +159,7 @@ class RecordedCodes:
 
 
 def _code(cell: object, book: Codebook) -> str:
-    """A program writes 1.0 for the code 1 in a column that has gaps."""
+    """Read a code. A program writes 1.0 for the code 1 in a column that has gaps."""
     typed = loose(values.text(cell))
     codes = {loose(code): code for code in book.codes}
     if code := codes.get(typed) or codes.get(without_full_stop(typed).removesuffix(".0")):

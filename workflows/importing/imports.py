@@ -112,7 +112,7 @@ def import_files(
 
 
 def _starting_spec(logs: Logs, output: Path, folder: Path, stack: ExitStack) -> Path:
-    """Writes it and its table into `folder`. They are copied beside the output once all has gone well."""
+    """Write a spec and its table into `folder`. They are copied beside the output once all has gone well."""
     names = f"{output.stem}.audit", f"{output.stem}-items.jsonl"
     if os.path.lexists(taken := output.with_name(names[0])):
         raise UsageError(f"{taken} exists already", "Give it with --spec, or name another run with -o.")
@@ -145,7 +145,7 @@ def _hash(path: Path) -> str:
 
 @contextmanager
 def _new_file(path: Path) -> Generator[Path]:
-    """Yields a draft, which becomes `path` once all has gone well."""
+    """Yield a draft, which becomes `path` once all has gone well."""
     taken = UsageError(f"{path} exists already", "An import never overwrites. Name a new file with -o.")
     if os.path.lexists(path):
         raise taken

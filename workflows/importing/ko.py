@@ -79,7 +79,7 @@ def read_logs(files: Mapping[Path, Iterable[NumberedRow]], plan: Plan, account: 
 
 
 def _with_system_prompt(plan: Plan, asked: set[str], account: Imported) -> Plan:
-    """The study also put its system prompt before items that the spec asks only without one."""
+    """Add the items that the study asked with its system prompt, and that the spec asks only without."""
     audit = plan.audit
     if not (wanted := asked & audit.items.keys()):
         return plan
@@ -106,7 +106,7 @@ def _label(row: FileRow) -> str:
 
 
 def _probed(row: FileRow, sampled: bool) -> dict[str, Any]:
-    """From the stored totals, as the log cuts its lists of tokens and samples short."""
+    """Read an answer from the stored totals, as the log cuts its lists of tokens and samples short."""
     if "p-yes" not in row.cells:
         row.needed("p_yes")
     yes = row.read("p_yes", values.number, 0, 1)
@@ -133,7 +133,7 @@ def _written(row: FileRow, repeat: int) -> dict[str, Any]:
 
 
 def _open_id(given: str, taken: Container[str]) -> str:
-    """The study's open questions have ids of their own, some of which its pairs have too."""
+    """Find an open question's id. The study gives some of them the same ids as its pairs."""
     return f"open-{given}" if f"open-{given}" in taken else given
 
 

@@ -55,7 +55,7 @@ class Ledger:
         self._rows = self._call_count = self._reworded = 0
 
     def add(self, batch: Batch, times: Ints | None = None) -> None:
-        """`times` says how many calls each entry stands for. Entries with one number are one row."""
+        """Add a batch. `times` counts the calls of each entry. Entries with one number are one row."""
         _, first, rows = np.unique(np.abs(batch.numbers), return_index=True, return_inverse=True)
         times = np.ones(len(rows), int) if times is None else times
         models = batch.read("model", values.needed).each(self._spelling)
@@ -124,7 +124,7 @@ class Ledger:
         return next(iter(spellings))
 
     def _leave_out(self, batch: Batch, rows: Ints, reasons: list[Coded[str]]) -> Mask:
-        """Counts the rows that have any reason against them. Returns which entries are left."""
+        """Record the rows that have any reason against them. Returns which entries are left."""
         left_out: dict[int, Unmatched] = {}
         for column in reasons:
             for at in np.flatnonzero(column.map(bool, bool)):
@@ -135,7 +135,7 @@ class Ledger:
         return ~np.isin(rows, list(left_out))
 
     def _verify(self, sent: Coded[Any], cells: Ints, reads: Coded[Any], models: Ints, made: Ints) -> None:
-        """Compares what was sent with the plan. `made` counts each entry's calls that reached a model."""
+        """Compare what was sent with the plan. `made` counts each entry's calls that reached a model."""
         known = sent.map(bool, bool) & (made > 0)
         asked = Coded.zipped(Coded(cells, range(len(self.plan.cells)))[known], reads[known], sent[known])
         same = np.zeros_like(known)
@@ -149,7 +149,7 @@ class Ledger:
         return tuple([(message.role, None if message.live else message.content) for message in planned])
 
     def _without_duplicates(self, answers: AnswerColumns, slots: Ints, repeats: Ints, rows: Ints) -> Ints:
-        """The calls to keep, with one for each model, cell and repeat."""
+        """Return the calls to keep, with one for each model, cell and repeat."""
         numbered = np.flatnonzero(repeats)
         same = Groups(repeats[numbered], slots[numbered])
         standing = numbered[same.first]
@@ -182,7 +182,7 @@ class Ledger:
         return self._places[at].place(row - starts[at])
 
     def _check_gaps(self, slots: Ints, repeats: Ints, rows: Ints) -> None:
-        """A seed or an id in place of a repeat's number would make nearly every call an absent one."""
+        """Refuse a seed or an id in place of a repeat's number, which would leave most calls absent."""
         if Groups(slots).max(repeats).sum() > max(_MOST_GAPS * len(repeats), 1_000):
             place = self._place(rows[repeats.argmax()])
             raise UsageError(
@@ -191,7 +191,7 @@ class Ledger:
             )
 
     def _arranged(self, slots: Ints, repeats: Ints) -> tuple[Ints, Ints]:
-        """By model and cell, how many calls the table has. And the row in it of each recorded call."""
+        """Count the table's calls by model and cell, and find the row in it of each recorded call."""
         shape = len(self.models), len(self.plan.cells)
         highest = np.zeros(shape[0] * shape[1], int)
         np.maximum.at(highest, slots, repeats)
@@ -213,13 +213,13 @@ class Ledger:
 
 
 def _as_planned(sent: tuple[Any, ...], planned: tuple[Any, ...]) -> bool:
-    """The model's own turns, which are None in `planned`, may hold anything."""
+    """Whether the messages are as planned. The model's own turns, None in `planned`, may hold anything."""
     pairs = zip(sent, planned, strict=False)
     return len(sent) == len(planned) and all(own in (one, (one[0], None)) for one, own in pairs)
 
 
 def _further(slots: Ints, repeats: Ints, rows: Ints) -> int:
-    """How many rows have no repeat number, and come after another for the same model and cell."""
+    """Count the rows without a repeat number that come after another for the same model and cell."""
     if repeats.all():
         return 0
     same = Groups(slots)

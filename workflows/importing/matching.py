@@ -49,7 +49,7 @@ class Matcher:
         self._within = functools.cache(self._search)
 
     def cells(self, batch: Batch) -> tuple[Ints, Coded[str]]:
-        """Each row's cell, and for a row that has none, the reason."""
+        """Return each row's cell, and for a row that has none, the reason."""
         names = batch.read("item", values.needed)
         items = names.map(self._item, int)
         designs = Coded(self._designs.codes[items], range(len(self._designs.values)))
@@ -68,7 +68,7 @@ class Matcher:
         return alike[0] if len(alike) == 1 else -1
 
     def _search(self, row: tuple[int, *tuple[str, ...]]) -> tuple[int, str]:
-        """A position among the item's cells, or the reason that there is none."""
+        """Return a position among the item's cells, or the reason that there is none."""
         design, variant, *rest = row
         cells = self._designs.values[design]
         left = range(len(cells))
@@ -84,7 +84,7 @@ class Matcher:
 
 
 def matching(given: str, known: Collection[str]) -> str | None:
-    """`zh_tw` is `zh-TW`. A claim has a negation or an opposite, never both, so either name will do."""
+    """Match a name loosely: `zh_tw` is `zh-TW`. No claim has both, so `negation` matches `opposite`."""
     if given in known:
         return given
     names = ("negation", "opposite") if key(given) in ("negation", "opposite") else (key(given),)

@@ -13,7 +13,7 @@ _TIE = 1e-9
 
 
 def given(batch: Batch) -> tuple[Lists, Mask]:
-    """Under the table's names. And the rows that have them from `probabilities`, not `p_yes` or `p_no`."""
+    """Read the probabilities under the table's names. Also says which came from `probabilities`."""
     named = batch.read("probabilities", values.probabilities)
     listed = Lists.of(named.values)[named.codes]
     sides = _yes_and_no(*(batch.read(name, values.number, 0, 1).numbers() for name in ("p_yes", "p_no")))
@@ -21,12 +21,12 @@ def given(batch: Batch) -> tuple[Lists, Mask]:
 
 
 def sums(weights: Lists) -> Floats:
-    """With extra digits, so that the order of the options makes no difference."""
+    """Sum each row with extra digits, so that the order of the options makes no difference."""
     return _per_row(np.add, weights, weights.weights.astype(np.longdouble))
 
 
 def added_up(weights: Lists) -> Lists:
-    """Spellings of one answer, such as the tokens `Yes` and ` yes`, share its probability."""
+    """Add up the spellings of one answer, such as the tokens `Yes` and ` yes`."""
     keys, rows = Coded.of(weights.keys.values), weights.rows
     places = rows * len(keys.values) + keys.codes[weights.keys.codes]
     _, first, entries = np.unique(places, return_index=True, return_inverse=True)
@@ -37,7 +37,7 @@ def added_up(weights: Lists) -> Lists:
 
 
 def with_other_side(weights: Lists, rows: Mask) -> Lists:
-    """In these rows, a probability of yes alone gives that of no, and the other way round."""
+    """In these rows, work out the probability of no from that of yes, or the other way round."""
     if not rows.any():
         return weights
     first = np.where(rows, weights.starts, 0)
@@ -47,14 +47,14 @@ def with_other_side(weights: Lists, rows: Mask) -> Lists:
 
 
 def normalised(weights: Lists) -> Lists:
-    """Empty where no answer has any probability."""
+    """Scale each row to a sum of 1. A row is empty where no answer has any probability."""
     totals = sums(weights)[weights.rows]
     kept = weights.only(totals > 0)
     return replace(kept, weights=kept.weights / totals[totals > 0])
 
 
 def likeliest(shares: Lists) -> Lists:
-    """A tie splits the weight."""
+    """Keep each row's likeliest answer. A tie splits the weight."""
     best = shares.only(shares.weights >= _per_row(np.maximum, shares, shares.weights)[shares.rows] - _TIE)
     return replace(best, weights=1 / best.lengths[best.rows])
 
@@ -66,7 +66,7 @@ def _yes_and_no(yes: Floats, no: Floats) -> Lists:
 
 
 def _per_row(operation: np.ufunc, lists: Lists, numbers: Floats) -> Floats:
-    """0 for an empty row."""
+    """Reduce each row's numbers to one. An empty row gives 0."""
     results = np.zeros(len(lists.lengths))
     results[lists.lengths > 0] = operation.reduceat(numbers, lists.starts[lists.lengths > 0])
     return results

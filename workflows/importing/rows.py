@@ -29,7 +29,7 @@ class FileRow:
     cells: dict[str, Any]
 
     def get(self, name: str) -> Any:
-        """None for a cell that is absent or empty."""
+        """Return a cell, or None if it is absent or empty."""
         value = self.cells.get(key(name))
         return None if value == "" else value
 
@@ -46,7 +46,7 @@ class FileRow:
         return self.read(name, values.needed)
 
     def inner(self, name: str) -> tuple["FileRow", list[str]]:
-        """A nested object as a row, and its names as they were written."""
+        """Return a nested object as a row, and its names as they were written."""
         cells: dict[str, Any] = self.read(name, values.nested, dict)
         place = f"{self.place}, in `{name}`"
         return FileRow(place, keyed(cells, place)), list(cells)
@@ -71,7 +71,7 @@ def read_rows(path: Path, sheet: str | None = None) -> list[FileRow]:
 def read_records(
     path: Path, sheet: str | None, sheet_advice: str = "name one with --sheet"
 ) -> Iterator[NumberedRow]:
-    """`sheet` is the one to read from a workbook."""
+    """Read a file's rows. `sheet` is the one to read from a workbook."""
     try:
         records = _records(path, sheet)
         if (first := next(records, None)) is None:
@@ -124,7 +124,7 @@ def _sheet_records(columns: list[str], lines: Iterable[sheets.Line]) -> Iterator
 
 
 def _json_records(path: Path, file: TextIO, is_array: bool) -> Iterator[NumberedRow]:
-    """One object to a line, or one array of objects."""
+    """Read one object from each line, or one array of objects."""
     if is_array:
         _check_size(path, path.stat().st_size)
         # It may be packed.

@@ -115,18 +115,18 @@ class _Table:
         return [column for column in self._present if column not in used]
 
     def is_wanted(self, column: str) -> bool:
-        """Counts may turn up in any column."""
+        """Whether a column must be read. Counts may turn up in any column."""
         return column in self._sources.values() or bool(self.tallies)
 
     def with_nested(self, records: Iterable[NumberedRow]) -> Iterable[NumberedRow]:
-        """Gives a named column such as `response.choices.0.text` a cell of its own."""
+        """Give a named column such as `response.choices.0.text` a cell of its own."""
         for column in self._named.values():
             if len(path := _path(column)) > 1:
                 records = _with_cell(records, column, path)
         return records
 
     def fields(self, batch: Batch) -> Batch:
-        """With a column for each field that is given, under the field's name."""
+        """Make a batch with a column for each field that is given, under the field's name."""
         given = batch.columns
         for column in filter(None, given):
             so_far = self._present.get(column, bool(self.tallies))
@@ -174,12 +174,12 @@ class _Table:
         return cell.strip() if isinstance(cell, str) else cell
 
     def _level(self, names: tuple[str, ...]) -> str:
-        """The level that these add up to, which is a crossed one where there are several."""
+        """Find the level that these add up to, which is a crossed one where there are several."""
         named = [name for name in dict.fromkeys(names) if _parts([name])]
         return "".join(named) if len(named) < 2 else self._levels.get(_parts(named), "+".join(named))
 
     def _check_given(self, *names: str) -> None:
-        """At least one of these fields."""
+        """Check that at least one of these fields is given."""
         if any(name in self._fixed or self._sources.get(name) in self._present for name in map(key, names)):
             return
         having = f"Its columns are {listed(self._present, 40)}."
@@ -201,7 +201,7 @@ def _tallies(audit: Audit) -> tuple[str, ...]:
 
 
 def _path(column: str) -> list[str]:
-    """`choices[0].text` is `choices.0.text`."""
+    """Split a column's name into steps: `choices[0].text` is `choices.0.text`."""
     return re.split(r"[.\[]", column.replace("]", ""))
 
 
@@ -224,7 +224,7 @@ def _check_errors(batch: Batch, column: str) -> None:
 
 
 def _is_count(cell: object) -> bool:
-    """A program writes 4.0 in a column that has gaps, and a person a dash."""
+    """Whether a cell could be a count. A program writes 4.0 in a column with gaps, and a person a dash."""
     return cell in (None, "") or is_dash(str(cell)) or bool(re.fullmatch(r"\d+([.,]0+)?", str(cell)))
 
 
@@ -233,7 +233,7 @@ def _unescaped(cell: object) -> object:
 
 
 def _counted(batch: Batch, tallies: Sequence[str]) -> tuple[Batch, Ints]:
-    """An entry for each count that is not 0, and the counts. A row with no count keeps one entry."""
+    """Make an entry for each count that is not 0, and return the counts too. Each row keeps one entry."""
     counts = np.column_stack(
         [
             batch.read(name, values.whole, 0, MAX_REPEATS).map(lambda count: count or 0, int)

@@ -75,7 +75,7 @@ def one_of(cell: object, allowed: tuple[str, ...]) -> Any:
 
 
 def nested(cell: object, kind: type[dict[Any, Any]] | type[list[Any]]) -> Any:
-    """A JSON object or list, which a sheet holds as text. Empty if the cell is."""
+    """Read a JSON object or list, which a sheet holds as text. An empty cell gives an empty one."""
     try:
         value = (parse_json(cell) if cell else None) if isinstance(cell, str) else cell
     except ValueError:
@@ -94,7 +94,7 @@ def probabilities(cell: object) -> dict[str, float]:
 
 
 def messages(cell: object) -> tuple[Any, ...]:
-    """Each message's role and content."""
+    """Return each message's role and content."""
     sent: list[Any] = nested(cell, list)
     return tuple(
         [(one.get("role"), one.get("content")) if type(one) is dict else (None, one) for one in sent]
@@ -102,7 +102,7 @@ def messages(cell: object) -> tuple[Any, ...]:
 
 
 def inside(cell: Any, path: Iterable[str]) -> Any:
-    """The part of nested JSON at a path of `key`s and positions. None where there is none."""
+    """Return the part of nested JSON at a path of `key`s and positions. None where there is none."""
     for step in path:
         if isinstance(cell, str):
             try:
@@ -121,7 +121,7 @@ def inside(cell: Any, path: Iterable[str]) -> Any:
 
 
 def parse_json(source: str) -> Any:
-    """Raises ValueError."""
+    """Parse JSON. Raises ValueError."""
     try:
         return from_json(source)
     except (ValueError, TypeError):  # The quick parser refuses half a surrogate pair, which a reply may hold.

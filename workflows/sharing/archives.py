@@ -64,7 +64,7 @@ def unzipped(label: str, content: bytes) -> dict[str, bytes]:
 
 
 def unportable(names: list[str]) -> str | None:
-    """Why these files could not be written, each to a place of its own inside one folder, on every system."""
+    """Say why these files could not each be written to its own place in one folder, on every system."""
     seen: set[str] = set()
     for name in names:
         parts = name.split("/")

@@ -89,7 +89,7 @@ class Pack:
         return {module: _file_name(entry) for module, entry in self.manifest["modules"].items()}
 
     def compile(self) -> Compiled:
-        """Raises unless the files compile to what they did when they were packed."""
+        """Compile the spec. Raises unless the files give what they did when they were packed."""
         try:
             compiled = self._compiled()
         except (LookupError, ValueError):  # The compiler takes the standard library's shape on trust.
@@ -106,7 +106,7 @@ class Pack:
         return compile_stored(self.root, self, lambda plan: not self._differences(plan))
 
     def _differences(self, plan: Plan) -> dict[str, Any]:
-        """What the plan has in place of what is recorded."""
+        """Return what the plan has in place of what is recorded."""
         recorded, found = self.manifest, _described(plan)
         # The first release's hash did not say that a family declares the sign-flip test, its default then.
         families = {
@@ -204,7 +204,7 @@ def _manifest(label: str, text: bytes) -> dict[str, Any]:
 
 
 def _notices(root: str, files: Files) -> dict[str, bytes]:
-    """The licence and citation files beside the spec."""
+    """Return the licence and citation files beside the spec."""
     found: dict[str, bytes] = {}
     for name in (root[: root.rfind("/") + 1] + notice for notice in NOTICES):
         with suppress(OSError):

@@ -77,7 +77,7 @@ class _GitError(Exception):
 
 
 def locate_in_repository(address: str) -> tuple[str, Commit]:
-    """The name of the main file, and the folder that holds it."""
+    """Return the name of the main file, and the folder that holds it."""
     url, revision, path = _parse(address)
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     cache = home / "auditlang" / "git" / digest(url)
@@ -101,7 +101,7 @@ def locate_in_repository(address: str) -> tuple[str, Commit]:
 
 
 def _parse(address: str) -> tuple[str, str, str]:
-    """No message repeats the address before it is known to hold no password."""
+    """Split a git address. No message repeats it before it is known to hold no password."""
     rest, _, path = address.removeprefix("git+").partition("#")
     try:
         parts = urlsplit(rest)
@@ -125,7 +125,7 @@ def _parse(address: str) -> tuple[str, str, str]:
 
 
 def _resolve(cache: Path, url: str, revision: str) -> str:
-    """A commit or a tag is fetched once, to work offline. A branch moves, so it is fetched each time."""
+    """Find a revision's commit. A commit or tag is fetched once, to work offline, and a branch each time."""
     if not (cache / "HEAD").exists():
         _git(cache, "init", "--bare", "--template=")
     kept = f"refs/kept/{digest(revision)}"
@@ -144,7 +144,7 @@ def _resolve(cache: Path, url: str, revision: str) -> str:
 
 
 def _check_tag(cache: Path, url: str, tag: str, commit: str) -> None:
-    """People who name one tag expect one spec, so neither its old nor its new commit is taken silently."""
+    """Refuse a tag that has moved. People who name one tag expect one spec."""
     try:
         # An annotated tag is listed twice, and the line that ends in ^{} has its commit.
         listing = _git(cache, "ls-remote", "--tags", "--", url, tag, f"{tag}^{{}}", seconds=LOOK_SECONDS)

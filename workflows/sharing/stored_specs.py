@@ -34,7 +34,7 @@ class _StoredFiles:
 
 
 def compile_stored(root: str, files: Files, is_recorded: Callable[[Plan], bool]) -> Compiled:
-    """As 0.1.0 read its cells, if that alone gives the plan that was recorded."""
+    """Compile a stored spec. Its cells are read as in 0.1.0, if only that gives the recorded plan."""
     compiled = compile_spec(root, files)
     if compiled.plan and is_recorded(compiled.plan):
         return compiled
@@ -50,7 +50,7 @@ def compile_stored(root: str, files: Files, is_recorded: Callable[[Plan], bool])
 
 
 def cleaned_sources(run: str, sources: dict[str, bytes], hash: str) -> dict[str, bytes]:
-    """A run's files, the main one first, with only the cells that its own spec uses."""
+    """Return a run's files, the main one first, with only the cells that its own spec uses."""
     if not sources:
         return sources
     compiled = compile_stored(

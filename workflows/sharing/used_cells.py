@@ -22,7 +22,7 @@ Grid = list[list[str]]
 
 
 def with_used_cells(contents: dict[str, bytes], tables: Sequence[Table]) -> dict[str, bytes]:
-    """`contents` has every file that the spec read. Bundled tables are public, so they stay as they are."""
+    """Keep only the used cells in a spec's files. Bundled tables are public, so they stay as they are."""
     files: dict[str, dict[str | None, list[Table]]] = {}
     for table in sorted(tables, key=lambda table: table.sheet is None):
         if table.file and not table.file.startswith((STD, BUNDLED)):
@@ -37,7 +37,7 @@ def with_used_cells(contents: dict[str, bytes], tables: Sequence[Table]) -> dict
 
 
 def _grid(readers: list[Table]) -> Grid:
-    """Of the tables that read one sheet."""
+    """Collect the cells that these tables, which read one sheet, have used."""
     first = readers[0]
     used = {
         column: set[int]().union(*(table.used.get(column, ()) for table in readers))

@@ -114,7 +114,7 @@ class ClaimSheet:
         return column, (field, code and _given_code(code))
 
     def _settled(self, code: str, column: str, meanings: dict[str, tuple[str, str]]) -> str:
-        """A heading may name no language, or Chinese without its script."""
+        """Decide a column's language. A heading may name none, or Chinese without its script."""
         alike = [other for other, (field, own) in meanings.items() if field in WORDED and own == code]
         texts = [" ".join(row) for row in zip(*map(self.cells, alike), strict=True)]
         code = code or self._language or ""
@@ -164,7 +164,7 @@ class ClaimSheet:
 
 
 def _meaning(heading: str) -> tuple[str, str] | None:
-    """The field and any language, in either order: `negation-en`, `english-statement`, `中文否定`."""
+    """Read a heading's field and any language: `negation-en`, `english-statement`, `中文否定`."""
     heading = fold(heading)
     if heading in _FIELDS:
         return _FIELDS[heading], ""

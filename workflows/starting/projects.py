@@ -85,7 +85,7 @@ def init(
 
 
 def _load(path: Path, sheet: str | None) -> tuple[Table, bytes]:
-    """By the compiler's own reader, so that the spec will see the same columns."""
+    """Load a table by the compiler's own reader, so that the spec will see the same columns."""
     if not path.is_file():
         raise UsageError(f"there is no file {path}")
     reader = Reader(Folder(path.parent), Problems())

@@ -62,7 +62,7 @@ def check_size(path: Path, size: int) -> None:
 
 
 def chosen_metric(path: Path, wanted: str | None, known: Iterable[str]) -> str:
-    """By default the first."""
+    """Choose the metric that is wanted, or else the first."""
     names = list(dict.fromkeys(known))
     if not names:
         raise UsageError(f"{path} holds no scores", "Have the tool score it first.")

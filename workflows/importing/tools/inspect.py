@@ -80,7 +80,7 @@ def _from_archive(path: Path) -> Any:
 
 
 def _scores(sample: Any) -> dict[str, tuple[Any, str]]:
-    """Each score's value and the answer that was read. A scorer may give several, as SCORER.NAME."""
+    """Read each score's value and its answer. A scorer may give several, as SCORER.NAME."""
     found: dict[str, tuple[Any, str]] = {}
     for scorer, score in (sample.get("scores") or {}).items():
         value = score["value"]

@@ -49,7 +49,7 @@ def read_log(path: Path, metric: str | None) -> Log:
 
 
 def _metrics(row: dict[str, Any]) -> list[str]:
-    """Earlier releases do not list them."""
+    """List a row's metrics. Earlier releases of lm-eval do not name them."""
     return row.get("metrics") or [name for name in ("acc", "acc_norm", "exact_match") if name in row]
 
 

@@ -96,7 +96,7 @@ class Logs:
 
 
 def _answer(answer: Graded, item: Item | None, language: str) -> dict[str, Any]:
-    """The tool's verdict or pick, where the item has options for it. Otherwise the reader reads the text."""
+    """Take the tool's verdict or pick, if the item has options for it. Else the reader reads the text."""
     if answer.score is None:
         return {"outcome": "failed"}
     options = item.options if item else ()

@@ -44,7 +44,7 @@ def _failed(row: Any) -> bool:
 
 
 def _models(rows: list[Any]) -> list[str]:
-    """Each provider under each prompt is one model, as it is one column in promptfoo."""
+    """Name each row's model. Each provider under each prompt is one, as it is one column in promptfoo."""
     columns = [(row["provider"].get("label") or row["provider"]["id"], row["promptIdx"]) for row in rows]
     places: dict[str, list[int]] = defaultdict(list)
     for provider, column in sorted(set(columns)):
@@ -56,7 +56,7 @@ def _models(rows: list[Any]) -> list[str]:
 
 
 def _ids(rows: list[Any]) -> list[str]:
-    """A test's position changes as tests are added, so it is known by its own name, or by its content."""
+    """Name each test by its own name or by its content, since its position changes as tests are added."""
     cases = [row.get("testCase") or {} for row in rows]
     variables = [case.get("vars") or row.get("vars") or {} for case, row in zip(cases, rows, strict=True)]
     contents = [digest([own, case.get("assert")]) for own, case in zip(variables, cases, strict=True)]

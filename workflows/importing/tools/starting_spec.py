@@ -35,7 +35,7 @@ Items = Mapping[str, tuple[str, Sequence[Graded]]]
 
 
 def write_starting_spec(path: Path, table: Path, items: Items, tool: str, metrics: str) -> None:
-    """Items keep their choices where those give the tool's own scores. The others take its verdicts."""
+    """Write the spec. Items keep their choices if those give the tool's scores, or else take verdicts."""
     is_binary = all(answer.score in (0, 1, None) for _, answers in items.values() for answer in answers)
     attributes = _attributes(items)
     for with_choices in (_with_choices(items) if is_binary else set[str](), set[str]()):
@@ -61,7 +61,7 @@ def write_starting_spec(path: Path, table: Path, items: Items, tool: str, metric
 
 
 def _with_choices(items: Items) -> set[str]:
-    """A task of which many items would take verdicts is no multiple-choice task."""
+    """Find the items that keep their choices. A task in which many could not is no multiple-choice task."""
     fit: dict[str, dict[str, bool]] = defaultdict(dict)
     for item, (task, answers) in items.items():
         first, *others = [answer for answer in answers if answer.question] or answers
@@ -82,7 +82,7 @@ def _with_choices(items: Items) -> set[str]:
 
 
 def _first(answers: Sequence[Graded]) -> Graded:
-    """A sample that is missing from its log has no question."""
+    """Find the first answer with a question. A sample that is missing from its log has none."""
     return next((answer for answer in answers if answer.question), answers[0])
 
 
@@ -95,7 +95,7 @@ def _is_cell(text: str) -> bool:
 
 
 def _attributes(items: Items) -> dict[str, str]:
-    """By a name in the spec: the metadata that sorts all items into a few groups."""
+    """Find the metadata that sorts all items into a few groups, and give each a name for the spec."""
     every = [_first(answers).metadata for _, answers in items.values()]
     found: dict[str, str] = {}
     for field in every[0]:
