@@ -14,7 +14,7 @@ from ..analysis.results import Diff, Results
 from ..analysis.tables import Record
 from ..base.errors import UsageError
 from ..base.words import pick, printable
-from ..base.writing import replacing, replacing_text
+from ..base.writing import JUNIT_SIGN, SUMMARY_SIGN, replacing, replacing_text
 from ..report.junit import junit
 from ..report.methods import methods
 from ..report.tables import all_tables, named_table
@@ -82,9 +82,7 @@ def markdown(found: Results | Sequence[Diff]) -> str:
 
 
 def write_markdown(found: Results | Sequence[Diff], output: str | Path) -> None:
-    from ..report.markdown import SIGN
-
-    with replacing_text(output, sign=SIGN.encode()) as file:
+    with replacing_text(output, sign=SUMMARY_SIGN) as file:
         file.write(markdown(found))
 
 
@@ -94,7 +92,7 @@ def write_junit(results: Results, output: str | Path) -> None:
     # A clean checkout lacks its folder for test results. Writing says what else is wrong.
     with suppress(OSError):
         Path(output).parent.mkdir(parents=True, exist_ok=True)
-    with replacing_text(output, sign=b'name="plan_hash"') as file:
+    with replacing_text(output, sign=JUNIT_SIGN) as file:
         file.write(junit(results))
 
 

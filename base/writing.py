@@ -1,5 +1,6 @@
 """Write a file whole or not at all, and over nothing but an earlier output."""
 
+import hashlib
 import os
 import re
 from collections.abc import Generator
@@ -27,6 +28,8 @@ _NEVER_OUTPUT = (".audit", ".auditpack", ".xlsx", ".xls", ".docx", ".pdf", ".png
 # A run, and the files that stand beside it.
 _OF_A_RUN = re.compile(r"\.run(\.spool|\.lock|\.cache|-journal)?$", re.IGNORECASE)
 _OPENING_BYTES = 4096
+# What marks a file as one of our verdicts.
+SUMMARY_SIGN, JUNIT_SIGN = b"<!-- auditlang summary -->", b'name="plan_hash"'
 
 
 @contextmanager
@@ -48,9 +51,9 @@ def replacing(path: str | Path, sign: bytes = b"") -> Generator[Path]:
             raise UsageError(f"{path} is a run file, or named as one", "Choose another name.")
         if opening and (spec := _spec_that_reads(target)):
             raise UsageError(f"{path} is read by {spec.name}, so it is left as it is", "Choose another name.")
-        then, now = _stamps(target) if opening else (None, [])
-        doubtful = opening and then != now
-        if then and not sign and then[0] != now[0]:
+        unchanged = _is_unchanged(target) if opening else None
+        doubtful = opening and not unchanged
+        if unchanged is False and not sign:
             raise UsageError(
                 f"{path} has been edited since it was written", "Choose another name, or delete it first."
             )
@@ -80,6 +83,13 @@ def replacing_text(path: str | Path, sign: bytes = b"") -> Generator[TextIO]:
         draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
     ):
         yield file
+
+
+def remove_output(path: str | Path, sign: bytes) -> None:
+    """If it is an earlier output, which has `sign` near its start. Anything else is left for `replacing`."""
+    with suppress(OSError):
+        if Path(path).is_file() and sign in _opening(Path(path)):
+            Path(path).resolve().unlink()
 
 
 def file_stem(name: str) -> str:
@@ -121,25 +131,25 @@ def _spec_that_reads(target: Path) -> Path | None:
     return None
 
 
-def _stamp_of(target: Path) -> tuple[Path, str]:
-    """Where it is noted that this output was written, and what the note says while it is unchanged."""
+def _note_of(target: Path) -> Path:
+    """Where it is noted what was written to this output."""
     home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-    stat = target.stat()
-    return home / "auditlang" / "written" / digest(
-        os.fsencode(target).hex()
-    ), f"{stat.st_size} {stat.st_mtime_ns}"
+    return home / "auditlang" / "written" / digest(os.fsencode(target).hex())
+
+
+def _hash(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _stamp(target: Path) -> None:
     with suppress(OSError, RuntimeError):  # There may be no home folder.
-        note, text = _stamp_of(target)
-        note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text(text, "ascii")
+        (note := _note_of(target)).parent.mkdir(parents=True, exist_ok=True)
+        note.write_bytes(_hash(target))
 
 
-def _stamps(target: Path) -> tuple[list[str] | None, list[str]]:
-    """Its size and date when it was written, if that is known, and now."""
-    with suppress(OSError, RuntimeError, ValueError):
-        note, text = _stamp_of(target)
-        return note.read_text("ascii").split(), text.split()
-    return None, []
+def _is_unchanged(target: Path) -> bool | None:
+    """None if this user is not known to have written it."""
+    with suppress(OSError, RuntimeError):
+        return _note_of(target).read_bytes() == _hash(target)
+    return None

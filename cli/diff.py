@@ -4,6 +4,7 @@ import click
 
 from .options import accept_edits_option, interval_option, markdown_option, measure_option
 from .output import json_option, print_json, write_data
+from .report import remove_verdicts
 
 
 @click.command("diff")
@@ -34,6 +35,7 @@ def command(
     **options: Any,
 ) -> None:
     """Show what changed between two runs. Exits with 1 if a `require` on a `change` fails."""
+    remove_verdicts(markdown)
     from ..api import publishing
     from ..api.diffs import diff
     from ..report.terminal.diff import render

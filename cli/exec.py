@@ -26,6 +26,7 @@ from .options import (
     yes_option,
 )
 from .output import INCOMPLETE, json_option, print_json, say, write_data
+from .report import remove_verdicts
 
 if TYPE_CHECKING:
     from ..runtime.execution.session import Execution
@@ -76,6 +77,7 @@ def command(
     **options: Any,
 ) -> None:
     """Run a spec on models and report. Running it again resumes."""
+    remove_verdicts(markdown, junit)
     from ..api.execution import execute
     from ..report.terminal.specs import warning_lines
     from ..runtime.backends.local import DEFAULT_MODEL
@@ -104,7 +106,7 @@ def command(
     results = sys.stdout
 
     def conclude(execution: "Execution") -> None:
-        if settings.fresh and not execution.complete:
+        if settings.fresh and any(model.left and not model.is_release for model in execution.models):
             say("To go on with this run, leave out --fresh.")
         if execution.stays_open:
             say("The run was asked for more than this, so it stays open. --fresh starts a new one.")

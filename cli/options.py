@@ -52,7 +52,7 @@ baseline_model_option = click.option(
     "--baseline-model", metavar="MODEL", help="The baseline's model to hold every model against."
 )
 accept_edits_option = click.option(
-    "--accept-edits", is_flag=True, help="Allow that items were dropped or scored anew since the baseline."
+    "--accept-edits", is_flag=True, help="Allow edits to items, measures and gates since the baseline."
 )
 interval_option = click.option(
     "--interval",

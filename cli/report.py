@@ -71,6 +71,7 @@ def command(
     **options: Any,
 ) -> None:
     """Show the results of runs, offline. Exits with 1 if a `require` fails."""
+    remove_verdicts(markdown, junit)
     mistakes = {
         "give only one of --figure, --table, --methods and --list": (
             sum(map(bool, (figure, table, methods, listing))) > 1
@@ -122,6 +123,15 @@ def command(
     if not results.passed and (html or figure or table or methods or listing):
         click.echo("The gate fails.", err=True)
     ctx.exit(0 if results.passed else 1)
+
+
+def remove_verdicts(markdown: str | None, junit: str | None = None) -> None:
+    """Those of an earlier command. If this one ends before it has its own, CI would show them."""
+    from ..base.writing import JUNIT_SIGN, SUMMARY_SIGN, remove_output
+
+    for path, sign in ((markdown, SUMMARY_SIGN), (junit, JUNIT_SIGN)):
+        if path:
+            remove_output(path, sign)
 
 
 def show(results: "Results", as_json: bool, everything: bool = False) -> None:

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from ..analysis.results import Change, Diff, Finding, Place, RequirementResult, Results
 from ..base.words import counted
+from ..base.writing import SUMMARY_SIGN
 from .failures import failing_items, failing_units, picks, where
 from .findings.results import merge_cautions
 from .wording import cut, figure, grouped, identity, interval, label, p_value, shown_as
@@ -17,8 +18,6 @@ from .wording import cut, figure, grouped, identity, interval, label, p_value, s
 MOST_ROWS, MOST_ITEMS, MOST_CHARACTERS = 30, 20, 400
 # GitHub refuses a comment of over 65,536 characters.
 _MOST_BYTES = 60_000
-# Lets a later command know that a file is an earlier summary.
-SIGN = "<!-- auditlang summary -->"
 
 
 def of_results(results: Results) -> str:
@@ -159,7 +158,7 @@ def _titled(title: str, body: str, left_out: int) -> list[str]:
 
 def _document(blocks: list[str]) -> str:
     """Join the blocks that fit. Only whole ones are left out, so that no code span is cut open."""
-    kept, size = [SIGN], 0
+    kept, size = [SUMMARY_SIGN.decode()], 0
     for block in filter(None, blocks):
         if (size := size + len(block.encode(errors="replace")) + 2) > _MOST_BYTES:
             kept.append("The rest is too long to show here.")

@@ -133,3 +133,25 @@ def test_the_command_for_an_extra_works_for_this_installation():
     assert sys.executable in words and words[-1].startswith("pygls")
     pytest.importorskip("pygls")
     subprocess.run([*words, "--dry-run", "--no-index"], check=True, capture_output=True)
+
+
+def test_an_edit_that_keeps_the_size_is_noticed_and_a_new_date_is_no_edit(demo_run):
+    words, path = OUTPUTS[-2], Path("out.csv")
+    run(*words)
+    os.utime(path, (0, 0))
+    assert run(*words).exit_code == 0
+    path.write_bytes(path.read_bytes().replace(b"answered", b"reviewed"))
+    assert "has been edited" in run(*words).stderr and b"reviewed" in path.read_bytes()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["exec", "none.audit"], ["report", "none.run"], ["report", "demo.run", "--baseline", "none.run"]],
+)
+def test_a_command_that_gives_no_verdict_leaves_no_earlier_one(demo_run, words):
+    files = ["--markdown", "gate.md", "--junit", "gate.xml"]
+    assert run("report", "demo.run", *files).exit_code == 0
+    assert run(*words, *files).exit_code == 2
+    assert not list(Path().glob("gate.*"))
+    Path("gate.md").write_text("My notes.")
+    assert run(*words, *files).exit_code == 2 and Path("gate.md").exists()
