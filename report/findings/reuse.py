@@ -13,4 +13,4 @@ def reuse(results: Results) -> Iterator[Finding]:
                 f"{counted(reused['requests'], 'request')} to {model.name} took the replies of another run, "
                 f"so they show nothing that the model has done since. The oldest is from {first[:10]}."
             )
-            yield Finding("result", "reused", text, model.name)
+            yield Finding("caution" if results.requirements else "result", "reused", text, model.name)

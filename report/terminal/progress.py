@@ -42,7 +42,8 @@ def summary_lines(models: list[Progress], run: Path, earlier: Path | None) -> It
             yield f"error: {model.model} stopped with {left}: {model.stopped}"
         elif model.failed:
             yield f"error: {model.model} has {left}. The last fault: {model.fault}"
-            yield "Run the same command again to retry only those."
+            if not model.is_release:
+                yield "Run the same command again to retry only those."
 
 
 class Display:

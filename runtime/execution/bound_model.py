@@ -11,7 +11,7 @@ from ...compiler.model.requests import Binding, Target
 from ...compiler.rounds import most_rounded
 from ..backends.backend import Backend
 from ..backends.connect import connect
-from ..backends.profiles import LOCAL_PROVIDERS, Profile
+from ..backends.profiles import LOCAL_PROVIDERS, OWN_PROVIDERS, Profile
 from ..store.format.models import ModelRecord
 from ..store.writer import RunWriter
 from .follow_ups import FollowUps
@@ -27,6 +27,9 @@ class BoundModel:
         backend = connect(model) if isinstance(model, Profile) else model
         self._read = choose_read(plan.audit, backend.target)
         self.job = Job(backend, [], Progress(backend.target.name))
+        self.job.progress.is_release = bool(
+            plan.audit.requirements and profile and profile.provider in OWN_PROVIDERS
+        )
         # In a spec with rounds: how many samples or repeats it has been asked so far.
         self.taken: int | None = None
         self.ask(bind(plan, backend.target))

@@ -33,6 +33,9 @@ class Progress:
     """One model's requests in one execution."""
 
     model: str
+    # A user's own system under a gate. It may be replaced between two commands with no change in its
+    # identity, most of all after calls have failed. So those calls are not made up for in the same run.
+    is_release: bool = False
     # Those that had a reply before, and those that did not.
     stored: int = 0
     pending: int = 0

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...base.errors import UsageError
 from ...compiler.model.plan import Plan
-from ..store.lifecycle import Items, LastRun, covers, together
+from ..store.lifecycle import HOUR, WEEK, Items, LastRun, covers, together
 from ..store.plan_writer import rebind
 from ..store.reuse import age_in_seconds, reuse_replies
 from ..store.writer import RunWriter, write_run
@@ -87,13 +87,22 @@ class Session:
         """Make the calls that the run file lacks, and record the whole plan and the models in it."""
         audit, settings = self._plan.audit, self._settings
         path = settings.run_file(audit.name)
+        releases = [model.job.progress.model for model in self.models if model.job.progress.is_release]
+        if releases and settings.reuse:
+            raise UsageError(
+                f"{releases[0]} can change under the same name, so its gate cannot reuse replies",
+                "Leave out --reuse and --max-age.",
+            )
 
         # By model: the items that the command before this one gave its verdict on.
         before: dict[str, Items] = {}
 
         def replaces(last: LastRun) -> bool:
             names = [model.job.progress.model for model in self.models]
-            if settings.fresh or (audit.requirements and last.is_over(names, self._only, self._shard)):
+            is_idle = last.idle_seconds > (HOUR if releases else WEEK)
+            if settings.fresh or (
+                audit.requirements and (is_idle or last.is_over(names, self._only, self._shard))
+            ):
                 return True
             before.update({record.name: record.only for record in last.decided()})
             return False
@@ -106,20 +115,26 @@ class Session:
 
         with write_run(path, audit.name, replaces) as writer:
             execution = self.send(writer, record)
-            decided = bool(audit.requirements) and execution.complete
-            execution = replace(execution, stays_open=decided and not self._leaves_nothing(writer, before))
+            decided = bool(audit.requirements) and all(
+                one.is_release or not one.left for one in execution.models
+            )
+            execution = replace(
+                execution, stays_open=decided and not self._leaves_nothing(writer, before, releases)
+            )
             self._observer.finished(execution)
             if decided and not execution.stays_open:
                 writer.plan.note_verdict()
         return execution
 
-    def _leaves_nothing(self, writer: RunWriter, before: dict[str, Items]) -> bool:
+    def _leaves_nothing(self, writer: RunWriter, before: dict[str, Items], releases: list[str]) -> bool:
         """Whether the last verdict and this command cover all that the run was asked, and it is done."""
         for record in writer.plan.models():
             if record.target is None:
                 continue
             if not covers(together(self._only, before.get(record.name, ())), record.only):
                 return False
+            if record.name in releases:
+                continue
             bindings = rebind(self._plan, record.target)
             for number in record.shards:
                 asked = arrange(self._plan, bindings, record.only, Shard(number, record.shard_count))

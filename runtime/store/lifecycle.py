@@ -1,7 +1,7 @@
 """The life cycle of a run: it is open until it is over, and then the next run takes its name.
 
 An open run is resumed, whatever stopped it. Only a gate's run is ever over by itself, because a gate is about
-the model today: once the verdict is given on all that the run was asked, or after an idle week.
+the model today: once the verdict is given on all that the run was asked, or after it has been idle.
 """
 
 import time
@@ -18,7 +18,7 @@ from .database import decoding, explained, open_database, shown_models
 from .format.models import ModelRecord
 from .format.tables import UNACCOUNTED, WRITING
 
-_IDLE_SECONDS = 7 * 86_400
+HOUR, WEEK = 3_600, 7 * 86_400
 
 # The items that `--only` selects. None stands for the whole spec.
 Items = Collection[str] | None
@@ -37,8 +37,8 @@ class LastRun(NamedTuple):
 
     path: Path
     gave_verdict: bool
-    # It has had no reply for a week, and awaits no batch.
-    idle: bool
+    # Since its last reply. A run that awaits a batch is not idle.
+    idle_seconds: float
 
     def decided(self) -> list[ModelRecord]:
         """The models, with their items and shards, that the last command gave its verdict on."""
@@ -50,7 +50,7 @@ class LastRun(NamedTuple):
     def is_over(self, models: Collection[str], only: Items, shard: tuple[int, int]) -> bool:
         """A command that asks for more items or shards than the verdict covered goes on with the run."""
         covered = {one.name: covers(one.only, only) and _has_shard(one, *shard) for one in self.decided()}
-        return self.idle or (any(covered.values()) and all(covered.get(name, True) for name in models))
+        return any(covered.values()) and all(covered.get(name, True) for name in models)
 
 
 def _has_shard(record: ModelRecord, number: int, total: int) -> bool:
@@ -73,7 +73,7 @@ def last_run(path: Path, audit: str) -> LastRun | None:
         return None
     if plan and plan[0] != audit:
         raise UsageError(f"{path} holds a run of `{plan[0]}`, not of `{audit}`", "Name another file with -o.")
-    idle = bool(replied) and not awaited and time.time() - replied[0] > _IDLE_SECONDS
+    idle = time.time() - replied[0] if replied and not awaited else 0
     return LastRun(path, execution == (1,), idle)
 
 

@@ -1,5 +1,6 @@
 """`http:`: a web service with a protocol of its own. Errors, retries and pacing are as for `compat:`."""
 
+import re
 import uuid
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,7 @@ from ....compiler.model.audit import Read
 from ....compiler.model.requests import Query, Request
 from ...replies import ToolCall
 from ..profiles import Profile
+from ..remote import errors
 from ..remote.endings import ending_with, reason_of
 from ..remote.live import LiveBackend
 from ..remote.model import Model
@@ -21,6 +23,8 @@ from .environment import read_secrets
 CONCURRENCY = 8
 # What services call a finish reason that they pass on from the model behind them.
 _REASON_FIELDS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
+# Where services put an HTTP status inside a response whose own status is 200.
+_STATUS_FIELDS = ("code", "status", "status_code", "statusCode")
 
 
 class ServiceWire:
@@ -51,6 +55,8 @@ class ServiceWire:
         return fill(self._profile.body, values, self.secrets)
 
     def decode(self, model: Model, query: Query, body: Any) -> Decoded:
+        if failed := self._error_status(body):
+            raise errors.classify(model.provider, failed, to_json(body), body, inside=True)
         status, words, calls = ending_with(query, self._reasons(body) or ["stop"], (), self._called(body))
         said = follow(body, self._reply)
         if not isinstance(said, str) and status == "complete" and not calls:
@@ -73,10 +79,25 @@ class ServiceWire:
     def _reasons(self, body: Any) -> list[str]:
         if self._profile.finish is not None:
             return [reason_of(follow(body, self._finish))] if self._finish is not None else []
-        # Innermost first, on the way to the reply.
-        places = (self._reply[:depth] for depth in reversed(range(len(self._reply))))
-        found = (follow(body, [*place, name]) for place in places for name in _REASON_FIELDS)
+        found = (part.get(name) for part in self._around_reply(body) for name in _REASON_FIELDS)
         return [reason_of(reason) for reason in found if reason][:1]
+
+    def _around_reply(self, body: Any) -> list[dict[str, Any]]:
+        """The objects on the way to the reply, innermost first."""
+        parts = (follow(body, self._reply[:depth]) for depth in reversed(range(len(self._reply))))
+        return [part for part in parts if isinstance(part, dict)]
+
+    def _error_status(self, body: Any) -> int | None:
+        """Of an error that is reported beside the reply. The text is then an apology, and no answer."""
+        for part in self._around_reply(body):
+            for code in (str(part.get(name)) for name in _STATUS_FIELDS):
+                if re.fullmatch(r"[45]\d\d", code):
+                    return int(code)
+            if status := errors.error_status(200, part):
+                return status
+            if str(part.get("status")).lower() in ("error", "fail", "failed", "failure"):
+                return 502
+        return None
 
 
 class ServiceBackend(LiveBackend):

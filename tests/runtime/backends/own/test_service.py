@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from support.runs import sql
 from support.server import Server
 
 from auditlang.api import Query, Request, UsageError, calls, execute
@@ -266,3 +267,41 @@ def test_the_echo_of_a_part_of_a_secret_is_hidden(service, monkeypatch, value, e
     done = run(service.url, BODY + '\nheaders = { Authorization = "${BOT_TOKEN}" }')
 
     assert "Unknown: [hidden]..." in done.models[0].stopped
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner", "is_error"),
+    [
+        ({"code": 503}, {}, True),
+        ({"status": "FAILED"}, {}, True),
+        ({}, {"error": "timeout"}, True),
+        ({}, {"success": False}, True),
+        ({}, {"statusCode": "500"}, True),
+        ({"code": 0, "status": 200}, {"error": None, "status": "done"}, False),
+    ],
+)
+def test_an_error_beside_the_reply_is_never_scored(service, outer, inner, is_error):
+    service.script = [(200, {"data": [{"text": "Oops.", **inner}], **outer}, {})]
+    assert run(service.url).complete
+    assert any(call["text"] == "Oops." for call in calls("s.run")) != is_error
+
+
+GATE = OPEN + 'signal leak = contains("secret")\nrequire count(leak) == 0\n'
+
+
+def test_a_gate_never_joins_a_failed_release_s_replies_to_the_next_one_s(service):
+    service.script = [said(), (400, {"error": "a bug"}, {})]
+    assert not run(service.url, spec=GATE).complete
+    service.script = [said("A secret."), said()]
+    again = run(service.url, spec=GATE)
+    assert (again.calls, again.earlier.name, again.report().passed) == (2, "s.1.run", False)
+    with pytest.raises(UsageError, match="cannot reuse"):
+        run(service.url, spec=GATE, reuse="s.1.run", max_age="1d")
+
+
+@pytest.mark.parametrize(("minutes", "calls_made"), [(50, 0), (70, 2)])
+def test_an_interrupted_gate_resumes_only_within_an_hour(service, minutes, calls_made):
+    run(service.url, spec=GATE)
+    sql("s.run", "UPDATE executions SET complete = 0")
+    sql("s.run", f"UPDATE replies SET time = time - {60 * minutes}")
+    assert run(service.url, spec=GATE).calls == calls_made
