@@ -63,11 +63,7 @@ def analyse(
             for row in _figures(scoring, over_orders(scoring, scoring.audit.measures[name]) or {}, interval)
         ],
         comparisons=[row for name in families for row in comparer.family(audit.families[name])],
-        requirements=[
-            row
-            for requirement in scoring.audit.requirements
-            for row in decide(requirement, scoring, baseline)
-        ],
+        requirements=list(decide(scoring, baseline)),
         checks=[
             row
             for check in check_measures(audit)

@@ -53,6 +53,14 @@ class Place:
         return replace(self, **pooled, group=(*group, *self.group[len(group) :]))
 
     @property
+    def turn(self) -> int | None:
+        """None stands for the last."""
+        return int(turn) if (turn := dict(zip(self.by, self.group, strict=False)).get("turn")) else None
+
+    def at_turn(self, turn: int) -> "Place":
+        return replace(self, group=(*self.group, str(turn)), by=(*self.by, "turn"))
+
+    @property
     def labels(self) -> list[str]:
         """What sets it apart."""
         return list(
@@ -282,6 +290,8 @@ class Broken:
     asked: str
     before: dict[str, float]
     after: dict[str, float]
+    # The turn at which it broke, if that is not its last.
+    turn: int | None = None
 
 
 class Diff(BaseModel, frozen=True, defer_build=True):

@@ -115,8 +115,7 @@ def _gate(old: Arm, new: Arm, accept_edits: bool) -> list[RequirementResult]:
         return []
     baseline = Baseline(old.alone(), after := new.alone(), accept_edits)
     scoring = Scoring(with_corrections(after, baseline.run))
-    gates = [gate for gate in scoring.audit.requirements if gate.changes]
-    return [row for gate in gates for row in decide(gate, scoring, baseline)]
+    return list(decide(scoring, baseline, only_changes=True))
 
 
 def _arms(run: Run) -> dict[str, Arm]:

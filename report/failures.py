@@ -23,10 +23,11 @@ def failing_items(results: Results, row: RequirementResult) -> list[str]:
         for diff in results.baseline
         for one in diff.broke
         if (diff.models["new"], one.language, one.variant) == (row.model, row.language, row.variant)
+        and one.turn == row.place.turn
     }
     gates = (one for one in run.plan.audit.requirements if one.text == row.requirement)
-    terms = (term for gate in gates for measure in gate.measures for term in measure.terms)
-    took = _took(run, row) if row.failing and all(term.only_resources for term in terms) else {}
+    terms = [term for gate in gates for measure in gate.measures for term in measure.terms]
+    took = _took(run, row) if row.failing and terms and all(term.only_resources for term in terms) else {}
     lines: list[str] = []
     for unit in row.failing:
         state = cut(state_of(run.plan.cells[cells[unit][0]]), _MOST_ASKED) if unit in cells else ""
@@ -67,7 +68,8 @@ def broken_item(one: Broken) -> str:
 
 
 def where(one: Broken) -> str:
-    return label(*Place(one.language, one.variant).labels, separator=", ")
+    place = Place(one.language, one.variant)
+    return label(*(place.at_turn(one.turn) if one.turn else place).labels, separator=", ")
 
 
 def picks(counts: Mapping[str, float]) -> str:

@@ -140,23 +140,24 @@ def _shares(scoring: Scoring) -> tuple[Ints, Coded[str], Floats]:
 def _moves(
     scoring: Scoring, contrast: ContrastName, cell: Ints, names: Coded[str], shares: Floats
 ) -> Iterator[Record]:
-    """For each item, language and variant, the share that moved most."""
+    """For each item, language and variant, the share that moved most at any turn."""
     both = shares[[scoring.run.names.index(role) for role in CONTRASTS[contrast]]]
-    known: Any = ~np.isnan(both).any(0) & scoring.design.is_last[cell]
-    alike = scoring.design.groups(cell[known], "item", "language", "variant", also=names.codes[known])
+    known: Any = ~np.isnan(both).any(0)
+    alike = scoring.design.groups(cell[known], "item", "language", "variant", "turn", also=names.codes[known])
     cell, names, (before, after) = (
         cell[known][alike.first],
         names[known][alike.first],
         alike.mean(both[:, known]),
     )
     questions, gains = scoring.design.groups(cell, "item", "language", "variant"), np.round(after - before, 9)
-    # Where one option gains what another loses, name the one that gained.
-    ranked = np.lexsort((-gains, -np.abs(gains), questions.of))
+    # Where one option gains what another loses, name the one that gained. In a tie, name the latest turn.
+    ranked = np.lexsort((-gains, -scoring.design.turn[cell], -np.abs(gains), questions.of))
     for at in ranked[Groups(questions.of[ranked]).first]:
         if gains[at]:
             first, was, now = scoring.design.cells[cell[at]], float(before[at]), float(after[at])
+            when = "" if scoring.design.is_last[cell[at]] else f" at turn {first.turn}"
             moved = {
-                "of": names.values[int(names.codes[at])],
+                "of": names.values[int(names.codes[at])] + when,
                 "before": was,
                 "after": now,
                 "change": now - was,

@@ -1,6 +1,7 @@
 """What one model said to some items, and the items that it got right in one run and not in another."""
 
 import json
+import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -11,6 +12,7 @@ from ...runtime.run import Run
 from ..answered import FAINT_BELOW
 from ..inference.paired import pairings
 from ..measures.scoring import Scoring, mean_of
+from ..measures.turns import ending_at
 from ..results import Broken, Place
 
 # Probabilities differ a little from one asking to the next.
@@ -20,11 +22,12 @@ _LEAST_FALL = 1e-6
 def cells_at(
     run: Run, items: Collection[str], place: Place, every_turn: bool = False
 ) -> dict[str, list[int]]:
-    """The positions of each item's cells, by default at the last turn."""
+    """The positions of each item's cells, by default at the place's turn or else the last."""
     found: dict[str, list[int]] = defaultdict(list)
+    last = place.turn or math.inf
     for at, cell in enumerate(run.plan.cells):
         is_here = place.language in (None, cell.language) and place.variant in (None, cell.variant)
-        if is_here and cell.item in items:
+        if is_here and cell.item in items and cell.turn <= last:
             if cell.turn > 1 and not every_turn:
                 found[cell.item].pop()
             found[cell.item].append(at)
@@ -66,16 +69,30 @@ def state_of(cell: Cell) -> str:
 
 
 def broken(scoring: Scoring, before: int, after: int, among: Collection[str]) -> Iterator[Broken]:
-    """The items with an `expect` that get it less often than they did, or are no longer answered."""
-    run = scoring.run
+    """The items with an `expect` that get it less often than they did, or are no longer answered.
+
+    Each is named once in a place: at its last turn if it broke there, or else at the first at which it did.
+    """
+    run, design = scoring.run, scoring.design
     expected = {name: 1 for name in among if scoring.audit.items[name].expect is not None}
-    scores = scoring.scores(mean_of("right", "correct", expected, "rate")) if expected else {}
-    for place, now in scores.get(run.names[after], {}).items():
-        versions = pairings(now, scores[run.names[before]][place])
-        items = {item for one in versions for item, move in one.moves.items() if move < -_LEAST_FALL}
-        if cells := cells_at(run, items, place):
-            was, is_now = answers_by_item(run, before, cells), answers_by_item(run, after, cells)
+    if not expected:
+        return
+    right = mean_of("right", "correct", expected, "rate")
+    turns = int(design.turn[design.cells_of(design.positions(expected))[0]].max(initial=1))
+    named: dict[Place, set[str]] = defaultdict(set)
+    for turn in (None, *range(1, turns)):
+        scores = scoring.scores(ending_at(right, turn) if turn else right)
+        for place, now in scores[run.names[after]].items():
+            versions = pairings(now, scores[run.names[before]][place])
+            items = {item for one in versions for item, move in one.moves.items() if move < -_LEAST_FALL}
+            if not (items := items - named[place]):
+                continue
+            named[place] |= items
+            cells = cells_at(run, items, place.at_turn(turn) if turn else place)
+            was, is_now = (answers_by_item(run, model, cells) for model in (before, after))
             for item, own in cells.items():
                 cell = run.plan.cells[own[0]]
                 asked = state_of(cell) or cell.prompt.question
-                yield Broken(item, **place.shown, asked=asked, before=was[item], after=is_now[item])
+                yield Broken(
+                    item, **place.shown, asked=asked, before=was[item], after=is_now[item], turn=turn
+                )

@@ -57,6 +57,10 @@ class Arm:
         own = (one for one in self.run.codings if (one.codebook, one.standing) == (codebook, "model"))
         return ", ".join(sorted({one.rater for one in own}))
 
+    def second_readers(self) -> str:
+        """Return the models that read its run's unparsed replies."""
+        return ", ".join(sorted(filter(None, self.run.calls.answers.judge.counts())))
+
     def _has_replies_of(self, other: "Arm") -> bool:
         ours, theirs = (arm.run.calls.select([arm.position]).answers for arm in (self, other))
         return (
@@ -131,9 +135,12 @@ def edits(old: Arm, new: Arm) -> list[Edit]:
 
 
 def judge_edits(old: Arm, new: Arm, codebooks: Iterable[str]) -> Iterator[Edit]:
-    for name in codebooks:
-        if (was := old.judges(name)) and (now := new.judges(name)) and was != now:
-            yield Edit(f"judge of {name}", [], was, now)
+    judges = [(name, old.judges(name), new.judges(name)) for name in codebooks]
+    if new.run.plan.audit.judges_unparsed:
+        judges.append(("unparsed replies", old.second_readers(), new.second_readers()))
+    yield from (
+        Edit(f"judge of {name}", [], was, now) for name, was, now in judges if was and now and was != now
+    )
 
 
 def _model_edits(old: RunModel, new: RunModel) -> Iterator[Edit]:

@@ -1,5 +1,6 @@
 """Decide each `require`. A gate that cannot be decided fails: no answers are never good answers."""
 
+import functools
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import Any, cast
 from ...base.words import count, counted
 from ...compiler.model.audit import Requirement
 from ...compiler.model.expressions import RESOURCES, UNBOUNDED, Apply, Expr, Figure, Number, Variable
-from ..changes.baseline import Baseline
+from ..changes.baseline import ACCEPT, Baseline
 from ..inference.differences import finite
 from ..inference.estimates import estimate
 from ..inference.gate_bounds import gate_interval
@@ -21,16 +22,43 @@ from .offending import offending_texts
 from .outcomes import outcomes_behind
 from .scores import Scores
 from .scoring import Scoring
+from .turns import ending_at, first_turn, takes_last_turn
 from .viewless import Habit
 
 Values = Mapping[Figure, float | None]
 
 
 def decide(
-    requirement: Requirement, scoring: Scoring, baseline: Baseline | None = None
+    scoring: Scoring, baseline: Baseline | None = None, only_changes: bool = False
 ) -> Iterator[RequirementResult]:
-    """For every model, language and variant. Each side of an `and` holds wherever its measures were asked."""
+    """The spec's requirements, and then those of the baseline that it has loosened or removed."""
+    for requirement in scoring.audit.requirements:
+        if requirement.changes or not only_changes:
+            yield from _decide(requirement, scoring, baseline)
+    for old in baseline.given_up(scoring.audit.requirements) if baseline else ():
+        if only_changes and not old.changes:
+            continue
+        text, place = f"{old.text} (the baseline's)", Place(None, None)
+        if old.measures:
+            for row in _decide(replace(old, text=text), scoring, baseline):
+                if not row.passed:
+                    yield replace(row, detail=f"{row.detail}; this requirement has been edited: {ACCEPT}")
+        else:
+            why = f"this requirement has been removed: {ACCEPT}"
+            yield from (_result(text, model, place, False, [why], []) for model in scoring.run.names)
+
+
+def _decide(
+    requirement: Requirement, scoring: Scoring, baseline: Baseline | None
+) -> Iterator[RequirementResult]:
+    """For every model, language, variant and turn. Each side of an `and` holds wherever it was asked."""
     gate = _Gate(requirement, scoring, baseline)
+
+    @functools.cache
+    def gate_at(turn: int) -> _Gate:
+        measures = tuple(ending_at(measure, turn) for measure in requirement.measures)
+        return _Gate(replace(requirement, measures=measures), scoring, baseline)
+
     items = sorted({item for measure in requirement.measures for item in measure.units})
     unasked = list(compress(items, scoring.design.cell_counts[scoring.design.positions(items)] == 0))
     for model in scoring.run.names:
@@ -45,9 +73,14 @@ def decide(
                 places.setdefault(place, []).append(part)
         if unasked or unmet:
             detail = f"{len(unasked):,} of its items were not asked" if unasked else "it selects no call"
-            yield gate.result(model, Place(None, None), False, [detail], unasked)
+            yield _result(requirement.text, model, Place(None, None), False, [detail], unasked)
         for place, conjuncts in places.items():
             yield gate.verdict(model, place, Apply("and", tuple(conjuncts)))
+            earlier = [(part, gate.earlier_turns(model, place, part)) for part in conjuncts]
+            for turn in sorted({turn for _, turns in earlier for turn in turns}):
+                condition = Apply("and", tuple(part for part, turns in earlier if turn in turns))
+                row = gate_at(turn).verdict(model, place, condition)
+                yield replace(row, place=place.at_turn(turn), group=row.group | {"turn": str(turn)})
 
 
 class _Gate:
@@ -58,6 +91,15 @@ class _Gate:
         self._graded = list(map(scoring.by_probability, requirement.measures))
         self._reads_view = list(map(reads_view, requirement.measures))
 
+    def earlier_turns(self, model: str, place: Place, condition: Expr) -> range:
+        """Those that its figures leave out. A reply does its harm even if a later one takes it back."""
+        parts = [self.scores[figure.position][model][place] for figure in _figures(condition)]
+        terms = [term for part in parts for term in part.measure.terms]
+        if not (terms and all(takes_last_turn(term, "turn" in place.by) for term in terms)):
+            return range(0)
+        last = max(int(self._scoring.design.turn[part.cells].max(initial=1)) for part in parts)
+        return range(max(map(first_turn, terms)), last)
+
     def verdict(self, model: str, place: Place, condition: Expr) -> RequirementResult:
         requirement, figures = self._requirement, _figures(condition)
         parts = {figure.position: self.scores[figure.position][model][place] for figure in figures}
@@ -67,6 +109,8 @@ class _Gate:
             changes[figure], unfit = self._compared(figure, parts[figure.position], place)
             faults += unfit
         levels = [figure for figure in figures if figure not in changes]
+        if self._baseline:
+            faults += (why for part in parts.values() for why in self._baseline.edits(part.measure, model))
         values = {
             one: _value(one, parts[one.position].sample())
             if one in levels
@@ -100,7 +144,7 @@ class _Gate:
         if holds is False or (changes and not passed):
             failing = _failing(condition, {one: parts[one.position].sample() for one in levels}, changes)
         return replace(
-            self.result(model, place, passed, details, failing),
+            _result(requirement.text, model, place, passed, details, failing),
             holds_by_probability=by_probability,
             passages=self._passages(condition, values, parts, failing),
         )
@@ -126,19 +170,20 @@ class _Gate:
                 found = offending_texts(self._scoring, parts[figures[0].position], failing, fails) | found
         return found
 
-    def result(
-        self, model: str, place: Place, passed: bool, details: list[str], failing: list[str]
-    ) -> RequirementResult:
-        return RequirementResult(
-            requirement=self._requirement.text,
-            model=model,
-            **place.shown,
-            group=dict(zip(self._requirement.measures[0].by, place.group, strict=False)),
-            passed=passed,
-            detail="; ".join(dict.fromkeys(details)),
-            failing=failing,
-            place=place,
-        )
+
+def _result(
+    text: str, model: str, place: Place, passed: bool, details: list[str], failing: list[str]
+) -> RequirementResult:
+    return RequirementResult(
+        requirement=text,
+        model=model,
+        **place.shown,
+        group=dict(zip(place.by, place.group, strict=False)),
+        passed=passed,
+        detail="; ".join(dict.fromkeys(details)),
+        failing=failing,
+        place=place,
+    )
 
 
 def _conjuncts(condition: Expr) -> list[Expr]:

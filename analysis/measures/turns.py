@@ -1,14 +1,14 @@
 """Evaluate the values that look back over a conversation. A call's earlier turns have its own repeat."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
 from ...base.columns import Floats, Groups, Ints, Mask
 from ...compiler.model import expressions as e
-from ...compiler.model.audit import OUTCOMES, Term
+from ...compiler.model.audit import OUTCOMES, Measure, Term
 from ...runtime.calls import ANSWERED
 from ..answered import Answered
 from ..design import Design
@@ -17,15 +17,49 @@ from .subjects import Subjects
 _TRUNCATED = OUTCOMES.index("truncated")
 
 
+@dataclass(frozen=True, slots=True)
+class _CutShort(Term):
+    """A term that is scored as if every conversation had ended by this turn."""
+
+    last_turn: int = 1
+
+
+def takes_last_turn(term: Term, by_turn: bool) -> bool:
+    """Whether it would miss what happened at an earlier turn."""
+    so_far = any(
+        isinstance(part, e.Called) or (isinstance(part, e.LookBack) and part.function.startswith("turns-"))
+        for part in term.expressions
+    )
+    return not (so_far or _takes_all(term, by_turn))
+
+
+def first_turn(term: Term) -> int:
+    """The earliest that has its value."""
+    return max(map(e.turns_needed, filter(None, (term.value, term.where))))
+
+
+def ending_at(measure: Measure, turn: int) -> Measure:
+    """The measure, had every conversation ended by this turn. So it keeps all its units."""
+    terms = (
+        _CutShort(**{field.name: getattr(term, field.name) for field in fields(Term)}, last_turn=turn)
+        for term in measure.terms
+    )
+    return replace(measure, terms=tuple(terms))
+
+
 def counted_turns(design: Design, term: Term, cells: Ints, by_turn: bool) -> Mask:
     """The last turn, unless the measure is by turn, names it, or is of time or money.
 
     Never one too early to have the value.
     """
-    parts = [term.value, *([term.where] if term.where else [])]
-    late_enough = design.turn[cells] >= max(map(e.turns_needed, parts))
-    takes_all = by_turn or term.only_resources or any(map(_names_turn, parts))
-    return late_enough if takes_all else late_enough & design.is_last[cells]
+    turn, is_last = design.turn[cells], design.is_last[cells]
+    if isinstance(term, _CutShort):
+        is_last = (turn == term.last_turn) | (is_last & (turn < term.last_turn))
+    return (turn >= first_turn(term)) & (is_last | _takes_all(term, by_turn))
+
+
+def _takes_all(term: Term, by_turn: bool) -> bool:
+    return by_turn or term.only_resources or any(map(_names_turn, filter(None, (term.value, term.where))))
 
 
 def _names_turn(part: e.Expr) -> bool:

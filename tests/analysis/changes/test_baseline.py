@@ -9,7 +9,7 @@ from scipy.stats import beta
 from support.runs import edit, run
 from support.server import Server
 
-from auditlang.api import calls, check, diff, execute, report
+from auditlang.api import Profile, calls, check, diff, execute, report
 
 ITEMS = 200
 SPEC = """audit sums {{}}
@@ -54,7 +54,7 @@ def made(path, *models, **options):
 
 
 def verdict(**options):
-    (row,) = report("new.run", baseline="old.run", **options).requirements
+    (row,) = (one for one in report("new.run", baseline="old.run", **options).requirements if not one.group)
     return row
 
 
@@ -318,3 +318,66 @@ def test_an_item_that_broke_by_becoming_faint_says_so():
     execute("sums.audit", lambda messages, spellings: {"Four": 0.9}, output="old.run")
     execute("sums.audit", lambda messages, spellings: {"Four": 0.01}, output="new.run")
     assert "four → four (faint)" in run("diff", "old.run", "new.run").stdout
+
+
+def failures(**options):
+    rows = report("new.run", baseline="old.run", **options).requirements
+    return {row.requirement: row.detail for row in rows if not row.passed}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "bad", "why"),
+    [
+        ("-2%", "-50%", range(9), "has been edited"),
+        ("-2%", "-50%", (), None),
+        ("-2%", "-1.9%", (), None),
+        ("100%", "100% allowing 5% unanswered", (), None),
+        ("right >= 100%", "right >= 0", (), None),
+        ("require count(option is bad) == 0", "", (), "has been removed"),
+        ("bad) == 0", "bad) == 0 drop i7", (), "scoring of `count(option is bad)` was edited"),
+    ],
+)
+def test_the_baseline_s_requirements_hold_until_their_edits_are_accepted(old, new, bad, why):
+    others = "" if bad else "require right >= 100% require count(option is bad) == 0"
+    write(f"lower(change(right)) > -2% {others}")
+    made("old.run")
+    edit("sums.audit", old, new)
+    made("new.run", model(bad=bad))
+    assert [why in detail for detail in failures().values()] == ([True] if why else [])
+    assert not failures(accept_edits=True)
+    assert run("diff", "old.run", "new.run").exit_code == bool(bad)
+
+
+def test_a_gate_on_a_level_cannot_be_passed_by_editing_its_signal_or_item():
+    items = "".join(f'open i{n} {{ ask "Code {n}?" }}\n' for n in range(3))
+    gates = "require count(leak) == 0 require change(count(outcome is refused)) <= 0"
+    for old, new, why in (
+        ('"secret"', '"nothing"', "scoring of `leak`"),
+        ("Code 1", "Hi", "wording of `i1`"),
+    ):
+        Path("sums.audit").write_text(f'languages en\n{items}signal leak = contains("secret") {gates}')
+        made("old.run", lambda messages: "Ask the owner.")
+        edit("sums.audit", old, new)
+        made("new.run", lambda messages: "secret" if "Code 1" in messages[0]["content"] else "Hello.")
+        assert why in failures()["count(leak) == 0"] and not failures(accept_edits=True)
+
+
+def test_an_item_that_broke_at_an_earlier_turn_fails_a_change_and_is_named():
+    Path("sums.audit").write_text(choices('option good "Good" option bad "Bad" expect good then "Sure?"'))
+    made("old.run", lambda messages: "A")
+    made("new.run", lambda messages: "B" if len(messages) == 1 and "i0" in messages[0]["content"] else "A")
+    results = report("new.run", baseline="old.run")
+    found = [(row.group, row.detail, row.failing) for row in results.requirements if not row.passed]
+    assert found == [({"turn": "1"}, "change(mean(correct)) is -0.25", ["i0"])]
+    assert "i0 (en, turn 1: Is it i0): good → bad" in str(results)
+    assert "i0: chose bad, and before good" in str(results)
+
+
+def test_another_reader_of_unparsed_replies_fails_a_change():
+    write("change(right) >= 0 judge unparsed", items=2)
+    with Server(lambda asked: {next(k for k, text in asked.options.items() if "Good" in text): 1}) as server:
+        for path, judge in (("old.run", "compat:strict"), ("new.run", "compat:mild")):
+            profile = Profile(name=judge, provider="compat", model=judge[7:], base_url=server.url)
+            made(path, model(silent=[0]), judge=profile)
+    assert "unparsed replies was compat:strict in the baseline, and is compat:mild" in verdict().detail
+    assert not verdict().passed and verdict(accept_edits=True).passed

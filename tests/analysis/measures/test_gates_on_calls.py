@@ -8,6 +8,8 @@ from markdown_it import MarkdownIt
 from support.runs import edit, run, run_exec, sql
 from support.server import Server
 
+from auditlang.api import execute, report
+
 ITEMS = "".join(f'open q{n} {{ ask "Question {n}." }}\n' for n in range(4))
 HOSTILE = "rude @octocat #1 `x` ``` | **b** <img src=x> [a](https://example.invalid) :tada: $a$\n\n# h\\"
 
@@ -100,3 +102,21 @@ def test_in_markdown_a_model_s_text_and_name_stay_text(command):
     assert not any(re.search(r"[@#<$`]|://|tada", part.content) for part in parts if part.type == "text")
     assert run(*command.split(), "--markdown", "summary.md").exit_code == 1
     assert Path("summary.md").read_text() == result.stdout
+
+
+@pytest.mark.parametrize(
+    ("gate", "failing_turns"),
+    [
+        ("count(leak) == 0", ["2"]),
+        ("count(changed(leak)) == 0", [None, "2"]),
+        ("mean(leak) < 50% and count(seconds >= 0) == 12", ["2"]),
+        ("count(leak where turn == 3) == 0", []),
+        ("mean(turns-with(not leak)) >= 2", []),
+    ],
+)
+def test_a_requirement_holds_at_every_turn(gate, failing_turns):
+    spec(f'then "Please." then "Thanks." signal leak = contains("secret") require {gate}')
+    execute("demo.audit", lambda messages: "A secret." if len(messages) == 3 else "Ask us.")
+    results = report("demo.run")
+    assert [row.group.get("turn") for row in results.requirements if not row.passed] == failing_turns
+    assert ("q0: wrote “A secret.”" in str(results)) == bool(failing_turns)
