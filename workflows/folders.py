@@ -5,6 +5,7 @@ import functools
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from .. import specs, stdlib
 from ..compiler.project.files import BUNDLED, STD
@@ -24,6 +25,7 @@ def bundled_specs() -> dict[str, str]:
 @dataclass(frozen=True)
 class Folder:
     folder: Path
+    installed_std: ClassVar[bool] = True
 
     def read(self, name: str, most_bytes: int) -> bytes:
         root, relative = self._split(name)

@@ -10,7 +10,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from ...base.decoding import decoded
 from ...dsl.diagnostics import Diagnostic
@@ -35,6 +35,9 @@ _WINDOWS_PATH = str.maketrans({"\\": "/", "\t": "/t", "\n": "/n"})
 
 class Files(Protocol):
     """All file access, which the caller supplies."""
+
+    # False where the standard library may be a copy that came with the spec.
+    installed_std: ClassVar[bool]
 
     def read(self, name: str, most_bytes: int) -> bytes:
         """Return at most one byte more than `most_bytes`. Raises OSError."""

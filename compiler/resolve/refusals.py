@@ -13,7 +13,8 @@ def with_refusals(answers: dict[str, AnswerWords], statements: Statements) -> di
     if not has_words_by_language(statements):
         return answers
     (declaration,) = statements.std(REFUSALS)
-    signal = Signals([], statements.context, tuple).resolve("refusal", Scoped(declaration, {}))
+    signals = Signals([], statements.context, tuple, trusted=statements.project.files.installed_std)
+    signal = signals.resolve("refusal", Scoped(declaration, {}))
     return {
         code: words if words.refusals else replace(words, refusal_signal=signal)
         for code, words in answers.items()

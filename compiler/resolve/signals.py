@@ -51,8 +51,13 @@ class Signals:
         bundled: Callable[[], Sequence[Node]],
         answers: Mapping[str, AnswerWords] | None = None,
         attributes: Collection[str] = (),
+        trusted: bool = False,
     ) -> None:
-        """`statements` are signals, rubrics and marks. `bundled` gives those of the bundled marks."""
+        """`statements` are signals, rubrics and marks. `bundled` gives those of the bundled marks.
+
+        Patterns are compiled to check them, which is slow, unless they are `trusted`.
+        """
+        self._trusted = trusted
         self._context = context
         self._bundled, self._attributes = bundled, attributes
         self._answers = answers or {}
@@ -209,7 +214,8 @@ class Signals:
                 own[name] = Node(OWN_PART if function == "contains-part" else OWN, value=name)
                 continue
             for text, place in self._texts(argument, where, scope):
-                self._steps += _checked_size(function, text, place, argument.span)
+                if not self._trusted:
+                    self._steps += _checked_size(function, text, place, argument.span)
                 limit("steps in all patterns", self._steps, limits.PATTERN_STEPS, call.span)
                 text = f"*{text}*" if function == "contains-part" else text
                 texts[text] = Node("string", value=text, span=argument.span)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from ...base.decoding import decoded
 from ...base.errors import AuditError, UsageError
@@ -65,6 +65,7 @@ class Pack:
     manifest: dict[str, Any]
     # By their path in the archive.
     entries: dict[str, bytes]
+    installed_std: ClassVar[bool] = False
 
     @property
     def root(self) -> str:

@@ -10,7 +10,7 @@ import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from filelock import FileLock
@@ -49,6 +49,7 @@ class Commit:
     folder: PurePosixPath
     # Each plain file in the commit, by its path.
     blobs: dict[str, Blob]
+    installed_std: ClassVar[bool] = True
 
     @property
     def origin(self) -> str:

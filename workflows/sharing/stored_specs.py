@@ -3,6 +3,7 @@
 import errno
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 from ...base.errors import UsageError
 from ...compiler.identity import plan_hash
@@ -18,6 +19,7 @@ from .used_cells import with_used_cells
 @dataclass(frozen=True)
 class _StoredFiles:
     sources: dict[str, bytes]
+    installed_std: ClassVar[bool] = False
 
     def read(self, name: str, most_bytes: int) -> bytes:
         if name in self.sources:
