@@ -137,7 +137,7 @@ def said(**fields):
         (lambda entries, _: entries.pop("std/controls.audit"), False, "has been changed"),
         (put("source/data/問題.csv", b"id,ask\nwhy,Why?"), True, "do not give the plan_hash"),
         (put("std/framings.audit", b""), True, "standard library cannot be used"),
-        (put("std/refusals.audit", b'signal refusal in zh = matches("(?=x)")'), True, "library cannot be"),
+        (put("std/refusals.audit", b'signal refusal in zh = matches("(?=x)")'), True, "bad-pattern"),
         (said(about={"license": "Mine"}), False, "do not give the about"),
         (said(analysis_hash="0"), False, "do not give the analysis_hash"),
         (said(format=3), False, "Upgrade"),
