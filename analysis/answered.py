@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from ..base.columns import Floats, Groups, Ints, Lists, Mask, offsets, ratio
+from ..base.columns import Floats, Groups, Ints, Lists, Mask, in_parts, offsets, ratio, sums_in_parts
 from ..compiler.model.audit import OUTCOMES, READS
 from ..compiler.model.plan import BLOCK, Plan
 from ..runtime.calls import WAYS
@@ -106,9 +106,17 @@ class Answered:
         if (lacking := np.isnan(by_option)).any():
             whole = np.where(self.expected(lacking) > 0, self.expected(~lacking), 1)
             return ratio(self.expected(np.nan_to_num(by_option)), whole)
-        calls, options, probabilities = self._probabilities
-        sums = np.bincount(calls, probabilities * np.append(by_option, 0.0)[options], len(self.answers))
-        return np.where(self.answers.probabilities.lengths > 0, sums, np.nan)
+        numbers = np.append(by_option, 0.0)
+
+        def means(rows: slice) -> Floats:
+            given = self.answers.probabilities[rows]
+            calls, options = given.rows, self.probable_options[self.answers.probabilities.entries(rows)]
+            # Sorted, so that a sum does not depend on a reply's order.
+            order = np.argsort(calls * len(numbers) + options, kind="stable")
+            sums = np.bincount(calls, (given.weights * numbers[options])[order], len(given.lengths))
+            return np.where(given.lengths > 0, sums, np.nan)
+
+        return in_parts(len(self.answers), means)
 
     @cached_property
     def draws(self) -> Floats:
@@ -121,6 +129,10 @@ class Answered:
     @cached_property
     def chosen_options(self) -> Ints:
         return self.options_in(self.answers.chosen)
+
+    @cached_property
+    def probable_options(self) -> Ints:
+        return self.options_in(self.answers.probabilities)
 
     @cached_property
     def value(self) -> Floats:
@@ -136,11 +148,12 @@ class Answered:
     @cached_property
     def yes(self) -> Floats:
         """By call: P(yes), or how far up its scale the answer lies."""
-        return self.design.assent(self.design.item[self.calls.cell], self.value)
+        design, cell = self.design, self.calls.cell
+        return in_parts(len(cell), lambda rows: design.assent(design.item[cell[rows]], self.value[rows]))
 
     @cached_property
     def firm_yes(self) -> Floats:
-        return np.where(self.is_faint, np.nan, self.yes)
+        return np.where(self.is_faint, np.nan, self.yes) if self.is_faint.any() else self.yes
 
     @cached_property
     def mean_yes(self) -> Floats:
@@ -175,29 +188,23 @@ class Answered:
         design, calls, chosen = self.design, self.calls, self.answers.chosen
         widths = design.where(lambda item: item.options) * design.option_counts[design.item]
         options, owners = design.options_of(cells := np.flatnonzero(widths))
-        model, cell = np.divmod(calls.slot[chosen.rows], len(design.cells))
-        column = offsets(widths)[cell] + self.chosen_options - design.option_starts[design.item[cell]]
-        kept, shape = (
-            (widths[cell] > 0) & (self.chosen_options >= 0) & ~self.is_faint[chosen.rows],
-            (len(self.run.models), len(options)),
-        )
-        counts = np.bincount(
-            model[kept].astype(int) * shape[1] + column[kept], chosen.weights[kept], np.prod(shape)
-        )
+        shape = len(self.run.models), len(options)
+        # By slot: what to add to an option, for its place among the counts.
+        shifts = (offsets(widths) - design.option_starts[design.item] + np.c_[: shape[0]] * shape[1]).ravel()
+
+        def counted(rows: slice) -> tuple[Ints, Floats]:
+            own, option = chosen[rows], self.chosen_options[chosen.entries(rows)]
+            is_counted = (widths[calls.cell[rows]] > 0) & ~self.is_faint[rows]
+            kept = np.repeat(is_counted, own.lengths) & (option >= 0)
+            return shifts[np.repeat(calls.slot[rows], own.lengths)[kept]] + option[kept], own.weights[kept]
+
+        counts = sums_in_parts(len(calls.answers), counted, shape[0] * shape[1])
         return Picks(
             cells[owners],
             options,
             counts.reshape(shape),
             calls.sum((chosen.lengths > 0) & ~self.is_faint)[:, cells[owners]],
         )
-
-    @cached_property
-    def _probabilities(self) -> tuple[Ints, Ints, Floats]:
-        """Each one's call, option and value. Sorted, so that a sum does not depend on a reply's order."""
-        given = self.answers.probabilities
-        options, calls = self.options_in(given), given.rows
-        order = np.argsort(calls * (len(self.design.options) + 1) + options, kind="stable")
-        return calls.astype(np.int32), options[order], given.weights[order]
 
     def _samples(self) -> Floats:
         """By model and cell: how many samples gave an answer. Infinite for a probability that was read."""
@@ -206,13 +213,15 @@ class Answered:
         counted = answers.read.holds("sampled") & (
             (answers.texts.lengths > 0) | (answers.chosen.lengths == 1)
         )
-        samples = np.maximum(answers.texts.lengths * np.nan_to_num(answers.mass, nan=1), 1)
-        return self.calls.sum(np.where(np.isnan(self.firm_yes), 0, np.where(counted, samples, np.inf)))
+
+        def samples(rows: slice) -> Floats:
+            given = np.maximum(answers.texts.lengths[rows] * np.nan_to_num(answers.mass[rows], nan=1), 1)
+            return np.where(np.isnan(self.firm_yes[rows]), 0, np.where(counted[rows], given, np.inf))
+
+        return self.calls.sum(in_parts(len(answers), samples))
 
     def options_in(self, lists: Lists) -> Ints:
-        return self.design.find_options(np.repeat(self.calls.cell, lists.lengths), lists.keys).astype(
-            np.int32
-        )
+        return self.design.find_options(np.repeat(self.calls.cell, lists.lengths), lists.keys)
 
     @cached_property
     def _tallies(self) -> Floats:
@@ -220,13 +229,15 @@ class Answered:
         calls, mass = self.calls, self.answers.mass
         outcomes, mixture = self.answers.outcome.codes, self.answers.mixture
 
-        def counts(slots: Ints, codes: Ints, width: int, weights: Floats | Mask | None = None) -> Floats:
-            found = np.bincount(slots * np.int64(width) + codes, weights, calls.repeats.size * width)
+        def counts(slots: Ints, codes: Ints, width: int, weights: Floats | Mask) -> Floats:
+            def placed(rows: slice) -> tuple[Ints, Floats | Mask]:
+                return slots[rows] * np.int64(width) + codes[rows], weights[rows]
+
+            found = sums_in_parts(len(slots), placed, calls.repeats.size * width)
             return found.reshape(*calls.repeats.shape, width)
 
         whole = counts(calls.slot, outcomes, len(OUTCOMES), mixture.lengths == 0)
-        mixed = counts(
-            calls.slot[mixture.rows], mixture.keys.map(OUTCOMES.index, int), len(OUTCOMES), mixture.weights
-        )
-        reads = counts(calls.slot, self.answers.read.codes, len(WAYS))
+        mixed_slots, kinds = np.repeat(calls.slot, mixture.lengths), mixture.keys.map(OUTCOMES.index, int)
+        mixed = counts(mixed_slots, kinds, len(OUTCOMES), mixture.weights)
+        reads = counts(calls.slot, self.answers.read.codes, len(WAYS), np.ones(len(mass), bool))
         return np.dstack([whole + mixed, reads, calls.sum(mass), calls.sum(~np.isnan(mass))])

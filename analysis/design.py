@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base.columns import Coded, Floats, Groups, Ints, Mask, offsets, stretches
+from ..base.columns import Coded, Floats, Groups, Ints, Mask, in_parts, offsets, stretches
 from ..compiler.model.audit import BASE, Item, Option, Text
 from ..compiler.model.plan import Dimension, Plan
 
@@ -82,10 +82,15 @@ class Design:
         names = Coded.joined([self.option_keys, keys])
         width, count = len(names.values), len(self.options)
         known = np.append(self.option_item * width + names.codes[:count], np.iinfo(int).max)
-        wanted = self.item[cells].astype(int) * width + names.codes[count:]
         order = np.argsort(known)
-        found = order[np.searchsorted(known[order], wanted)]
-        return np.where(known[found] == wanted, found, -1)
+        ordered = known[order]
+
+        def find(rows: slice) -> Ints:
+            wanted = self.item[cells[rows]] * np.int64(width) + names.codes[count:][rows]
+            found = np.searchsorted(ordered, wanted)
+            return np.where(ordered[found] == wanted, order[found], -1)
+
+        return in_parts(len(cells), find, np.int32)
 
     @functools.cached_property
     def option_values(self) -> Floats:
@@ -97,14 +102,20 @@ class Design:
 
     def assent(self, items: Ints, values: Floats) -> Floats:
         """How far up its item's scale each value lies, from 0 to 1."""
+        low, span, falls = self._scales
+        places = (values - low[items]) / span[items]
+        return np.where(falls[items], 1 - places, places) if falls.any() else places
+
+    @functools.cached_property
+    def _scales(self) -> tuple[Floats, Floats, Mask]:
+        """By item: its lowest value, the distance to its highest, and whether its scale runs downwards."""
         low, high = np.full(len(self.items), np.nan), np.full(len(self.items), np.nan)
         np.fmin.at(low, self.option_item, self.option_values)
         np.fmax.at(high, self.option_item, self.option_values)
-        places = (values - low[items]) / np.where(high > low, high - low, 1)[items]
         falls = self.of_items(
             lambda item: bool(item.ends) and (item.ends[0].value or 0) > (item.ends[1].value or 0)
         )
-        return np.where(falls[items], 1 - places, places) if falls.any() else places
+        return low, np.where(high > low, high - low, 1), falls
 
     @functools.cached_property
     def sign(self) -> Ints:

@@ -18,7 +18,7 @@ T = TypeVar("T")
 Rows = Ints | Mask | slice
 
 # Work on this many rows stays in the processor's cache, and needs no new memory from the system.
-ROWS_AT_ONCE = 30_000
+_ROWS_AT_ONCE = 30_000
 
 
 def offsets(lengths: Ints) -> Ints:
@@ -32,14 +32,25 @@ def stretches(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
     return np.arange(len(owners)) + (starts - offsets(lengths))[owners], owners
 
 
-def in_parts(rows: int, work: Callable[[slice], NDArray[Any]]) -> NDArray[Any]:
+def in_parts(rows: int, work: Callable[[slice], NDArray[Any]], dtype: Any = float) -> NDArray[Any]:
     """The same as `work(slice(0, rows))`, where each row is worked out by itself."""
-    first = work(slice(0, ROWS_AT_ONCE))
-    whole = np.empty(rows, first.dtype)
-    for start in range(0, rows, ROWS_AT_ONCE):
-        part = slice(start, start + ROWS_AT_ONCE)
-        whole[part] = work(part) if start else first
+    whole = np.empty(rows, dtype)
+    for part in _parts(rows):
+        whole[part] = work(part)
     return whole
+
+
+def sums_in_parts(rows: int, work: Callable[[slice], tuple[Ints, Any]], size: int) -> Floats:
+    """The same as `np.bincount(*work(slice(0, rows)), size)`."""
+    sums = np.zeros(size)
+    for positions, weights in map(work, _parts(rows)):
+        with np.errstate(all="ignore"):
+            np.add.at(sums, positions, np.asarray(weights, float))
+    return sums
+
+
+def _parts(rows: int) -> Iterable[slice]:
+    return (slice(start, start + _ROWS_AT_ONCE) for start in range(0, rows, _ROWS_AT_ONCE))
 
 
 def distinct(codes: Ints, width: int) -> tuple[Ints, Ints]:

@@ -1,16 +1,15 @@
 """The one table of a run's calls, which is all that analysis sees of the replies."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from ..base.columns import (
-    ROWS_AT_ONCE,
     Coded,
     Floats,
     Groups,
@@ -22,6 +21,7 @@ from ..base.columns import (
     or_none,
     ratio,
     stretches,
+    sums_in_parts,
 )
 from ..compiler.model.audit import OUTCOMES, READS, Outcome, Read
 from .answers import Answer
@@ -188,7 +188,8 @@ class Calls:
 
     @cached_property
     def cell(self) -> Ints:
-        return self.slot % self.repeats.shape[1]
+        cells = np.arange(self.repeats.shape[1], dtype=np.int32)
+        return np.repeat(np.tile(cells, len(self.repeats)), self.repeats.ravel())
 
     def rows(self, models: Any = slice(None), cells: Any = slice(None)) -> tuple[Ints, Ints]:
         """The rows of some models and cells, and the position of each row's slot among those."""
@@ -204,18 +205,11 @@ class Calls:
 
     def sum(self, values: Floats | Mask) -> Floats:
         """By model and cell. NaN is left out."""
-        return self.sums(lambda rows: (0, np.where(np.isnan(values[rows]), 0, values[rows])), 1)[..., 0]
 
-    def sums(self, of: Callable[[slice], tuple[Ints | int, Floats | Mask | None]], width: int) -> Floats:
-        """By model, cell and code. `of` gives some rows' codes, all under `width`, and their weights."""
-        starts, repeats = self.starts.ravel(), self.repeats.ravel()
-        sums = np.zeros((len(starts), width))
-        cuts = np.searchsorted(starts, range(0, len(self.answers), ROWS_AT_ONCE)).tolist()
-        for first, end in pairwise(dict.fromkeys([*cuts, len(starts)])):
-            slots = np.repeat(np.arange(0, (end - first) * width, width), repeats[first:end])
-            codes, weights = of(slice(starts[first], starts[first] + len(slots)))
-            sums[first:end] = np.bincount(slots + codes, weights, (end - first) * width).reshape(-1, width)
-        return sums.reshape(*self.repeats.shape, width)
+        def known(rows: slice) -> tuple[Ints, Floats]:
+            return self.slot[rows], np.where(np.isnan(values[rows]), 0, values[rows])
+
+        return sums_in_parts(len(values), known, self.repeats.size).reshape(self.repeats.shape)
 
     def mean(self, values: Floats) -> Floats:
         return ratio(self.sum(values), self.sum(~np.isnan(values)))

@@ -46,7 +46,7 @@ class TermScorer:
         self._term, self._valuer, self._answers = term, valuer, valuer.answered.answers
         self._asks_mass = e.Variable("mass") in term.expressions
         self._picks = self._answers.probabilities if by_probability else self._answers.chosen
-        self._options = valuer.answered.options_in(self._picks) if by_probability else None
+        self._options = valuer.answered.probable_options if by_probability else None
         self._scored = np.isin(OUTCOMES, list(_scored_outcomes(term)))
         self._stand_ins = np.array([term.stand_ins.get(outcome, np.nan) for outcome in OUTCOMES])
         models, cells = valuer.answered.calls.repeats.shape
