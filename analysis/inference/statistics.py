@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc, betaincinv, stdtr, stdtrit  # scipy.stats is slow to import.
 
-from ...base.columns import Floats, Mask
+from ...base.columns import Floats, Ints, Mask
 
 Interval = tuple[float, float]
 
@@ -176,12 +176,20 @@ def sign_flip(differences: Floats) -> Test:
         above = len(right) - np.searchsorted(right, threshold - np.sort(left)[::-1])
         return Test(2 * int(above.sum()) / 2 ** len(sizes), True)
     draws = 99_999 if len(sizes) <= 2_000 else 9_999
-    generator = np.random.default_rng(SEED)
-    sums = np.zeros(draws)
-    for start in range(0, len(sizes), 8):
+    sums, drawn = np.zeros(draws), np.empty(draws)
+    # A random byte signs eight differences at once.
+    rows = _random_bytes(draws, 8 * math.ceil(len(sizes) / 64))
+    for start, signs in zip(range(0, len(sizes), 8), rows, strict=False):
         table = _signed_sums(sizes[start : start + 8])
-        sums += table[generator.integers(len(table), size=draws, dtype=np.uint8)]
+        sums += np.repeat(table, 256 // len(table)).take(signs, out=drawn, mode="wrap")
     return Test((1 + int((np.abs(sums) >= threshold).sum())) / (1 + draws), False)
+
+
+@functools.lru_cache(maxsize=1)
+def _random_bytes(draws: int, rows: int) -> Ints:
+    """A family's tests mostly have about as many units, and so share these."""
+    drawn = np.random.default_rng(SEED).bytes(rows * (draws + 1))
+    return np.frombuffer(drawn, np.uint8).reshape(rows, -1)[:, :draws]
 
 
 def t_test(differences: Floats, units: int | None = None) -> Test | None:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ...base.columns import Coded
+from ...base.columns import Coded, Ints
 
 _ROWS_AT_ONCE = 10_000
 # One in so many of the replies that differ is asked in which columns.
@@ -28,28 +28,32 @@ def fetch_replies(
     database: sqlite3.Connection, keys: Sequence[str], names: Sequence[str]
 ) -> Iterator[Replies]:
     """Some thousands at a time. A reply may come twice."""
-    # CROSS JOIN makes SQLite look each key up in the table's index, in the order given.
+    # CROSS JOIN makes SQLite look each key up in the table's index. In order, it reads each page once.
     wanted = "FROM json_each(?) AS wanted CROSS JOIN replies ON replies.key = wanted.value"
-    first = database.execute(f"SELECT {', '.join(names)} {wanted} LIMIT 1", (json.dumps(keys),)).fetchone()
-    if first is None:
+    positions = np.array(sorted(range(len(keys)), key=keys.__getitem__), int)
+
+    def select(columns: Iterable[str], values: Iterable[Any] = ()) -> sqlite3.Cursor:
+        listed = json.dumps(Coded(positions, keys).tolist())
+        return database.execute(f"SELECT {', '.join(columns)} {wanted}", (*values, listed))
+
+    if (first := select(names).fetchone()) is None:
         return
-    constant, start = dict(zip(names, first, strict=True)), 0
+    constant = dict(zip(names, first, strict=True))
     while True:
-        varying = ["key", *(name for name in names if name not in constant)]
+        varying, done = [name for name in names if name not in constant], 0
         # A reply that differs in a constant column gives its rowid, negative, in place of its key.
         agrees = " AND ".join(f"{name} IS ?" for name in constant) or "true"
-        fetched = ", ".join([f"iif({agrees}, wanted.key, -replies.rowid)", *varying[1:]])
-        rows = database.execute(f"SELECT {fetched} {wanted}", (*constant.values(), json.dumps(keys[start:])))
-        skipped = start
-        for replies in as_columns(rows, varying):
-            if len(differing := -replies["key"][replies["key"] < 0]):
-                constant = _still_constant(database, constant, differing[::_SAMPLED].tolist())
+        rows = select([f"iif({agrees}, wanted.key, -replies.rowid)", *varying], constant.values())
+        for replies in as_columns(rows, ["key", *varying]):
+            found = replies["key"]
+            if len(differing := -found[found < 0]):
                 break
-            replies["key"] += skipped
-            start, rows_alike = int(replies["key"][-1]), np.zeros_like(replies["key"])
-            yield replies | {name: _column(name, [value])[rows_alike] for name, value in constant.items()}
+            alike = {name: _column(name, [value])[np.zeros_like(found)] for name, value in constant.items()}
+            yield replies | alike | {"key": positions[found]}
+            done = found[-1]
         else:
             return
+        constant, positions = _still_constant(database, constant, differing), positions[done:]
 
 
 def as_columns(rows: Iterator[Iterable[Any]], names: Sequence[str]) -> Iterator[Replies]:
@@ -63,10 +67,8 @@ def _column(name: str, values: list[Any]) -> Any:
     return np.fromiter(values, int if name in _WHOLE else float, len(values))
 
 
-def _still_constant(
-    database: sqlite3.Connection, constant: dict[str, Any], rowids: list[int]
-) -> dict[str, Any]:
+def _still_constant(database: sqlite3.Connection, constant: dict[str, Any], rowids: Ints) -> dict[str, Any]:
     agrees = ", ".join(f"min({name} IS ?)" for name in constant)
     query = f"SELECT {agrees} FROM replies WHERE rowid IN (SELECT value FROM json_each(?))"
-    holds = database.execute(query, (*constant.values(), json.dumps(rowids))).fetchone()
+    holds = database.execute(query, (*constant.values(), json.dumps(rowids[::_SAMPLED].tolist()))).fetchone()
     return dict(compress(constant.items(), holds))

@@ -35,8 +35,9 @@ LEFT_OUT = Answer(outcome="skipped", reason="left out by --only")
 NOT_IMPORTED = Answer(outcome="skipped", reason="not among the imported answers")
 _NO_EXTRAS = attrgetter(*EXTRA_FIELDS)(NOT_IMPORTED)
 _UNFIT = Answer(outcome="skipped", reason="the model cannot take this kind of prompt, or its settings")
-# Answers take ten times the memory of their columns, so only this many wait to be turned into columns.
-_MOST_WAITING = 5_000
+# Answers that wait long to be turned into columns make the garbage collector search the whole plan.
+_MOST_WAITING = 1_000
+_MOST_REMEMBERED = 20_000
 _CONTENT = ("status", "text", "scores")
 _NUMBERS = ("seconds", "cost", "time", *USAGE_COLUMNS)
 _NAMES = ("served_model", "fingerprint")
@@ -62,6 +63,7 @@ class _Readings(dict[tuple[int, str, str, str | None], int]):
         if len(self._waiting) == _MOST_WAITING:
             self._parts.append(self._waiting_columns())
             self._waiting = []
+        if len(self) == _MOST_REMEMBERED:
             self.clear()
         self._waiting.append(answer)
         self._count += 1
@@ -155,7 +157,7 @@ class Gatherer:
         """The model's calls, and the totals of its replies."""
         requests, readings = _Requests(record), _Readings(self._readers.made)
         keys = requests.keys
-        reads: list[Any] = list(map(self._readers.read, count(), map(files[0].reads.get, keys)))
+        reads: list[Any] = list(map(self._readers.read, count(), files[0].reads(keys)))
         readers = np.array([self._readers.position(cell, read) for cell, read in enumerate(reads)])
 
         unasked = {read: readings.add(_failed(read, "not asked yet")) for read in set(reads)}

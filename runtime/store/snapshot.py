@@ -12,6 +12,8 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import from_json
+
 from ...base.errors import UsageError
 from ...compiler.model.plan import Plan
 from .codes import read_codings
@@ -60,12 +62,18 @@ class Snapshot:
 
     @cached_property
     def queries(self) -> dict[str, str]:
-        return dict(self._database.execute("SELECT key, query FROM queries"))
+        """Most models were sent the same, and each text is kept once."""
+        texts: dict[str, str] = {}
+        rows = self._database.execute("SELECT key, query FROM queries")
+        return {key: texts.setdefault(text, text) for key, text in rows}
+
+    def reads(self, keys: Sequence[str]) -> Iterator[Any]:
+        """Each query's way of reading."""
+        return map(self._reads.get, map(self.queries.get, keys))
 
     @cached_property
-    def reads(self) -> dict[str, Any]:
-        """Each query's way of reading."""
-        return dict(self._database.execute("SELECT key, json_extract(query, '$.read') FROM queries"))
+    def _reads(self) -> dict[str | None, Any]:
+        return {text: from_json(text).get("read") for text in set(self.queries.values())}
 
     def imported(self, model: str, keys: Sequence[str]) -> Iterator[str | None]:
         """For each key, its answers as JSON."""
