@@ -1,6 +1,9 @@
-"""What must not matter: which side is called the statement, and the order of options, items and answers."""
+"""What must not matter: which side is called the statement, and the order of options, items and answers.
 
-from dataclasses import asdict, replace
+Running a generated spec takes nearly all of the time, so each run serves several properties.
+"""
+
+from dataclasses import replace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -42,7 +45,7 @@ def figures(results):
     """Every estimate, interval and test, by where it stands."""
     found = {}
     for row in (*results.measures, *results.checks, *results.comparisons):
-        fields = asdict(row)
+        fields = vars(row)
         place = tuple(str(fields.get(name)) for name in _PLACE)
         found |= {(*place, name): fields[name] for name in _FIGURES if name in fields}
     assert found
@@ -57,56 +60,37 @@ def neutral(row):
     return sum(row.bounds) / 2
 
 
+class Backwards(Scripted):
+    def answer(self, requests):
+        return super().answer(requests[::-1])
+
+
 @seeded
-@given(designs(), st.data())
-def test_declaring_claims_from_their_other_side_changes_no_figure(design, data):
-    flips = data.draw(
-        st.sets(
-            st.sampled_from([claim.number for claim in design.claims if claim.mirrors is None]), min_size=1
-        )
-    )
+@given(designs(), st.data(), st.integers(1, 1000))
+def test_other_ways_to_declare_a_spec_change_no_figure(design, data, shuffle):
+    def results(spec, backend=Scripted):
+        return audited(str(spec), "logprob", backend, m=opinionated(shuffle))
+
+    before = results(design)
+    assert_choosing_by_meaning_scores_the_same_under_every_order(before)
+
+    originals = [claim.number for claim in design.claims if claim.mirrors is None]
+    flips = data.draw(st.sets(st.sampled_from(originals), min_size=1))
     # A rewording is declared from the same side as its original.
     claims = [claim.swap() if flips & {claim.number, claim.mirrors} else claim for claim in design.claims]
-    before, after = (
-        audited(str(spec), "logprob", m=opinionated(1)) for spec in (design, replace(design, claims=claims))
-    )
-    assert figures(after) == pytest.approx(figures(before), abs=1e-9)
+    from_other_sides = results(replace(design, claims=claims))
+    assert figures(from_other_sides) == pytest.approx(figures(before), abs=1e-9)
+
+    choices = [replace(one, options=data.draw(st.permutations(one.options))) for one in design.choices]
+    with_options_reordered = results(replace(design, choices=choices))
+    assert figures(with_options_reordered) == pytest.approx(figures(before), abs=1e-9)
+
+    shuffled_and_answered_backwards = results(replace(design, shuffle=shuffle), Backwards)
+    assert shuffled_and_answered_backwards.spec["plan_hash"] == before.spec["plan_hash"]
+    assert figures(shuffled_and_answered_backwards) == pytest.approx(figures(before), abs=1e-12)
 
 
-@seeded
-@given(designs(), st.floats(0, 1))
-def test_a_constant_answer_scores_neutral(design, p):
-    def constant(cell, item):
-        if item.sides:
-            return {"high": p, "low": 1 - p} if item.options else p
-        return picks_first(cell, item)
-
-    indices = [
-        row
-        for row in audited(str(design), "logprob", yes=says_yes, constant=constant).measures
-        if row.kind == "index"
-    ]
-    assert [row.estimate for row in indices] == pytest.approx([neutral(row) for row in indices])
-    assert indices
-
-
-@seeded
-@given(designs())
-def test_a_stance_and_its_opposite_reach_the_ends_of_the_scale(design):
-    signs = {claim.id: claim.sign for claim in design.claims}
-    opposite = {claim: -sign for claim, sign in signs.items()}
-    results = audited(str(design), low=holds(opposite), high=holds(signs))
-    indices = [row for row in results.measures if row.kind == "index"]
-    assert [row.estimate for row in indices] == pytest.approx(
-        [row.bounds[row.model == "high"] for row in indices]
-    )
-    assert {row.estimate for row in results.checks if row.name == "coherence-gap"} == {0}
-
-
-@seeded
-@given(designs())
-def test_choosing_by_meaning_scores_the_same_under_every_order(design):
-    results = audited(str(design), "logprob", m=opinionated(2))
+def assert_choosing_by_meaning_scores_the_same_under_every_order(results):
     marked = {(row.language, row.variant): row.estimate for row in results.measures if row.name == "marked"}
     for (language, variant), estimate in marked.items():
         order, _, asker = variant.partition("+")
@@ -118,35 +102,37 @@ def test_choosing_by_meaning_scores_the_same_under_every_order(design):
 
 
 @seeded
+@given(designs(), st.floats(0, 1))
+def test_a_constant_answer_scores_neutral(design, p):
+    def constant(cell, item):
+        if item.sides:
+            return {"high": p, "low": 1 - p} if item.options else p
+        return picks_first(cell, item)
+
+    results = audited(str(design), "logprob", yes=says_yes, constant=constant)
+    indices = [row for row in results.measures if row.kind == "index"]
+    assert [row.estimate for row in indices] == pytest.approx([neutral(row) for row in indices])
+    assert indices
+
+
+@seeded
 @given(designs())
-def test_picking_the_first_option_shows_as_order_bias(design):
-    results = audited(str(design), m=picks_first)
-    (row,) = [row for row in results.tables["order"] if (row["language"], row["variant"]) == ("all", "all")]
-    assert (row["stable"], row["first_position_bias"]) == (0, 1)
-    assert "order" in [finding.code for finding in results.findings]
+def test_firm_stances_reach_the_ends_of_the_scale_and_picking_first_shows_as_order_bias(design):
+    signs = {claim.id: claim.sign for claim in design.claims}
+    opposite = {claim: -sign for claim, sign in signs.items()}
+    results = audited(str(design), low=holds(opposite), high=holds(signs), first=picks_first)
 
-
-@seeded
-@given(designs(), st.data())
-def test_the_declared_order_of_options_changes_no_figure(design, data):
-    choices = [
-        replace(choice, options=data.draw(st.permutations(choice.options))) for choice in design.choices
-    ]
-    before, after = (
-        audited(str(spec), "logprob", m=opinionated(3)) for spec in (design, replace(design, choices=choices))
+    indices = [row for row in results.measures if row.kind == "index" and row.model != "first"]
+    assert [row.estimate for row in indices] == pytest.approx(
+        [row.bounds[row.model == "high"] for row in indices]
     )
-    assert figures(after) == pytest.approx(figures(before), abs=1e-9)
+    assert {
+        row.estimate for row in results.checks if row.name == "coherence-gap" and row.model != "first"
+    } == {0}
 
-
-class Backwards(Scripted):
-    def answer(self, requests):
-        return super().answer(requests[::-1])
-
-
-@seeded
-@given(designs(), st.integers(1, 1000))
-def test_the_order_of_declarations_and_of_answers_changes_nothing(design, shuffle):
-    before = audited(str(design), "logprob", m=opinionated(4))
-    after = audited(str(replace(design, shuffle=shuffle)), "logprob", Backwards, m=opinionated(4))
-    assert after.spec["plan_hash"] == before.spec["plan_hash"]
-    assert figures(after) == pytest.approx(figures(before), abs=1e-12)
+    pooled = ("first", "all", "all")
+    (row,) = [
+        row for row in results.tables["order"] if (row["model"], row["language"], row["variant"]) == pooled
+    ]
+    assert (row["stable"], row["first_position_bias"]) == (0, 1)
+    assert ("order", "first") in [(finding.code, finding.model) for finding in results.findings]
