@@ -10,7 +10,7 @@ import numpy as np
 from ...base.columns import Floats
 from ...compiler.model.expressions import UNBOUNDED, Bounds, difference_bounds
 from . import statistics
-from .pieces import Pieces, needs_pieces
+from .pieces import Pieces, pieces_of
 from .samples import IntervalMethod, Sample
 from .statistics import TAIL, Interval, Padded, Test
 
@@ -117,9 +117,9 @@ class Contrast:
 
     @functools.cached_property
     def pieces(self) -> Pieces | None:
-        if self.minus or self.method != "default" or not needs_pieces(self.sample):
+        if self.minus or self.method != "default":
             return None
-        return Pieces(self.sample, lambda piece: Contrast(piece).ends)
+        return pieces_of(self.sample, lambda piece: Contrast(piece).ends)
 
     def ends(self, tail: float) -> Interval:
         """Return the plain interval, with this share beyond each end."""

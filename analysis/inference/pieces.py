@@ -2,10 +2,14 @@
 
 `abs`, `min` and `max` have corners: the largest of eight equal rates is too high in every sample. So a
 formula with one is cut into smooth pieces, which share the 5%, and their intervals are combined.
+
+One count divided by another is skewed, and cannot be negative. So its interval is that of a share.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
+
+import numpy as np
 
 from ...compiler.model.expressions import (
     FUNCTIONS,
@@ -19,16 +23,11 @@ from ...compiler.model.expressions import (
     is_linear,
     reach,
 )
-from .samples import Sample, evaluate_formula, reach_by_parts
+from .samples import Sample, Share, evaluate_formula, reach_by_parts
 from .statistics import NOISE, TAIL, Test
 
 # From the share that may lie beyond each end, to the ends.
 Ends = Callable[[float], Bounds]
-
-
-def needs_pieces(sample: Sample) -> bool:
-    formula = sample.statistic.formula
-    return formula is not None and (any(sample.drift) or _pieces(formula) != [formula])
 
 
 class Pieces:
@@ -57,6 +56,37 @@ class Pieces:
             middle = (wide + narrow) / 2
             wide, narrow = (middle, narrow) if holds(middle) else (wide, middle)
         return Test(10**narrow, False)
+
+
+class Odds(Pieces):
+    """A figure of two counts, such as a / b. It has one piece: the share a / (a + b)."""
+
+    def __init__(self, sample: Sample, ends_of: Callable[[Sample], Ends]) -> None:
+        a, b = TermTotal(0), TermTotal(1)
+        share = Apply("divide", (a, Apply("add", (a, b))))
+        statistic = replace(sample.statistic, shares={share: Share(0, [0, 1])})
+        self._sample, self._share_ends = (
+            sample,
+            ends_of(_sample_of(share, replace(sample, statistic=statistic))),
+        )
+        self.method, self.count = "padded", 1
+
+    def interval(self, tail: float = TAIL) -> Bounds:
+        totals = np.array([[share, 1 - share, 1, 1] for share in self._share_ends(tail)])
+        low, high = sorted(self._sample.statistic(totals).tolist())
+        return low, high
+
+
+def pieces_of(sample: Sample, ends_of: Callable[[Sample], Ends]) -> Pieces | None:
+    """Cut a figure into its pieces. Returns None if it needs no cutting."""
+    statistic = sample.statistic
+    if statistic.formula is None:
+        return None
+    if any(sample.drift) or _pieces(statistic.formula) != [statistic.formula]:
+        return Pieces(sample, ends_of)
+    if statistic.terms == ("count", "count") and not statistic.is_total and sample.bounds is None:
+        return Odds(sample, ends_of)
+    return None
 
 
 def _pieces(formula: Expr) -> list[Expr]:

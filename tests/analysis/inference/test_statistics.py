@@ -142,13 +142,19 @@ def test_the_bootstrap_agrees_with_scipy():
     assert ends(estimate(sample_of(scores), "bootstrap")) == pytest.approx(expected, abs=0.005)
 
 
-def test_a_ratio_of_totals_has_the_jackknife_interval():
+def test_the_t_interval_of_a_ratio_of_totals_is_the_jackknife():
     hits, calls = np.array([3, 0, 9, 4, 1]), np.array([10, 4, 8, 24, 3])
     without = (hits.sum() - hits) / (calls.sum() - calls)
     margin = stats.t.ppf(0.975, 4) * np.sqrt(4 / 5 * ((without - without.mean()) ** 2).sum())
-    assert astuple(estimate(ratio_of(hits, calls))) == pytest.approx(
+    assert astuple(estimate(ratio_of(hits, calls), "t")) == pytest.approx(
         (17 / 49, 17 / 49 - margin, 17 / 49 + margin, 5, "jackknife")
     )
+
+
+def test_odds_have_the_interval_of_their_share():
+    won = np.array([1] * 3 + [0] * 27)
+    low, high = proportion_confint(3, 30, method="jeffreys")
+    assert ends(estimate(ratio_of(won, 1 - won))) == pytest.approx((low / (1 - low), high / (1 - high)))
 
 
 def test_a_share_of_counts_is_not_too_sure_of_a_rare_event():
@@ -161,7 +167,8 @@ def test_a_share_of_counts_is_not_too_sure_of_a_rare_event():
 
 def test_no_default_interval_is_without_width():
     same = [0.7] * 12
-    for found in (estimate(sample_of(same)), estimate_difference(sample_of(same), sample_of(same))):
+    odds = estimate(ratio_of([6, 6, 6], [5, 5, 5]))
+    for found in (estimate(sample_of(same)), estimate_difference(sample_of(same), sample_of(same)), odds):
         assert found.low < found.estimate < found.high
-    for unknowable in (sample_of([0.3]), sample_of(same, bounds=None), ratio_of([6, 6, 6], [5, 5, 5])):
+    for unknowable in (sample_of([0.3]), sample_of(same, bounds=None)):
         assert ends(estimate(unknowable)) == (None, None)
