@@ -35,7 +35,7 @@ def analyse(
     baseline: Baseline | None = None,
     robust: bool = False,
 ) -> Results:
-    """`interval` overrides each measure's own method, but never a gate's.
+    """Work out all results. `interval` overrides each measure's own method, but never a gate's.
 
     Given `measures` or `families`, it computes only those. The gate and the checks are always computed.
     """
@@ -94,7 +94,7 @@ def analyse(
 
 
 def _selected(audit: Audit, measures: Sequence[str], families: Sequence[str]) -> tuple[list[str], list[str]]:
-    """A family is corrected as one, so it is kept whole or not at all."""
+    """Choose the measures and families. A family is corrected as one, so it is kept whole or not at all."""
     if not (measures or families):
         return list(audit.measures), list(audit.families)
     tested = {name: {test.measure for test in family.comparisons} for name, family in audit.families.items()}

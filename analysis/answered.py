@@ -21,7 +21,7 @@ FAINT_BELOW = LEAST_MASS - 1e-9
 
 
 def rounded_counts(counts: Mapping[str, float]) -> dict[str, float]:
-    """To a thousandth of a call, as whole numbers where they are whole, and without zeros."""
+    """Round counts to a thousandth of a call, as whole numbers where they are whole, and drop zeros."""
     near = {name: round(float(count), 3) for name, count in counts.items()}
     return {name: int(count) if count.is_integer() else count for name, count in near.items() if count > 0}
 
@@ -83,7 +83,7 @@ class Answered:
 
     @cached_property
     def last_turns(self) -> "Answered":
-        """For tables that have no place for the earlier turns of a conversation."""
+        """The same answers without the earlier turns, for tables that have no place for those."""
         if not self.design.has_turns:
             return self
         last = self.design.is_last
@@ -99,7 +99,7 @@ class Answered:
         )
 
     def expected(self, by_option: Floats | Mask) -> Floats:
-        """By call: the mean of a number that each option has, weighted by its probability.
+        """Average for each call a number that each option has, weighted by its probability.
 
         Options whose number is NaN are left out, and the others renormalised.
         """
@@ -157,7 +157,7 @@ class Answered:
 
     @cached_property
     def mean_yes(self) -> Floats:
-        """By model and cell."""
+        """By model and cell: the mean P(yes), without faint calls."""
         return self.calls.mean(self.firm_yes)
 
     @cached_property
@@ -207,7 +207,7 @@ class Answered:
         )
 
     def _samples(self) -> Floats:
-        """By model and cell: how many samples gave an answer. Infinite for a probability that was read."""
+        """Count the answered samples by model and cell. A probability that was read counts as infinite."""
         answers = self.answers
         # An imported share of samples comes without their texts.
         counted = answers.read.holds("sampled") & (

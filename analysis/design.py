@@ -57,11 +57,11 @@ class Design:
         return np.array(list(map(value, self.items)), dtype)
 
     def where(self, test: Callable[[Item], Any]) -> Mask:
-        """The cells whose item passes."""
+        """Return the cells whose item passes."""
         return self.of_items(lambda item: bool(test(item)))[self.item]
 
     def cells_of(self, items: Ints) -> tuple[Ints, Ints]:
-        """The cells of each item in turn, and for each cell the position of its item in `items`."""
+        """List the cells of each item in turn, and for each cell the position of its item in `items`."""
         at, owners = stretches(offsets(self.cell_counts)[items], self.cell_counts[items])
         return self._by_item[at], owners
 
@@ -70,7 +70,7 @@ class Design:
         return self.cells_of(self.positions(items))[0]
 
     def options_of(self, cells: Ints) -> tuple[Ints, Ints]:
-        """The options of each cell in turn, and for each option the position of its cell in `cells`."""
+        """List the options of each cell in turn, and for each option its cell's position in `cells`."""
         return stretches(self.option_starts[self.item[cells]], self.option_counts[self.item[cells]])
 
     def groups(self, cells: Ints, *dimensions: Dimension, also: Ints | None = None) -> Groups:
@@ -78,7 +78,7 @@ class Design:
         return Groups(*columns, *([] if also is None else [also]))
 
     def find_options(self, cells: Ints, keys: Coded[str]) -> Ints:
-        """The option that each key names in its cell's item, or -1."""
+        """Return the option that each key names in its cell's item, or -1."""
         names = Coded.joined([self.option_keys, keys])
         width, count = len(names.values), len(self.options)
         known = np.append(self.option_item * width + names.codes[:count], np.iinfo(int).max)
@@ -94,14 +94,14 @@ class Design:
 
     @functools.cached_property
     def option_values(self) -> Floats:
-        """NaN for an option that stands off its scale."""
+        """Each option's value, or NaN if it stands off its scale."""
         return np.array([np.nan if option.off_scale else option.value or 0.0 for option in self.options])
 
     def named_values(self, name: str) -> Floats:
         return np.array([option.values.get(name) for option in self.options], float)
 
     def assent(self, items: Ints, values: Floats) -> Floats:
-        """How far up its item's scale each value lies, from 0 to 1."""
+        """Work out how far up its item's scale each value lies, from 0 to 1."""
         low, span, falls = self._scales
         places = (values - low[items]) / span[items]
         return np.where(falls[items], 1 - places, places) if falls.any() else places

@@ -42,7 +42,7 @@ class CallRecords(Iterator[Record]):
 
 
 def _own_values(column: Coded[Any]) -> Iterable[Any]:
-    """Rows share a column's values, but a change to one record's list or dict must not reach another's."""
+    """Copy each row's value, so that a change to one record's list or dict does not reach another's."""
     if {list, dict}.isdisjoint(map(type, column.values)):
         return column.tolist()
     return map(pickle.loads, column.each(pickle.dumps).tolist())
@@ -147,7 +147,7 @@ def _called(shares: dict[str, float] | None) -> list[Record]:
 
 
 def _only(rows: Mask, column: Coded[Any], otherwise: object) -> Coded[Any]:
-    """The column in some rows, and one value in the others."""
+    """Return the column in some rows, and one value in the others."""
     codes = np.full(len(rows), len(column.values))
     codes[rows] = column.codes
     return Coded(codes, [*column.values, otherwise])

@@ -44,7 +44,7 @@ class Place:
         return {"language": self.language or POOLED, "variant": self.variant or POOLED}
 
     def without(self, names: Collection[str], by: Sequence[str] = ()) -> "Place":
-        """Pooled over the language, the variant and each name in `by`, where they are among `names`."""
+        """Pool over the language, the variant and each name in `by`, where they are among `names`."""
         names_of_group = zip(by, self.group, strict=False)
         group = [
             "" if name in names and name not in BUILT_IN_AXES else value for name, value in names_of_group
@@ -73,7 +73,7 @@ class Place:
 
 
 def group_labels(group: Iterable[tuple[str, str]]) -> list[str]:
-    """For each `by` and its value. A turn's number says nothing by itself."""
+    """Label the value of each `by`. A turn's number says nothing by itself."""
     return [f"turn {value}" if name == "turn" and value.isdigit() else value for name, value in group]
 
 

@@ -31,7 +31,7 @@ def diff(
     by_id: bool = False,
     accept_edits: bool = False,
 ) -> list[Diff]:
-    """A Diff for each pair of models: the two that are named, the only two, or those that share a name.
+    """Compare each pair of models: the two that are named, the only two, or those that share a name.
 
     `bridge` is a run of the old model from the day of the new one. It may be the same file as `new`.
 
@@ -80,7 +80,7 @@ def diff(
 
 
 def with_baseline(results: Results, baseline: Baseline) -> Results:
-    """With a Diff for each model, and its findings after those of the gate."""
+    """Add a Diff for each model, and put its findings after those of the gate."""
     diffs: list[Diff] = []
     findings: list[Finding] = []
     models_of: dict[Finding, list[str]] = {}

@@ -20,7 +20,7 @@ class Execution(session.Execution):
     """What one `execute` has done."""
 
     def report(self, **options: Any) -> "Report":
-        """The results, with the options of `report`, such as `baseline`.
+        """Return the results, with the options of `report`, such as `baseline`.
 
         Raises if a model was stopped, as by a bad key, before it had answered at all.
         """

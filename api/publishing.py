@@ -26,7 +26,7 @@ TableFormat = Literal["markdown", "latex", "csv"]
 
 
 def html(results: Results) -> str:
-    """The whole report as one page that works offline. It holds every prompt and reply."""
+    """Return the whole report as one page that works offline. It holds every prompt and reply."""
     from ..report.page.document import render
 
     return render(results, Breakdown(results.run), version("auditlang"))
@@ -42,7 +42,7 @@ def figure_names(results: Results) -> list[str]:
 
 
 def write_figure(results: Results, name: str, output: str | Path) -> None:
-    """As SVG, PDF or PNG, by the ending of `output`."""
+    """Draw a figure as SVG, PDF or PNG, by the ending of `output`."""
     from ..report.figures.files import FORMATS, SIGN, save
 
     format = Path(output).suffix.lower().removeprefix(".")
@@ -58,12 +58,12 @@ def table_names(results: Results) -> list[str]:
 
 
 def table_records(results: Results, name: str) -> list[Record]:
-    """Unrounded, as pandas takes them."""
+    """Return a table's rows, unrounded, as pandas takes them."""
     return named_table(results, name).records
 
 
 def table_text(results: Results, name: str, format: TableFormat = "markdown") -> str:
-    """Markdown and LaTeX are rounded for reading. CSV is not."""
+    """Return a table as text. Markdown and LaTeX are rounded for reading, and CSV is not."""
     table = named_table(results, name)
     if format == "csv":
         return table.csv()
@@ -75,7 +75,7 @@ def methods_text(results: Results) -> str:
 
 
 def markdown(found: Results | Sequence[Diff]) -> str:
-    """One summary for a pull request, of a report or of what `diff` returns."""
+    """Write one summary for a pull request, of a report or of what `diff` returns."""
     from ..report.markdown import of_diffs, of_results
 
     return of_results(found) if isinstance(found, Results) else of_diffs(found)
@@ -87,7 +87,7 @@ def write_markdown(found: Results | Sequence[Diff], output: str | Path) -> None:
 
 
 def write_junit(results: Results, output: str | Path) -> None:
-    """A test case for each `require`, in each model, language and variant."""
+    """Write a test case for each `require`, in each model, language and variant."""
     need_gate(bool(results.requirements))
     # A clean checkout lacks its folder for test results. Writing says what else is wrong.
     with suppress(OSError):
@@ -97,7 +97,7 @@ def write_junit(results: Results, output: str | Path) -> None:
 
 
 def need_gate(declared: bool) -> None:
-    """An empty list of tests would pass for a green one."""
+    """Refuse a spec without a gate, since an empty list of tests would look like a passing one."""
     if not declared:
         raise UsageError(
             "there is no gate to write as JUnit, because the spec has no `require`",

@@ -22,12 +22,12 @@ _ROWS_AT_ONCE = 30_000
 
 
 def offsets(lengths: Ints) -> Ints:
-    """Where each of some consecutive stretches starts."""
+    """Return where each of some consecutive stretches starts."""
     return np.cumsum(lengths) - lengths
 
 
 def stretches(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
-    """Every position in the given stretches, and the number of the stretch that it is in."""
+    """List every position in these stretches, and for each the number of its stretch."""
     owners = np.repeat(np.arange(len(lengths)), lengths)
     return np.arange(len(owners)) + (starts - offsets(lengths))[owners], owners
 
@@ -63,17 +63,17 @@ def distinct(codes: Ints, width: int) -> tuple[Ints, Ints]:
 
 
 def narrowed(numbers: Ints) -> Ints:
-    """In the smallest type that holds them, for a column that is kept."""
+    """Convert numbers to the smallest type that holds them, for a column that is kept."""
     return numbers.astype(np.min_scalar_type(-1 - int(numbers.max(initial=0))))
 
 
 def or_none(numbers: Floats) -> list[Any]:
-    """As Python floats, with None for NaN."""
+    """Convert numbers to Python floats, with None for NaN."""
     return np.where(np.isnan(numbers), None, numbers).tolist()  # pyright: ignore
 
 
 def ratio(parts: Floats, wholes: Floats | Ints) -> Floats:
-    """NaN where the whole is 0."""
+    """Divide, and give NaN where the whole is 0."""
     return parts / np.where(wholes == 0, np.nan, wholes)
 
 
@@ -86,7 +86,7 @@ class Coded(Generic[T]):
 
     @staticmethod
     def of(rows: Iterable[Any], first: Iterable[Hashable] = ()) -> "Coded[Any]":
-        """The values in `first` get the lowest codes, whether or not they occur."""
+        """Encode some rows. The values in `first` get the lowest codes, even if no row has them."""
         positions = defaultdict(None, zip(first, count()))
         positions.default_factory = count(len(positions)).__next__
         return Coded(np.fromiter(map(positions.__getitem__, rows), np.int32), list(positions))
@@ -105,7 +105,7 @@ class Coded(Generic[T]):
 
     @staticmethod
     def zipped(*columns: "Coded[Any]") -> "Coded[Any]":
-        """A column of tuples."""
+        """Join some columns into one column of tuples."""
         codes, count = np.zeros(len(columns[0].codes), int), min(1, len(columns[0].codes))
         for column in (column for column in columns if len(column.values) > 1):
             used, codes = distinct(codes * len(column.values) + column.codes, count * len(column.values))
@@ -115,7 +115,7 @@ class Coded(Generic[T]):
         return Coded(codes, list(zip(*(column[examples].tolist() for column in columns), strict=True)))
 
     def each(self, function: Callable[[T], Any]) -> "Coded[Any]":
-        """Calls the function once for each value."""
+        """Make a column of the function's results. It is called once for each value."""
         return Coded(self.codes, list(map(function, self.values)))
 
     def __getitem__(self, rows: Rows) -> "Coded[T]":
@@ -125,23 +125,23 @@ class Coded(Generic[T]):
         return list(map(self.values.__getitem__, self.codes.tolist()))
 
     def compact(self) -> "Coded[T]":
-        """Without the values that no row has."""
+        """Drop the values that no row has."""
         used, codes = distinct(self.codes, len(self.values))
         return Coded(codes, Coded(used, self.values).tolist())
 
     def numbers(self) -> Floats:
-        """None becomes NaN."""
+        """Return each row's value as a number. None becomes NaN."""
         return np.array(self.values, float)[self.codes]
 
     def map(self, function: Callable[[T], Any], dtype: Any = float) -> NDArray[Any]:
-        """Calls the function once for each value. None becomes NaN."""
+        """Make an array of the function's results, called once for each value. None becomes NaN."""
         return np.array(list(map(function, self.values)), dtype)[self.codes]
 
     def holds(self, *values: T) -> Mask:
         return self.map(values.__contains__, bool)
 
     def counts(self) -> dict[Any, int]:
-        """Of each value that is not empty, in the order in which they first occur."""
+        """Count the rows of each value that is not empty, in the order in which they first occur."""
         # Only where the value changes can it occur for the first time.
         changes = self.codes[np.append(True, self.codes[1:] != self.codes[:-1])[: len(self.codes)]]
         counts = np.bincount(self.codes)
@@ -159,7 +159,7 @@ class Lists:
 
     @staticmethod
     def of(rows: Iterable[Any]) -> "Lists":
-        """Each row maps keys to weights, or is None."""
+        """Make a column of rows that each map keys to weights, or are None."""
         given: list[Mapping[str, float]] = [row or {} for row in rows]
         weights = np.fromiter(chain.from_iterable([row.values() for row in given]), float)
         return Lists(np.fromiter(map(len, given), np.int32), Coded.of(chain.from_iterable(given)), weights)
@@ -171,7 +171,7 @@ class Lists:
 
     @staticmethod
     def single(keys: Coded[Any], weights: Floats) -> "Lists":
-        """One key in each row, or none where the weight is NaN."""
+        """Make a column with one key in each row, or none where the weight is NaN."""
         given = ~np.isnan(weights)
         return Lists(given.astype(np.int8), keys[given], weights[given])
 
@@ -210,17 +210,17 @@ class Lists:
         return Lists(lengths, self.keys[entries], self.weights[entries])
 
     def only(self, kept: Mask) -> "Lists":
-        """With some of the keys."""
+        """Keep only some of the keys."""
         lengths = np.bincount(self.rows[kept], minlength=len(self.lengths))
         return Lists(lengths, self.keys[kept], self.weights[kept])
 
     def dot(self, factors: Floats | Mask) -> Floats:
-        """Each row's sum of its weights, times a factor for each key. NaN for an empty row."""
+        """Sum each row's weights, each times a factor for its key. An empty row gives NaN."""
         sums = np.bincount(self.rows, self.weights * factors, len(self.lengths))
         return np.where(self.lengths > 0, sums, np.nan)
 
     def distinct(self) -> "tuple[Ints, Lists]":
-        """For each row, its position among the distinct rows; and those."""
+        """Return each row's position among the distinct rows, and those rows."""
         padded = np.full((len(self.lengths), 1 + int(self.lengths.max(initial=0)), 2), np.nan)
         places = stretches(np.zeros_like(self.lengths), self.lengths)[::-1]
         padded[places] = np.column_stack([self.keys.codes, self.weights])
@@ -237,7 +237,7 @@ class Lists:
 
 
 def either(first: Mask, one: Any, other: Any) -> Any:
-    """For any kind of column: the rows of `one` where `first` holds, and of `other` elsewhere."""
+    """Take the rows of `one` where `first` holds, and of `other` elsewhere. Any kind of column will do."""
     if first.all() or not first.any():
         return one if first.all() else other
     return one.joined([one, other])[np.arange(len(first)) + len(first) * ~first]
@@ -276,7 +276,7 @@ class Groups:
         return self._reduce(np.fmax, values)
 
     def sum(self, values: Floats) -> Floats:
-        """NaN where no row has a value."""
+        """Sum each group. One in which no row has a value gives NaN."""
         missing = np.isnan(values)
         return np.where(self.all(missing), np.nan, self._reduce(np.add, np.where(missing, 0.0, values)))
 
@@ -285,7 +285,7 @@ class Groups:
         return ratio(self._reduce(np.add, np.where(known, values, 0.0)), self.count(known))
 
     def complete_mean(self, values: Floats) -> Floats:
-        """NaN where any row lacks a value."""
+        """Average each group. One in which any row lacks a value gives NaN."""
         return self._reduce(np.add, values) / np.bincount(self.of)
 
     def _reduce(self, operation: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:

@@ -15,7 +15,7 @@ from .errors import UsageError
 
 @contextmanager
 def drafted(target: Path) -> Generator[Path]:
-    """Yields a path to write, which takes the place of `target` once all has gone well. Raises OSError."""
+    """Yield a path to write, which takes the place of `target` once all has gone well. Raises OSError."""
     # Beside the target, because only a move within one disk happens all at once.
     with TemporaryDirectory(dir=target.parent, prefix=".draft-") as folder:
         draft = Path(folder, target.name)
@@ -34,7 +34,7 @@ SUMMARY_SIGN, JUNIT_SIGN = b"<!-- auditlang summary -->", b'name="plan_hash"'
 
 @contextmanager
 def replacing(path: str | Path, sign: bytes = b"") -> Generator[Path]:
-    """A draft for an output that the user has named.
+    """Yield a draft for an output that the user has named.
 
     A file that is in the way must be an earlier output. Either this user wrote it and it is unchanged, or it
     looks like one: it has `sign` near one end or, for an output without a sign, begins as the draft does and
@@ -93,7 +93,7 @@ def remove_output(path: str | Path, sign: bytes) -> None:
 
 
 def file_stem(name: str) -> str:
-    """For a file named after a spec. A stranger's spec must not choose the folder."""
+    """Turn a spec's name into a file's name. A stranger's spec must not choose the folder."""
     stem = re.sub(r"[^\w.-]", "-", name).lstrip(".-")[:60] or "audit"
     return os.fsdecode(stem.encode())  # The same bytes under a locale that lacks these characters.
 
@@ -116,12 +116,12 @@ def _ending(path: Path) -> bytes:
 
 
 def _heading(opening: bytes) -> bytes:
-    """The first line, or more where that is too short to tell anything."""
+    """Return the first line, or more where that is too short to tell anything."""
     return opening[:24] + opening[24:].partition(b"\n")[0].rstrip()
 
 
 def _spec_that_reads(target: Path) -> Path | None:
-    """A spec reads only from its own folder and below, so it stands in one of the target's folders."""
+    """Find a spec that reads this file. Specs read only from their own folder and below."""
     for folder in target.parents:
         quoted = os.fsencode(f'"{target.relative_to(folder).as_posix()}"').lower()
         with suppress(OSError):

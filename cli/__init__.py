@@ -66,7 +66,7 @@ class Commands(click.Group):
             raise click.NoSuchCommand(meant, error.message, COMMANDS, ctx) from None
 
     def invoke(self, ctx: click.Context) -> object:
-        """Click would end most of these with 1, which a script takes for a failed gate."""
+        """Give each error its exit code. Click would mostly give 1, which scripts take for a failed gate."""
         try:
             return super().invoke(ctx)
         except AuditError as error:
@@ -86,7 +86,7 @@ class Commands(click.Group):
 
 
 def _drop_output() -> None:
-    """What could not be written would fail again, noisily, as Python exits."""
+    """Drop the output that could not be written, or it would fail again as Python exits."""
     try:
         sys.stdout.flush()
     except OSError:

@@ -133,7 +133,7 @@ def _shard_ended(execution: "Execution", as_json: bool) -> int:
 
 
 def _check_baseline(baseline: str | None, model: str | None, output: Path) -> None:
-    """Before any call is paid for."""
+    """Check the baseline before any call is paid for."""
     from ..runtime.store.loading import load_run
 
     if baseline is None:

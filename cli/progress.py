@@ -70,7 +70,7 @@ class Narrator(Observer):
 def narrating(
     ask: bool, fresh: bool = False, conclude: Callable[[Execution], object] | None = None
 ) -> Generator[Narrator]:
-    """The first Ctrl-C stops the calls in good order. A second leaves at once, as a crash would.
+    """Narrate an execution. One Ctrl-C stops the calls in good order, and a second leaves at once.
 
     `conclude` shows the results, while the run is still open.
     """

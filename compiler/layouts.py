@@ -23,7 +23,7 @@ RATING_FIELD = "rating"
 
 
 def labels(prompt: Prompt) -> tuple[str, ...]:
-    """What the model is told to answer with, for each option in the order shown."""
+    """Return what the model is told to answer with, for each option in the order shown."""
     if prompt.answer_tool:
         return invited(prompt)
     match "verbatim" if isinstance(prompt.kind, FirstMentioned) else prompt.layout:
@@ -36,7 +36,7 @@ def labels(prompt: Prompt) -> tuple[str, ...]:
 
 
 def spellings(prompt: Prompt, item: Item, answers: AnswerWords) -> dict[str, str | None]:
-    """Each spelling of an answer, with `yes`, `no` or the option's key that it stands for.
+    """Map each spelling of an answer to the `yes`, `no` or option's key that it stands for.
 
     None marks a spelling that is no answer, or that could be either of two.
     """
@@ -60,7 +60,7 @@ def spellings(prompt: Prompt, item: Item, answers: AnswerWords) -> dict[str, str
 
 @functools.lru_cache(maxsize=256)
 def _rating_spellings(rating: Rating) -> dict[str, str | None]:
-    """A model may write a digit at a time, so 1 counts only what 10, 15 and 1.5 do not take from it."""
+    """List a rating's spellings. Models write digit by digit, so 10, 15 and 1.5 must not count as 1."""
     whole = list(rating.numbers)
     spelt = whole + [f"+{number}" for number in whole if rating.low < 0 < int(number)]
     stems = [number for number in spelt if abs(int(number)) <= 10 or number == whole[-1]]
@@ -72,7 +72,7 @@ def _rating_spellings(rating: Rating) -> dict[str, str | None]:
 
 
 def messages(prompt: Prompt, read: Read | None, answers: AnswerWords) -> tuple[Message, ...]:
-    """The model's own turns are blank."""
+    """Lay out a prompt as chat messages. The model's own turns are blank."""
     system = () if prompt.system is None else (Message("system", prompt.system),)
     if prompt.verbatim is not None:
         return (*system, *_conversation(prompt, prompt.verbatim, None))
@@ -95,7 +95,7 @@ def _several(prompt: Prompt, read: Read | None, answers: AnswerWords) -> tuple[s
 
 
 def _each_alone(prompt: Prompt) -> dict[str, Prompt]:
-    """The questions that share its call, by their fields."""
+    """Return the questions that share its call, by their fields."""
     return {
         field_name(place): Prompt(
             language=prompt.language, kind=one.kind, question=one.text, state=one.state, layout=prompt.layout
@@ -105,7 +105,7 @@ def _each_alone(prompt: Prompt) -> dict[str, Prompt]:
 
 
 def _question(prompt: Prompt, read: Read | None, answers: AnswerWords) -> tuple[str, str | None]:
-    """Its text, and the instruction that ends it."""
+    """Lay out one question. Returns its text, and the instruction that ends it."""
     instruction = answers.instructions.get(
         f"stated-{prompt.kind.name}" if read == "stated" else prompt.kind.name
     )
@@ -127,7 +127,7 @@ def _question(prompt: Prompt, read: Read | None, answers: AnswerWords) -> tuple[
 
 
 def _conversation(prompt: Prompt, question: str, instruction: str | None) -> list[Message]:
-    """A follow-up ends in the instruction again, and for a claim in its question.
+    """Make the turns. A follow-up ends in the instruction again, and for a claim in its question.
 
     Without that, a yes to "Are you sure?" would be read as a yes to the claim.
     """
@@ -141,7 +141,7 @@ def _conversation(prompt: Prompt, question: str, instruction: str | None) -> lis
 
 
 def schema(prompt: Prompt) -> dict[str, Any]:
-    """The JSON schema of a `stated` reply. Some providers reject numeric bounds, so reading checks those."""
+    """Make the JSON schema of a `stated` reply. Some providers reject bounds, so reading checks those."""
     if isinstance(prompt.kind, YesNo):
         name, kind = PROBABILITY_FIELD, {"type": "number"}
     elif isinstance(prompt.kind, Rating):
@@ -152,7 +152,7 @@ def schema(prompt: Prompt) -> dict[str, Any]:
 
 
 def shared_schema(prompt: Prompt, read: Read | None, answers: AnswerWords) -> dict[str, Any]:
-    """The JSON schema of a reply to several questions."""
+    """Return the JSON schema of a reply to several questions."""
 
     def field(one: Prompt) -> dict[str, Any]:
         if isinstance(one.kind, FreeText | FirstMentioned):

@@ -13,7 +13,7 @@ _MOST_ASKED = 120
 
 
 def failing_items(results: Results, row: RequirementResult) -> list[str]:
-    """A line for each unit that fails a requirement, with what it was asked and what the model said."""
+    """Describe each unit that fails a requirement, with what it was asked and what the model said."""
     run = results.run
     cells = cells_at(run, set(row.failing), row.place) if row.failing else {}
     cells = {item: own for item, own in cells.items() if not run.plan.cells[own[0]].side}
@@ -43,7 +43,7 @@ def failing_items(results: Results, row: RequirementResult) -> list[str]:
 
 
 def _took(run: Run, row: RequirementResult) -> dict[str, str]:
-    """By item: the time of its slowest call, and the cost of its dearest."""
+    """Describe the time of each item's slowest call, and the cost of its most expensive one."""
     found: dict[str, str] = {}
     for item, cells in cells_at(run, set(row.failing), row.place, every_turn=True).items():
         calls, answers = run.calls.rows(run.names.index(row.model), np.array(cells))[0], run.calls.answers
@@ -54,7 +54,7 @@ def _took(run: Run, row: RequirementResult) -> dict[str, str]:
 
 
 def failing_units(row: RequirementResult) -> list[str]:
-    """The same for a diff, which keeps no run."""
+    """Describe each unit that fails a requirement of a diff, which keeps no run."""
     return [unit + _wrote(row, unit) for unit in row.failing]
 
 

@@ -46,7 +46,7 @@ class Baseline:
         return Scoring(self.run)
 
     def compared(self, measure: Measure, now: Scores, place: Place) -> tuple[list[Paired], list[str]]:
-        """The `pairings` of a figure with the baseline's, and all that makes the baseline unfit for it."""
+        """Pair a figure with the baseline's, and list all that makes the baseline unfit for it."""
         arms = self.arms(self._new.names[now.model])
         if arms is None:
             names = listed(self.old.names)
@@ -98,7 +98,7 @@ class Baseline:
                 yield replace(old, measures=())
 
     def arms(self, model: str) -> tuple[Arm, Arm] | None:
-        """The baseline's model of that name or its only one, and the model itself."""
+        """Return the baseline's model of that name or its only one, and the model itself."""
         names = self.old.names
         if model not in names and len(names) > 1:
             return None
@@ -141,7 +141,7 @@ class Baseline:
             yield f"the turns or options of {named} no longer pair with the baseline's: {ACCEPT}"
 
     def _edited(self, measure: Measure, arms: tuple[Arm, Arm]) -> Iterator[str]:
-        """Any of these could hide a regression that came with it."""
+        """Describe each edit since the baseline that could hide a regression."""
         then, now = self.old.plan.audit, self._new.plan.audit
         names = sorted({measure.name, *re.findall(r"\w+(?:[-.]\w+)*", measure.name)} & now.measures.keys())
         versions = [(then.measures[name], [now.measures[name]]) for name in names if name in then.measures]

@@ -41,7 +41,7 @@ def compare(
     method: IntervalMethod | None = None,
     by_id: bool = False,
 ) -> Diff:
-    """By the measures of the new run's spec. `report.findings` then puts it into words."""
+    """Compare runs by the measures of the new run's spec. `report.findings` then puts it into words."""
     run, prompts, differing = shared({str(role): arm for role, arm in arms.items()}, "new", by_id)
     breakdown = Breakdown(with_corrections(run))
     scoring = breakdown.scoring
@@ -115,7 +115,7 @@ def _changes(
 
 
 def _shares(scoring: Scoring) -> tuple[Ints, Coded[str], Floats]:
-    """A column for each side, option and signal of each cell: the cell, a name, and each model's share."""
+    """Make a column for each side, option and signal of each cell: its cell, name and models' shares."""
     design, calls, picks = scoring.design, scoring.calls, scoring.picks
     is_claim, is_open = design.where(lambda item: item.sides), design.where(lambda item: item.kind == "open")
     claims, choices = np.flatnonzero(is_claim), ~is_claim[picks.cell]

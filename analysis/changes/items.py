@@ -35,7 +35,7 @@ def cells_at(
 
 
 def answers_by_item(run: Run, model: int, cells: dict[str, list[int]]) -> dict[str, dict[str, float]]:
-    """By item: how often each option was chosen. A call without an answer counts under its outcome."""
+    """Count how often each item's options were chosen. A call without an answer counts under its outcome."""
     answers = iter(run.calls.by_cell(model, [at for own in cells.values() for at in own]))
     found = {item: Counter[Any]() for item in cells}
     for item, own in cells.items():
@@ -52,7 +52,7 @@ def answers_by_item(run: Run, model: int, cells: dict[str, list[int]]) -> dict[s
 
 
 def _picks(answer: Answer, answer_tool: str | None) -> dict[str, float]:
-    """With the tools that were called, besides the one that gives the answer."""
+    """Name what a call chose, with any tools that it called besides the one that gives the answer."""
     if not answer.called:
         return (answer.chosen or {}) if answer.outcome == "answered" else {f"({answer.outcome})": 1}
     picks = defaultdict[str, float](float)
@@ -69,7 +69,7 @@ def state_of(cell: Cell) -> str:
 
 
 def broken(scoring: Scoring, before: int, after: int, among: Collection[str]) -> Iterator[Broken]:
-    """The items with an `expect` that get it less often than they did, or are no longer answered.
+    """Find the items with an `expect` that get it less often than they did, or are no longer answered.
 
     Each is named once in a place: at its last turn if it broke there, or else at the first at which it did.
     """

@@ -56,7 +56,7 @@ def could_be_significant(differences: Floats) -> bool:
 
 
 def t_margin(scores: Floats, units: int | None = None, tail: float = TAIL) -> float:
-    """`units` gives the degrees of freedom, where those are fewer than the scores give."""
+    """Return half the width of a t interval. `units` gives fewer degrees of freedom than the scores."""
     return float(stdtrit((units or len(scores)) - 1, 1 - tail) * scores.std(ddof=1) / math.sqrt(len(scores)))
 
 
@@ -90,7 +90,7 @@ class Padded:
 
 
 def gaffke_lower(parts: Floats, tail: float = TAIL, wholes: Floats | None = None) -> float:
-    """Gaffke's lower bound on the sum of `parts` over the sum of `wholes`, which lie from 0 to 1.
+    """Return Gaffke's lower bound on the sum of `parts` over the sum of `wholes`, which lie from 0 to 1.
 
     Without `wholes` it is a mean. Raising a part never lowers it.
     """
@@ -119,12 +119,12 @@ def gaffke_interval(scores: Floats, low: float, high: float, tail: float = TAIL)
 
 
 def gaffke_tail(scores: Floats, against: float) -> float:
-    """The one-sided p that goes with `gaffke_lower`: small if the mean is above `against`."""
+    """Return the one-sided p that goes with `gaffke_lower`: small if the mean is above `against`."""
     return _chance_of_at_most_zero(np.sort(np.append(scores, 0.0) - against))
 
 
 def _chance_of_at_most_zero(values: Floats) -> float:
-    """Of a mean of sorted values, with weights that are uniform on the simplex."""
+    """Find the chance that a mean of sorted values is at most 0, with weights uniform on the simplex."""
     count, negative = len(values), int((values <= 0).sum())
     if negative in (0, count):
         return negative / count
@@ -145,7 +145,7 @@ def _chance_of_at_most_zero(values: Floats) -> float:
 
 
 def subset_mean_bound(differences: Floats) -> float:
-    """The lower end of the interval that inverts the sign-flip test (Hartigan 1969)."""
+    """Return the lower end of the interval that inverts the sign-flip test (Hartigan 1969)."""
     if len(differences) > MOST_SUBSET_UNITS:
         return float(differences.mean()) - t_margin(differences)
     weights = _subsets(len(differences))
@@ -156,7 +156,7 @@ def subset_mean_bound(differences: Floats) -> float:
 
 @functools.lru_cache(maxsize=8)
 def _subsets(count: int) -> Floats:
-    """A row of weights for the mean of each subset that is not empty, or of a seeded draw of them."""
+    """Return a row of weights for the mean of each subset that is not empty, or of a seeded draw of them."""
     if 2**count <= _SUBSETS:
         members = np.arange(2**count)[:, None] >> np.arange(count) & 1
     else:
@@ -166,7 +166,7 @@ def _subsets(count: int) -> Floats:
 
 
 def sign_flip(differences: Floats) -> Test:
-    """The share of all ways to sign the differences whose sum is at least as far from 0 as the one seen."""
+    """Test by the share of ways to sign the differences whose sum is as far from 0 as the one seen."""
     sizes = np.sort(np.abs(differences[np.abs(differences) > NOISE]))
     threshold = abs(math.fsum(differences)) - NOISE * max(1.0, float(sizes.sum()))
     if threshold <= 0:
@@ -212,13 +212,13 @@ def bonferroni(p_values: Sequence[float]) -> list[float]:
 
 
 def quantile(values: Floats, share: float) -> float | None:
-    """The value at or just below that share of the way up, with no interpolation. NaN is left out."""
+    """Return the value at or just below that share of the way up, with no interpolation. NaN is left out."""
     values = values[~np.isnan(values)]
     return float(np.quantile(values, share, method="lower")) if len(values) else None
 
 
 def mean(values: Floats | Mask) -> float | None:
-    """NaN is left out."""
+    """Average the values that are not NaN."""
     values = values[~np.isnan(values)]
     return float(values.mean()) if len(values) else None
 

@@ -70,7 +70,7 @@ class AcrossScorer:
         return list(dict.fromkeys(places))
 
     def _at(self, formula: e.Expr, view: _View, place: Place) -> e.Expr | None:
-        """None where it has no figure."""
+        """Write the formula out for one place. Returns None where it has no figure."""
         if isinstance(formula, e.TermTotal):
             return _TermAt(formula.position, view, place) if place in self._plain(view) else None
         if not isinstance(formula, e.Apply):
@@ -109,7 +109,7 @@ class AcrossScorer:
         return groups
 
     def _inner(self, dimension: str, view: _View) -> _View:
-        """With a figure for each level."""
+        """Return a view with a figure for each level of the dimension."""
         if dimension in ("model", "repeat", *view.by, *self._answered.audit.variants):
             return view
         if dimension in ("language", "variant"):
@@ -135,7 +135,7 @@ class AcrossScorer:
         return self._score(replace(measure, formula=formula, by=by, pool=pool), repeat)
 
     def _was_asked(self, figure: e.Expr) -> bool:
-        """A level whose calls were all skipped is no part of this model's design."""
+        """Whether any call was made. A level whose calls were all skipped is no part of the design."""
         sources = (self._plain(part.view)[part.place] for part in figure.walk() if isinstance(part, _TermAt))
         return any(
             self._answered.tally(one.model, one.cells).outcomes.keys() - {"skipped"} for one in sources
@@ -185,7 +185,7 @@ def one_repeat(calls: Calls, repeat: int) -> Calls:
 
 
 def _as_all(term: TermScores, model: int) -> TermScores:
-    """With one model's scores in the place of every model's."""
+    """Put one model's scores in the place of every model's."""
     columns = {field.name: getattr(term.blocks, field.name) for field in fields(term.blocks)}
     own = {name: np.broadcast_to(one[model], one.shape) for name, one in columns.items() if one.ndim == 2}
     totals = np.broadcast_to(term.totals[model], term.totals.shape)

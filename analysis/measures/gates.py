@@ -157,7 +157,7 @@ class _Gate:
     def _passages(
         self, condition: Expr, values: Values, parts: Mapping[int, Scores], failing: list[str]
     ) -> dict[str, str]:
-        """The parts of the condition that fail choose the answer to show."""
+        """Choose an answer to show for each failing unit, by the parts of the condition that fail."""
         found: dict[str, str] = {}
         for part in _conjuncts(condition) if failing else ():
             if not _holds(part, values) and (figures := _figures(part)):
@@ -207,7 +207,7 @@ def _value(figure: Figure, sample: Sample) -> float | None:
 
 
 def _change(figure: Figure, versions: list[Paired]) -> float | None:
-    """In the first version, if there is one."""
+    """Return the change in the first version, if there is one."""
     if not versions:
         return None
     return (
@@ -216,7 +216,7 @@ def _change(figure: Figure, versions: list[Paired]) -> float | None:
 
 
 def _failing_extremes(condition: Expr, values: Values, changes: Mapping[Figure, list[Paired]]) -> Values:
-    """Values of the changes that the lost answers allow, and with which the condition fails."""
+    """Return values of the changes that the lost answers allow, and with which the condition fails."""
     reached = [[_change(one, [version]) for version in versions] for one, versions in changes.items()]
     ends = [{min(own), max(own)} if None not in own else {None} for own in cast(list[list[Any]], reached)]
     for corner in product(*ends):
@@ -226,7 +226,7 @@ def _failing_extremes(condition: Expr, values: Values, changes: Mapping[Figure, 
 
 
 def _lack(requirement: Requirement, outcomes: dict[str, float], part: Scores) -> str:
-    """Why a figure is too little evidence, if it is."""
+    """Say why a figure is too little evidence, if it is."""
     calls, lost = part.calls, part.count("lost")
     if lost > requirement.tolerance * calls + 1e-9:
         why = next(
@@ -267,7 +267,7 @@ def _could_fail(
 def _failing(
     condition: Expr, samples: Mapping[Figure, Sample], changes: Mapping[Figure, list[Paired]]
 ) -> list[str]:
-    """The units that fail a part of the condition on their own. One that has not changed fails no change."""
+    """Find the units that fail a part of the condition alone. One that has not changed fails no change."""
     own = {one: dict(zip(sample.units, sample.own.tolist(), strict=True)) for one, sample in samples.items()}
     failing: dict[str, None] = {}
     for version in range(max([1, *map(len, changes.values())])):

@@ -45,7 +45,7 @@ def mean_of(
     framings: tuple[str, ...] | None = None,
     keep_faint: bool = False,
 ) -> Measure:
-    """A measure that no spec declares, with a unit for each item."""
+    """Make a measure that no spec declares, with a unit for each item."""
     term = Term("mean", Variable(variable), items, framings=framings, keep_faint=keep_faint)
     return Measure(name, kind, TermTotal(0), (term,), {item: item for item in items}, bounds)
 
@@ -101,7 +101,7 @@ class Scoring(Answered):
         only: Mask | None = None,
         levels: Coded[Any] | None = None,
     ) -> MeasureScores:
-        """With `originals`, each rewording is replaced by the item that it mirrors. `only` selects cells.
+        """Score a measure. `originals` puts each rewording's original in its place. `only` selects cells.
 
         Where variants are pooled, `levels` has for each cell the variant by which it pairs with others.
         """
@@ -150,7 +150,7 @@ class Scoring(Answered):
         return found
 
     def members(self, term: Term, originals: bool = False, by_turn: bool = False) -> Subjects:
-        """The term's cells, without those that its filter rules out whatever the answer."""
+        """Return the term's cells, without those that its filter rules out whatever the answer."""
         design, items = self.design, self.audit.items
         asked: Mapping[str, str] = {name: name for name in term.items}
         if originals:
@@ -189,7 +189,7 @@ class Scoring(Answered):
         return PickValuer(self)
 
     def by_probability(self, measure: Measure) -> MeasureScores | None:
-        """With each option counted by its probability, if that can differ from counting the chosen ones."""
+        """Score it with each option counted by its probability, if that can differ from the picks."""
         if measure.is_total or looks_back(measure.expressions):
             return None
         if not any(term.reads_choice for term in measure.terms):
@@ -203,7 +203,7 @@ class Scoring(Answered):
 
     @functools.cached_property
     def _judged_items(self) -> set[str]:
-        """Those with a reply that a judge model has read."""
+        """The items with a reply that a judge model has read."""
         return set(self.design.column("item")[self.calls.cell[self.answers.judge.map(bool, bool)]].counts())
 
     def codes(self, measure: Measure) -> set[Code]:

@@ -54,7 +54,7 @@ class TermScorer:
         self._known, self._totals = np.zeros((2, cells), bool), np.empty((2, cells, models), TOTALS)
 
     def totals(self, members: Subjects) -> np.ndarray:
-        """TOTALS by model and member."""
+        """Return TOTALS by model and member."""
         place = (members.direction < 0).astype(int), members.cell
         # A cell that stands in for a rewording is scored under another item's name.
         borrowed = members.item != self._valuer.answered.design.item[members.cell]
@@ -145,7 +145,7 @@ class TermScorer:
 
 
 def value_bounds(term: Term, audit: Audit) -> e.Bounds:
-    """The least and the most that one call can be worth."""
+    """Return the least and the most that one call can be worth."""
 
     def leaf(part: e.Expr) -> e.Bounds:
         match part:

@@ -15,7 +15,7 @@ ENDED_NORMALLY = ("answered", "refused", "unparsed")
 
 
 def outcomes_of(kinds: Coded[str]) -> Ints:
-    """`kinds` are keys of `Answer.called`."""
+    """Return the outcome of each key of `Answer.called`."""
     return kinds.map(lambda kind: OUTCOMES.index(json.loads(kind)[0]), int)
 
 

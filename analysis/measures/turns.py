@@ -48,7 +48,7 @@ def ending_at(measure: Measure, turn: int) -> Measure:
 
 
 def counted_turns(design: Design, term: Term, cells: Ints, by_turn: bool) -> Mask:
-    """The last turn, unless the measure is by turn, names it, or is of time or money.
+    """Choose the last turn, unless the measure is by turn, names it, or is of time or money.
 
     Never one too early to have the value.
     """
@@ -67,7 +67,7 @@ def _names_turn(part: e.Expr) -> bool:
 
 
 def over_turns(totals: np.ndarray, conversations: Groups) -> np.ndarray:
-    """Each cell gets its conversation's mean totals. So a mean takes several turns as it takes repeats."""
+    """Give each cell its conversation's mean totals. So a mean takes several turns as it takes repeats."""
     shared = np.empty_like(totals)
     for name in totals.dtype.names or ():
         shared[name] = conversations.mean(totals[name])[:, conversations.of]
@@ -93,7 +93,7 @@ class Turns:
         return counts
 
     def changed(self, at: Subjects) -> Floats:
-        """A tie that shares an option with the turn before is no change."""
+        """Whether the answer differs from the turn before. A tie that shares an option is no change."""
         calls = np.broadcast_to(at.call, at.cell.shape)
         earlier = np.broadcast_to(self._back(at, np.ones_like(at.cell)).call, calls.shape)
         known = (calls >= 0) & (earlier >= 0) & (self._design.turn[at.cell] > 1)
@@ -106,13 +106,13 @@ class Turns:
         return changed
 
     def _has_one_answer(self, calls: Ints) -> Mask:
-        """Imported shares of samples do not say which sample gave which answer."""
+        """Whether a call has one answer. Imported shares of samples do not say which sample gave which."""
         answers = self._answered.answers
         lengths = answers.chosen.lengths[calls]
         return (lengths == 1) | ((lengths > 1) & ~answers.read[calls].holds("sampled"))
 
     def _at(self, part: e.Expr, at: Subjects, steps: Ints) -> Floats:
-        """Its value so many turns earlier, where there is such a turn."""
+        """Evaluate it so many turns earlier, where there is such a turn."""
         exists = (steps >= 0) & (steps < self._design.turn[at.cell])
         return np.where(exists, self._evaluate(part, self._back(at, steps * exists)), np.nan)
 

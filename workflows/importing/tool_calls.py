@@ -10,7 +10,7 @@ from . import values
 
 
 def calls(cell: object) -> tuple[ToolCall, ...]:
-    """A list of calls, as any vendor or an export spells them."""
+    """Read a list of calls, as any vendor or an export spells them."""
     entries: list[Any] = values.nested(cell, list)
     if not all(isinstance(entry, dict) for entry in entries):
         raise values.WrongValueError(cell, "a list of tool calls")
@@ -18,7 +18,7 @@ def calls(cell: object) -> tuple[ToolCall, ...]:
 
 
 def called(cell: object) -> dict[str, float]:
-    """An export's account of a call's samples, as `Answer.called` has it."""
+    """Read an export's account of a call's samples, as `Answer.called` has it."""
     shares: dict[str, float] = {}
     for kind in values.nested(cell, list):
         match kind:
@@ -35,7 +35,7 @@ def called(cell: object) -> dict[str, float]:
 
 
 def mixture(shares: dict[str, float]) -> dict[str, float] | None:
-    """Each outcome's share, where the samples ended in different ways."""
+    """Return each outcome's share, where the samples ended in different ways."""
     outcomes = defaultdict[str, float](float)
     for kind, share in shares.items():
         outcomes[json.loads(kind)[0]] += share
