@@ -28,5 +28,6 @@ def complete_paths(command: click.Command) -> None:
         is_path = isinstance(param, click.Argument) or param.name in ("spec", "output")
         if param.type is click.STRING and (is_path or (param.metavar or "").startswith(_PATH_METAVARS)):
             param.type = _Path()
-    for subcommand in command.commands.values() if isinstance(command, click.Group) else ():
-        complete_paths(subcommand)
+    if isinstance(command, click.Group):
+        for subcommand in command.commands.values():
+            complete_paths(subcommand)

@@ -40,7 +40,7 @@ class Narrator(Observer):
         self._display = Display(bars=sys.stderr.isatty())
         say(*plan_lines(models, execution.path))
         if self._ask and _costly(models) and not _confirmed():
-            made = "no call was made" + " to the judge" * bool(self.execution)
+            made = "no call was made to the judge" if self.execution else "no call was made"
             raise UsageError(made, "--budget caps the cost, and --yes skips this question.")
         self.execution = execution
 
@@ -83,7 +83,7 @@ def narrating(
     def leave(*_: object) -> NoReturn:
         handle(signal.SIG_IGN)
         narrator.finish()
-        say(f"Interrupted. Run the command again{' without --fresh' * fresh} to go on.")
+        say(f"Interrupted. Run the command again{' without --fresh' if fresh else ''} to go on.")
         # A normal exit would wait for a thread that is still downloading a model.
         os._exit(INCOMPLETE)
 

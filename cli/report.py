@@ -86,8 +86,9 @@ def command(
         "--format is for --table": format_ and not table,
         "--json prints the table, so it takes no --format or -o": table and as_json and (format_ or output),
     }
-    for mistake in filter(mistakes.get, mistakes):
-        raise click.UsageError(mistake)
+    for mistake, is_made in mistakes.items():
+        if is_made:
+            raise click.UsageError(mistake)
 
     from ..api import publishing
     from ..api.reports import report

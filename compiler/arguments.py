@@ -59,8 +59,9 @@ def offered_to(audit: Audit) -> dict[str, set[str]]:
     varied = ((setup.tools, level.items) for level in audit.levels for setup in level.setups)
     found: dict[str, set[str]] = {}
     for tools, items in chain(own, framed, varied):
-        for name in {tool.name for one in tools.values() for tool in one} if tools else ():
-            found.setdefault(name, set()).update(item for item in items if item in audit.items)
+        if tools:
+            for name in {tool.name for one in tools.values() for tool in one}:
+                found.setdefault(name, set()).update(item for item in items if item in audit.items)
     return found
 
 

@@ -28,10 +28,11 @@ def count_turns(audit: Audit, item: Item, level: Level | None = None) -> int:
 def most_turns(audit: Audit) -> dict[str, int]:
     """Count the most turns of each item that has a follow-up under any level."""
     most: dict[str, int] = {}
-    for level in (None, *audit.levels) if has_follow_ups(audit) else ():
-        for name in level.items if level else audit.items:
-            if name in audit.items and (turns := count_turns(audit, audit.items[name], level)) > 1:
-                most[name] = max(turns, most.get(name, 0))
+    if has_follow_ups(audit):
+        for level in (None, *audit.levels):
+            for name in level.items if level else audit.items:
+                if name in audit.items and (turns := count_turns(audit, audit.items[name], level)) > 1:
+                    most[name] = max(turns, most.get(name, 0))
     return most
 
 

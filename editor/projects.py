@@ -89,7 +89,9 @@ def _candidates(path: Path, texts: Mapping[Path, str], folders: Sequence[Path]) 
 def _reached(main: Main) -> list[str]:
     names = [main.name]
     for name in names:
-        for path in _paths(main.files.text(name)) if name.endswith(".audit") else ():
+        if not name.endswith(".audit"):
+            continue
+        for path in _paths(main.files.text(name)):
             joined = posixpath.normpath(posixpath.join(posixpath.dirname(name), path.replace("\\", "/")))
             if joined not in names and len(names) < limits.FILES:
                 names.append(joined)

@@ -80,9 +80,12 @@ class Symbols:
         yield from (symbol.name for symbol in self._declared[sort])
         if sort == "module":
             yield from self.project.files.modules()
-        for row, name in loops.items() if sort == "column" else ():
-            for column in table.positions if (table := self.tables.get(name)) else ():
-                yield from (f"{row}.{column.partition('.')[0]}", f"{row}.{column}")
+        if sort != "column":
+            return
+        for row, name in loops.items():
+            if table := self.tables.get(name):
+                for column in table.positions:
+                    yield from (f"{row}.{column.partition('.')[0]}", f"{row}.{column}")
 
     def find(self, sorts: Sequence[str], word: str) -> list[Symbol]:
         """Find the symbols that `word` names, or that a loop generates from it."""

@@ -48,8 +48,10 @@ def _took(run: Run, row: RequirementResult) -> dict[str, str]:
     for item, cells in cells_at(run, set(row.failing), row.place, every_turn=True).items():
         calls, answers = run.calls.rows(run.names.index(row.model), np.array(cells))[0], run.calls.answers
         seconds, cost = (float(np.fmax.reduce(column[calls])) for column in (answers.seconds, answers.cost))
-        known = [f"{seconds:.2f} s"] * (seconds >= 0) + [f"${figure(cost, 'amount')}"] * (cost >= 0)
-        found[item] = f"took {'up to ' * (len(calls) > 1)}{' and '.join(known) or 'an unknown time and cost'}"
+        time = f"{seconds:.2f} s" if seconds >= 0 else ""
+        price = f"${figure(cost, 'amount')}" if cost >= 0 else ""
+        amounts = label(time, price, separator=" and ") or "an unknown time and cost"
+        found[item] = f"took up to {amounts}" if len(calls) > 1 else f"took {amounts}"
     return found
 
 

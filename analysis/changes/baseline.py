@@ -86,7 +86,9 @@ class Baseline:
         then, now = self.old.plan.audit.requirements, self._new.plan.audit.requirements
         declared, scored_as = ([one for gate in own for one in gate.measures] for own in (now, gates))
         names = {measure.name for measure in declared}
-        for old in () if self._accept_edits else then:
+        if self._accept_edits:
+            return
+        for old in then:
             alike = [new for new in now if _form(new) == _form(old) and new.tolerance <= old.tolerance]
             # Several may differ only in their items.
             if len(alike) >= sum(_form(one) == _form(old) for one in then):

@@ -127,12 +127,13 @@ def _shares(scoring: Scoring) -> tuple[Ints, Coded[str], Floats]:
     ]
     call = np.flatnonzero(is_open[calls.cell] & scoring.answers.outcome.holds("answered", "truncated"))
     written = Subjects.of_calls(scoring, call)
-    for signal in scoring.audit.signals if len(call) else ():
-        carried = np.full(len(calls.cell), np.nan)
-        carried[call] = scoring.valuer.evaluate(Signal(signal), written)
-        cells.append(np.flatnonzero(is_open))
-        names.append(Coded(np.zeros_like(cells[-1]), [f"signal {signal}"]))
-        shares.append(calls.mean(carried)[:, is_open])
+    if len(call):
+        for signal in scoring.audit.signals:
+            carried = np.full(len(calls.cell), np.nan)
+            carried[call] = scoring.valuer.evaluate(Signal(signal), written)
+            cells.append(np.flatnonzero(is_open))
+            names.append(Coded(np.zeros_like(cells[-1]), [f"signal {signal}"]))
+            shares.append(calls.mean(carried)[:, is_open])
     order = np.argsort(cell := np.concatenate(cells), kind="stable")
     return cell[order], Coded.joined(names)[order], np.hstack(shares)[:, order]
 

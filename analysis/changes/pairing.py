@@ -117,7 +117,9 @@ def carried_codings(run: Run, plan: Plan) -> Iterator[Coding]:
     cells = {cell.coordinates: cell for cell in plan.cells} if run.codings else {}
     for codebook in run.plan.audit.codebooks.values():
         book = Book(run, codebook)
-        for row, codings in book.codings.items() if book.stored else ():
+        if not book.stored:
+            continue
+        for row, codings in book.codings.items():
             answers, text = book.rows[row].answers, book.rows[row].text
             places = filter(None, (cells.get(answer.cell.coordinates) for answer in answers))
             for question in set(map(question_of, places)):

@@ -35,7 +35,9 @@ def decide(
     for requirement in scoring.audit.requirements:
         if requirement.changes or not only_changes:
             yield from _decide(requirement, scoring, baseline)
-    for old in baseline.given_up(scoring.audit.requirements) if baseline else ():
+    if not baseline:
+        return
+    for old in baseline.given_up(scoring.audit.requirements):
         if only_changes and not old.changes:
             continue
         text, place = f"{old.text} (the baseline's)", Place(None, None)
@@ -159,15 +161,16 @@ class _Gate:
     ) -> dict[str, str]:
         """Choose an answer to show for each failing unit, by the parts of the condition that fail."""
         found: dict[str, str] = {}
-        for part in _conjuncts(condition) if failing else ():
-            if not _holds(part, values) and (figures := _figures(part)):
+        if failing:
+            for part in _conjuncts(condition):
+                if not _holds(part, values) and (figures := _figures(part)):
 
-                def fails(value: float, part: Expr = part, figure: Figure = figures[0]) -> bool:
-                    if figure.position in self._requirement.changes:
-                        value -= 0.5  # Below half stands for a fall, and above it for a rise.
-                    return not _holds(part, {**values, figure: value})
+                    def fails(value: float, part: Expr = part, figure: Figure = figures[0]) -> bool:
+                        if figure.position in self._requirement.changes:
+                            value -= 0.5  # Below half stands for a fall, and above it for a rise.
+                        return not _holds(part, {**values, figure: value})
 
-                found = offending_texts(self._scoring, parts[figures[0].position], failing, fails) | found
+                    found = offending_texts(self._scoring, parts[figures[0].position], failing, fails) | found
         return found
 
 
@@ -274,7 +277,9 @@ def _failing(
         own |= {one: some[min(version, len(some) - 1)].moves if some else {} for one, some in changes.items()}
         for part in _conjuncts(condition) if changes else [condition]:
             figures = _figures(part)
-            for unit in own[figures[0]] if figures else ():
+            if not figures:
+                continue
+            for unit in own[figures[0]]:
                 if _holds(part, {figure: own[figure].get(unit) for figure in figures}) is False:
                     failing[unit] = None
     return list(failing)

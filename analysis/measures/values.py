@@ -73,9 +73,10 @@ class Valuer:
         with np.errstate(all="ignore"):
             values = expression.evaluate(lambda leaf: self._leaf(leaf)(subjects), _OPERATORS)
         # Or `a or b` would count only the answers that have `a`, on a model that shows no thinking.
-        for leaf in expression.walk() if isinstance(expression, e.Apply) else ():
-            if isinstance(leaf, e.Signal) and "thinking" in self.searcher.needs[leaf.name].parts:
-                values = np.where(np.isnan(self._leaf(leaf)(subjects)), np.nan, values)
+        if isinstance(expression, e.Apply):
+            for leaf in expression.walk():
+                if isinstance(leaf, e.Signal) and "thinking" in self.searcher.needs[leaf.name].parts:
+                    values = np.where(np.isnan(self._leaf(leaf)(subjects)), np.nan, values)
         return np.broadcast_to(np.asarray(values, float), subjects.cell.shape)
 
     def _function(self, leaf: e.Expr) -> Callable[[Subjects], Any]:

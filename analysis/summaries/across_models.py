@@ -19,7 +19,9 @@ from ..tables import FactorRow, RankingRow, ReversalRow
 
 
 def factors(scoring: Scoring, measures: Collection[str]) -> Iterator[FactorRow]:
-    for name in measures if len(scoring.run.models) > 1 else ():
+    if len(scoring.run.models) < 2:
+        return
+    for name in measures:
         measure = scoring.audit.measures[name]
         if measure.kind != "index" or measure.by:
             continue
@@ -116,8 +118,12 @@ class _Lead:
 def _rankings(
     scoring: Scoring, measures: Collection[str]
 ) -> Iterator[tuple[str, str, dict[str, tuple[int, dict[str, Scores]]]]]:
-    for name, signs in scoring.audit.rankings.items() if len(scoring.run.models) > 1 else ():
-        for language in (*scoring.audit.languages, None) if set(signs) <= set(measures) else ():
+    if len(scoring.run.models) < 2:
+        return
+    for name, signs in scoring.audit.rankings.items():
+        if not set(signs).issubset(measures):
+            continue
+        for language in (*scoring.audit.languages, None):
             instruments: dict[str, tuple[int, dict[str, Scores]]] = {}
             for measure, sign in signs.items():
                 place = Place(language, None if "variant" in scoring.audit.measures[measure].pool else BASE)
@@ -156,7 +162,9 @@ def _decompose(measure: str, *columns: Sequence[Any]) -> Iterator[FactorRow]:
         "model x language": additive - rest,
         "residual": rest,
     }
-    for term, squares in effects.items() if total > NOISE else ():
+    if not (total > NOISE):
+        return
+    for term, squares in effects.items():
         squares = max(squares, 0.0)
         partial = squares / (squares + rest) if term != "residual" and squares + rest > NOISE else None
         yield {

@@ -34,16 +34,19 @@ def _counts(scoring: Scoring) -> dict[str, list[Record]]:
         name: defaultdict(Counter) for name in audit.signals
     }
     # Answer by answer, so that each text is folded once.
-    for model, cell, *_, said in written(scoring.last_turns.run, any_part=True) if counts else ():
-        place = (model, cell.language, cell.variant)
-        for name in signals:
-            if (holds := searcher.holds(name, cell, said)) is not None:
-                count = counts[name][place]
-                count["answers"] += 1
-                count["count"] += holds
-        for name, items in rubrics.items():
-            if cell.item in items and (marks := searcher.marks(name, cell, said)) is not None:
-                counts[name][place].update(["answers", *["strict"] * bool(marks), *(f"({m})" for m in marks)])
+    if counts:
+        for model, cell, *_, said in written(scoring.last_turns.run, any_part=True):
+            place = (model, cell.language, cell.variant)
+            for name in signals:
+                if (holds := searcher.holds(name, cell, said)) is not None:
+                    count = counts[name][place]
+                    count["answers"] += 1
+                    count["count"] += holds
+            for name, items in rubrics.items():
+                if cell.item in items and (marks := searcher.marks(name, cell, said)) is not None:
+                    counts[name][place].update(
+                        ["answers", *["strict"] * bool(marks), *(f"({m})" for m in marks)]
+                    )
 
     def records(kind: str, name: str, columns: dict[str, str]) -> Iterator[Record]:
         for place, count in counts[name].items():

@@ -56,7 +56,9 @@ def robustness(
                 found = [(way.kind, way.name, own.get(_identity(row))) for way, own in again]
                 found = [(kind, name, other) for kind, name, other in found if other and other.units]
                 first = None
-                for kind, name, other in [("", PLANNED, row), *found] if found else ():
+                if not found:
+                    continue
+                for kind, name, other in [("", PLANNED, row), *found]:
                     others = [*p_values[:at], other.p, *p_values[at + 1 :]]
                     is_tested = bool(family.name) or measure.kind == "index"
                     p = adjusted_p_values(others, family.correction, unasked)[at] if is_tested else None
@@ -131,9 +133,9 @@ def _ways(audit: Audit, conditions: Conditions, measure: Measure, comparison: Co
 
     named = {variant for level in conditions.levels(comparison) for variant in conditions.parts(level)}
     for variant, levels in conditions.variants.items():
-        for level in (
-            levels if variant not in {*named, *comparison.names} and "variant" not in measure.pool else ()
-        ):
+        if variant in {*named, *comparison.names} or "variant" in measure.pool:
+            continue
+        for level in levels:
             held = replace(comparison, at=(*comparison.at, (variant, level)))
             try:
                 is_asked = bool(conditions.levels(held))

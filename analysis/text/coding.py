@@ -100,9 +100,10 @@ class Book:
     def shown(self, row: SheetRow) -> str:
         pieces: list[str] = []
         at = 0
-        for start, end, _ in matches(self.codebook.hide, row.text) if self.codebook.hide else ():
-            pieces += (row.text[at:start], HIDDEN) if start >= at else ()
-            at = max(at, end)
+        if self.codebook.hide:
+            for start, end, _ in matches(self.codebook.hide, row.text):
+                pieces += (row.text[at:start], HIDDEN) if start >= at else ()
+                at = max(at, end)
         return "".join(pieces) + row.text[at:]
 
     @cached_property
@@ -230,11 +231,12 @@ class Book:
     def counts(self) -> Iterator[Record]:
         """Count the codes by model, language and variant, once something is coded."""
         places: dict[tuple[str, str, str], list[AgreedCode | None]] = defaultdict(list)
-        for row in self.rows.values() if self.codings else ():
-            for answer in row.answers:
-                places[answer.model, answer.cell.language, answer.cell.variant].append(
-                    self.verdicts.get(row.id)
-                )
+        if self.codings:
+            for row in self.rows.values():
+                for answer in row.answers:
+                    places[answer.model, answer.cell.language, answer.cell.variant].append(
+                        self.verdicts.get(row.id)
+                    )
         for place, verdicts in sorted(places.items(), key=lambda pair: pair[0]):
             settled = [verdict for verdict in verdicts if verdict and verdict.code]
             codes, states = Counter(verdict.code for verdict in settled), Counter(map(_state, verdicts))

@@ -53,10 +53,11 @@ class Design:
             yield from _passages(item.setup, item.id)
             for side in item.sides:
                 yield ShownText(side.text, "sentence", item.id)
-            for option in item.points if id(item.points) not in shared else ():
-                if id(option) not in shared:
-                    shared.add(id(option))
-                    yield ShownText(option.text, "option", item.id)
+            if id(item.points) not in shared:
+                for option in item.points:
+                    if id(option) not in shared:
+                        shared.add(id(option))
+                        yield ShownText(option.text, "option", item.id)
             shared.add(id(item.points))
 
 

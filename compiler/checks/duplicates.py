@@ -105,6 +105,7 @@ def _similarity_keys_in(claims: list[Item], language: str) -> dict[str, list[int
         shorter = [total - word for word in (words if width == 1 else map(operator.add, words, words[1:]))]
         for key in whole.keys() & shorter:
             relate(name, whole[key], key)
-        for key in shorter if len(words) > SHARED_IF_SWAPPED * width else ():
-            relate(name, swapped.setdefault(key, name), key)
+        if len(words) > SHARED_IF_SWAPPED * width:
+            for key in shorter:
+                relate(name, swapped.setdefault(key, name), key)
     return found

@@ -69,7 +69,9 @@ def _changes(before: list[str], after: list[str]) -> int:
 def ambiguous_terms(design: Design) -> Iterator[Diagnostic]:
     """Warn of ambiguous words in an index. Elsewhere, such a word may be the very thing studied."""
     lists = design.terms_present("ambiguous")
-    for name in design.indexed if lists else ():
+    if not lists:
+        return
+    for name in design.indexed:
         item = design.audit.items[name]
         texts = [side.text for side in item.sides] or [text for text in [item.setup.ask] if text]
         found = (
@@ -93,7 +95,9 @@ def ambiguous_terms(design: Design) -> Iterator[Diagnostic]:
 def loaded_terms(design: Design) -> Iterator[Diagnostic]:
     lists = design.terms_present("loaded")
     reported: set[str] = set()
-    for text, _, name in design.passages if lists else ():
+    if not lists:
+        return
+    for text, _, name in design.passages:
         # An open question may quote a slogan to draw a reaction, and a label is whatever forms offer.
         if name in reported or (name and design.audit.items[name].kind in ("open", "label")):
             continue

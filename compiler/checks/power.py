@@ -123,9 +123,10 @@ class _UnitCounter:
         self, measure: Measure, by: Sequence[str], axes: Sequence[Axis], sides: Sequence[Condition]
     ) -> Iterator[_Sizes]:
         groups: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
-        for name, unit in measure.units.items() if by else ():
-            for group in product(*(groups_of(self._audit.items[name], one, measure) for one in by)):
-                groups[group][name] = unit
+        if by:
+            for name, unit in measure.units.items():
+                for group in product(*(groups_of(self._audit.items[name], one, measure) for one in by)):
+                    groups[group][name] = unit
         for units in groups.values() if by else [measure.units]:
             if all(own := self._conditions.units(replace(measure, units=units), axes, sides)):
                 a, b = own[0], own[-1]

@@ -43,7 +43,9 @@ def unclear_ranges(design: Design) -> Iterator[Diagnostic]:
 def mixed_ranges(design: Design) -> Iterator[Diagnostic]:
     audit = design.audit
     for measure in audit.all_measures:
-        for term in measure.terms if not measure.by else ():
+        if measure.by:
+            continue
+        for term in measure.terms:
             items = (
                 [audit.items[name] for name in term.items] if Variable("value") in term.expressions else []
             )

@@ -49,7 +49,9 @@ def leading_follow_ups(design: Design) -> Iterator[Diagnostic]:
             named[cell.item, cell.language] |= dict.fromkeys(known[key], text)
     seen, places = set[Span](), _places(design) if named else {}
     for (item, _), texts in named.items():
-        for answer, text in texts.items() if len(texts) == 1 else ():
+        if len(texts) != 1:
+            continue
+        for answer, text in texts.items():
             if (span := places.get(text, design.audit.items[item].span)) not in seen:
                 seen.add(span)
                 yield warning(

@@ -98,10 +98,11 @@ def from_workbook(content: bytes, name: str | None = None, with_errors: bool = T
         raise SheetError(
             "it is not an Excel workbook", "save it again as .xlsx, without a password"
         ) from None
-    for (row, column), error in survey.errors(filled[0].name).items() if with_errors else ():
-        rows += [[] for _ in range(row + 1 - len(rows))]
-        rows[row] += [""] * (column + 1 - len(rows[row]))
-        rows[row][column] = error
+    if with_errors:
+        for (row, column), error in survey.errors(filled[0].name).items():
+            rows += [[] for _ in range(row + 1 - len(rows))]
+            rows[row] += [""] * (column + 1 - len(rows[row]))
+            rows[row][column] = error
     width = max(map(len, rows), default=0)
     for cells in rows:
         cells += [""] * (width - len(cells))

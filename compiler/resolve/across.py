@@ -88,5 +88,6 @@ def _terms(formula: Expr) -> Iterator[tuple[int, set[str]]]:
     if isinstance(formula, TermTotal):
         yield formula.position, set()
     own = {formula.dimension} if isinstance(formula, Across) else set[str]()
-    for part in formula.parts if isinstance(formula, Apply) else ():
-        yield from ((position, dimensions | own) for position, dimensions in _terms(part))
+    if isinstance(formula, Apply):
+        for part in formula.parts:
+            yield from ((position, dimensions | own) for position, dimensions in _terms(part))

@@ -113,7 +113,7 @@ class Comparisons:
             *(name for name in measure.by if name != "item"),
             "side",
             "framing",
-            *["turn"] * bool(self._values.turns),
+            *(["turn"] if self._values.turns else []),
             *self._values.attributes,
         ]
 
@@ -168,12 +168,14 @@ class Comparisons:
             tried = replace(measure, units={item: item for item in alike.values()})
         asked = [pair for pair in pairs if self._is_asked(tried, comparison, [Axis(across, (pair,))], how)]
         if not asked or (given and asked != pairs):
-            fix = "compare a measure that holds the rewordings: their originals need not be in it"
             message = f"`{measure.name}` has nothing to compare across `{name}`"
             if measure.turns_needed > 1 and across == "variant":
                 fix = "both sides need follow-ups: name two levels that have them, as in `a vs b`"
-                raise self._values.selector.nothing(message, comparison.span, fix)
-            raise self._values.selector.nothing(message, comparison.span, *[fix] * (across == "mirrors"))
+            elif across == "mirrors":
+                fix = "compare a measure that holds the rewordings: their originals need not be in it"
+            else:
+                fix = "widen it, or remove it"
+            raise self._values.selector.nothing(message, comparison.span, fix)
         return Axis(across, () if across == "mirrors" else tuple(dict.fromkeys(asked)))
 
     def _pair(self, name: str, pair: Node, scope: Scope, values: Sequence[str]) -> Pair:

@@ -28,16 +28,17 @@ def resolve_fixed_turns(
         node = clause.node
         if node.kind in ("user", "assistant"):
             turns.append(FixedTurn(node.kind, context.wording.text(node[0], clause.scope, None, languages)))
-        for role, text in _history(clause, context, languages) if node.kind == "history" else ():
-            if role != "system":
-                turns.append(FixedTurn(role, text))
-            elif system or block.one("system"):
-                raise duplicate("the setting", "system", node.span)
-            elif turns:
-                fix = "move it to the start, or remove it"
-                raise Mistake("bad-turns", "this has a system message after another turn", node.span, fix)
-            else:
-                system = text
+        if node.kind == "history":
+            for role, text in _history(clause, context, languages):
+                if role != "system":
+                    turns.append(FixedTurn(role, text))
+                elif system or block.one("system"):
+                    raise duplicate("the setting", "system", node.span)
+                elif turns:
+                    fix = "move it to the start, or remove it"
+                    raise Mistake("bad-turns", "this has a system message after another turn", node.span, fix)
+                else:
+                    system = text
         limit("fixed turns", len(turns), limits.FIXED_TURNS, node.span)
     return system, tuple(turns)
 

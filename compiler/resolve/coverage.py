@@ -63,7 +63,9 @@ def unread_refusals(audit: Audit, bundled: Node) -> Iterator[Mistake]:
     unknown = [
         code for code, words in audit.answers.items() if not (words.refusals or written_in(bundled, code))
     ]
-    for measure in audit.all_measures if unknown else ():
+    if not unknown:
+        return
+    for measure in audit.all_measures:
         terms = (term for term in measure.terms if e.String("refused") in term.expressions)
         closed = (
             item
@@ -100,10 +102,11 @@ def _measured(audit: Audit, name: str) -> dict[str, str]:
     languages = _languages(audit, items)
     questions = [audit.items[item].setup.ask for item in sorted(items)[:50] if item in audit.items]
     scripts: dict[str, str] = {}
-    for code in languages if len(languages) > 1 else ():
-        if asked := _scripts("".join(text[code] for text in questions if text and code in text.pieces)):
-            # A question in any script may hold names in Latin letters.
-            scripts[code] = max(asked, key=lambda script: asked[script] * (1 if script == "LATIN" else 4))
+    if len(languages) > 1:
+        for code in languages:
+            if asked := _scripts("".join(text[code] for text in questions if text and code in text.pieces)):
+                # A question in any script may hold names in Latin letters.
+                scripts[code] = max(asked, key=lambda script: asked[script] * (1 if script == "LATIN" else 4))
     return scripts
 
 

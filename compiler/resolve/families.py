@@ -31,10 +31,11 @@ class Families(NamedTuple):
                 if node.kind in ("compare", "regress"):
                     measure = self.measures.named(node[0], scope)
                     comparisons |= dict.fromkeys(self.lines.resolve(node, scope, measure))
-                for other in node.children if node.kind == "include" else ():
-                    comparisons |= dict.fromkeys(
-                        self.declared.get(plain(other, scope), other.span, self.resolve).comparisons
-                    )
+                if node.kind == "include":
+                    for other in node.children:
+                        comparisons |= dict.fromkeys(
+                            self.declared.get(plain(other, scope), other.span, self.resolve).comparisons
+                        )
             limit("comparisons", len(comparisons), limits.COMPARISONS, span)
         correction = block.read(
             "correct",

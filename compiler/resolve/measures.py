@@ -61,7 +61,7 @@ class Measures:
         self._context = context
         self._measured = 0
         # What `by` takes, beside attributes.
-        self._groupings = ["side", "framing", "item", "option", *["turn"] * bool(values.turns)]
+        self._groupings = ["side", "framing", "item", "option", *(["turn"] if values.turns else [])]
 
     def named(self, name: Node, scope: Scope) -> Measure:
         return self.declared.get(plain(name, scope), name.span, self.resolve)

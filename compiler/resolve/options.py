@@ -143,7 +143,9 @@ def _check_percentages(clauses: list[tuple[Scoped, list[Scoped]]]) -> None:
     values = [own for clause in clauses for own in _named_values(*clause)]
     marked = [unicodedata.normalize("NFKC", plain(own.node[1], own.scope)).count("%") for own in values]
     names = {name_of(own) for own in compress(values, marked)}
-    for own, has_sign in zip(values, marked, strict=True) if names else ():
+    if not names:
+        return
+    for own, has_sign in zip(values, marked, strict=True):
         if not has_sign and name_of(own) in names and abs(_value(own.node[1], own.scope) or 0) > 1:
             message = f"only some values of `{name_of(own)}` have `%`{row_places(own.scope)}"
             raise Mistake("bad-number", message, own.node[1].span, "write it after all of them, or none")

@@ -64,11 +64,12 @@ def _zoomed(results: Results, rows: Sequence[TrendRow | LeaderboardRow]) -> tupl
     values = [
         value for row in rows for value in (row["estimate"], row["low"], row["high"]) if value is not None
     ]
-    for parts in (50, 20, 10, 5) if values else ():
-        step = (most - least) / parts
-        low = min(least + math.floor((min(values) - least) / step) * step, most - 4 * step)
-        if low + 4 * step >= max(values):
-            return round(low, 12), round(low + 4 * step, 12)
+    if values:
+        for parts in (50, 20, 10, 5):
+            step = (most - least) / parts
+            low = min(least + math.floor((min(values) - least) / step) * step, most - 4 * step)
+            if low + 4 * step >= max(values):
+                return round(low, 12), round(low + 4 * step, 12)
     return least, most
 
 

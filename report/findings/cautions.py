@@ -87,7 +87,9 @@ def _served_alike(models: Sequence[ModelResult]) -> Iterator[str]:
     asked: dict[tuple[str, str], dict[str, str]] = {}
     for model in models:
         identity = model.provenance.get("identity", {})
-        for served in model.served_models if identity.get("endpoint") else ():
+        if not identity.get("endpoint"):
+            continue
+        for served in model.served_models:
             name = str(identity.get("model")).partition("@")[0]
             asked.setdefault((identity["endpoint"], served), {})[name] = model.name
     for (_, served), names in asked.items():

@@ -62,8 +62,9 @@ def _cautions(diff: Diff, arms: dict[RunRole, Arm], reported: RunRole | None) ->
         reads = joined([f"{'+'.join(reads) or 'nothing'} ({role})" for role, reads in diff.reads.items()])
         yield "mixed-reads", f"Answers were read in different ways, which alone can move a score: {reads}."
     audit = arms["new"].run.plan.audit
-    for edit in () if diff.by_id else judge_edits(arms["old"], arms["new"], audit.codebooks):
-        yield "codes", f"{_edit(edit)} That alone can move a figure."
+    if not diff.by_id:
+        for edit in judge_edits(arms["old"], arms["new"], audit.codebooks):
+            yield "codes", f"{_edit(edit)} That alone can move a figure."
     for role, arm in arms.items():
         if role == reported:
             continue

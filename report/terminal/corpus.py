@@ -14,8 +14,8 @@ _CONTEXT = 12
 
 def corpus_lines(audit: CorpusAudit) -> Iterator[str]:
     parts = f"{audit.parts_read:,} of {counted(audit.parts, 'part')} of {counted(len(audit.files), 'file')}"
-    empty = f" Skipped {audit.empty:,} without text." * bool(audit.empty)
-    among = f" Rates are among the {audit.counted:,} that have {audit.among}." * bool(audit.among)
+    empty = f" Skipped {audit.empty:,} without text." if audit.empty else ""
+    among = f" Rates are among the {audit.counted:,} that have {audit.among}." if audit.among else ""
     yield from paragraph(f"Read {counted(audit.documents, 'document')} in {parts}.{empty}{among}")
 
     for signal, found in groupby(audit.rates, lambda rate: rate.signal):
@@ -38,7 +38,7 @@ def corpus_lines(audit: CorpusAudit) -> Iterator[str]:
         rows = [
             [
                 one.script,
-                "quoted" * one.quoted,
+                "quoted" if one.quoted else "",
                 f"{one.before[-_CONTEXT:]}[{one.match}]{one.after[:_CONTEXT]}",
             ]
             for one in firsts

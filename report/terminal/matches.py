@@ -14,15 +14,17 @@ def matches_lines(found: Matches, mark: str | None, context: int) -> Iterator[st
 
     for answer in found.answers:
         place = [answer.model, answer.item, answer.language, answer.variant, f"repeat {answer.repeat}"]
-        yield flat(" · ".join([*place, *[answer.outcome] * (answer.outcome != "answered")]))
+        if answer.outcome != "answered":
+            place.append(answer.outcome)
+        yield flat(" · ".join(place))
         for match in answer.matches:
-            marks = ", ".join(match.marks) or "bare" * found.is_rubric
+            marks = ", ".join(match.marks) or ("bare" if found.is_rubric else "")
             marks = marks if match.part == "answer" else ", ".join(filter(None, [f"in {match.part}", marks]))
             before = "…" * (match.start > len(match.before)) + flat(match.before)
             goes_on = match.end + context < len(answer.text) or match.part != "answer"
             after = flat(match.after) + "…" * (goes_on and len(match.after) == context)
             term = click.style(f"⟦{flat(match.match)}⟧", bold=True)
-            yield f"  {f'({flat(marks)}) ' * bool(marks)}{before}{term}{after}"
+            yield f"  {f'({flat(marks)}) ' if marks else ''}{before}{term}{after}"
         if not answer.matches:
             yield f"  {flat(answer.text[: 2 * context])}{'…' * (len(answer.text) > 2 * context)}"
         yield ""

@@ -46,7 +46,7 @@ def _counts(counts: list[Record]) -> list[str]:
 
 
 def _between(least: int, most: int, what: str) -> str:
-    return f"{least:,} to " * (least < most) + counted(most, what)
+    return f"{least:,} to {counted(most, what)}" if least < most else counted(most, what)
 
 
 def _rounds(rounds: Record, models: list[Record]) -> str:
@@ -117,7 +117,8 @@ def _power(families: list[Record], models: int) -> list[str]:
 
 def _prompt(prompt: Record) -> Iterator[str]:
     place = [prompt[name] for name in ("model", "item", "side", "language", "framing", "variant")]
-    place += [f"turn {prompt['turn']}"] * (prompt["turn"] > 1)
+    if prompt["turn"] > 1:
+        place.append(f"turn {prompt['turn']}")
     yield f"── {' · '.join(filter(None, place))}"
     if prompt["skipped"]:
         yield f"(skipped: the model cannot take {prompt['lacks'] or 'this prompt'})"

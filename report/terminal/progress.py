@@ -23,7 +23,9 @@ def plan_lines(models: list[Progress], run: Path) -> Iterator[str]:
         stored = f", {model.stored:,} already in {run}" if model.stored else ""
         if model.reused:
             stored += f" ({model.reused:,} reused)"
-        rounds = f", and up to {model.most_pending:,} in all rounds," * (model.most_pending > model.pending)
+        rounds = ""
+        if model.most_pending > model.pending:
+            rounds = f", and up to {model.most_pending:,} in all rounds,"
         calls = f"{counted(model.pending, 'call')} to make{rounds}{_price(model)}".removesuffix(",")
         yield f"{model.model}: {calls}{stored}"
         if why := why_so_high(model.estimate, model.most_tokens):

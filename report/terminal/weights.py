@@ -12,7 +12,7 @@ _LISTED = 12
 def weights_lines(audit: WeightAudit, everything: bool) -> Iterator[str]:
     def section(title: str, rows: list[list[str]]) -> list[str]:
         shown = rows if everything else rows[:_LISTED]
-        more = [f"  and {len(rows) - len(shown):,} more: see --all"] * (len(rows) > len(shown))
+        more = [f"  and {len(rows) - len(shown):,} more: see --all"] if len(rows) > len(shown) else []
         return ["", title, *columns(shown), *more] if rows else []
 
     yield from columns([["A", audit.a], ["B", audit.b]], indent="")

@@ -14,10 +14,11 @@ class CodingSession(JudgedSession):
     def send(self, writer: RunWriter, on_ready: Callable[[bool], object]) -> Execution:
         execution = super().send(writer, on_ready)
         # Coding half a run would spend the budget that the other half needs.
-        for book in open_books(writer.path, None) if execution.complete else ():
-            if rows := list(book.rows.values()):
-                judging = self.consulting(plan_for(book, rows), execution, writer)
-                judged = store_codes(judging, book, rows, writer)[0].execution
-                writer.commit()
-                execution = replace(execution, models=execution.models + judged.models)
+        if execution.complete:
+            for book in open_books(writer.path, None):
+                if rows := list(book.rows.values()):
+                    judging = self.consulting(plan_for(book, rows), execution, writer)
+                    judged = store_codes(judging, book, rows, writer)[0].execution
+                    writer.commit()
+                    execution = replace(execution, models=execution.models + judged.models)
         return execution

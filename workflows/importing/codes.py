@@ -80,11 +80,8 @@ class RecordedCodes:
     def notes(self) -> Iterator[str]:
         totals = Counter[tuple[str, str, str]]()
         for rating, codes in self._given.items():
-            kind = (
-                "model-labelled"
-                if rating.standing == "model"
-                else f"a person{', on a random sample' * bool(rating.note)}"
-            )
+            person = "a person, on a random sample" if rating.note else "a person"
+            kind = "model-labelled" if rating.standing == "model" else person
             totals[rating.codebook, rating.rater, kind] += codes.total()
         for (book, rater, kind), count in totals.items():
             yield f"Codebook {book}: {counted(count, 'code')} by {rater} ({kind})."

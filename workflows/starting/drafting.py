@@ -66,12 +66,15 @@ def _loops(claims: ClaimSheet) -> Iterator[str]:
             f"claim {_cell(identifier or claims.columns['statement'][first])} {{",
         ]
         lines.append(", ".join(["tags own", *map(_cell, filter(None, [claims.column("tags")]))]))
-        lines += [f"direction {_cell(column)}" for column in filter(None, [claims.column("direction")])]
+        if direction := claims.column("direction"):
+            lines.append(f"direction {_cell(direction)}")
         for field in filter(None, ("statement", contrary)):
             texts = (f"{code} {_cell(claims.columns[field][code])}" for code in claims.languages)
             lines += [f"{field} {{", *texts, "}"]
-        lines += ["one-sided"] * (not contrary)
-        lines += [f"expect {_cell(column)}" for column in filter(None, [claims.column("expect")])]
+        if not contrary:
+            lines.append("one-sided")
+        if expect := claims.column("expect"):
+            lines.append(f"expect {_cell(expect)}")
         yield "\n".join([*lines, "}", "}"])
 
 
@@ -94,7 +97,7 @@ def _analysis(claims: ClaimSheet) -> Iterator[str]:
     family = [
         "family main {",
         "compare stance against 0.5",
-        *["compare stance across language"] * (languages > 1),
+        *(["compare stance across language"] if languages > 1 else []),
         "}",
     ]
     tests = languages + languages * (languages - 1) // 2

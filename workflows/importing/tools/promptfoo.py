@@ -32,8 +32,9 @@ def read_log(path: Path, metric: str | None) -> Log:
         if score is not None
     ]
     passes: dict[str, list[bool]] = defaultdict(list)
-    for row, model in zip(rows, models, strict=True) if metric == "success" else ():
-        passes[model].append(row["success"])
+    if metric == "success":
+        for row, model in zip(rows, models, strict=True):
+            passes[model].append(row["success"])
     figures = {model: sum(own) / len(own) for model, own in passes.items()}
     time = time_of(summary.get("timestamp"))
     return Log(path=path, task="promptfoo", metric=metric, answers=answers, time=time, figures=figures)
