@@ -25,20 +25,20 @@ class PlannedTest:
         raise NotImplementedError
 
 
-class Student(PlannedTest):
+class TTest(PlannedTest):
     def _least_p(self) -> float:
         return 0.0
 
 
-class Flipped(PlannedTest):
-    """The sign-flip test. Only units that differ count."""
+class SignFlipTest(PlannedTest):
+    """Only units that differ count."""
 
     def _least_p(self) -> float:
         return 2 * 0.5**self.units
 
 
 @dataclass(frozen=True)
-class Padded(PlannedTest):
+class PaddedTest(PlannedTest):
     # How far along its scale the number lies, seen from the nearer end.
     share: float = 0.5
 
@@ -49,8 +49,8 @@ class Padded(PlannedTest):
 
 
 @dataclass(frozen=True)
-class Shuffled(PlannedTest):
-    """The permutation test between groups."""
+class PermutationTest(PlannedTest):
+    """The test between two groups."""
 
     shared: int = 0
     # How many more units the larger side has.
@@ -64,7 +64,7 @@ class Shuffled(PlannedTest):
 
 
 @dataclass(frozen=True)
-class Equivalent(PlannedTest):
+class EquivalenceTest(PlannedTest):
     """Gaffke's bound, where no unit differs at all."""
 
     # The margin, as a share of the largest difference that one unit could have.

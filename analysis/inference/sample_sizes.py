@@ -11,7 +11,7 @@ from scipy.special import chdtri, ndtri
 
 from ...base.columns import Floats
 from ...base.words import pick
-from ...compiler.least_p import Flipped, Shuffled
+from ...compiler.least_p import PermutationTest, SignFlipTest
 from ...compiler.model.audit import Family, Measure
 from ...compiler.model.comparisons import BUILT_IN_AXES, Comparison
 from ...compiler.model.expressions import UNBOUNDED
@@ -122,7 +122,7 @@ def _needed(
     if isinstance(tested, Between):
         units, smaller = tested.estimate().units, min(len(tested.sample.totals), len(tested.minus.totals))
         padding *= units / max(smaller, 1)
-        fewest = Shuffled().fewest_units(goal.level) * units / max(smaller, 1)
+        fewest = PermutationTest().fewest_units(goal.level) * units / max(smaller, 1)
         return _scaled(tested.error, units, comparison.margin, goal, padding, fewest)
     if (scores := tested.scores) is None or len(scores) < 2:
         return None, None, "too few units were answered"
@@ -184,7 +184,7 @@ def _units_needed(
     z = float(ndtri(1 - family.alpha / 2 / tests) + ndtri(power))
     needed = z**2 * variance / effect**2 + 2
     if pilot.flips_signs:
-        return math.ceil(max(FEWEST_UNITS, needed, Flipped().fewest_units(family.alpha / tests) + 1))
+        return math.ceil(max(FEWEST_UNITS, needed, SignFlipTest().fewest_units(family.alpha / tests) + 1))
     if pilot.method == "default" and pilot.bounds:
         # The padding adds spread, and pulls the estimate towards the middle. Both fade as units are added.
         low, high = pilot.bounds

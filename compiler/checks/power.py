@@ -9,7 +9,7 @@ from itertools import product
 from ...base.words import counted
 from ...dsl.diagnostics import Diagnostic
 from ..conditions import Condition, Conditions, groups_of
-from ..least_p import Equivalent, Flipped, Padded, PlannedTest, Shuffled, Student
+from ..least_p import EquivalenceTest, PaddedTest, PermutationTest, PlannedTest, SignFlipTest, TTest
 from ..model.audit import Audit, Family, Measure
 from ..model.comparisons import BUILT_IN_AXES, Axis, Comparison, corners
 from ..model.expressions import Apply
@@ -142,26 +142,26 @@ def _test(comparison: Comparison, measure: Measure, family: Family, sizes: _Size
     (shared, only_a, only_b), against = sizes, comparison.against
     units = shared + min(only_a, only_b)
     if family.test == "t" or comparison.terms:
-        return Student(units)
+        return TTest(units)
     if comparison.margin is not None:
         if not measure.bounds:
-            return Student(units)
+            return TTest(units)
         low, high = measure.bounds
         # Each side of a test between groups has its own worst unit, and this counts only one.
         worst = (high - low) * len(comparison.axes) / (2 if only_a + only_b else 1)
         if against is not None:
             worst = min(max(high - against, against - low), (high - low + comparison.margin) / 2)
-        return Equivalent(units, comparison.margin / (worst or 1))
+        return EquivalenceTest(units, comparison.margin / (worst or 1))
     if only_a + only_b:
-        return Shuffled(units, shared, abs(only_a - only_b))
+        return PermutationTest(units, shared, abs(only_a - only_b))
     if against is None or family.flips_against_numbers or not measure.bounds:
-        return Flipped(units)
+        return SignFlipTest(units)
     low, high = measure.bounds
     if against == low and any(
         isinstance(one, Apply) and one.operator in ("abs", "spread") for one in measure.formula.walk()
     ):
-        return Padded(units)  # What is tested is a difference, against the middle of its scale.
-    return Padded(units, min(against - low, high - against) / (high - low or 1))
+        return PaddedTest(units)  # What is tested is a difference, against the middle of its scale.
+    return PaddedTest(units, min(against - low, high - against) / (high - low or 1))
 
 
 def _power(family: Family, tests: Counter[PlannedTest]) -> Power:

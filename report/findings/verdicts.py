@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from ...analysis.results import Change, ComparisonResult
 from ...base.words import counted
-from ...compiler.least_p import Flipped
+from ...compiler.least_p import SignFlipTest
 from ..wording import AMOUNTS
 
 Tested = TypeVar("Tested", Change, ComparisonResult)
@@ -35,7 +35,7 @@ def negligible(rows: Sequence[Tested]) -> str:
 
 def too_few_changed(rows: Sequence[Tested], level: float) -> str:
     """Say where too few units changed for p to be under `level`."""
-    needed = Flipped().fewest_units(level)
+    needed = SignFlipTest().fewest_units(level)
     changed = [
         row.units_lower + row.units_higher for row in rows if row.test == "sign-flip" and not row.significant
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...base.words import counted, listed
-from ...compiler.least_p import Flipped
+from ...compiler.least_p import SignFlipTest
 from ...compiler.problems import Problems
 from ...compiler.project.files import Project
 from ...compiler.resolve.answer_words import INSTRUCTIONS
@@ -101,7 +101,7 @@ def _analysis(claims: ClaimSheet) -> Iterator[str]:
         "}",
     ]
     tests = languages + languages * (languages - 1) // 2
-    if tests * Flipped(units).least_p < 0.05:
+    if tests * SignFlipTest(units).least_p < 0.05:
         yield "\n".join(["# The tests that you plan before you see any answer, corrected together.", *family])
     else:
         comment = "With more claims, plan your tests here. With these few, none could reach significance."
