@@ -34,6 +34,8 @@ class Time:
 def timed(work, *arguments):
     start, cpu = time.perf_counter(), time.process_time()
     result = work(*arguments)
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
     return result, Time(time.perf_counter() - start, time.process_time() - cpu)
 
 
@@ -78,7 +80,9 @@ def floor(engine, queries, rows=512):
     prompts = [engine.chat.prompt(query.messages)[1] for query in queries]
     total = Time(0, 0)
     for layers, count in ((body, distinct_tokens(prompts)), ([head], len(prompts))):
-        inputs = [torch.randn(rows, layer.in_features) for layer in layers]
+        inputs = [
+            torch.randn(rows, layer.in_features, device=model.device, dtype=model.dtype) for layer in layers
+        ]
 
         def multiply(layers=layers, inputs=inputs):
             for layer, one in zip(layers, inputs, strict=True):

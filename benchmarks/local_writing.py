@@ -16,6 +16,7 @@ import tempfile
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from local_common import Time, answer, source, spec_queries, timed
@@ -31,20 +32,29 @@ from support.server.llama import MODEL, llama_server, write_gguf
 ROWS = 64
 
 
-def generate(folder, prompts, limits):
-    model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+def mixed_lengths(count, longest):
+    dice = random.Random(0)
+    asked = dice.sample(spec_queries("ko-2026", read=None), count)
+    limits = [min(round(longest / 4 * dice.lognormvariate(0, 0.7)) + 1, longest) for _ in asked]
+    return [
+        replace(one, max_tokens=limit, temperature=None) for one, limit in zip(asked, limits, strict=True)
+    ]
+
+
+def generate(model, prompts, limits, size=ROWS):
+    tensor = partial(torch.tensor, device=model.device)
     pad = model.generation_config.eos_token_id
 
     def batch(start):
-        rows, most = prompts[start : start + ROWS], torch.tensor(limits[start : start + ROWS])
+        rows, most = prompts[start : start + size], tensor(limits[start : start + size])
         width = max(map(len, rows))
-        tokens = torch.tensor([(pad,) * (width - len(row)) + row for row in rows])
-        mask = torch.tensor([[0] * (width - len(row)) + [1] * len(row) for row in rows])
+        tokens = tensor([(pad,) * (width - len(row)) + row for row in rows])
+        mask = tensor([[0] * (width - len(row)) + [1] * len(row) for row in rows])
         ended = [lambda so_far, *_, **__: so_far.shape[1] - width >= most]
         options = {"do_sample": False, "max_new_tokens": int(most.max()), "stopping_criteria": ended}
         return model.generate(tokens, attention_mask=mask, **options)[:, width:].tolist()
 
-    return timed(lambda: [row for start in range(0, len(prompts), ROWS) for row in batch(start)])
+    return timed(lambda: [row for start in range(0, len(prompts), size) for row in batch(start)])
 
 
 def serve(prompts, limits, quantised):
@@ -80,24 +90,19 @@ def main():
     )
     options = parser.parse_args()
 
-    dice = random.Random(0)
     pinned = source(MODEL)
     engine = pinned.load()
-    asked = dice.sample(spec_queries("ko-2026", read=None), options.prompts)
-    limits = [
-        min(round(options.longest / 4 * dice.lognormvariate(0, 0.7)) + 1, options.longest) for _ in asked
-    ]
-    queries = [
-        replace(one, max_tokens=limit, temperature=None) for one, limit in zip(asked, limits, strict=True)
-    ]
+    queries = mixed_lengths(options.prompts, options.longest)
+    limits = [query.max_tokens for query in queries]
     prompts = [engine.chat.prompt(query.messages)[1] for query in queries]
     answer(engine, [replace(queries[0], max_tokens=2)])
     replies, ours = timed(answer, engine, queries)
     count = sum(reply.usage.output_tokens for reply in replies)
     print(f"{MODEL}, {torch.get_num_threads()} threads, {sum(map(len, prompts)):,} tokens of prompts")
     print(f"auditlang: {count:,} tokens in {ours}", flush=True)
+    load = partial(transformers.AutoModelForCausalLM.from_pretrained, dtype=torch.float32)
     peers = {
-        "generate": lambda: generate(pinned.weights.folder(), prompts, limits),
+        "generate": lambda: generate(load(pinned.weights.folder()), prompts, limits),
         "llama": lambda: serve(prompts, limits, False),
         "llama-q8": lambda: serve(prompts, limits, True),
     }

@@ -16,6 +16,7 @@ from auditlang.compiler.model.messages import Message
 from auditlang.compiler.model.requests import Query, Request
 from auditlang.compiler.project.images import described
 from auditlang.runtime.backends.local.chat import Chat
+from auditlang.runtime.backends.local.cpu import pack_linear_layers
 from auditlang.runtime.backends.local.weights import find_weights
 from auditlang.runtime.backends.profiles import Profile
 
@@ -58,6 +59,15 @@ def tiny(architecture="llama", **changes):
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(architecture, **TINY | changes)
     return transformers.AutoModelForCausalLM.from_config(config, dtype=torch.float32).eval()
+
+
+def placed(model):
+    """As `hf:` would hold it on this machine."""
+    if accelerator := torch.accelerator.current_accelerator(check_available=True):
+        return model.to(accelerator)
+    if model.dtype == torch.float32:
+        pack_linear_layers(model)
+    return model
 
 
 def save(model, folder):
@@ -124,7 +134,8 @@ def finish(steps):
 
 @torch.inference_mode()
 def next_logprobs(model, tokens):
-    return model(input_ids=torch.tensor([tokens]), use_cache=False).logits[0].log_softmax(-1)
+    logits = model(input_ids=torch.tensor([tokens], device=model.device), use_cache=False).logits
+    return logits[0].float().log_softmax(-1)
 
 
 def unbatched(model, prompt, path):

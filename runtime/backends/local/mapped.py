@@ -40,7 +40,9 @@ class MappedWeight(Tensor):
     def __new__(cls: Any, stored: Tensor) -> "MappedWeight":
         # As a view, it must be of the same kind as its base, and that was made outside inference mode.
         with torch.inference_mode(False):
-            weight = cls._make_wrapper_subclass(cls, stored.shape, stored.stride(), dtype=torch.float32)
+            weight = cls._make_wrapper_subclass(
+                cls, stored.shape, stored.stride(), dtype=torch.float32, device=stored.device
+            )
         weight.stored = stored
         return weight
 
@@ -68,7 +70,7 @@ class MappedWeight(Tensor):
 
 def _linear(inputs: Tensor, weight: MappedWeight, bias: Tensor | None = None) -> Tensor:
     blocks = weight.stored.split(max(_BLOCK // weight.shape[1], 1))
-    buffer = torch.empty(blocks[0].shape)
+    buffer = inputs.new_empty(blocks[0].shape)
     parts = [linear(inputs, buffer[: len(block)].copy_(block), None) for block in blocks]
     product = torch.cat(parts, -1) if len(parts) > 1 else parts[0]
     return product if bias is None else product.add_(bias)

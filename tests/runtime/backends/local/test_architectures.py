@@ -1,126 +1,18 @@
 """Whatever way an architecture is scored, it gives what one plain forward pass for each answer gives."""
 
-import random
-from types import SimpleNamespace
-
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.local_models import answer, ask, chat, finish, greedy, tiny, tokens_fed, unbatched
+from support.architectures import ARCHITECTURES, BATCHES, CHAT, LONG_ROPE, TREE, expected, some_jobs
+from support.local_models import answer, ask, chat, finish, greedy, placed, tiny, tokens_fed
 
-from auditlang.runtime.backends.local import rows, selfcheck
-from auditlang.runtime.backends.local.cpu import pack_linear_layers
+from auditlang.runtime.backends.local import rows, widening
 from auditlang.runtime.backends.local.hf import HfEngine, fitting_chunk
 from auditlang.runtime.backends.local.jobs import Scoring, Writing
 from auditlang.runtime.backends.local.network import Network
 from auditlang.runtime.backends.local.scoring import score
 from auditlang.runtime.backends.local.walks import Copied, Packed, Resumed, Stepped, Whole
-
-TREE, STATES, BATCHES = "prefix tree", "saved states", "sorted batches"
-WINDOWED = {"sliding_window": 16, "layer_types": ["sliding_attention", "full_attention"]}
-EXPERTS = {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 16}
-LINEAR = {
-    "layer_types": ["linear_attention", "full_attention"],
-    "linear_key_head_dim": 8,
-    "linear_value_head_dim": 8,
-    "linear_num_key_heads": 2,
-    "linear_num_value_heads": 4,
-}
-MAMBA = {"layer_types": ["mamba", "attention"], "mamba_n_heads": 4, "mamba_d_state": 8, "mamba_chunk_size": 8}
-LONG_ROPE = {
-    "original_max_position_embeddings": 16,
-    "rope_parameters": {
-        "rope_type": "longrope",
-        "rope_theta": 10000.0,
-        "short_factor": [1.0] * 4,
-        "long_factor": [4.0] * 4,
-    },
-}
-MAMBA2 = {"mamba_n_heads": 4, "mamba_d_head": 16, "mamba_d_state": 8, "mamba_chunk_size": 8}
-JAMBA = {"attn_layer_period": 2, "attn_layer_offset": 1, "num_experts": 1, "num_experts_per_tok": 1}
-NEMOTRON = {
-    "layers_block_type": ["mamba", "mlp", "attention"],
-    "num_hidden_layers": 3,
-    "mamba_num_heads": 4,
-    "mamba_head_dim": 16,
-    "n_groups": 2,
-    "ssm_state_size": 8,
-}
-LATENT = {
-    "num_key_value_heads": 4,
-    "kv_lora_rank": 8,
-    "q_lora_rank": 8,
-    "v_head_dim": 8,
-    "qk_rope_head_dim": 8,
-}
-KIMI = LATENT | {"layer_types": LINEAR["layer_types"], "mlp_layer_types": ["dense"] * 2, "linear_head_dim": 8}
-SHARED_KEYS = {
-    "num_hidden_layers": 4,
-    "layer_types": WINDOWED["layer_types"] * 2,
-    "num_kv_shared_layers": 2,
-    "vocab_size_per_layer_input": 256,
-    "hidden_size_per_layer_input": 8,
-    "global_head_dim": 16,
-}
-CHUNKED = {
-    "attention_chunk_size": 16,
-    "no_rope_layers": [1, 0],
-    "intermediate_size_mlp": 16,
-    "moe_layers": [],
-}
-ARCHITECTURES = {
-    "llama": ({}, TREE),
-    "qwen3": ({}, TREE),
-    "gemma2": (WINDOWED, TREE),
-    "gemma3_text": (WINDOWED, TREE),
-    "gemma4_text": (WINDOWED | SHARED_KEYS, TREE),
-    "mistral": ({"sliding_window": 16}, TREE),
-    "llama4_text": (CHUNKED, TREE),
-    "gpt_oss": (WINDOWED | {"num_local_experts": 4, "num_experts_per_tok": 2}, TREE),
-    "qwen3_moe": (EXPERTS, TREE),
-    "deepseek_v3": (LATENT, TREE),
-    "gpt2": ({}, TREE),
-    "qwen3_5_text": (LINEAR, STATES),
-    "qwen3_next": (LINEAR | EXPERTS, STATES),
-    "olmo_hybrid": (LINEAR, STATES),
-    "granitemoehybrid": (MAMBA, STATES),
-    "nemotron_h": (NEMOTRON, STATES),
-    "falcon_h1": (MAMBA2 | {"mamba_d_ssm": 64}, STATES),
-    "jamba": (JAMBA, STATES),
-    "mamba": ({}, STATES),
-    "mamba2": ({"num_heads": 8, "n_groups": 2, "state_size": 8, "chunk_size": 8}, STATES),
-    "kimi_linear": (KIMI, STATES),
-    "zamba2": ({"layers_block_type": ["mamba", "hybrid"], "n_mamba_heads": 4, "mamba_d_state": 8}, STATES),
-    "qwen4_text": (LINEAR | {"indexer_n_heads": 2, "indexer_head_dim": 8}, STATES),
-    "lfm2": ({"layer_types": ["conv", "full_attention"]}, STATES),
-    "bloom": ({}, STATES),
-    "gpt_neo": ({"attention_types": [[["global", "local"], 1]], "num_layers": 2, "window_size": 16}, STATES),
-    "recurrent_gemma": ({"block_types": ["recurrent", "attention"], "attention_window_size": 16}, BATCHES),
-}
-# For a small vocabulary, which is quicker.
-CHAT = SimpleNamespace(
-    probe=tuple(range(20, 40)),
-    plain=False,
-    template=chat().template,
-    ended=lambda tokens: tokens[-1] in chat().stops,
-)
-
-
-def some_jobs():
-    """Prompts on both sides of the windows above, which share a prefix or are one."""
-    dice = random.Random(0)
-    stem = tuple(dice.choices(range(10, 200), k=30))
-    prompts = [
-        stem[:shared] + tuple(dice.choices(range(10, 200), k=own)) for shared in (0, 6, 30) for own in (2, 7)
-    ]
-    return [Scoring(prompt, ((11,), (11, 12), (13, 14, 15, 16))) for prompt in (*prompts, stem[:6], stem[:6])]
-
-
-def expected(model, jobs):
-    return [
-        pytest.approx([unbatched(model, job.prompt, path) for path in job.paths], abs=1e-4) for job in jobs
-    ]
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -131,8 +23,7 @@ def test_scoring_and_writing_match_plain_forward_passes(architecture):
     scores = expected(model, jobs)
     texts = [greedy(model, job.prompt, 3) for job in jobs]
 
-    pack_linear_layers(model)
-    engine = HfEngine(model, CHAT, chunk_tokens=13)
+    engine = HfEngine(placed(model), CHAT, chunk_tokens=13)
     assert engine.facts["scoring"] == way
     assert finish(engine.score(jobs)) == scores
     assert finish(engine.write([Writing(job.prompt, 3) for job in jobs])) == texts
@@ -154,7 +45,7 @@ def test_a_shared_prefix_is_fed_once_and_each_prompt_once(architecture):
     model = tiny(architecture, vocab_size=256, **ARCHITECTURES[architecture][0])
     prompts = [(*range(10, 70), *[own] * (5 + own % 3)) for own in range(100, 120)]
     jobs = [Scoring(prompt, ((11,), (12, 13), (14, 15))) for prompt in prompts]
-    scores, engine = expected(model, jobs), HfEngine(model, CHAT)
+    scores, engine = expected(model, jobs), HfEngine(placed(model), CHAT)
     finish(engine.write([Writing(prompts[0], 1)]))
     fed, own = tokens_fed(model), sum(len(prompt) - 60 for prompt in prompts)
 
@@ -171,7 +62,7 @@ def test_the_batch_is_refilled_and_no_sample_depends_on_it(architecture, monkeyp
     model = tiny(architecture, vocab_size=256, **ARCHITECTURES[architecture][0])
     prompts = [job.prompt for job in some_jobs()[:6]]
     jobs = [Writing(prompts[n % 6], 2 + n * 5 % 13, temperature=0.6, seed=n) for n in range(18)]
-    engine = HfEngine(model, CHAT, chunk_tokens=12)
+    engine = HfEngine(placed(model), CHAT, chunk_tokens=12)
     alone = [finish(engine.write([job]))[0] for job in jobs]
     fed = tokens_fed(model)
 
@@ -184,7 +75,7 @@ def test_the_batch_is_refilled_and_no_sample_depends_on_it(architecture, monkeyp
 def test_samples_on_a_models_own_cache_are_written_in_batches():
     model = tiny("qwen4_text", vocab_size=256, **ARCHITECTURES["qwen4_text"][0])
     jobs = [Writing(some_jobs()[n % 3].prompt, 4 + n, temperature=0.6, seed=n) for n in range(6)]
-    engine = HfEngine(model, CHAT, chunk_tokens=12)
+    engine = HfEngine(placed(model), CHAT, chunk_tokens=12)
     alone = [finish(engine.write([job]))[0] for job in jobs]
     fed = tokens_fed(model)
 
@@ -219,8 +110,23 @@ def test_the_probe_alone_catches_a_layer_that_ignores_the_mask(monkeypatch):
     assert finish(engine.write([Writing(prompt, 3)])) == [greedy(model, prompt, 3)]
 
 
-def test_half_precision_keeps_the_tree():
-    assert selfcheck.tree_reach(Network(tiny(initializer_range=0.1).bfloat16()), chat().probe) > 0
+@pytest.mark.parametrize(
+    ("architecture", "changes", "walk"),
+    [
+        ("llama", {}, Packed),
+        ("qwen3_moe", ARCHITECTURES["qwen3_moe"][0], Packed),
+        ("qwen3_5_text", ARCHITECTURES["qwen3_5_text"][0], Resumed),
+        ("mpt", {}, Resumed),
+        ("falcon_mamba", {}, Stepped),
+        ("recurrent_gemma", ARCHITECTURES["recurrent_gemma"][0], Whole),
+    ],
+)
+def test_rounding_in_half_precision_hides_no_wrong_position_or_lost_state(
+    architecture, changes, walk, monkeypatch
+):
+    monkeypatch.setattr(widening, "_MOST_COPIED", 8000)
+    model = tiny(architecture, vocab_size=256, initializer_range=0.1, **changes).bfloat16()
+    assert HfEngine(placed(model), CHAT)._walk_for(1) is walk
 
 
 sequences = st.lists(st.integers(3, 5), min_size=1, max_size=5).map(tuple)
