@@ -26,10 +26,12 @@ import psutil
 import torch
 import transformers
 
+from auditlang.runtime.backends.local.hf import CPU_CHUNK_TOKENS
+
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.server.llama import MODEL, llama_server, write_gguf
 
-ROWS = 64
+ROWS = CPU_CHUNK_TOKENS // 3
 
 
 def mixed_lengths(count, longest):

@@ -49,4 +49,6 @@ def empty_cache(config: Any) -> Any:
             cache.layers[index] = _HybridLayer(layer.number_of_states)
         elif kind not in (LinearAttentionLayer, DummyLayer):
             raise ValueError(f"{kind.__name__} cannot be saved")
+    # What `TreeScans` keeps in place of states.
+    cache.by_token = []
     return cache

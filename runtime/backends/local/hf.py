@@ -27,7 +27,7 @@ from .jobs import Scoring, Steps, Tokens, Writing
 from .loading import LESS_MEMORY, loading
 from .mapped import map_checkpoint
 from .memory import available_memory
-from .network import Network
+from .network import Convert, Network
 from .remembered import Remembered
 from .rows import ROOM, Rows
 from .scoring import score
@@ -41,16 +41,23 @@ Job = TypeVar("Job", Scoring, Writing)
 Result = TypeVar("Result")
 
 # Attention within a chunk grows with its square, so a chunk is no larger than keeps the device busy.
-CPU_CHUNK_TOKENS = 192
+CPU_CHUNK_TOKENS = 384
 GPU_CHUNK_TOKENS = 2048
 # How many chunks' worth of tokens a model's own cache may hold while writing.
-FIXED_CHUNKS = 48
+FIXED_CHUNKS = 24
+# With this many weights, converting them all takes many seconds and gigabytes, and speeds up scoring by a
+# tenth. So it waits until there are answers to write, or prompts of this many tokens to score.
+LARGE_MODEL, LONG_SCORING = 10**9, 50_000
 
 
 class HfEngine(Engine):
-    def __init__(self, model: Any, chat: Chat, chunk_tokens: int | None = None) -> None:
+    def __init__(
+        self, model: Any, chat: Chat, chunk_tokens: int | None = None, convert: Convert | None = None
+    ) -> None:
         self.chat = chat
-        self.network = network = Network(model)
+        self.network = network = Network(model, convert)
+        if model.num_parameters() < LARGE_MODEL:
+            network.expect_long_work()
         self.chunk_tokens = chunk_tokens or default_chunk_tokens(network)
         self.forget()
         network.trim_last_layer()
@@ -70,35 +77,45 @@ class HfEngine(Engine):
         super().__init__(chat, min(filter(None, limits), default=sys.maxsize), facts)
 
     def score(self, jobs: Sequence[Scoring]) -> Steps[list[float]]:
+        if sum(len(job.prompt) for job in jobs) >= LONG_SCORING:
+            self.network.expect_long_work()
         return self.run(jobs, score)
 
     def write(self, jobs: Sequence[Writing]) -> Steps[Tokens]:
-        return self.run(jobs, self._write)
+        self.network.expect_long_work()
+        # An answer goes on from its prompt's states, and a tree keeps none.
+        return self.run(jobs, self._write, trees=bool(self.tree_reach) and not self.network.has_states)
 
-    def run(self, jobs: Sequence[Job], work: Callable[[Walk, list[Job]], Steps[Result]]) -> Steps[Result]:
+    def run(
+        self, jobs: Sequence[Job], work: Callable[[Walk, list[Job]], Steps[Result]], trees: bool = True
+    ) -> Steps[Result]:
         """Give `work` the jobs in groups, each with the fastest walk that is right for their length."""
         groups: dict[tuple[type[Walk], int | None], dict[int, Job]] = {}
         reach = batch_reach(self.network.config)
         for index, job in enumerate(jobs):
             alone = index if job.length > reach else None
-            groups.setdefault((self._walk_for(job.length), alone), {})[index] = job
+            kind = self._walk_for(job.length) if trees else self._general_walk
+            groups.setdefault((kind, alone), {})[index] = job
         for (kind, alone), group in groups.items():
             yield from self._fit(group, kind, work, 0 if alone is None else jobs[alone].length)
 
     def expect_follow_ups(self, prompts: Collection[Tokens]) -> None:
-        self._remembered.expect(prompts)
+        for remembered in self._remembered.values():
+            remembered.expect(prompts)
 
     @cached_property
     def most_followed(self) -> float:
+        walk = self._walk(self._walk_for(1), 0)
+        if not isinstance(walk, Packed | Resumed) or not walk.remembered.most_bytes:
+            return math.inf
         # Several turns of a conversation are held at once.
-        return (
-            self._remembered.most_bytes / 4 / Rows(self.network).row_bytes(64) * 64
-            if self._resumes
-            else math.inf
-        )
+        return walk.remembered.most_bytes / 4 / walk.rows.row_bytes(64) * 64
 
     def forget(self) -> None:
-        self._remembered = Remembered(free_bytes(self.network) // 8)
+        # Each walk keeps a hybrid's past in a form of its own.
+        self._remembered: dict[type[Walk], Remembered] = {
+            kind: Remembered(free_bytes(self.network) // 8) for kind in (Packed, Resumed)
+        }
 
     def close(self) -> None:
         del self.network, self._remembered
@@ -112,10 +129,6 @@ class HfEngine(Engine):
                 return kind
         self.network.trimmed = []
         return Whole
-
-    @property
-    def _resumes(self) -> bool:
-        return self._walk_for(1) in (Packed, Resumed)
 
     @cached_property
     def _pads_correctly(self) -> bool:
@@ -141,8 +154,8 @@ class HfEngine(Engine):
     def _walk(self, kind: type[Walk], least_chunk: int) -> Walk:
         walk = kind(self.network, max(self.chunk_tokens, least_chunk))
         # A text that is fed alone has keys that depend on its whole length.
-        if kind in (Packed, Resumed) and not least_chunk:
-            walk.remembered = self._remembered
+        if kind in self._remembered and not least_chunk:
+            walk.remembered = self._remembered[kind]
         return walk
 
     def _fit(
@@ -198,10 +211,11 @@ def load_hf(weights: Weights, settings: HfSettings, chat: Chat) -> HfEngine:
             message = f"{weights.name} lacks {len(missing)} of its tensors, such as {missing[0]}"
             raise UsageError(message, "Give a whole checkpoint of a causal language model.")
         if checkpoint:
-            checkpoint.convert(model)
+            # The other ways would convert all of a layer's mapped experts at once.
+            model.set_experts_implementation("eager")
         elif cpu_float32:
             pack_linear_layers(model)
-        return HfEngine(model, chat, settings.chunk_tokens)
+        return HfEngine(model, chat, settings.chunk_tokens, checkpoint.convert if checkpoint else None)
 
 
 def _is_plain(weights: Weights, settings: HfSettings) -> bool:

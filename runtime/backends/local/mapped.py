@@ -1,8 +1,8 @@
 """Load float32 weights on a CPU without a second copy, and run a model that is too large for that.
 
 A checkpoint is mapped from its files, and each large tensor is given to transformers as a `MappedWeight`.
-If the float32 weights fit in memory, they are then converted one at a time. If not they stay mapped, and
-are converted whenever they are used. Either way the arithmetic is the same.
+That is converted whenever it is used. If the float32 weights fit in memory, they can instead be converted
+once, one at a time. Either way the arithmetic is the same.
 """
 
 import json
@@ -90,10 +90,10 @@ class Checkpoint:
     def convert(self, model: Any) -> None:
         """Give a model that was made from these tensors float32 weights of its own, if they fit."""
         mapped = [one for one in model.parameters() if isinstance(one, MappedWeight)]
-        if sum(one.nbytes for one in mapped) + _WORKING_MEMORY > available_memory():
-            # The other way would convert all of a layer's experts at once.
-            model.set_experts_implementation("eager")
+        # An eighth may be taken by what is kept for follow-ups.
+        if sum(one.nbytes for one in mapped) + _WORKING_MEMORY > available_memory() * 7 / 8:
             return
+        model.set_experts_implementation("auto")
         buffer = torch.empty(0)
 
         def read(weight: Tensor) -> Tensor:

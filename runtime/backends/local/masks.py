@@ -1,8 +1,9 @@
-"""The attention mask of a tree that is fed as one sequence."""
+"""Which tokens each token sees, when a tree is fed as one sequence."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,15 +12,66 @@ from torch.nn.functional import scaled_dot_product_attention
 from .network import Network
 from .tree import Past, Piece
 
-# Tokens whose attention is computed together on a CPU.
-_BAND = 48
+# Tokens that are computed together, over only the tokens that any of them sees.
+_CPU_BAND, _GPU_BAND = 48, 256
+
+
+class Band(NamedTuple):
+    rows: slice
+    # The columns that any of the rows sees. The rows' own come last.
+    seen: Tensor
+    # By row and seen column, 0 or minus infinity.
+    mask: Tensor
+
+
+class Sight:
+    """The last piece of each past is new, and follows `old`, in which a piece comes after its ancestors."""
+
+    def __init__(self, network: Network, old: Sequence[Piece], pasts: Sequence[Past]) -> None:
+        self._network = network
+        pieces = [*old, *(past.pieces[-1] for past in pasts)]
+        column = {piece: index for index, piece in enumerate(pieces)}
+        pairs = [(row, column[piece]) for row, past in enumerate(pasts) for piece in past.pieces]
+        sees = torch.zeros(len(pasts), len(pieces), dtype=torch.bool, device=network.device)
+        sees[tuple(network.tensor(pairs).T)] = True
+        owners = network.tensor([index for index, piece in enumerate(pieces) for _ in piece.tokens])
+        self._held = sum(len(piece.tokens) for piece in old)
+        # By new token, and by old or new token.
+        self.visible = sees[owners[self._held :] - len(old)][:, owners].tril(self._held)
+        self._latest: dict[int, Tensor] = {}
+
+    @cached_property
+    def bands(self) -> list[Band]:
+        width, size = len(self.visible), _CPU_BAND if self.visible.is_cpu else _GPU_BAND
+        bands: list[Band] = []
+        for start, stop in pairwise((*range(0, width, size), width)):
+            seen = self.visible[start:stop].any(0).nonzero()[:, 0]
+            mask = torch.where(self.visible[start:stop, seen], 0, -torch.inf)
+            bands.append(Band(slice(start, stop), seen, mask))
+        return bands
+
+    def latest(self, count: int) -> Tensor:
+        """For each new token, the columns of the last `count` tokens of its text. -1 is before its start."""
+        if count not in self._latest:
+            numbers = torch.arange(1, self.visible.shape[1] + 1, device=self.visible.device)
+            padded = torch.nn.functional.pad(self.visible * numbers, (count, 0))
+            self._latest[count] = padded.topk(count).values.flip(1) - 1
+        return self._latest[count]
+
+    def attention_mask(self) -> Tensor:
+        mask = torch.zeros_like(self.visible, dtype=self._network.dtype)
+        mask = mask.masked_fill_(~self.visible, torch.finfo(mask.dtype).min)[None, None]
+        if not mask.is_cpu or len(self.bands) == 1:
+            return mask
+        banded = mask.as_subclass(_BandedMask)
+        banded.bands = self.bands
+        return banded
 
 
 class _BandedMask(Tensor):
-    """Most of a tree's mask hides, and a CPU computes what is hidden too. This has it skip most of that."""
+    """Most of a tree's mask hides, and attention computes what is hidden too. This skips most of that."""
 
-    # Rows, and the columns that any of them sees.
-    bands: list[tuple[slice, slice]]
+    bands: list[Band]
 
     @classmethod
     def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -27,33 +79,16 @@ class _BandedMask(Tensor):
         with torch._C.DisableTorchFunctionSubclass():  # pyright: ignore[reportPrivateUsage]
             if func is not scaled_dot_product_attention or len(args) != 3:
                 return func(*args, **options)
-            (query, key, value), mask = args, options.pop("attn_mask")
+            query, keys, values = args
             parts = [
-                func(query[:, :, rows], key[:, :, seen], value[:, :, seen], mask[:, :, rows, seen], **options)
-                for rows, seen in mask.bands
+                func(
+                    query[:, :, rows],
+                    keys.index_select(2, seen),
+                    values.index_select(2, seen),
+                    mask.to(query.dtype),
+                    **options,
+                )
+                for rows, seen, mask in options.pop("attn_mask").bands
             ]
             # In the layout that transformers makes of it next.
             return torch.cat([part.transpose(1, 2) for part in parts], 1).transpose(1, 2)
-
-
-def tree_mask(network: Network, old: Sequence[Piece], pasts: Sequence[Past], answers: int) -> Tensor:
-    """The last piece of each past is new, and follows `old`. The first `answers` tokens look far back."""
-    pieces = [*old, *(past.pieces[-1] for past in pasts)]
-    column = {piece: index for index, piece in enumerate(pieces)}
-    pairs = [(row, column[piece]) for row, past in enumerate(pasts) for piece in past.pieces]
-    sees = torch.zeros(len(pasts), len(pieces), dtype=torch.bool)
-    sees[tuple(torch.tensor(pairs).T)] = True
-    sizes = torch.tensor([len(piece.tokens) for piece in pieces])
-    visible = sees.repeat_interleave(sizes[len(old) :], 0).repeat_interleave(sizes, 1).to(network.device)
-    width, held = len(visible), visible.shape[1] - len(visible)
-    visible = visible.tril(held)
-    mask = torch.zeros_like(visible, dtype=network.dtype)
-    mask = mask.masked_fill_(~visible, torch.finfo(mask.dtype).min)[None, None]
-    if network.device.type != "cpu" or width <= _BAND:
-        return mask
-    banded = mask.as_subclass(_BandedMask)
-    banded.bands = [
-        (slice(start, stop), slice(int(visible[start:stop].any(0).byte().argmax()), held + stop))
-        for start, stop in pairwise(sorted({0, *range(answers, width, _BAND), width}))
-    ]
-    return banded

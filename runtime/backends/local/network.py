@@ -2,8 +2,9 @@
 
 import inspect
 import re
+import sys
 from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from typing import Any
@@ -11,6 +12,7 @@ from unittest.mock import patch
 
 import torch
 from torch import Tensor, nn
+from transformers.cache_utils import LinearAttentionLayer
 
 from .cache import empty_cache
 from .cpu import PackedLinear
@@ -20,10 +22,13 @@ _OWN_TOKEN_ONLY = re.compile(r"(mlp|feed_forward)\.|\b[qo]_proj$")
 # How many layers of each kind take part in a probe, beside the last.
 _PROBED_LAYERS = 2
 
+# Makes a model quicker, at a cost in time and memory that only long work repays.
+Convert = Callable[[Any], None]
+
 
 class Network:
-    def __init__(self, model: Any) -> None:
-        self.model = model
+    def __init__(self, model: Any, convert: Convert | None = None) -> None:
+        self.model, self._convert = model, convert
         self.config = model.config.get_text_config(decoder=True)
         self.device: torch.device = model.device
         self.dtype: torch.dtype = model.dtype
@@ -48,10 +53,22 @@ class Network:
             self.logprobs(self.tensor([[0]]), [0], cache)
         return cache
 
+    @cached_property
+    def has_states(self) -> bool:
+        """Whether some layers are recurrent or convolutional."""
+        return any(isinstance(one, LinearAttentionLayer) for one in empty_cache(self.model.config).layers)
+
     def trim_last_layer(self) -> None:
         """Nothing follows the last layer, so most of it is wasted on a token that is not read."""
         for layer in self.layers[-1:]:
             self.trimmed = [one for name, one in _linear_layers(layer) if _OWN_TOKEN_ONLY.search(name)]
+
+    def expect_long_work(self) -> None:
+        if convert := self._convert:
+            self._convert = None
+            convert(self.model)
+            if self.trimmed:  # Those layers have been replaced.
+                self.trim_last_layer()
 
     @contextmanager
     def untrimmed(self) -> Generator[None]:
@@ -74,6 +91,17 @@ class Network:
                     for _, linear in _linear_layers(layer):
                         patches.enter_context(patch.object(linear, "forward", partial(_zeros, linear)))
             yield
+
+    @contextmanager
+    def standing_in(self, stand_ins: Mapping[str, Callable[..., Any]]) -> Generator[None]:
+        """Replace functions of the model's code. Each stand-in is given the original, then its arguments."""
+        code = vars(sys.modules[type(self.model.get_decoder()).__module__])
+        originals = {name: code[name] for name in stand_ins.keys() & code.keys()}
+        code.update({name: partial(stand_ins[name], original) for name, original in originals.items()})
+        try:
+            yield
+        finally:
+            code.update(originals)
 
     def tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, dtype=torch.long).to(self.device, non_blocking=True)

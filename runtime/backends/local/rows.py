@@ -14,9 +14,11 @@ from transformers.cache_utils import LinearAttentionLayer
 
 from .cache import AttentionLayer
 from .jobs import Tokens
+from .masks import Sight
 from .network import Network
 from .scans import quick_scans
 from .tree import Past
+from .tree_scans import TreeScans
 
 # Tokens of room that the rows gain whenever they are copied.
 ROOM = 64
@@ -62,21 +64,19 @@ class Rows:
     refills = True
 
     @torch.inference_mode()
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, sample_cache: Any = None) -> None:
         self._network = network
-        self._cache = copy.deepcopy(network.sample_cache)
-        self._attending = [one for one in self._cache.layers if isinstance(one, AttentionLayer)]
+        self._cache = copy.deepcopy(network.sample_cache if sample_cache is None else sample_cache)
+        layers = (*self._cache.layers, *self._cache.by_token)
+        self._attending = [one for one in layers if isinstance(one, AttentionLayer)]
         self._recurrent = [one for one in self._cache.layers if isinstance(one, LinearAttentionLayer)]
         self._tokens = _stacks((vars(one), name) for one in self._attending for name in ("keys", "values"))
         holders = [states for one in self._recurrent for states in (one.conv_states, one.recurrent_states)]
-        self._states = _stacks((holder, key) for holder in holders for key in holder)
+        slots = ((holder, key) for holder in holders for key in holder)
+        self._states = [stack for stack in _stacks(slots) if stack.sample_bytes]
         self.lengths: list[int] = []
         # The column at which every row ends, and the rows and columns that there is room for.
         self._end = self._most_rows = self._most_columns = 0
-
-    @property
-    def has_states(self) -> bool:
-        return bool(self._recurrent)
 
     def row_bytes(self, length: int) -> int:
         token_bytes = sum(stack.sample_bytes for stack in self._tokens)
@@ -111,8 +111,10 @@ class Rows:
         self.lengths.pop()
 
     @torch.inference_mode()
-    def feed(self, tokens: Sequence[Tokens], places: Sequence[int], **inputs: Tensor) -> Tensor:
-        """Give each row the same number of tokens. Returns what `Network.logprobs` does."""
+    def feed(
+        self, tokens: Sequence[Tokens], places: Sequence[int], sight: Sight | None = None, **inputs: Tensor
+    ) -> Tensor:
+        """Give each row as many tokens, or one row a tree. Returns what `Network.logprobs` does."""
         network, rows, longest, width = self._network, len(tokens), max(self.lengths), len(tokens[0])
         self._make_room(rows, longest, width)
         for stack in self._tokens:
@@ -128,7 +130,8 @@ class Rows:
             inputs = {"attention_mask": (positions >= 0).long(), "position_ids": positions[:, longest:]}
         self._end += width
         self.lengths = [length + width for length in self.lengths]
-        with quick_scans(network.model):
+        stand_ins = TreeScans(self._cache, sight).stand_ins if sight else quick_scans(network.model)
+        with network.standing_in(stand_ins):
             return network.logprobs(network.tensor(tokens), places, self._cache, **inputs)
 
     @torch.inference_mode()

@@ -5,12 +5,8 @@ These functions stand in for it while a batch is fed, and `selfcheck` compares t
 """
 
 import math
-import sys
-from collections.abc import Callable, Generator
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from collections.abc import Callable
 from typing import Any
-from unittest.mock import patch
 
 import torch
 from torch import Tensor
@@ -20,10 +16,10 @@ from transformers.activations import ACT2FN
 _LONGEST_CHUNK = 48
 
 
-@contextmanager
-def quick_scans(model: Any) -> Generator[None]:
-    """Each stand-in is given the function that it replaces, and that function's arguments."""
-    stand_ins = {
+def quick_scans(model: Any) -> dict[str, Callable[..., Any]]:
+    if model.device.type != "cpu" or model.dtype != torch.float32:
+        return {}
+    return {
         "causal_conv1d_forward": _convolve,
         "torch_chunk_gated_delta_rule": _in_short_chunks,
         "chunk_kimi_delta_attention": _in_short_chunks,
@@ -31,12 +27,10 @@ def quick_scans(model: Any) -> Generator[None]:
         "torch_recurrent_gated_delta_rule": _delta_step,
         "mamba2_scan_forward": _mamba_step,
     }
-    code = sys.modules[type(model.get_decoder()).__module__]
-    with ExitStack() as patches:
-        if model.device.type == "cpu" and model.dtype == torch.float32:
-            for name in stand_ins.keys() & vars(code).keys():
-                patches.enter_context(patch.object(code, name, partial(stand_ins[name], vars(code)[name])))
-        yield
+
+
+def unit_length(vectors: Tensor) -> Tensor:
+    return vectors * torch.rsqrt(vectors.square().sum(-1, keepdim=True) + 1e-6)
 
 
 def _convolve(
@@ -83,8 +77,7 @@ def _delta_step(
 ) -> tuple[Tensor, Tensor]:
     """One token of the gated delta rule, in place. The state goes by row, head, key and value."""
     state, both = initial_state, torch.stack([query[:, 0], key[:, 0]], 2)
-    both = both * torch.rsqrt(both.square().sum(-1, keepdim=True) + 1e-6)
-    both = both.repeat_interleave(value.shape[2] // key.shape[2], 1)
+    both = unit_length(both).repeat_interleave(value.shape[2] // key.shape[2], 1)
     query, key = both.unbind(2)
     by_query, by_key = (both @ state.mul_(g[:, 0, :, None, None].exp())).unbind(2)
     change = (value[:, 0] - by_key) * beta[:, 0, :, None]

@@ -11,9 +11,9 @@ import torch
 from .fixed_rows import FixedRows
 from .jobs import Scoring, Tokens
 from .network import Network
-from .rows import Rows
 from .scoring import score
 from .tree import Past, Piece
+from .tree_scans import REACH
 from .walks import Packed, Walk
 from .widening import HALF, InFloat32
 
@@ -30,7 +30,9 @@ def tree_reach(network: Network, probe: Tokens) -> int:
     if "local" in getattr(config, "attention_layers", ()) or not works(Packed, network, probe):
         return 0
     windows = (getattr(config, name, None) or 0 for name in _WINDOWS)
-    return min((window for window in windows if window > 0), default=sys.maxsize)
+    return min(
+        REACH if network.has_states else sys.maxsize, *(one for one in windows if one > 0), sys.maxsize
+    )
 
 
 def batch_reach(config: Any) -> int:
@@ -98,8 +100,6 @@ def _agrees(kind: type[Walk], probe: Tokens, network: Network) -> bool:
     text = (probe * 7)[-7:]
     prompts, path = (text, text[:2] + text[:3:-1]), text[2:6]
     jobs = [Scoring(prompt, tuple(path[: end + 1] for end in range(len(path)))) for prompt in prompts]
-    if kind is Packed and Rows(network).has_states:
-        return False
     walk = kind(network, 64)
     walk.least_saved = 0
     totals = torch.tensor([total for _, total in sorted(chain.from_iterable(score(walk, jobs)))])

@@ -76,6 +76,7 @@ class Vision:
 
     def widened(self, text: str, prompt: Tokens, images: Sequence[Image]) -> Tokens:
         """The prompt with a token for each part of its images. Raises Unaskable."""
+        self._network.expect_long_work()
         if images != self._images:
             self._images, self._openings = images, []
         opening = next((one for one in self._openings if prompt[: len(one.written)] == one.written), None)

@@ -1,7 +1,7 @@
 """Ways to feed a prefix tree to a model, a forward pass at a time. All give the same numbers.
 
-Packed   the tree as one sequence, with a mask: for models that see other tokens only through that mask
-Resumed  a row for each branch, from its parent's saved state: for hybrids, and past a sliding window
+Packed   the tree as one sequence, with a mask: for plain transformers, and short texts of most hybrids
+Resumed  a row for each branch, from its parent's saved state: for any hybrid, and past a sliding window
 Stepped  the same, for a model that can continue from a saved state only a token at a time
 Copied   one branch at a time, on a copy of the model's own cache: for sparse attention, and its like
 Whole    each text from its start: for any causal model
@@ -19,11 +19,12 @@ from torch import Tensor
 from transformers import DynamicCache
 
 from .jobs import Tokens
-from .masks import tree_mask
+from .masks import Sight
 from .network import Network
 from .remembered import Remembered
 from .rows import Rows
 from .tree import Branch, Past, Piece, prefix_tree
+from .tree_scans import sample_tree_cache
 
 
 class Fed(NamedTuple):
@@ -82,11 +83,11 @@ class Packed(Walk):
 
     def __init__(self, network: Network, chunk_tokens: int) -> None:
         super().__init__(network, chunk_tokens)
-        self._rows = Rows(network)
+        self.rows = Rows(network, sample_tree_cache(network) if network.has_states else None)
 
     def step(self) -> tuple[list[Fed], Tensor]:
         fed: list[Fed] = []
-        width, answers = 0, sum(len(branch.tokens) for branch in self._answers)
+        width = 0
         while self and width < self.chunk_tokens:
             branch = (self._answers or self._prompts).pop()
             branch.cut(self.chunk_tokens - width)
@@ -95,20 +96,22 @@ class Packed(Walk):
             self._queue(branch.children, fed[-1].past)
 
         new = dict.fromkeys(one.past.pieces[-1] for one in fed)
-        # Those that the last branches need come last, so that what a prompt sees lies close together.
-        needed = dict.fromkeys(piece for one in reversed(fed) for piece in reversed(one.past.pieces))
-        old = tuple(piece for piece in reversed(needed) if piece not in new)
-        self._rows.start([Past(old, sum(len(piece.tokens) for piece in old))], width)
+        needed = dict.fromkeys(piece for one in fed for piece in one.past.pieces)
+        old = tuple(piece for piece in needed if piece not in new)
+        sight = Sight(self.network, old, [one.past for one in fed])
+        self.rows.start([Past(old, sum(len(piece.tokens) for piece in old))], width)
         positions = [place for one in fed for place in range(one.branch.past.length, one.past.length)]
-        logprobs = self._rows.feed(
+        logprobs = self.rows.feed(
             [tuple(token for piece in new for token in piece.tokens)],
             _places([(one.branch, one.stop) for one in fed]),
-            attention_mask=tree_mask(self.network, old, [one.past for one in fed], answers),
+            sight,
+            attention_mask=sight.attention_mask(),
             position_ids=self.network.tensor([positions]),
         )
         for piece, one in zip(new, fed, strict=True):
-            piece.keys_and_values = self._rows.keys_and_values(0, len(piece.tokens), width - one.stop)
-            self.remembered.offer(one.past)
+            if not one.branch.final:
+                piece.keys_and_values = self.rows.keys_and_values(0, len(piece.tokens), width - one.stop)
+                self.remembered.offer(one.past)
         return fed, logprobs
 
 
@@ -121,23 +124,23 @@ class Resumed(Walk):
 
     def __init__(self, network: Network, chunk_tokens: int) -> None:
         super().__init__(network, chunk_tokens)
-        self._rows = Rows(network)
+        self.rows = Rows(network)
         # A saved state is as large as hundreds of tokens' keys and values.
         self._most_rows = max(chunk_tokens // 6, 1)
 
     def step(self) -> tuple[list[Fed], Tensor]:
         branches = self._take()
         width = len(branches[0].tokens)
-        self._rows.start([branch.past for branch in branches], width)
+        self.rows.start([branch.past for branch in branches], width)
         stops = [(branch, (row + 1) * width) for row, branch in enumerate(branches)]
-        logprobs = self._rows.feed([branch.tokens for branch in branches], _places(stops))
+        logprobs = self.rows.feed([branch.tokens for branch in branches], _places(stops))
         fed: list[Fed] = []
         for row, (branch, stop) in enumerate(stops):
             if branch.final:
                 fed.append(Fed(branch, branch.past.then(Piece(branch.tokens)), stop))
                 continue
-            piece = Piece(branch.tokens, self._rows.keys_and_values(row, width))
-            fed.append(Fed(branch, branch.past.then(piece, self._rows.states(row)), stop))
+            piece = Piece(branch.tokens, self.rows.keys_and_values(row, width))
+            fed.append(Fed(branch, branch.past.then(piece, self.rows.states(row)), stop))
             self.remembered.offer(fed[-1].past)
             self._queue(branch.children, fed[-1].past)
         return fed, logprobs

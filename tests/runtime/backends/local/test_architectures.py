@@ -29,6 +29,9 @@ def test_scoring_and_writing_match_plain_forward_passes(architecture):
     assert finish(engine.write([Writing(job.prompt, 3) for job in jobs])) == texts
     engine.chunk_tokens = 200
     assert finish(engine.score(jobs)) == scores
+    if way == TREE and engine.network.has_states:
+        engine.tree_reach = 0
+        assert finish(engine.score(jobs)) == scores
 
 
 def test_answers_that_outgrow_the_cache_or_end_early_match_plain_forward_passes(monkeypatch):
@@ -115,7 +118,7 @@ def test_the_probe_alone_catches_a_layer_that_ignores_the_mask(monkeypatch):
     [
         ("llama", {}, Packed),
         ("qwen3_moe", ARCHITECTURES["qwen3_moe"][0], Packed),
-        ("qwen3_5_text", ARCHITECTURES["qwen3_5_text"][0], Resumed),
+        ("qwen3_5_text", ARCHITECTURES["qwen3_5_text"][0], Packed),
         ("mpt", {}, Resumed),
         ("falcon_mamba", {}, Stepped),
         ("recurrent_gemma", ARCHITECTURES["recurrent_gemma"][0], Whole),

@@ -8,7 +8,7 @@ import torch
 import transformers
 from support.local_models import chat, finish, greedy, profile, tiny, unbatched
 
-from auditlang.runtime.backends.local import mapped
+from auditlang.runtime.backends.local import hf, mapped
 from auditlang.runtime.backends.local.jobs import Scoring, Writing
 from auditlang.runtime.backends.local.memory import available_memory
 from auditlang.runtime.backends.local.source import pin
@@ -38,15 +38,21 @@ def test_figures_are_those_of_float32_in_any_memory(architecture, tmp_path, monk
     monkeypatch.setattr(mapped, "_LEAST_MAPPED", 1)
     monkeypatch.setattr(mapped, "_BLOCK", 2**19)
 
-    for free, fits in ((2**40, True), (0, False)):
-        monkeypatch.setattr(mapped, "available_memory", lambda free=free: free)
-        engine = pin(profile(tmp_path)).load()
-        assert engine.facts["scoring"] != "sorted batches"
+    def converted():
         matrices = [one for one in engine.network.layers.parameters() if one.ndim > 1]
-        assert all(isinstance(one, mapped.MappedWeight) != fits for one in matrices)
-        (scores,) = finish(engine.score([Scoring(prompt, paths)]))
-        assert scores == pytest.approx([unbatched(plain, prompt, path) for path in paths], abs=1e-4)
+        return not any(isinstance(one, mapped.MappedWeight) for one in matrices)
+
+    scores = [pytest.approx([unbatched(plain, prompt, path) for path in paths], abs=1e-4)]
+    for fits, large in ((True, False), (True, True), (False, False)):
+        monkeypatch.setattr(mapped, "available_memory", lambda fits=fits: 2**40 if fits else 0)
+        monkeypatch.setattr(hf, "LARGE_MODEL", 0 if large else 10**9)
+        engine = pin(profile(tmp_path, device="cpu", dtype="float32")).load()
+        assert engine.facts["scoring"] != "sorted batches"
+        assert finish(engine.score([Scoring(prompt, paths)])) == scores
+        assert converted() == (fits and not large)
         assert finish(engine.write([Writing(prompt, 3)])) == [greedy(plain, prompt, 3)]
+        assert converted() == fits
+        assert finish(engine.score([Scoring(prompt, paths)])) == scores
 
 
 V2 = {

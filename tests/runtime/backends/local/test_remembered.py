@@ -10,6 +10,7 @@ from auditlang.api import execute
 from auditlang.compiler.model.messages import Message
 from auditlang.runtime.backends.local.hf import HfEngine
 from auditlang.runtime.backends.local.remembered import Remembered
+from auditlang.runtime.backends.local.walks import Packed
 
 WINDOWED = {
     "use_sliding_window": True,
@@ -62,7 +63,7 @@ def test_what_does_not_fit_is_computed_again():
     engine = HfEngine(tiny(), chat(), 48)
     answer(engine, list(turn(1, ["Yes"])))
     whole = counted(engine, list(turn(2, ["Yes"])))
-    engine._remembered = Remembered(12_000)
+    engine._remembered[Packed] = Remembered(12_000)
     answer(engine, list(turn(1, ["Yes"])))
     replies, fed = counted(engine, list(turn(2, ["Yes"])))
     assert fed > whole[1]
