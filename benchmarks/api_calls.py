@@ -3,7 +3,7 @@
     python -m venv /tmp/peers && /tmp/peers/bin/pip install 'lm-eval[api]==0.4.13' inspect-ai==0.3.299 openai
     python benchmarks/api_calls.py --peers /tmp/peers
 
-Each tool sends the 957 prompts of tang-2026 five times. auditlang also compiles the spec, asks for logprobs,
+Each tool sends the 957 prompts of tang-2026 five times. auditlang also compiles the spec, asks for JSON,
 commits as it goes and prints its report. Without --peers it is timed alone. Inspect AI takes minutes:
 `--without inspect` leaves it out.
 """

@@ -3,10 +3,16 @@
 import asyncio
 import math
 
+from ...base.errors import UsageError
 from ...compiler.model.requests import Request
 from ..replies import Fault
 from ..store.writer import RunWriter
 from .schedule import Job
+
+
+def unknown_price(model: str) -> UsageError:
+    hint = "Give its price in a profile in models.toml, or leave out --budget."
+    return UsageError(f"a budget cannot be kept, because the price of {model} is unknown", hint)
 
 
 class Budget:

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...base.errors import UsageError
 from ...compiler.model.audit import Outcome
 from ...compiler.model.kinds import YES_NO, AnswerKind
 from ...compiler.model.plan import Plan
@@ -22,6 +21,7 @@ from ..reading.readers import Readers
 from ..store.second_readings import SecondReading, reading_key
 from ..store.writer import RunWriter
 from .bound_model import BoundModel
+from .budget import unknown_price
 from .schedule import Job, Progress, survey
 from .session import Execution, Observer, Session
 from .settings import Settings, resolve_models
@@ -113,8 +113,7 @@ class JudgedSession(Session):
         model = self._judging(specimen, judge, None).models[0]
         name, query, backend = model.job.progress.model, model.bindings[0].query, model.job.backend
         if self._settings.budget is not None and query and backend.cost_range(query) is None:
-            hint = "Give its price in a profile in models.toml, or leave out --budget."
-            raise UsageError(f"a budget cannot be kept, because the price of {name} is unknown", hint)
+            raise unknown_price(name)
         return backend.target
 
     def _judging(self, plan: Plan, judge: Profile | Backend, observer: Observer | None) -> Session:

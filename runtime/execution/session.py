@@ -16,6 +16,7 @@ from ..store.plan_writer import rebind
 from ..store.reuse import age_in_seconds, reuse_replies
 from ..store.writer import RunWriter, write_run
 from .bound_model import LOCAL_LANE, BoundModel
+from .budget import unknown_price
 from .executor import run_jobs
 from .follow_ups import FollowUps
 from .schedule import Progress, Shard, arrange, missing, survey
@@ -160,10 +161,7 @@ class Session:
             else:
                 survey(job, writer)
             if budget is not None and job.progress.estimate is None:
-                raise UsageError(
-                    f"a budget cannot be kept, because the price of {job.progress.model} is unknown",
-                    "Give its price in a profile in models.toml, or leave out --budget.",
-                )
+                raise unknown_price(job.progress.model)
         execution = Execution(writer.path, [job.progress for job in jobs], writer.earlier)
         self._observer.planned(execution)
         began: Future[None] = Future()

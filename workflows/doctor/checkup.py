@@ -10,6 +10,7 @@ from ...compiler.model.audit import Read
 from ...compiler.model.requests import Query, Target
 from ...runtime.backends.connect import connect
 from ...runtime.backends.profiles import Profile
+from ...runtime.execution.budget import unknown_price
 from ...runtime.execution.session import run_interruptibly
 from ...runtime.execution.settings import Model, ModelOptions, Settings, resolve_models
 from . import effects, media, replies
@@ -54,10 +55,7 @@ def doctor(model: Model, **options: Unpack[ModelOptions]) -> Checkup:
         backend = connect(backend.model_copy(update={"batch": False}))
     priced = backend.cost_range(_greeting(backend.target)) is not None
     if settings.budget is not None and not priced:
-        raise UsageError(
-            f"a budget cannot be kept, because the price of {backend.target.name} is unknown",
-            "Give its price in a profile in models.toml, or leave out --budget.",
-        )
+        raise unknown_price(backend.target.name)
     caller = Caller(backend, DEFAULT_BUDGET if settings.budget is None else settings.budget, rate)
     examination = _Examination(caller)
     run_interruptibly(examination.run(), lambda: None)
