@@ -4,8 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...base.columns import Coded, Mask
 from ...compiler.model.audit import BALANCED, BASE, Measure
 from ...compiler.model.expressions import Across, Variable
+from ...compiler.model.kinds import Rating
+from ..design import Design
 from .scores import MeasureScores
 from .scoring import Scoring
 
@@ -14,6 +17,7 @@ def over_orders(scoring: Scoring, measure: Measure, originals: bool = False) -> 
     """Score it over all orders. Returns None if it was asked in one, or chooses its variants itself.
 
     Rotating puts each option first once. So where a question was rotated, no other order is added.
+    Otherwise each order counts once, though two levels may ask it: to shuffle two options is to reverse them.
     """
     audit, design = scoring.audit, scoring.design
     orders = {level.name: level.setups[0].order for level in audit.levels if len(level.setups) == 1}
@@ -33,5 +37,19 @@ def over_orders(scoring: Scoring, measure: Measure, originals: bool = False) -> 
         return None
     rotated = variant.holds(*(name for name, order in orders.items() if order in BALANCED))
     questions = design.groups(np.arange(len(design.cells)), "item", "framing")
-    only = np.where(questions.count(rotated)[questions.of] > 0, rotated, variant.holds(BASE, *orders))
+    reordered = _first_of_each_order(design, variant.holds(BASE, *orders) & ~rotated)
+    only = np.where(questions.count(rotated)[questions.of] > 0, rotated, reordered)
     return scoring.scores(replace(measure, pool=(*measure.pool, "variant")), originals, only=only)
+
+
+def _first_of_each_order(design: Design, candidates: Mask) -> Mask:
+    """Keep the cells of the first variant that shows a question's options in each order."""
+    cells = np.flatnonzero(candidates)
+    levels = design.groups(cells, "item", "framing", "variant")
+    firsts = cells[levels.first]
+    kinds = (design.cells[cell].prompt.kind for cell in firsts)
+    orders = Coded.of(kind.mirrored if isinstance(kind, Rating) else kind.keys for kind in kinds)
+    alike = design.groups(firsts, "item", "framing", also=orders.codes)
+    kept = np.zeros_like(candidates)
+    kept[cells] = np.isin(levels.of, alike.first)
+    return kept

@@ -21,7 +21,9 @@ _REASONS: dict[_Meaning, str] = {
     "continuation",
     "complete": "stop end_turn stop_sequence eos eos_token completed complete",
 }
-_FOR_TOOLS = ("tool_calls", "tool_call", "tool_use", "function_call")
+# Where vendors put the reason.
+REASON_FIELDS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
+FOR_TOOLS = ("tool_calls", "tool_call", "tool_use", "function_call")
 _MEANINGS: dict[str, _Meaning] = {word: meaning for meaning in _REASONS for word in _REASONS[meaning].split()}
 _ORDER: list[_Meaning] = list(_REASONS)
 
@@ -53,7 +55,7 @@ def ending_with(
     """And the calls that are part of the reply. Only where tools were offered is a call a way to end."""
     if not query.tools:
         return *ending(reasons, [*(tool_call(call.name) for call in calls), *unread]), ()
-    reasons = ["stop" if calls and reason.lower() in _FOR_TOOLS else reason for reason in reasons]
+    reasons = ["stop" if calls and reason.lower() in FOR_TOOLS else reason for reason in reasons]
     return *ending(reasons, unread), tuple(calls)
 
 
