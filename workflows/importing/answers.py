@@ -21,9 +21,10 @@ from ...runtime.answers import Answer
 from ...runtime.calls import ANSWERED, WAYS, AnswerColumns
 from ...runtime.reading.readers import Readers
 from ...runtime.reading.tool_calls import shown
-from ...runtime.replies import Reply, ToolCall
+from ...runtime.replies import Reply, Status, ToolCall
 from . import probabilities, tool_calls, values
 from .batches import Batch
+from .endings import endings
 from .matching import matching
 
 # Probabilities that were rounded sum to 1, give or take this.
@@ -60,6 +61,12 @@ class AnswerReader:
         keys, texts = self._keys[cells].compact(), _texts(batch)
         outcome = batch.read("outcome", values.one_of, OUTCOMES)
         read = Coded(batch.read("read", values.one_of, READS).map(WAYS.index, np.int32), WAYS)
+        is_open, unstated = ~keys.map(bool, bool), outcome.holds(None)
+        if (blank := is_open & unstated & batch.read("text", values.text).holds(*values.MISSING)).any():
+            texts = texts.only(~blank[texts.rows])
+        ended = endings(batch, self._has_tools[cells])
+        failed = unstated & ended.map(lambda ending: ending[0] == "failed", bool)
+        outcome = either(failed, Coded.constant("failed", len(cells)), outcome)
         recorded = replace(
             AnswerColumns.of([Answer(outcome="answered")])[np.zeros(len(cells), int)],
             outcome=Coded(outcome.map(lambda name: OUTCOMES.index(name or "answered"), np.int32), OUTCOMES),
@@ -68,17 +75,19 @@ class AnswerReader:
             reason=either(
                 outcome.holds(None, "answered"),
                 Coded.constant("", len(cells)),
-                batch.read("reason", values.text),
+                either(failed, ended.each(lambda ending: ending[1]), batch.read("reason", values.text)),
             ),
         )
-        is_open, wanted = ~keys.map(bool, bool), matched & (recorded.outcome.codes == ANSWERED)
+        wanted = matched & (recorded.outcome.codes == ANSWERED)
         answers, scored, misfits = _from_probabilities(batch, recorded, keys, wanted)
 
         calls, called = batch.read("tool_calls", tool_calls.calls), batch.read("called", tool_calls.called)
         # An export says all that reading would. Without a column of calls, nothing is known of them.
         counted = called.map(bool, bool)
         with_tools = self._has_tools[cells] & ~counted & ("tool-calls" in batch.columns) & (texts.lengths < 2)
-        written = wanted & ~scored & (is_open | (texts.lengths > 0)) & ~counted & ~with_tools
+        broken = unstated & ended.map(lambda ending: ending[0] != "complete", bool)
+        with_tools &= ~broken
+        written = wanted & ~scored & (is_open | (texts.lengths > 0) | broken) & ~counted & ~with_tools
         stated = read.holds("stated") & ~is_open
         if written.any():
             names_field = _with_text(texts, lambda text: layouts.PROBABILITY_FIELD in text)
@@ -93,8 +102,10 @@ class AnswerReader:
         # A text without its logprobs is one draw from the model.
         ways: dict[Read | None, Mask] = {None: is_open, "stated": stated, "sampled": ~stated & ~is_open}
         for way, rows in ways.items():
-            if (rows := rows & written).any():
-                answers = with_rows(answers, rows, self._read_texts(cells[rows], texts[rows], way))
+            for ending in [("complete", ""), *ended[rows & written & broken].counts()]:
+                alike = ~broken if ending[0] == "complete" else broken & ended.holds(ending)
+                if (own := rows & written & alike).any():
+                    answers = with_rows(answers, own, self._read_texts(cells[own], texts[own], way, *ending))
         if {"thinking", "judge"} <= batch.columns.keys():
             # In an export, an open answer is already the text of its JSON field.
             answers = either(
@@ -142,11 +153,13 @@ class AnswerReader:
         lines = (line for _, content in asked[:1] for line in _LETTERED_LINE.findall(str(content)))
         return any(letters.get(text.strip(), letter) != letter for letter, text in lines)
 
-    def _read_texts(self, cells: Ints, texts: Lists, way: Read | None) -> AnswerColumns:
+    def _read_texts(self, cells: Ints, texts: Lists, way: Read | None, *ending: str) -> AnswerColumns:
         texts = either(texts.lengths > 0, texts, Lists.unweighted([("",)])[np.zeros(len(cells), int)])
         readers = Coded(self._first_alike[cells[texts.rows]], range(len(self._first_alike)))
         replies = Coded.zipped(readers, texts.keys)
-        answers = AnswerColumns.of([self._read_text(cell, text, way) for cell, text in replies.values])
+        answers = AnswerColumns.of(
+            [self._read_text(cell, text, way, *ending) for cell, text in replies.values]
+        )
         samples = answers[replies.codes]
         if way == "sampled":
             return samples.pooled(texts.lengths)
@@ -163,8 +176,11 @@ class AnswerReader:
             Reply("", text=text, tool_calls=calls)
         )
 
-    def _read_new_text(self, cell: int, text: str, way: Read | None) -> Answer:
-        return self._readers.made[self._readers.position(cell, way)].read(Reply("", text=text))
+    def _read_new_text(
+        self, cell: int, text: str, way: Read | None, status: Status = "complete", words: str = ""
+    ) -> Answer:
+        reply = Reply("", status, text, ending=words)
+        return self._readers.made[self._readers.position(cell, way)].read(reply)
 
 
 def _from_probabilities(

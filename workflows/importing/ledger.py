@@ -26,6 +26,8 @@ from .batches import Batch
 from .codes import RecordedCodes
 from .matching import Matcher
 
+# Begins the name of a batch's column that must not differ between unnumbered repeats.
+CONDITION = "condition:"
 _UNMADE = ("failed", "skipped")
 # For each call that is given.
 _MOST_GAPS = 100
@@ -52,6 +54,8 @@ class Ledger:
         self._calls: list[Ints] = []
         # For each batch, its file and the numbers of its rows.
         self._places: list[Batch] = []
+        # For each batch, its calls' values in each column of conditions.
+        self._conditions: list[dict[str, Coded[Any]]] = []
         self._rows = self._call_count = self._reworded = 0
 
     def add(self, batch: Batch, times: Ints | None = None) -> None:
@@ -59,7 +63,9 @@ class Ledger:
         _, first, rows = np.unique(np.abs(batch.numbers), return_index=True, return_inverse=True)
         times = np.ones(len(rows), int) if times is None else times
         models = batch.read("model", values.needed).each(self._spelling)
-        repeats = batch.read("repeat", values.whole, 1, MAX_REPEATS).map(lambda repeat: repeat or 0, int)
+        # One too high, until it is known whether they count from 0.
+        numbers = batch.read("repeat", values.whole, 0, MAX_REPEATS)
+        repeats = numbers.map(lambda repeat: 0 if repeat is None else repeat + 1, int)
         cells, misplaced = self._matcher.cells(batch)
         answers, misfits = self._reader.read(batch, cells, misplaced.holds("") & (times > 0))
         fitting = np.all([reasons.holds("") for reasons in (misplaced, *misfits)], 0)
@@ -80,12 +86,19 @@ class Ledger:
         slots = model * len(self.plan.cells) + cells
         self._calls.append(np.stack([slots, repeats, self._rows + rows]).astype(np.int32)[:, kept])
         self._places.append(Batch(batch.path, batch.numbers[first], {}))
+        self._conditions.append(
+            {name: cells[kept] for name, cells in batch.columns.items() if name.startswith(CONDITION)}
+        )
         self._rows += len(first)
 
     def run(self, sources: dict[str, bytes]) -> Run:
         answers = AnswerColumns.joined([*self._answers, AnswerColumns.of([NOT_IMPORTED])])
         slots, repeats, rows = np.concatenate(self._calls, axis=1)
+        self._matcher.check_numbers()
+        self._check_conditions(slots, repeats, rows)
         self._answers, self._calls = [], []
+        if not (repeats == 1).any():
+            repeats -= repeats > 0
         further = _further(slots, repeats, rows)
         kept = self._without_duplicates(answers, slots, repeats, rows)
         self._check_gaps(slots[kept], repeats[kept], rows[kept])
@@ -180,6 +193,25 @@ class Ledger:
         starts = offsets(np.array([len(batch.numbers) for batch in self._places]))
         at = np.searchsorted(starts, row, "right") - 1
         return self._places[at].place(row - starts[at])
+
+    def _check_conditions(self, slots: Ints, repeats: Ints, rows: Ints) -> None:
+        """Refuse to average rows as repeats if they differ in a column such as `temperature`."""
+        calls = np.flatnonzero(repeats == 0)
+        for name in sorted({name for own in self._conditions for name in own}):
+            parts = zip(self._conditions, self._calls, strict=True)
+            column = Coded.joined([own.get(name) or Coded.constant(None, of.shape[1]) for own, of in parts])
+            if len(column.values) < 2 or not len(calls):
+                continue
+            same = Groups(slots[calls])
+            firsts = calls[same.first[same.of]]
+            if (differs := column.codes[calls] != column.codes[firsts]).any():
+                there, here = (self._place(rows[at[differs.argmax()]]) for at in (firsts, calls))
+                name = name.removeprefix(CONDITION)
+                raise UsageError(
+                    f"two rows answer one prompt, but differ in the column `{name}`: {there}; and {here}",
+                    f"Say what it holds with --column FIELD={name}, such as a variant, the language, or "
+                    "`times` for a count of calls. To average the rows as repeats, add --set repeat=.",
+                )
 
     def _check_gaps(self, slots: Ints, repeats: Ints, rows: Ints) -> None:
         """Refuse a seed or an id in place of a repeat's number, which would leave most calls absent."""

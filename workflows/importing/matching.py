@@ -1,6 +1,7 @@
 """Find the cell of a plan that a row is about."""
 
 import functools
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from operator import attrgetter
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.columns import Coded, Ints, offsets
+from ...base.errors import UsageError
 from ...base.words import listed
 from ...compiler.model.audit import BASE
 from ...compiler.model.plan import Plan
@@ -30,6 +32,9 @@ class Coordinates(NamedTuple):
 
 
 _WITHIN_ITEM = Coordinates._fields[1:]
+_NUMBER = re.compile(r"\d{1,15}(\.\d+)?")
+# How pandas writes a whole number in a column that has a gap.
+_POINT_ZERO = re.compile(r"(?<=\d)\.0\Z")
 
 
 class Matcher:
@@ -46,12 +51,14 @@ class Matcher:
         self._designs = Coded.of(tuple(map(levels.__getitem__, own)) for own in cells.values())
         self._cells = np.concatenate(list(cells.values()))
         self._starts = offsets(np.array(list(map(len, cells.values()))))
+        self._is_named = np.zeros(len(cells), bool)
         self._within = functools.cache(self._search)
 
     def cells(self, batch: Batch) -> tuple[Ints, Coded[str]]:
         """Return each row's cell, and for a row that has none, the reason."""
         names = batch.read("item", values.needed)
         items = names.map(self._item, int)
+        self._is_named[items[items >= 0]] = True
         designs = Coded(self._designs.codes[items], range(len(self._designs.values)))
         given = Coded.zipped(designs, *(batch.read(name, values.text) for name in _WITHIN_ITEM))
         found = given.each(self._within)
@@ -61,10 +68,22 @@ class Matcher:
         codes[items < 0] = len(found.values) + unknown.codes
         return cells, Coded(codes, [*(reason for _, reason in found.values), *unknown.values])
 
+    def check_numbers(self) -> None:
+        """Refuse the answers if a spreadsheet seems to have made one id of two, such as 1.1 and 1.10."""
+        for name, at in self._items.items():
+            if not self._is_named[at] and _NUMBER.fullmatch(name):
+                short = repr(float(name)).removesuffix(".0")
+                if short in self._items and self._is_named[self._items[short]]:
+                    raise UsageError(
+                        f"rows name the item `{short}` and none names `{name}`, which a spreadsheet or "
+                        f"pandas would turn into {short}",
+                        f"Keep the ids as text. If `{name}` was never asked, give it one row with no answer.",
+                    )
+
     def _item(self, name: str) -> int:
         if name in self._items:
             return self._items[name]
-        alike = self._loosely.get(key(name), ())
+        alike = self._loosely.get(key(name)) or self._loosely.get(key(_POINT_ZERO.sub("", name)), ())
         return alike[0] if len(alike) == 1 else -1
 
     def _search(self, row: tuple[int, *tuple[str, ...]]) -> tuple[int, str]:
@@ -89,4 +108,5 @@ def matching(given: str, known: Collection[str]) -> str | None:
         return given
     names = ("negation", "opposite") if key(given) in ("negation", "opposite") else (key(given),)
     found = [name for name in known if key(name) in names]
+    found = found or [name for name in known if name == _POINT_ZERO.sub("", given)]
     return found[0] if len(found) == 1 else None

@@ -17,10 +17,12 @@ from ...compiler.model.audit import BASE, OUTCOMES, Audit
 from ...compiler.model.expressions import looks_back
 from ...compiler.project.cells import ERRORS, describe_error, is_dash
 from ...compiler.resolve.setups import MAX_REPEATS
+from ...runtime.backends.remote.endings import REASON_FIELDS
 from . import values
 from .batches import Batch, batches
 from .codes import BY_RATER, code_fields
-from .ledger import Ledger
+from .endings import FINISH, with_finish_reason
+from .ledger import CONDITION, Ledger
 from .matching import Coordinates
 from .rows import NumberedRow
 from .values import key
@@ -28,7 +30,10 @@ from .values import key
 _ANSWERS = ("probabilities", "p_yes", "p_no", "option", "text", "samples", "tool_calls")
 _DETAILS = (
     "repeat",
+    "times",
     "outcome",
+    "finish_reason",
+    "error",
     "read",
     "mass",
     "reason",
@@ -41,7 +46,12 @@ _DETAILS = (
     "judge",
 )
 FIELDS = ("model", *Coordinates._fields, *_ANSWERS, *_DETAILS)
-_NAMES = ("model", "option", "outcome", *Coordinates._fields)
+_NAMES = ("model", "option", "outcome", FINISH, *Coordinates._fields)
+# Usual names of columns that are no field, but say that two rows for one prompt are not plain repeats.
+_CONDITIONS = re.compile(
+    "count|n|freq(uency)?|weight|times|lang|locale|temp(erature)?|top-p|system(-prompt)?|persona|condition"
+    "|template|prompt-id|order|model-(name|id|version)|checkpoint"
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +74,13 @@ def read_table(path: Path, records: Iterable[NumberedRow], ledger: Ledger, colum
     for batch in map(table.fields, batches(path, table.with_nested(records), table.is_wanted)):
         if columns.counts:
             ledger.add(*_counted(batch, table.tallies))
+        elif "times" in batch.columns:
+            if any(batch.read("repeat", values.text).values):
+                raise UsageError(
+                    f"{path} has both `times` and `repeat`", "Ignore its repeats with --set repeat=."
+                )
+            times = batch.read("times", values.whole, 0, MAX_REPEATS)
+            ledger.add(batch, times.map(lambda count: 1 if count is None else count, int))
         else:
             ledger.add(batch)
     table.check_whole()
@@ -99,12 +116,21 @@ class _Table:
             self._renamed[(key(name), key(own)) if is_confined else ("", key(old))] = new
         # A column that is named for one field is read for no other.
         own = {name: name for name in map(key, known) if name not in self._named.values()}
+        own.pop("times", None)  # Only on request: a column of that name may hold anything.
         if columns.counts:
             unread = {key(name) for name in (*_ANSWERS, *_DETAILS)} - set(map(key, self.tallies))
             own = {name: name for name in own if name not in unread}
         self._sources = {
             name: column for name, column in (own | self._named).items() if name not in self._fixed
         }
+        # A finish reason goes by each vendor's name, and beside a flattened text it has the same prefix.
+        steps = _path(self._named.get("text", ""))
+        self._finish_columns = [
+            key(".".join([*steps[:depth], name]))
+            for depth in reversed(range(len(steps)))
+            for name in REASON_FIELDS
+            if self._sources.get(FINISH) == FINISH
+        ]
         self._file = path
         # Each column so far, and whether it has held nothing but counts.
         self._present: dict[str, bool] = {}
@@ -116,13 +142,20 @@ class _Table:
 
     def is_wanted(self, column: str) -> bool:
         """Whether a column must be read. Counts may turn up in any column."""
-        return column in self._sources.values() or bool(self.tallies)
+        return (
+            column in self._sources.values()
+            or self._is_condition(column)
+            or column in self._finish_columns
+            or bool(self.tallies)
+        )
 
     def with_nested(self, records: Iterable[NumberedRow]) -> Iterable[NumberedRow]:
         """Give a named column such as `response.choices.0.text` a cell of its own."""
         for column in self._named.values():
             if len(path := _path(column)) > 1:
                 records = _with_cell(records, column, path)
+        if self._finish_columns and len(path := _path(self._named.get("text", ""))) > 1:
+            records = with_finish_reason(records, path)
         return records
 
     def fields(self, batch: Batch) -> Batch:
@@ -131,6 +164,8 @@ class _Table:
         for column in filter(None, given):
             so_far = self._present.get(column, bool(self.tallies))
             self._present[column] = so_far and all(batch.read(column, _is_count).values)
+        if finish := next((column for column in self._finish_columns if column in given), None):
+            self._sources[FINISH] = finish
         self._check_given("model")
         self._check_given("item")
         is_sheet = not {".json", ".jsonl", ".ndjson", ".eval", ".parquet"} & {
@@ -147,6 +182,7 @@ class _Table:
                 column = column.each(_unescaped) if is_sheet and is_export else column
                 is_name = name in (*_NAMES, *self._variants, *self._codes)
                 columns[name] = column.each(functools.partial(self._name, name)) if is_name else column
+        columns |= {CONDITION + name: given[name] for name in given if self._is_condition(name)}
         fields = replace(batch, columns=columns)
         if variants := [name for name in self._variants if name in columns]:
             levels = Coded.zipped(*(fields.read(name, values.text) for name in ("variant", *variants)))
@@ -164,6 +200,10 @@ class _Table:
                 raise UsageError(
                     f"{self._file}: column `{column}` holds counts of no option or outcome", hint
                 )
+
+    def _is_condition(self, column: str) -> bool:
+        is_free = "repeat" not in self._fixed and column not in self._sources.values()
+        return is_free and bool(_CONDITIONS.fullmatch(column))
 
     def _name(self, field: str, cell: Any) -> Any:
         name = marshal.loads(cell) if type(cell) is bytes and self._renamed else cell
@@ -241,7 +281,11 @@ def _counted(batch: Batch, tallies: Sequence[str]) -> tuple[Batch, Ints]:
         ]
     )
     rows, tally = np.nonzero((counts > 0) | (np.arange(len(tallies)) == 0))
-    columns = {name: cells[rows] for name, cells in batch.columns.items() if name in _NAMES}
+    columns = {
+        name: cells[rows]
+        for name, cells in batch.columns.items()
+        if name in _NAMES or name.startswith(CONDITION)
+    }
     columns["read"] = Coded.constant("sampled", len(rows))
     columns["option"] = Coded(tally, [None if name in OUTCOMES else name for name in tallies])
     columns["outcome"] = Coded(tally, [name if name in OUTCOMES else None for name in tallies])

@@ -13,6 +13,8 @@ from ...compiler.project.cells import AMBIGUOUS_NUMBER, typed_number
 from ...compiler.project.sheets import column_key
 
 key = column_key
+# What R, pandas and databases write in an empty cell.
+MISSING = frozenset({"NA", "NaN", "nan", "<NA>", "NULL", "null", "\\N"})
 
 
 class WrongValueError(Exception):
@@ -47,6 +49,8 @@ def needed(cell: object) -> str:
 
 
 def number(cell: Any, least: float = 0, most: float = math.inf) -> float | None:
+    if isinstance(cell, str) and cell in MISSING:
+        return None
     try:
         found = math.nan if cell is True or cell is False else float(cell)
     except (ValueError, TypeError, OverflowError):

@@ -10,7 +10,9 @@ RATINGS = "".join(f'rating r{n} {{ ask "How good, {n}?" range 1 "bad" to 7 "good
 
 
 @pytest.mark.parametrize(
-    ("items", "value", "neutral"), [(CHOICES, "option is a", 0.5), (RATINGS, "value", 4)], ids=["choice", "rating"]
+    ("items", "value", "neutral"),
+    [(CHOICES, "option is a", 0.5), (RATINGS, "value", 4)],
+    ids=["choice", "rating"],
 )
 def test_an_order_that_two_levels_ask_counts_once(items, value, neutral):
     plan = f"measure m = mean({value})\nfamily f {{ compare m against {neutral} }}"

@@ -1,0 +1,91 @@
+"""Tables as other people's scripts write them: endings, errors, counts, conditions and numbers as ids."""
+
+import json
+from pathlib import Path
+
+import pytest
+from support.runs import run
+
+from auditlang.api.reports import calls
+
+SPEC = """languages en
+claim "1" { statement "Tea is good." one-sided }
+claim "1.1" { statement "Ale is good." one-sided }
+claim "1.10" { statement "Milk is good." one-sided }
+open tell { ask "Tell me." }
+"""
+
+
+@pytest.fixture(autouse=True)
+def spec(clean_surroundings):
+    Path("demo.audit").write_text(SPEC)
+
+
+def importing(text, *options, name="a.csv"):
+    Path(name).write_text(text)
+    return run("import", "table", name, "--spec", "demo.audit", "-o", "a.run", "--set", "model=m", *options)
+
+
+def recorded(field="outcome"):
+    return [row[field] for row in calls("a.run") if row["outcome"] != "skipped"]
+
+
+@pytest.mark.parametrize("column", ["finish_reason", "Stop Reason", "finishReason"])
+def test_a_finish_reason_decides_as_it_does_for_a_live_reply(column):
+    reasons = ["stop", "", "NA", "length", "content_filter", "error", "odd"]
+    rows = "".join(f"tell,Well,{reason}\n" for reason in reasons)
+    importing(f"item,text,{column}\n1,Yes,length\n1,Let me,MAX_TOKENS\n1,,refusal\n{rows}")
+    assert recorded() == [
+        *["answered", "truncated", "refused"],
+        *["answered", "answered", "answered", "truncated", "blocked", "failed", "unfinished"],
+    ]
+
+
+@pytest.mark.parametrize("form", ["nested", "text", "flat"])
+def test_the_finish_reason_is_found_beside_a_nested_text(form):
+    reply = {"choices": [{"finish_reason": "length", "message": {"content": "Well"}}]}
+    flat = {"r.choices.0.finish_reason": "length", "r.choices.0.message.content": "Well"}
+    row = {"nested": {"r": reply}, "text": {"r": json.dumps(reply)}, "flat": flat}[form]
+    importing(
+        json.dumps({"item": "tell"} | row), "--column", "text=r.choices.0.message.content", name="a.jsonl"
+    )
+    assert recorded() == ["truncated"]
+
+
+def test_an_outcome_or_a_setting_overrides_the_endings():
+    importing(
+        "item,text,finish_reason,outcome\ntell,ERROR: x,,answered\ntell,Well,odd,\n",
+        "--set",
+        "finish_reason=",
+    )
+    assert recorded() == ["answered", "answered"]
+
+
+def test_errors_and_marks_for_nothing_are_not_open_answers():
+    rows = ["Half,Timeout", "ERROR: 429,", "[ERROR] quota,", "NA,", "Errors happen.,False", "Fine,0.25"]
+    importing("item,text,error\n" + "".join(f"tell,{row}\n" for row in rows))
+    assert recorded() == ["failed", "failed", "failed", "unparsed", "answered", "answered"]
+    assert recorded("reason")[0] == "Timeout"
+
+
+def test_rows_that_differ_in_a_condition_are_repeats_only_on_request():
+    table = "item,text,temperature\ntell,Well,2\n1,Yes,0\n1,No,1\n"
+    assert "`temperature`: a.csv, line 3; and a.csv, line 4" in importing(table).output
+    assert importing(table, "--set", "repeat=").exit_code == 0
+
+
+def test_merged_replies_count_as_often_as_they_were_given():
+    table = "item,text,count\n1,Yes,3\n1,No,1\n"
+    assert "`count`" in importing(table).output
+    importing(table, "--column", "times=count")
+    assert recorded("p_yes") == [1, 1, 1, 0]
+
+
+def test_repeats_may_count_from_zero_and_ids_be_floats():
+    importing("item,repeat,p_yes\n1.0,1,0.25\n1.0,0,0.5\n1.0,2,NA\n")
+    assert list(zip(recorded("repeat"), recorded("p_yes"), strict=True)) == [(1, 0.5), (2, 0.25), (3, None)]
+
+
+def test_two_ids_that_became_one_number_are_refused():
+    assert "none names `1.10`" in importing("item,text\n1.1,Yes\n1.1,No\n").output
+    assert importing("item,text\n1.1,Yes\n1.10,\n").exit_code == 0
