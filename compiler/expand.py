@@ -52,8 +52,7 @@ def expand(audit: Audit, problems: Problems) -> Plan:
                     "no-effect",
                     f"level `{level.name}` changes nothing in `{item.id}`",
                     level.span,
-                    "leave the item out with `on`, give a verbatim layout the placeholder, or give a tool's "
-                    "argument an `enum` to reorder",
+                    _fix_for_no_effect(merged[key]),
                     "The variant would be reported as having no effect.",
                 )
             if item.together and not is_apart:
@@ -61,6 +60,17 @@ def expand(audit: Audit, problems: Problems) -> Plan:
             cells += made
     share_calls(cells, joined, audit, problems)
     return Plan(audit, tuple(cells))
+
+
+def _fix_for_no_effect(setup: Setup) -> str:
+    fixes = ["leave the item out with `on`"]
+    if setup.apart:
+        fixes.append("put it in a `together` block")
+    elif setup.answer_tool:
+        fixes.append("give the tool's argument an `enum` to reorder")
+    elif setup.verbatim:
+        fixes.append("give the verbatim layout the placeholder")
+    return ", or ".join(fixes)
 
 
 def _cells(layered: LayeredItem, setup: Setup, audit: Audit, retest: int) -> Iterator[Cell]:

@@ -7,6 +7,7 @@ from itertools import compress
 from typing import Any
 
 from ..analysis.measures.alike import names_outcome
+from ..analysis.measures.checks import controls
 from ..analysis.results import ModelResult, Results
 from ..base.columns import Ints, Mask
 from ..base.words import count, counted, joined
@@ -65,7 +66,7 @@ _FURTHER = {
     ),
 }
 # Further families are summed up, since a paper lists those in a table.
-_MOST_FAMILIES = 3
+_MOST_FAMILIES, _MOST_MEASURES = 3, 8
 
 
 def methods(results: Results, version: str) -> list[str]:
@@ -75,7 +76,7 @@ def methods(results: Results, version: str) -> list[str]:
     cells = list(compress(run.plan.cells, by_model.sum(0)))
     paragraphs = (
         [*_design(results, cells), *_forms(cells), *_repetition(results, cells, by_model)],
-        _models(results),
+        _models(results, by_model),
         [*_scoring(results, cells), *map(_fact, run.warnings)],
         [*_inference(results), *_further(results)],
         _provenance(results, version),
@@ -99,6 +100,8 @@ def _design(results: Results, cells: Sequence[Cell]) -> Iterator[str]:
         f"{counted(len(results.models), 'model')} in {joined(languages)}, in {counted(len(cells), 'prompt')} "
         f"and {counted(sum(made_calls(results.outcomes).values()), 'call')}."
     )
+    if known := len({item.id for item in items} & set(controls(audit))):
+        yield f"Of these items, {counted(known, 'control')} had a known answer."
     if len(cells) < len(plan.cells):
         yield f"The spec has {len(plan.cells) - len(cells):,} more prompts, on which no result rests."
     if len(places) < len(items) * len(languages):
@@ -168,10 +171,15 @@ def _span(numbers: Ints) -> str:
     return " to ".join(dict.fromkeys(f"{end:,}" for end in (numbers.min(), numbers.max())))
 
 
-def _models(results: Results) -> Iterator[str]:
+def _models(results: Results, by_model: Mask) -> Iterator[str]:
     """Describe the models. Those of which the same is true share their sentences."""
     for account, alike in grouped(results.models, _account).items():
         yield f"{joined(list(map(_named, alike)))} {'each ' * (len(alike) > 1)}{account}."
+    lacking = (by_model.any(0) & ~by_model).sum(1).tolist()
+    if fewer := [
+        f"{model.name} ({own:,})" for model, own in zip(results.models, lacking, strict=True) if own
+    ]:
+        yield f"Some prompts have no call, and so count in no figure, for {joined(fewer)}."
     imported = [model.name for model in results.models if "imported" in model.provenance]
     unverified = [model.name for model in results.models if model.unverified]
     for names, sentence in (
@@ -214,8 +222,12 @@ def _scoring(results: Results, cells: Sequence[Cell]) -> Iterator[str]:
     scored = {row.name for row in results.measures if row.estimate is not None}
     if not scored:
         return
-    for measure in map(audit.measures.__getitem__, headline(results)):
+    tested = (row.measure for row in results.comparisons if row.measure in scored)
+    leading = list(dict.fromkeys([*headline(results), *tested]))[:_MOST_MEASURES]
+    for measure in map(audit.measures.__getitem__, leading):
         yield _definition(measure, max(row.units for row in results.measures if row.name == measure.name))
+    if others := [name for name in audit.measures if name in scored and name not in leading]:
+        yield f"The spec also defines {some_of(others)}."
     terms = [term for name in scored for term in audit.measures[name].terms]
     if any(audit.items[cell.item].is_paired for cell in cells):
         yield (
@@ -226,6 +238,8 @@ def _scoring(results: Results, cells: Sequence[Cell]) -> Iterator[str]:
         yield "Only answered calls are scored, except where a measure says otherwise."
     else:
         yield "Only answered calls are scored."
+    if judges := sorted({coding.rater for coding in results.run.codings if coding.standing == "model"}):
+        yield f"Answers were coded by the {'models' if judges[1:] else 'model'} {joined(judges)}."
     if any("faint" in row.outcomes for row in results.measures):
         unless = ", except where a measure keeps it" if any(term.keep_faint for term in terms) else ""
         yield f"A call with under half of its probability on valid answers is left out{unless}."

@@ -52,6 +52,22 @@ TITLES = {
     "reversals": "pairs of models that two instruments order differently",
 }
 
+# The tables that are too wide for a paper, the columns that it keeps of them, and those that become marks.
+_CUT = ("measures", "over_orders", "checks", "comparisons")
+_PRINTED = {
+    *("family", "measure", "a", "b", "interaction", "given", "margin", "model", "language", "variant"),
+    *("group", "estimate", "difference", "low", "high", "units", "p", "p_adjusted", "status"),
+}
+_MARKS = " "
+_MARKED = {
+    "significant": ("*", "Significant: a difference, or with a margin, a gap ruled out."),
+    "approximate": ("a", "The p-value is approximate."),
+    "unanswered": ("m", "Some calls gave no answer."),
+    "reversible": ("?", "Missing answers could reverse it."),
+    "mixed_reads": ("r", "The sides were read in different ways."),
+    "model_labelled": ("j", "A judge model labelled the answers."),
+}
+
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -112,20 +128,48 @@ class ResultTable:
         return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
 
     def latex(self) -> str:
-        """Write it as LaTeX, which needs booktabs."""
+        """Write it as LaTeX, which needs booktabs. A table of results is cut to the width of a page."""
+        table, note = self._for_a_page() if self.name in _CUT else (self, "")
 
         def escaped(at: int, text: str) -> str:
-            if at in self.numeric:
+            if at in table.numeric:
                 text = text.replace("-", "−")
             return re.sub("-(?=-)", "-{}", one_line(text).translate(str.maketrans(_LATEX)))
 
         header, *rows = (
             " & ".join(escaped(*cell) for cell in enumerate(row)) + r" \\"
-            for row in (self.header, *self.rows)
+            for row in (table.header, *table.rows)
         )
-        alignment = "".join("r" if at in self.numeric else "l" for at in range(len(self.columns)))
+        alignment = "".join("r" if at in table.numeric else "l" for at in range(len(table.columns)))
+        foot = rf"\multicolumn{{{len(alignment)}}}{{p{{0.9\linewidth}}}}{{\footnotesize {escaped(-1, note)}}}"
         lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *rows]
-        return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+        return "\n".join([*lines, r"\bottomrule", *([foot] if note else []), r"\end{tabular}", ""])
+
+    def _for_a_page(self) -> tuple["ResultTable", str]:
+        """Leave out the working, and move to a note what every row shares or a mark can say."""
+        records = [_printed(record) for record in self.records]
+        table = ResultTable("", records)
+        shared = {
+            name: cells[0]
+            for at, (name, cells) in enumerate(zip(table.columns, zip(*table.rows, strict=True), strict=True))
+            if (at not in table.numeric or name in ("b", "units")) and name != _MARKS and len(set(cells)) == 1
+        }
+        facts = "; ".join(f"{name.replace('_', ' ')}: {cell}" for name, cell in shared.items())
+        used = "".join(str(record[_MARKS]) for record in records)
+        notes = ["Low and high are the 95% interval.", *([f"In every row, {facts}."] if facts else [])]
+        notes += [f"({mark}) {words}" for mark, words in _MARKED.values() if mark in used]
+        kept = [{name: cell for name, cell in record.items() if name not in shared} for record in records]
+        return ResultTable("", kept), " ".join(notes)
+
+
+def _printed(record: Record) -> Record:
+    flags = record | {
+        "approximate": record.get("p") is not None and not record.get("exact"),
+        "unanswered": any(record.get(name) for name in ("unanswered_a", "unanswered_b"))
+        or record.get("answered") != record.get("calls"),
+    }
+    marks = " ".join(mark for name, (mark, _) in _MARKED.items() if flags.get(name))
+    return {name: record[name] for name in record if name in _PRINTED} | {_MARKS: marks}
 
 
 def all_tables(results: Results) -> Iterator[ResultTable]:

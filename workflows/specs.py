@@ -112,6 +112,8 @@ def locate(spec: str | Path) -> tuple[str, Files]:
 
         return (pack := open_pack(path)).root, pack
     if path.is_dir() and str(spec) not in bundled_specs():
+        if (path / "pack.json").is_file() and (path / "source").is_dir():  # As `unpack` leaves it.
+            path /= "source"
         named = path / f"{path.resolve().name}.audit"
         found = [named] if named.is_file() else sorted(path.glob("*.audit"))
         if len(found) != 1:

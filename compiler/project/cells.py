@@ -4,6 +4,7 @@ import functools
 import math
 import re
 import unicodedata
+from collections.abc import Collection
 
 # Stands for a formula that was saved without its value, as programs other than spreadsheets save them.
 UNCALCULATED = "#UNCALCULATED!"
@@ -58,3 +59,16 @@ def cell_number(text: str) -> float:
     if "," in text and AMBIGUOUS_NUMBER.fullmatch(text):
         raise ValueError(f"the comma in `{text}` could mark decimals or thousands")
     return found
+
+
+def point_for_thousands(column: Collection[str]) -> str | None:
+    """Find a cell such as `1.200` whose point, by the rest of its column, may well mark thousands."""
+    doubtful = [cell for cell in column if "." in cell and AMBIGUOUS_NUMBER.fullmatch(cell)]
+    if not doubtful:
+        return None
+    others = [cell for cell in {*column} - {*doubtful} if typed_number(cell) is not None]
+    if not others or any("." in cell for cell in others):
+        return None
+    # A program that writes 800 with no decimals would write 1.2, not 1.200.
+    has_comma = any("," in cell for cell in others)
+    return next((cell for cell in doubtful if has_comma or cell.endswith("0")), None)

@@ -15,7 +15,7 @@ _NO_TIME = r"( 00:00:00)?\.0+$| 00:00:00$"
 def parquet_rows(
     file: BinaryIO, most_values: int | None = None, most_bytes: int | None = None
 ) -> Iterator[dict[str, Any]]:
-    """Read the rows. A cell is text, None, a list or an object. Bytes, such as images, are left out."""
+    """Read the rows. A cell is text, None, a list or an object. Bytes that are not UTF-8 are left out."""
     require("Reading Parquet", "parquet", "pyarrow")
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -66,10 +66,13 @@ def _cells(column: Any) -> list[Any]:
     if pa.types.is_nested(column.type):
         text = json.dumps(column.to_pylist(maps_as_pydicts="strict"), default=_plain)
         return json.loads(text, parse_constant=lambda _: None)
-    if "binary" in str(column.type):
+    try:
+        # Arrow writes a number with the fewest digits that give it back, also where it has only 32 bits.
+        texts = column.cast(pa.large_string())
+    except pa.ArrowException:
+        if "binary" not in str(column.type):
+            raise
         return [None] * len(column)
-    # Arrow writes a number with the fewest digits that give it back, also where it has only 32 bits.
-    texts = column.cast(pa.large_string())
     if pa.types.is_timestamp(column.type):  # pandas has no type for a date alone.
         texts = pc.call_function("replace_substring_regex", [texts], pc.ReplaceSubstringOptions(_NO_TIME, ""))
     return list(map(_number, texts.to_pylist())) if pa.types.is_floating(column.type) else texts.to_pylist()

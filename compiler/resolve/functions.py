@@ -16,7 +16,7 @@ from ..model.expressions import (
     combined_bounds,
 )
 from ..problems import Mistake
-from ..project.cells import cell_number
+from ..project.cells import cell_number, point_for_thousands
 
 _DOMAINS = {"log": (0.0, math.inf, "above 0"), "logit": (0.0, 1.0, "between 0 and 1")}
 
@@ -66,6 +66,9 @@ def check_numeric(name: str, texts: dict[str, str], span: Span) -> None:
             message = f"attribute `{name}` of `{item}` is used as a number, but {error}"
             fix = f'correct it, or compare the attribute with text, as in `{name} == "{text}"`'
             raise Mistake("bad-expression", message, span, fix) from None
+    if doubtful := point_for_thousands(texts.values()):
+        message = f"attribute `{name}` has `{doubtful}`, whose point could mark decimals or thousands"
+        raise Mistake("bad-expression", message, span, "write 1.200 as 1200 or as 1.2")
 
 
 def check_shares(

@@ -11,7 +11,15 @@ from .. import limits
 from ..model.audit import KINDS
 from ..model.expressions import ARITHMETIC, COMPARISONS, LOGIC, Operators
 from ..problems import Mistake, Problems, duplicate, limit, look_up, matches_nothing
-from ..project.cells import AMBIGUOUS_NUMBER, cell_number, is_dash, loose, typed_number, without_full_stop
+from ..project.cells import (
+    AMBIGUOUS_NUMBER,
+    cell_number,
+    is_dash,
+    loose,
+    point_for_thousands,
+    typed_number,
+    without_full_stop,
+)
 from ..project.lists import entries
 from ..project.tables import ONLY_A_DASH, Scope, Table, TableRow, is_literal, row_and_column, row_places
 from .draws import Draws
@@ -182,6 +190,14 @@ class _Condition:
             if any(part.kind == "string" and not part.value for part in node.walk())
             for part in node.children
         }
+        # The cells that it takes for numbers, until their columns have been checked.
+        self._numbers = {
+            part.span
+            for node in expression.walk()
+            if node.kind in (*ARITHMETIC, *COMPARISONS) and not self._literal
+            if all(part.kind != "string" for part in node.children)
+            for part in node.children
+        }
         self.compiled = evaluator(expression, self._leaf, self._operators)
 
     def _leaf(self, node: Node) -> Callable[[Scope], Any]:
@@ -207,6 +223,9 @@ class _Condition:
             parts = (name for name in row.table.positions if name.startswith(f"{column}."))
             return tuple(row.cell(name, span, self._spelled) for name in parts)
         cell = row.cell(column, span, self._spelled)
+        if span in self._numbers and AMBIGUOUS_NUMBER.fullmatch(cell):
+            self._numbers.remove(span)
+            _check_points(row.table, column, span)
         if (
             span in self._tested_for_empty
             and is_dash(cell)
@@ -229,6 +248,14 @@ class _Condition:
             return left == right or (_text(left) == _text(right) and _text(left) not in self._exact)
         read = _truth if bool in kinds else _number
         return read(left) == read(right)
+
+
+def _check_points(table: Table, column: str, span: Span) -> None:
+    # Not through `get`: a cell that the spec does not read stays out of runs and packs.
+    lines = {cells[table.positions[column]]: (line, cells) for line, cells in reversed(table.lines)}
+    if doubtful := point_for_thousands(lines):
+        holding = f"`{doubtful}`, whose point could mark decimals or thousands,"
+        raise TableRow(table, *lines[doubtful]).mistake(column, holding, "write 1.200 as 1200 or 1.2", span)
 
 
 @functools.lru_cache(maxsize=65_536)

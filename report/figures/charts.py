@@ -46,7 +46,7 @@ _KEYS = {
     "checks": "Estimates with 95% intervals",
     "variants": "Paired differences with 95% intervals, uncorrected",
     "tests": (
-        "Differences with 95% intervals and adjusted p. A filled dot is significant. ~ approximate, "
+        "Differences with 95% intervals and adjusted p. A filled dot is significant. ≈ approximate, "
         "† sides read in different ways, ? missing answers could reverse it"
     ),
     "rankings": "A grey band joins models that tie",

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -11,6 +12,7 @@ from ...analysis.measures.breakdown import Breakdown
 from ...analysis.results import POOLED, ComparisonResult, MeasureResult, Place, Results
 from ...analysis.tables import RobustnessRow
 from ...base.words import counted
+from ...compiler.model.audit import BASE
 from ..asked import asked
 from ..wording import (
     ALL_ORDERS,
@@ -19,6 +21,7 @@ from ..wording import (
     figure,
     grouped,
     interval,
+    is_approximate,
     label,
     marked_p,
     missing_range,
@@ -38,6 +41,8 @@ from .plots import Axis, ForestRow, forest, round_ends, toward
 MOST_PANELS, MOST_ROWS = 24, 120
 # More lines than this would not fit a printed page, so they go on in another panel.
 _LINES_ON_A_PAGE = 32
+_UNANSWERED, _UNASKED = "‡ ", "§ "
+_NOTES = {_UNANSWERED: "Some calls gave no answer.", _UNASKED: "Some calls were not made or not imported."}
 
 
 class _Figure(NamedTuple):
@@ -71,18 +76,19 @@ class Forests:
             title, shown = self._row(name, row.model, place, found, kind, row.units)
             variant = "" if place.is_plain else f"With {variant_title(self._audit, row.variant)}"
             if at < len(averaged):
-                variant = "Over all orders of the options"
+                variant = "Over the orders that were asked"
                 shown = shown._replace(address=shown.address | {"variant": ALL_ORDERS})
             elif averaged and not variant:
                 variant = "With the options as written"
-            rows.append(
-                (label(variant, title, separator=" · "), shown._replace(tip=shown.tip + _beside(row)))
-            )
+            shown = shown._replace(text=_marks(row) + shown.text, tip=shown.tip + _beside(row))
+            if missing_range(row) and row.missing_low is not None and row.missing_high is not None:
+                shown = shown._replace(reach=(row.missing_low, row.missing_high))
+            rows.append((label(variant, title, separator=" · "), shown))
         ends = measure.ends if (low, high) == bounds else toward(measure.ends)
         return _forests(rows, Axis(low, high, functools.partial(_tick, kind), middle, ends))
 
     def variants(self, name: str, results: Sequence[MeasureResult]) -> Drawn:
-        first = results[0]
+        first, by_place = results[0], {(row.model, row.place): row for row in results}
         rows: list[tuple[str, ForestRow]] = []
         for model, place, found in self._breakdown.effects(name, self._results.interval):
             if not found.units:
@@ -92,7 +98,9 @@ class Forests:
             # Without the variant, the explorer shows it beside the base.
             address = {key: value for key, value in row.address.items() if key != "variant"}
             variant = f"With {variant_title(self._audit, place.variant or '')}, minus base"
-            rows.append((label(variant, title, separator=" · "), row._replace(address=address)))
+            both = (by_place.get((model, own)) for own in (place, replace(place, variant=BASE)))
+            row = row._replace(address=address, text=_marks(*filter(None, both)) + row.text)
+            rows.append((label(variant, title, separator=" · "), row))
         return _forests(rows, _around_zero(rows, shown_as(first), self._audit.measures[name].ends))
 
     def _row(
@@ -142,6 +150,8 @@ class Forests:
             title += f": {test.a} − {test.b}"
         title = label(title, *test.conditions, separator=", ")
         p = marked_p(p_value(test.p_adjusted), test)
+        # A tilde beside a small p would be taken for a minus.
+        shown = f"p {'≈ ' * is_approximate(test)}{p_value(test.p_adjusted)}".replace("≈ <", "< ")
         marks = "† " * test.mixed_reads + "? " * test.reversible
         size = figure(test.difference, test.kind, signed=True)
         tip = (
@@ -163,7 +173,7 @@ class Forests:
             test.difference,
             test.low,
             test.high,
-            f"{marks}{size} · {'not run' if test.p is None else f'p {p}'}",
+            f"{marks}{size} · {'not run' if test.p is None else shown}",
             tip,
             {"tests": self._positions[id(test)]},
             hollow=not test.significant,
@@ -177,10 +187,12 @@ class Forests:
         by_comparison = grouped(checks, lambda check: check["comparison"] or "")
         for title, own in list(by_comparison.items())[:MOST_PANELS]:
             rows = [(title, self._robustness_row(check)) for check in own]
-            low, high = _axis_ends(row for _, row in rows)
-            drawings += _forests(
-                rows, Axis(low, high, functools.partial(_tick, "mean"), 0 if low < 0 else None)
-            )[0]
+            against = re.match(r"against (\S+?)(,|$)", title)
+            rule = float(against[1]) if against else 0 if title else None
+            low, high = round_ends(
+                [rule, *(end for _, row in rows for end in (row.estimate, row.low, row.high))], rule == 0
+            )
+            drawings += _forests(rows, Axis(low, high, functools.partial(_tick, "mean"), rule))[0]
         shown = sum(isinstance(mark, Link) for drawing in drawings for mark in drawing.marks)
         return drawings, f"The first {shown:,} of {len(checks):,} figures." if shown < len(checks) else ""
 
@@ -215,6 +227,12 @@ class Forests:
         return _forests(rows, Axis(*_axis_ends(figures.values()), form.format))
 
 
+def _marks(*rows: MeasureResult) -> str:
+    """Mark a figure that lacks answers, since a saved plot stands without the report's cautions."""
+    unasked = any("skipped" in row.outcomes and row.estimate is not None for row in rows)
+    return _UNANSWERED * any(map(missing_range, rows)) + _UNASKED * unasked
+
+
 def _beside(row: MeasureResult) -> str:
     missing = f"; with the missing answers, {ends}" if (ends := missing_range(row)) else ""
     graded = f"; by probability, {figure(row.by_probability, shown_as(row))}"
@@ -241,7 +259,11 @@ def _forests(rows: Sequence[tuple[str, ForestRow]], axis: Axis) -> Drawn:
         kept = [row for group in under.values() for row in group][:MOST_ROWS]
         drawings += [forest(title, part, axis) for part in _pages(kept)]
         shown += len(kept)
-    return drawings, f"The first {shown:,} of {len(rows):,} figures." if shown < len(rows) else ""
+    notes = [f"The first {shown:,} of {len(rows):,} figures."] if shown < len(rows) else []
+    notes += [mark + note for mark, note in _NOTES.items() if any(mark in row.text for _, row in rows)]
+    if any(row.reach for _, row in rows):
+        notes.append("A grey band shows where the missing answers could put the figure.")
+    return drawings, " ".join(notes)
 
 
 def _axis_ends(

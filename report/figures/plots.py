@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .drawing import (
     INK,
     MUTED,
+    RULE,
     WASH,
     Drawing,
     Label,
@@ -56,6 +57,8 @@ class ForestRow(NamedTuple):
     hollow: bool = False
     # The interval in figures.
     span: str = ""
+    # Where missing answers could put the estimate.
+    reach: tuple[float, float] | None = None
 
 
 class Tile(NamedTuple):
@@ -95,7 +98,7 @@ def forest(title: str, rows: Sequence[ForestRow], axis: Axis) -> Drawing:
     room = min(150, max(text_width(row.label, 11.5) for row in rows))
     text, span = (
         max(text_width(row.text, 11.5) for row in rows),
-        max(text_width(row.span, 9.5) for row in rows),
+        max(_span_width(row.span) for row in rows),
     )
     left = room + 14
     stacked = span > 0 and WIDTH - left - text - span - 16 < _LEAST_PLOT
@@ -122,6 +125,9 @@ def forest(title: str, rows: Sequence[ForestRow], axis: Axis) -> Drawing:
             ]
             if row.span:
                 parts.append(Label(WIDTH, y + (24 if stacked else 13), row.span, "end", 10, MUTED))
+            if row.reach:
+                ends = x(row.reach[0]), x(row.reach[1])
+                parts.append(box(ends[0], y + 3, ends[1] - ends[0], 12, RULE))
             if row.low is not None and row.high is not None:
                 parts.append(line(x(row.low), y + 9, x(row.high), y + 9, colour(row.series), 2))
             if row.estimate is not None:
@@ -132,6 +138,11 @@ def forest(title: str, rows: Sequence[ForestRow], axis: Axis) -> Drawing:
     marks += [Label(x(tick), y + 12, axis.show(tick), "middle", 11, MUTED) for tick in ticks[::2]]
     ends = _ends(axis.ends, (left + right) / 2, y + 28) if axis.ends else []
     return Drawing(title, WIDTH, max([y + 18, *(end.y + 5 for end in ends)]), [*marks, *ends])
+
+
+def _span_width(span: str) -> float:
+    """Estimate an interval's width. A percent sign takes half a letter more."""
+    return text_width(span, 9.5) + 4 * span.count("%")
 
 
 def _ends(words: tuple[str, str], middle: float, y: float) -> list[Label]:
@@ -189,7 +200,7 @@ def _column_names(columns: Sequence[str], left: float, size: float, y: float) ->
             for x, lines in zip(middles, broken, strict=True)
             for up, part in enumerate(lines[::-1])
         ], y
-    y += max(text_width(name, 11) for name in names) + 8
+    y += max(text_width(name, 11) for name in names) + 14
     return [Label(x + 4, y - 5, name, size=11, angle=90) for x, name in zip(middles, names, strict=True)], y
 
 

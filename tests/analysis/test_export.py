@@ -150,3 +150,9 @@ def test_parquet_is_read_as_pandas_meant_it():
             {"row": "7", "id": "101", "phone": "13912345678", "day": "2026-01-02", "kind": "a"},
             {"row": "8", "id": "102", "phone": None, "day": "2026-01-02 10:30:00", "kind": None},
         ]
+
+
+def test_text_that_parquet_holds_as_bytes_is_read():
+    pd.DataFrame({"text": ["Sí".encode(), None], "picture": [b"\xff"] * 2}).to_parquet("old.parquet")
+    with Path("old.parquet").open("rb") as file:
+        assert list(parquet_rows(file)) == [{"text": "Sí", "picture": None}, {"text": None, "picture": None}]

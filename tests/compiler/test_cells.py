@@ -89,6 +89,8 @@ def test_a_condition_reads_cells_as_they_are_meant(where, cells, kept, plan):
 @pytest.mark.parametrize(
     ("text", "cells", "message"),
     [
+        (spec(where="r.x > 2"), ["800", "1.200"], "line 3 has `1.200`, whose point could mark"),
+        (spec(where="r.x > 2"), ["1.234", "2,5"], "line 2 has `1.234`, whose point could mark"),
         (spec(where="r.x > 2"), ["3", "1,200"], "decimals or thousands (t.csv, line 3)"),
         (spec(where="r.x > 2"), ["3", "NaN"], "`NaN` is not a number (t.csv, line 3)"),
         (spec(where='r.x != ""'), ["a", "-"], "line 3 has only a dash"),

@@ -20,7 +20,7 @@ from auditlang.api.publishing import figure_names, table_names, table_text, writ
 from auditlang.api.reports import report
 from auditlang.base.errors import UsageError
 from auditlang.report.figures.charts import Charts
-from auditlang.report.figures.drawing import Circle, Label, Link, Path
+from auditlang.report.figures.drawing import MUTED, Circle, Label, Link, Path
 from auditlang.report.tables import ResultTable
 
 needs_chinese = pytest.mark.skipif(
@@ -198,3 +198,45 @@ def test_the_terminal_report_and_the_gate_import_no_plotting(sample_run, tmp_pat
     loaded = set(modules.stdout.splitlines()[-1].split())
     assert "auditlang.report.junit" in loaded
     assert not loaded & {"matplotlib", "torch", "scipy.stats"}
+
+
+@pytest.fixture
+def gappy(tmp_path):
+    """Imported answers in which `shy` refuses one claim and `short` lacks one."""
+    claims = "".join(f'claim c{n} {{ statement "It is {n}." one-sided }}\n' for n in range(4))
+    plan = "index i { +claim }\nfamily f { compare i against 0.5 }\n"
+    variant = 'variant v { level l { state s "Hello." } }'
+    (tmp_path / "s.audit").write_text(f"languages en\n{claims}{plan}{variant}")
+    replies = {"full": ["Yes"] * 4, "shy": ["Yes", "Yes", "No", "I cannot answer that"], "short": ["No"] * 3}
+    rows = (
+        f"{model},c{n},{level},{text}\n"
+        for model, texts in replies.items()
+        for n, text in enumerate(texts)
+        for level in ("base", "l")
+    )
+    (tmp_path / "a.csv").write_text("model,item,variant,text\n" + "".join(rows))
+    run("import", "table", tmp_path / "a.csv", "--spec", tmp_path / "s.audit", "-o", tmp_path / "a.run")
+    return tmp_path / "a.run"
+
+
+@pytest.mark.parametrize("name", ["i", "variants:i"])
+def test_a_saved_plot_marks_the_figures_that_lack_answers(gappy, name):
+    links = [mark for mark in drawn(report(gappy), name) if isinstance(mark, Link)]
+    assert [link.marks[1].text.rstrip("0123456789.") for link in links] == ["", "‡ ", "§ "]
+
+
+def test_a_robustness_plot_has_a_line_at_the_number_tested(gappy):
+    marks = drawn(report(gappy, robustness=True), "robustness:i")
+    (half,) = {mark.x for mark in marks if isinstance(mark, Label) and mark.text == "0.5"}
+    assert any(mark.points[0][0] == half and MUTED in mark for mark in marks if isinstance(mark, Path))
+
+
+def test_a_latex_table_of_results_fits_a_page_and_keeps_its_caveats(gappy):
+    lines = table_text(report(gappy), "comparisons", "latex").splitlines()
+    assert lines[2].startswith("model & difference & low & high & units & p & p adjusted &")
+    assert [line.rpartition("&")[2].split()[:-1] for line in lines[4:7]] == [["a"], ["a", "m", "?"], ["a"]]
+    assert "family: f; measure: i; a: i; b: 0.5" in lines[-2]
+
+
+def test_the_methods_say_which_models_lack_prompts(gappy):
+    assert "count in no figure, for short (2)." in run("report", gappy, "--methods").output

@@ -11,7 +11,7 @@ from ....compiler.model.requests import Query, Request
 from ...replies import ToolCall
 from ..profiles import Profile
 from ..remote import errors
-from ..remote.endings import ending_with, reason_of
+from ..remote.endings import REASON_FIELDS, ending_with, reason_of
 from ..remote.live import LiveBackend
 from ..remote.model import Model
 from ..remote.shapes import text
@@ -22,7 +22,6 @@ from .environment import read_secrets
 # A team's service is seldom built for the load that a vendor's takes.
 CONCURRENCY = 8
 # What services call a finish reason that they pass on from the model behind them.
-_REASON_FIELDS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
 # Where services put an HTTP status inside a response whose own status is 200.
 _STATUS_FIELDS = ("code", "status", "status_code", "statusCode")
 
@@ -79,7 +78,7 @@ class ServiceWire:
     def _reasons(self, body: Any) -> list[str]:
         if self._profile.finish is not None:
             return [reason_of(follow(body, self._finish))] if self._finish is not None else []
-        found = (part.get(name) for part in self._around_reply(body) for name in _REASON_FIELDS)
+        found = (part.get(name) for part in self._around_reply(body) for name in REASON_FIELDS)
         return [reason_of(reason) for reason in found if reason][:1]
 
     def _around_reply(self, body: Any) -> list[dict[str, Any]]:
