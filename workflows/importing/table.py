@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...base.columns import Coded, Ints
+from ...base.columns import Coded, Ints, either
 from ...base.errors import UsageError
 from ...base.words import listed
 from ...compiler.model.audit import BASE, OUTCOMES, Audit
@@ -184,6 +184,11 @@ class _Table:
                 columns[name] = column.each(functools.partial(self._name, name)) if is_name else column
         columns |= {CONDITION + name: given[name] for name in given if self._is_condition(name)}
         fields = replace(batch, columns=columns)
+        # A code stands however its reply ended. To drop a filtered reply would drop its "denial" too.
+        for name in self._codes if FINISH in columns else ():
+            if name in self._answers and name in columns:
+                uncoded = fields.read(name, values.text).map(lambda code: not code or is_dash(code), bool)
+                columns[FINISH] = either(uncoded, columns[FINISH], Coded.constant(None, len(uncoded)))
         if variants := [name for name in self._variants if name in columns]:
             levels = Coded.zipped(*(fields.read(name, values.text) for name in ("variant", *variants)))
             columns["variant"] = levels.each(self._level)

@@ -89,3 +89,10 @@ def test_repeats_may_count_from_zero_and_ids_be_floats():
 def test_two_ids_that_became_one_number_are_refused():
     assert "none names `1.10`" in importing("item,text\n1.1,Yes\n1.1,No\n").output
     assert importing("item,text\n1.1,Yes\n1.10,\n").exit_code == 0
+
+
+def test_a_recorded_code_stands_however_its_reply_ended():
+    Path("demo.audit").write_text(SPEC + 'codebook kind { ask "Which?" code A "One." code B "Other." }')
+    table = "item,text,finish_reason,kind\ntell,No way,content_filter,A\ntell,Not me,content_filter,\n"
+    importing(table, "--set", "judge=j")
+    assert recorded() == ["answered", "blocked"]
