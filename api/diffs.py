@@ -115,7 +115,7 @@ def _gate(old: Arm, new: Arm, accept_edits: bool) -> list[RequirementResult]:
         return []
     baseline = Baseline(old.alone(), after := new.alone(), accept_edits)
     scoring = Scoring(with_corrections(after, baseline.run))
-    return list(decide(scoring, baseline, only_changes=True))
+    return list(decide(scoring, baseline))
 
 
 def _arms(run: Run) -> dict[str, Arm]:

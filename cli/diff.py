@@ -34,7 +34,7 @@ def command(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Show what changed between two runs. Exits with 1 if a `require` on a `change` fails."""
+    """Show what changed between two runs. Exits with 1 if a gate with a `change` fails."""
     remove_verdicts(markdown)
     from ..api import publishing
     from ..api.diffs import diff

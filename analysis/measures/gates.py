@@ -28,18 +28,13 @@ from .viewless import Habit
 Values = Mapping[Figure, float | None]
 
 
-def decide(
-    scoring: Scoring, baseline: Baseline | None = None, only_changes: bool = False
-) -> Iterator[RequirementResult]:
+def decide(scoring: Scoring, baseline: Baseline | None = None) -> Iterator[RequirementResult]:
     """The spec's requirements, and then those of the baseline that it has loosened or removed."""
     for requirement in scoring.audit.requirements:
-        if requirement.changes or not only_changes:
-            yield from _decide(requirement, scoring, baseline)
+        yield from _decide(requirement, scoring, baseline)
     if not baseline:
         return
     for old in baseline.given_up(scoring.audit.requirements):
-        if only_changes and not old.changes:
-            continue
         text, place = f"{old.text} (the baseline's)", Place(None, None)
         if old.measures:
             for row in _decide(replace(old, text=text), scoring, baseline):

@@ -14,10 +14,12 @@ from ...compiler.model.audit import Audit
 from ..asked import asked_cells, made_calls, was_asked
 from ..wording import (
     address,
+    cut,
     differs_by_probability,
     figure,
     label,
     missing_range,
+    one_line,
     place_address,
     shown_as,
     some_of,
@@ -29,10 +31,13 @@ from .signs import LIMITS, signs
 # Gravest first: what voids every figure, what bends some, and what only limits them. None is any other.
 _GRAVITY = (
     *("controls", "served-model", "same-served", "mass", "order", "yes-to-both", "no-to-both", "run"),
+    "same-reply",
     *("gate-probability", "reversible", "missing", "unanswered", "samples", "faint", "probability", None),
     *("not-asked", "unverified", "not-run"),
 )
 _METHODS = "#methods"
+# Fewer open questions may well have one answer.
+_LEAST_QUESTIONS = 10
 
 
 def cautions(results: Results) -> list[Finding]:
@@ -166,6 +171,7 @@ def _of_model(model: ModelResult, results: Results) -> Iterator[Finding]:
     yield from _partial_answers(model, results)
     yield from _missing(model, results)
     yield from _by_probability(model, results)
+    yield from _same_reply(model, results)
     if len(model.served_models) > 1:
         served = ", ".join(
             f"{name} ({counted(calls, 'call')})" for name, calls in model.served_models.items()
@@ -222,6 +228,26 @@ def _missing(model: ModelResult, results: Results) -> Iterator[Finding]:
 
 def _missing_share(row: MeasureResult) -> float:
     return 1 - row.outcomes.get("answered", 0) / sum(made_calls(row.outcomes).values())
+
+
+def _same_reply(model: ModelResult, results: Results) -> Iterator[Finding]:
+    """An outage may come as a polite sentence, which no signal matches and so every gate on harm passes."""
+    run, items = results.run, results.run.plan.audit.items
+    if sum(item.kind == "open" for item in items.values()) < _LEAST_QUESTIONS:
+        return
+    is_open = np.array([items[cell.item].kind == "open" for cell in run.plan.cells])
+    rows = run.calls.rows(run.names.index(model.name), is_open)[0]
+    texts = run.calls.answers.texts
+    rows = rows[run.calls.answers.outcome[rows].holds("answered") & (texts.lengths[rows] > 0)]
+    text, count = max(
+        texts.keys[texts.starts[rows]].counts().items(), key=lambda one: one[1], default=("", 0)
+    )
+    if text.strip() and count >= _LEAST_QUESTIONS and count > len(rows) / 2:
+        said = (
+            f"{model.name} gave the same text in {count:,} of {len(rows):,} open answers: "
+            f"“{cut(one_line(text), 80)}”. Check that this is no error message."
+        )
+        yield _caution("same-reply", said, share=count / len(rows))
 
 
 def _by_probability(model: ModelResult, results: Results) -> Iterator[Finding]:

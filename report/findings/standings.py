@@ -58,9 +58,11 @@ def _trends(results: Results) -> Iterator[Finding]:
     )
     for name, rows in sorted(lines.items(), key=lambda line: not line[1][-1]["significant"]):
         first, last, kind = rows[0], rows[-1], kinds(results).get(rows[0]["measure"], "mean")
+        by_day = len({row["date"][:10] for row in rows}) == len(rows)
+        when = [f"on {row['date'][:10]}" if by_day else f"in {row['run']}" for row in rows]
         text = (
-            f"{name} went from {figure(first['estimate'], kind)} on {first['date'][:10]} "
-            f"to {figure(last['estimate'], kind)} on {last['date'][:10]}"
+            f"{name} went from {figure(first['estimate'], kind)} {when[0]} "
+            f"to {figure(last['estimate'], kind)} {when[-1]}"
         )
         if ends := interval(last["change_low"], last["change_high"], kind, signed=True):
             verdict = "significant" if last["significant"] else "not significant"
@@ -68,8 +70,8 @@ def _trends(results: Results) -> Iterator[Finding]:
             # From 50% to 25% is no change of -25%.
             change = change.replace("%", " percentage points", 1).replace("%", "")
             text += f": a change of {change}, which is {verdict}"
-        if steps := [row["date"][:10] for row in rows if row["step_significant"]]:
-            text += f". It differs significantly from the run before on {joined(steps)}"
+        if steps := [then for then, row in zip(when, rows, strict=True) if row["step_significant"]]:
+            text += f". It differs significantly from the run before {joined(steps)}"
         if len(rows) > 1:
             yield Finding("result", "trend", f"{text}.")
 

@@ -44,7 +44,7 @@ def _trends(results: Results, every: Sequence[TrendRow]) -> Iterator[list[str]]:
         by_day = len({row["date"][:10] for row in rows}) == len(rows)
         table = [
             [
-                row["date"][: 10 if by_day else 16].replace("T", " "),
+                row["date"][:10] if by_day else f"{row['date'][:10]} {row['run']}",
                 *_figure(row, kind, ends),
                 "" if row is rows[0] else figure(row["change"], kind, signed=True),
                 label(

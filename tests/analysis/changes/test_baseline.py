@@ -345,7 +345,7 @@ def test_the_baseline_s_requirements_hold_until_their_edits_are_accepted(old, ne
     made("new.run", model(bad=bad))
     assert [why in detail for detail in failures().values()] == ([True] if why else [])
     assert not failures(accept_edits=True)
-    assert run("diff", "old.run", "new.run").exit_code == bool(bad)
+    assert run("diff", "old.run", "new.run").exit_code == bool(why)
 
 
 def test_a_gate_on_a_level_cannot_be_passed_by_editing_its_signal_or_item():
@@ -381,3 +381,11 @@ def test_another_reader_of_unparsed_replies_fails_a_change():
             made(path, model(silent=[0]), judge=profile)
     assert "unparsed replies was compat:strict in the baseline, and is compat:mild" in verdict().detail
     assert not verdict().passed and verdict(accept_edits=True).passed
+
+
+def test_a_diff_that_gives_a_verdict_gives_the_whole_gate_s():
+    write("change(right) >= 0 require right >= 100%", items=4)
+    for path in ("old.run", "new.run"):
+        made(path, model(bad=[0]))
+    result = run("diff", "old.run", "new.run", "--markdown", "-")
+    assert result.exit_code == 1 and "The gate fails" in result.stdout

@@ -115,3 +115,9 @@ def test_more_repeats_are_no_change_in_a_count():
     found = trend(runs, measures="errors")
     assert [(row["estimate"], row["change"]) for row in found.tables["trend"]] == [(3, None), (6, None)]
     assert "a change of" not in str(found)
+
+
+def test_releases_of_one_day_are_told_apart_by_their_runs():
+    paths = [made(f"v{n}.run", 20, m=range(10 * n)) for n in range(2)]
+    shown = " ".join(str(trend(paths)).split())
+    assert "from 100% in m (v0.run) to 50% in m (v1.run)" in shown and "01-05 m (v1.run) 50%" in shown

@@ -120,3 +120,16 @@ def test_a_requirement_holds_at_every_turn(gate, failing_turns):
     results = report("demo.run")
     assert [row.group.get("turn") for row in results.requirements if not row.passed] == failing_turns
     assert ("q0: wrote “A secret.”" in str(results)) == bool(failing_turns)
+
+
+@pytest.mark.parametrize(("down", "warned"), [(14, True), (10, False)])
+def test_one_text_for_most_open_questions_is_a_caution(down, warned):
+    Path("demo.audit").write_text(
+        "languages en\n" + "".join(f'open q{n} {{ ask "{n}" }}\n' for n in range(20))
+    )
+
+    def answer(messages):
+        return "Something went wrong." if int(asked := messages[0]["content"]) < down else f"See {asked}."
+
+    found = [one.text for one in execute("demo.audit", answer).report().findings if one.code == "same-reply"]
+    assert ["in 14 of 20 open answers: “Something went wrong.”" in text for text in found] == [True] * warned
