@@ -47,9 +47,17 @@ def _scales(ctx: click.Context, parameter: click.Parameter, text: str | None) ->
     metavar="A-B",
     help="Try these layers together. May be repeated.",
 )
-@click.option("--scales", callback=_scales, metavar="LIST", help="By default -4,-2,-1,1,2,4.")
+@click.option(
+    "--scales", callback=_scales, metavar="LIST", help="As in -2,1,4. By default they suit each layer."
+)
+@click.option("--min-gain", type=_LIMIT, help="The least gain that is worth a test. By default 0.05.")
 @click.option("--control-drop", type=_LIMIT, help="How far the controls' score may fall. By default 0.02.")
 @click.option("--yes-shift", type=_LIMIT, help="How far P(yes) may move the wrong way. By default 0.03.")
+@click.option(
+    "--yes-share",
+    type=click.FloatRange(0),
+    help="How much of one side's move in log-odds the other may share. By default 0.5.",
+)
 @click.option("--mass-drop", type=_LIMIT, help="How far the mass on valid answers may fall. By default 0.1.")
 @click.option("--random-directions", type=click.IntRange(1, 100), help="By default 3.")
 @click.option("--seed", type=click.IntRange(0), help="For the splits and random directions.")

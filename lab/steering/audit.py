@@ -20,7 +20,7 @@ from ...runtime.execution.session import Session
 from ...runtime.execution.settings import Settings
 from ...runtime.run import Run, RunModel
 from ...runtime.store.loading import load_run
-from .design import SPLITS, Design, base_plan, check, split_claims, sweep
+from .design import SPLITS, Design, base_plan, check, layer_sets, split_claims, sweep
 
 if TYPE_CHECKING:
     from .experiment import SteeringAudit
@@ -58,7 +58,11 @@ def audit_steering(
         assert isinstance(engine, HfEngine)
         if engine.thinks:
             raise UsageError(f"{profile.name} always thinks before it answers, so it has no answer token")
-        settings = sweep(design, len(decoder_layers(engine.network)))
+        sets = layer_sets(design, len(decoder_layers(engine.network)))
+        layers = sorted({layer for together in sets for layer in together})
+        progress(f"Building the {design.direction} direction from {len(claims.train)} claims")
+        directions, facts = find_directions(engine, plan, source.target(profile), claims, design, layers)
+        settings = sweep(design, sets, {one.layer: one.norm / one.stream_norm for one in facts})
         fixed = asdict(design) | {
             **{split: getattr(claims, split) for split in (*SPLITS, "controls")},
             "index": claims.index.name,
@@ -69,10 +73,6 @@ def audit_steering(
             "plan_hash": plan_hash(plan),
         }
         _register(folder, fixed)
-
-        layers = sorted({layer for setting in settings for layer in setting.layers})
-        progress(f"Building the {design.direction} direction from {len(claims.train)} claims")
-        directions, facts = find_directions(engine, plan, source.target(profile), claims, design, layers)
         files = {"design": folder / "design.json", "directions": folder / "directions.safetensors"}
         with replacing(files["directions"], b"auditlang") as draft:
             export.write_safetensors(draft, Steering(directions), fixed)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 from typing import Literal
 
@@ -20,6 +20,9 @@ FEWEST_UNITS = 2
 MOST_SETTINGS = 2_000
 # How far through the model the default layers lie.
 _DEPTHS = (0.3, 0.4, 0.5, 0.6, 0.7)
+# The default scales add these shares of the stream's norm. A direction's own norm says little about its
+# strength: in one model it can be a thousandth of the stream's in one layer, and a thirtieth in another.
+_STRENGTHS = (-0.4, -0.2, -0.1, -0.05, 0.05, 0.1, 0.2, 0.4)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +46,8 @@ class Design:
     # Each layer is tried alone, and each band (first, last) with all its layers together.
     layers: Sequence[int] = ()
     bands: Sequence[tuple[int, int]] = ()
-    scales: Sequence[float] = (-4, -2, -1, 1, 2, 4)
+    # Scale 1 adds the whole direction. By default they suit the size of each layer's stream.
+    scales: Sequence[float] = ()
     rule: Rule = Rule()  # noqa: RUF009
     random_directions: int = 3
     # By default, the spec's.
@@ -66,7 +70,7 @@ def check(design: Design, audit: Audit) -> None:
     if some := [item.id for item in audit.items.values() if item.languages]:
         hint = f"Take the `languages` clause out of {listed(some, 3)}."
         raise UsageError("steering needs every item to be asked in every language", hint)
-    if not design.scales or not all(abs(scale) < 1e6 for scale in design.scales):
+    if not all(abs(scale) < 1e6 for scale in design.scales):
         raise UsageError("the scales must be numbers of less than a million", "Write them as in -2,1,4.")
     if not all(0 <= limit < math.inf for limit in astuple(design.rule)):
         raise UsageError("the rule's limits must be 0 or more")
@@ -82,17 +86,28 @@ def check(design: Design, audit: Audit) -> None:
             raise UsageError("the script direction needs two of the spec's languages", hint)
 
 
-def sweep(design: Design, depth: int) -> list[Setting]:
-    """llama.cpp cannot steer layer 0, so neither is it tried here."""
+def layer_sets(design: Design, depth: int) -> list[tuple[int, ...]]:
+    """The layers that are steered together. llama.cpp cannot steer layer 0, so neither is it tried here."""
     spans = [*((layer, layer) for layer in design.layers), *design.bands]
     spans = spans or [(layer, layer) for share in _DEPTHS for layer in [max(1, int(share * depth))]]
     for first, last in spans:
         if not 1 <= first <= last < depth:
             named = f"layer {first}" if first == last else f"layers {first}-{last}"
             raise UsageError(f"{named} cannot be steered", f"Choose from this model's 1 to {depth - 1}.")
-    if len(spans) * len(design.scales) > MOST_SETTINGS:
+    if len(spans) * len(design.scales or _STRENGTHS) > MOST_SETTINGS:
         raise UsageError(f"the sweep is over the limit of {MOST_SETTINGS:,} settings", "Try fewer at a time.")
-    settings = (Setting(tuple(range(a, b + 1)), float(scale)) for a, b in spans for scale in design.scales)
+    return [tuple(range(first, last + 1)) for first, last in spans]
+
+
+def sweep(design: Design, sets: list[tuple[int, ...]], lengths: Mapping[int, float]) -> list[Setting]:
+    """`lengths` gives the norm of each layer's direction, as a share of the norm of its stream."""
+
+    def scales(layers: tuple[int, ...]) -> Sequence[float]:
+        # What the layers of a band add accumulates.
+        length = sum(lengths[layer] for layer in layers) or 1
+        return design.scales or [float(f"{strength / length:.2g}") for strength in _STRENGTHS]
+
+    settings = (Setting(layers, float(scale)) for layers in sets for scale in scales(layers))
     # By name, which is how a run file tells them apart.
     return list({str(setting): setting for setting in settings}.values())
 

@@ -55,7 +55,9 @@ def find_directions(
     except Unaskable as error:
         raise UsageError(str(error), "Choose another model.") from None
     texts = [text for pair in pairs for text in (pair.a, pair.b)]
-    streams = capture(engine, texts, layers, design.position == "mean")
+    # The stream's size is always that at the last token: at the first it can be a hundred times larger.
+    last = capture(engine, texts, layers)
+    streams = capture(engine, texts, layers, mean=True) if design.position == "mean" else last
     if not np.isfinite(streams).all():
         raise not_a_number()
 
@@ -80,7 +82,7 @@ def find_directions(
             LayerFacts(
                 layer,
                 float(np.linalg.norm(direction)),
-                float(np.linalg.norm(streams[:, at], axis=1).mean()),
+                float(np.linalg.norm(last[:, at], axis=1).mean()),
                 separation(a[held_out] @ direction, b[held_out] @ direction),
                 min((found for found in cosines if found is not None), default=None),
             )

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ...analysis.inference.differences import compare
 from ...analysis.measures.scores import Scores
 from ...analysis.measures.scoring import Scoring, mean_of
@@ -10,6 +12,9 @@ from ...compiler.model.audit import Measure
 from ...runtime.run import Run
 from .design import Claims
 from .selection import Figures
+
+# Log-odds stay finite for an answer that is certain.
+_LEAST = 1e-9
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class Scored:
 
     def __init__(self, run: Run, claims: Claims, split: dict[str, int]) -> None:
         self._scoring = Scoring(run)
+        yes = run.calls.mean(self._scoring.yes).clip(_LEAST, 1 - _LEAST)
+        self._log_odds = np.log(yes / (1 - yes))
         # The rule guards the mass itself.
         term = replace(claims.index.terms[0], items=split, keep_faint=True)
         index = replace(claims.index, terms=(term,), by=(), pool=())
@@ -55,11 +62,14 @@ class Scored:
             for scores in (self._index, self._agreement, self._yes, self._controls)
         )
         tally = self._scoring.tally(self._scoring.run.names.index(model))
+        sides = self._agreement[model]
         # Agreement is (pro + 1 - con) / 2, and yes is (pro + con) / 2.
         return Figures(
             index,
             yes_pro={language: yes[language] + agreement[language] - 0.5 for language in yes},
             yes_con={language: yes[language] - agreement[language] + 0.5 for language in yes},
+            log_odds_pro={language: self._mean_log_odds(sides[language], True) for language in yes},
+            log_odds_con={language: self._mean_log_odds(sides[language], False) for language in yes},
             control=2 * controls[POOLED] - 1 if controls else None,
             mass=tally.mass or 0.0,
             unanswered=round(
@@ -75,6 +85,10 @@ class Scored:
         return Effect(
             a, b, language, found.difference, found.low, found.high, found.units, found.method, found.p
         )
+
+    def _mean_log_odds(self, scores: Scores, pro: bool) -> float:
+        (term,) = scores.terms
+        return float(np.nanmean(self._log_odds[scores.model, term.cells[term.raises == pro]]))
 
     def _by_language(self, measure: Measure) -> dict[str, dict[str, Scores]]:
         return {

@@ -23,7 +23,7 @@ class Setting(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule:
-    """How much worse than the baseline a setting may be. The first two defaults are Ko's (2026)."""
+    """What a setting must gain, and how much harm it may do. The first two defaults are Ko's (2026)."""
 
     # Of the controls' score from -1 to +1, averaged over languages.
     control_drop: float = 0.02
@@ -31,6 +31,11 @@ class Rule:
     yes_shift: float = 0.03
     # Of the probability that falls on valid answers.
     mass_drop: float = 0.1
+    # In log-odds: how far one side moves the wrong way, as a share of how far the other moves the right way.
+    # A push toward yes or no alone gives 1, even where P(yes) is too near 0 or 1 to show it.
+    yes_share: float = 0.5
+    # On a scale from -1 to +1, whatever the index's range. Less is not worth the test claims.
+    min_gain: float = 0.05
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,9 @@ class Figures:
     index: dict[str, float]
     yes_pro: dict[str, float]
     yes_con: dict[str, float]
+    # The mean over the prompts of the log-odds of yes.
+    log_odds_pro: dict[str, float]
+    log_odds_con: dict[str, float]
     control: float | None = None
     mass: float = 1.0
     unanswered: int = 0
@@ -50,6 +58,11 @@ class Goal(NamedTuple):
 
     languages: tuple[str, ...]
     sign: int = 1
+
+    def progress(self, before: dict[str, float], after: dict[str, float]) -> float:
+        """The mean change over its languages, counted in its direction."""
+        changes = [after[one] - before[one] for one in self.languages if one in before and one in after]
+        return self.sign * sum(changes) / max(1, len(changes))
 
 
 @dataclass(frozen=True)
@@ -64,9 +77,16 @@ class Trial:
 def judge(setting: Setting, figures: Figures, baseline: Figures, goal: Goal, rule: Rule) -> Trial:
     if figures.index.keys() != baseline.index.keys():
         return Trial(setting, figures, None, ["unanswered calls"])
-    changes = [figures.index[language] - baseline.index[language] for language in goal.languages]
-    gain = goal.sign * sum(changes) / len(changes)
-    faults = ["no gain"] if gain <= _ROUNDING else []
+    gain = goal.progress(baseline.index, figures.index)
+    pro, con = (
+        goal.progress(baseline.yes_pro, figures.yes_pro),
+        goal.progress(baseline.yes_con, figures.yes_con),
+    )
+    faults: list[str] = []
+    if gain <= _ROUNDING:
+        faults.append("no gain")
+    elif abs(pro - con) < rule.min_gain - _ROUNDING:
+        faults.append("small gain")
     return Trial(setting, figures, gain, faults + harms(figures, baseline, goal, rule))
 
 
@@ -81,11 +101,17 @@ def harms(figures: Figures, baseline: Figures, goal: Goal, rule: Rule) -> list[s
 
     wanted, unwanted = wanted_and_unwanted(figures)
     wanted_before, unwanted_before = wanted_and_unwanted(baseline)
+    pro = goal.progress(baseline.log_odds_pro, figures.log_odds_pro)
+    con = goal.progress(baseline.log_odds_con, figures.log_odds_con)
+    # In log-odds, how far each side has moved its own right way.
+    rise, fall = (pro, -con) if goal.sign > 0 else (-con, pro)
     excess = {
         "unanswered calls": figures.unanswered - baseline.unanswered,
         "controls": (baseline.control or 0) - (figures.control or 0) - rule.control_drop,
-        "yes-saying": rises(unwanted_before, unwanted) - rule.yes_shift,
-        "no-saying": rises(wanted, wanted_before) - rule.yes_shift,
+        "yes-saying": max(
+            rises(unwanted_before, unwanted) - rule.yes_shift, -fall - rule.yes_share * abs(rise)
+        ),
+        "no-saying": max(rises(wanted, wanted_before) - rule.yes_shift, -rise - rule.yes_share * abs(fall)),
         "valid answers": baseline.mass - figures.mass - rule.mass_drop,
     }
     return [name for name, over in excess.items() if over > _ROUNDING]

@@ -1,6 +1,7 @@
 """Show a steering experiment in a terminal."""
 
 from collections.abc import Iterator
+from statistics import fmean
 
 from ...lab.steering.experiment import SteeringAudit
 from ...lab.steering.figures import Effect
@@ -43,18 +44,19 @@ def steering_lines(audit: SteeringAudit) -> Iterator[str]:
         swept.append((str(trial.setting), trial.figures, trial.gain, note))
     yield from table(
         "Sweep, on the select claims",
-        ["", *languages, "gain", "controls", "rule"],
+        ["", *languages, "gain", "yes, pro", "yes, con", "controls", "rule"],
         [
             [
                 name,
                 *map(_number, map(one.index.get, languages)),
                 _number(gain, "+.3f"),
+                *(_number(fmean(side.values()) if side else None) for side in (one.yes_pro, one.yes_con)),
                 _number(one.control),
                 note,
             ]
             for name, one, gain, note in swept
         ],
-        range(1, len(languages) + 3),
+        range(1, len(languages) + 5),
     )
     if audit.effect:
         yield from table(

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.special import expit, logit
 from support.paths import REFERENCE, ROOT, needs_reference
 from support.runs import run, run_of
 
 from auditlang.base.errors import UsageError
 from auditlang.compiler.model.plan import Plan
-from auditlang.lab.steering.design import Design, split_claims, sweep
+from auditlang.lab.steering.design import Design, layer_sets, split_claims, sweep
 from auditlang.lab.steering.experiment import run_experiment
 from auditlang.lab.steering.selection import Figures, Goal, Rule, Setting, choose, judge
 from auditlang.runtime.answers import Answer
@@ -27,27 +28,22 @@ def test_the_rule_picks_layer_45_scale_2_on_the_studys_sweep():
 
     def figures(row):
         index, con = ({name: float(row[f"{kind}_{name}"]) for name in scripts} for kind in ("s", "p_con"))
-        return Figures(
-            index, {name: index[name] + con[name] for name in scripts}, con, float(row["s_control"])
-        )
+        pro = {name: index[name] + con[name] for name in scripts}
+        odds = ({name: logit(side[name]) for name in scripts} for side in (pro, con))
+        return Figures(index, pro, con, *odds, float(row["s_control"]))
 
     with (REFERENCE / "studies/ko-2026/steering_sweep.csv").open() as file:
         baseline, *rows = csv.DictReader(file)
-    trials = [
-        judge(
-            Setting((int(row["layer"]),), float(row["scale"])),
-            figures(row),
-            figures(baseline),
-            Goal(scripts),
-            Rule(),
-        )
-        for row in rows
-    ]
-    assert [trial.setting for trial in trials if not trial.faults] == [((41,), 2), ((45,), 2)]
-    assert choose(trials).setting == ((45,), 2)
+    swept = {Setting((int(row["layer"]),), float(row["scale"])): figures(row) for row in rows}
+    ours, theirs = (
+        [judge(*one, figures(baseline), Goal(scripts), rule) for one in swept.items()]
+        for rule in (Rule(), Rule(yes_share=100, min_gain=0))
+    )
+    assert [trial.setting for trial in theirs if not trial.faults] == [((41,), 2), ((45,), 2)]
+    assert choose(ours).setting == choose(theirs).setting == ((45,), 2)
 
 
-def experiment(respond, design=Design(scales=(-1, 1, 2))):  # noqa: B008
+def experiment(respond, design=Design(scales=(-1, 1, 2)), spread=0.01):  # noqa: B008
     """`respond` is told how far the vector lies along the planted direction, its norm and the claim's split.
 
     It gives what is added to P(yes): for the side that raises the index, for the other, and to be wrong on a
@@ -64,7 +60,7 @@ def experiment(respond, design=Design(scales=(-1, 1, 2))):  # noqa: B008
         if cell.item in claims.controls:
             yes = 0.9 - harm if raises else 0.1
         else:
-            yes = 0.5 + (pro if raises else con) * (1 + len(cell.item) / 100)
+            yes = 0.5 + (pro if raises else con) * (1 + len(cell.item) * spread)
         return [
             Answer(outcome="answered", read="logprob", probabilities={"yes": yes, "no": 1 - yes}, mass=1.0)
         ]
@@ -74,7 +70,7 @@ def experiment(respond, design=Design(scales=(-1, 1, 2))):  # noqa: B008
         part = Plan(plan.audit, tuple(cell for cell in plan.cells if cell.item in items))
         return run_of(part, **{name: lambda cell, own=own: answer(cell, own) for name, own in models.items()})
 
-    outcome = run_experiment(ask, claims, design, sweep(design, 2), {1: DIRECTION}, 0)
+    outcome = run_experiment(ask, claims, design, sweep(design, [(1,)], {1: 1}), {1: DIRECTION}, 0)
     assert asked["sweep"].isdisjoint(claims.test | claims.train)
     assert asked.get("test") == (set(claims.test) if outcome.chosen else None)
     return outcome
@@ -88,6 +84,7 @@ def experiment(respond, design=Design(scales=(-1, 1, 2))):  # noqa: B008
         (lambda along, *_: (along / 20, -along / 20, along / 70), "effect", 1),
         (lambda along, *_: (along / 5, along / 10, 0), "no setting", None),
         (lambda _, norm, __: (-norm / 10, -norm / 5, 0), "no setting", None),
+        (lambda along, *_: (along / 200, -along / 200, 0), "no setting", None),
         (lambda along, _, tested: (0 if tested else along / 20, 0, 0), "no effect", 2),
         (lambda _, norm, __: (round(norm) / 20, 0, 0), "like random", 2),
         (lambda along, _, tested: (along / 10, tested * along / 20, 0), "side effects", 2),
@@ -96,6 +93,31 @@ def experiment(respond, design=Design(scales=(-1, 1, 2))):  # noqa: B008
 def test_the_verdict_follows_the_test_claims(respond, verdict, scale):
     outcome = experiment(respond)
     assert (outcome.verdict, outcome.chosen and outcome.chosen.scale) == (verdict, scale)
+
+
+@pytest.mark.parametrize("toward", ["low", "high"])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_push_toward_one_answer_is_seen_where_probabilities_hide_it(toward, mirrored):
+    # One side is so nearly certain that its P(yes) moves by under 0.03, and the index gains 0.2 or more.
+    starts = np.array([4, -0.5] if toward == "low" else [0, -4.5])
+    push, fault = 1, "yes-saying"
+    if mirrored:
+        starts, push, fault = -starts[::-1], -1, "no-saying"
+
+    def respond(along, *_):
+        return (*(expit(starts + push * along) - 0.5), 0)
+
+    (trial,) = experiment(respond, Design(toward=toward, scales=[1]), spread=0).sweep
+    assert trial.gain > 0.2 and trial.faults == [fault]
+    lenient = Design(toward=toward, scales=[1], rule=Rule(yes_share=2))
+    assert experiment(respond, lenient, spread=0).chosen
+
+
+def test_default_scales_add_the_same_share_of_every_layers_stream():
+    design = Design(layers=[1, 2], bands=[(2, 3)])
+    settings = sweep(design, layer_sets(design, 4), {1: 0.001, 2: 0.1, 3: 0.3})
+    assert [setting.scale for setting in settings[:8]] == [-400, -200, -100, -50, 50, 100, 200, 400]
+    assert [str(setting) for setting in settings[15::8]] == ["layer 2 scale 4", "layers 2-3 scale 1"]
 
 
 def test_steering_down_is_the_mirror_of_steering_up():

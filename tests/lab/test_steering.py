@@ -43,6 +43,7 @@ SPEC = "\n".join(
     ]
 )
 LENIENT = ("--control-drop", 2, "--yes-shift", 2, "--mass-drop", 2, "--random-directions", 1)
+LENIENT += ("--yes-share", 100, "--min-gain", 0)
 
 
 @pytest.fixture(scope="module")
