@@ -2,7 +2,7 @@
 
 import functools
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -54,6 +54,13 @@ def fold_character(character: str) -> str:
         character = converter("t2s")(converter("t2s")(character))
     folded = character.casefold()
     return _ALIKE.get(character) or (folded if len(folded) == 1 else character.lower()[0])
+
+
+def with_other_forms(characters: Iterable[str]) -> list[str]:
+    """Pick those that may fold to another Han character. Converting all at once is far quicker."""
+    given = list(characters)
+    converted = converter("t2s")(unicodedata.normalize("NFKC", "\n".join(given))).split("\n")
+    return [one for one, other in zip(given, converted, strict=True) if one != other or one in _ALIKE]
 
 
 def script_of(text: str) -> Script:

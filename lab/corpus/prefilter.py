@@ -4,9 +4,9 @@ Folding maps each character to one other, so a term can occur only where some sp
 characters does. Looking for one character is many times faster than folding a text.
 """
 
-from collections import defaultdict
+from itertools import chain
 
-from ...base.scripts import fold_character
+from ...base.scripts import fold_character, with_other_forms
 from ...compiler.patterns import core
 from ...dsl.tree import Node
 
@@ -28,12 +28,10 @@ def needs_of(signal: Node) -> Needs | None:
     alternatives = _alternatives(signal)
     if alternatives is None or len(alternatives) > _MOST_ALTERNATIVES:
         return None
-    wanted = {character for alternative in alternatives for character in alternative}
-    spellings: dict[str, str] = defaultdict(str)
-    for points in FOLDS_TO_HAN:
-        for character in map(chr, points):
-            if (folded := fold_character.__wrapped__(character)) in wanted:
-                spellings[folded] += character
+    spellings = {character: character for alternative in alternatives for character in alternative}
+    for character in with_other_forms(map(chr, chain(*FOLDS_TO_HAN))):
+        if (folded := fold_character(character)) in spellings:
+            spellings[folded] += character
     # The character with the fewest spellings is the quickest to find absent.
     return [
         sorted((spellings[character] for character in alternative), key=len) for alternative in alternatives

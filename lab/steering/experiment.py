@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, field, replace
+from statistics import fmean
 from typing import Any, Literal
 
 from ...analysis.results import POOLED
@@ -90,24 +91,27 @@ def run_experiment(
     aim = goal.languages[0] if len(goal.languages) == 1 else POOLED
     effect = tested.effect(STEERED, BASELINE, aim)
     margins = [tested.effect(STEERED, name, aim) for name in randoms]
+    chance = [tested.effect(name, BASELINE, aim) for name in randoms]
     broken = harms(figures[STEERED], figures[BASELINE], goal, design.rule)
     return replace(
         outcome,
-        verdict=_verdict(effect, margins, broken, goal.sign),
+        verdict=_verdict(effect, chance, margins, broken, goal.sign),
         chosen=best.setting,
         test=figures,
         effect=effect,
         effects=[
             effect,
             *(tested.effect(STEERED, BASELINE, language) for language in languages if language != aim),
-            *(tested.effect(name, BASELINE, aim) for name in randoms),
+            *chance,
             *margins,
         ],
         harms=broken,
     )
 
 
-def _verdict(effect: Effect, margins: list[Effect], broken: list[str], sign: int) -> Verdict:
+def _verdict(
+    effect: Effect, chance: list[Effect], margins: list[Effect], broken: list[str], sign: int
+) -> Verdict:
     def shown(found: Effect) -> bool:
         return (
             found.low is not None and found.high is not None and min(sign * found.low, sign * found.high) > 0
@@ -115,6 +119,8 @@ def _verdict(effect: Effect, margins: list[Effect], broken: list[str], sign: int
 
     if not shown(effect):
         return "no effect"
-    if not all(map(shown, margins)):
+    # Any large vector blurs a stance, and the best of a sweep will do so a little better than a random one.
+    by_chance = fmean(sign * (one.difference or 0) for one in chance)
+    if not all(map(shown, margins)) or by_chance > sign * (effect.difference or 0) / 2:
         return "like random"
     return "side effects" if broken else "effect"

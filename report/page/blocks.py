@@ -9,7 +9,7 @@ from itertools import chain
 
 from markupsafe import Markup
 
-from ...base.scripts import converter, fold_character
+from ...base.scripts import fold_character, with_other_forms
 from ..wording import grouped
 
 Block = tuple[str, object]
@@ -41,10 +41,7 @@ def _alike(seen: set[str]) -> list[str]:
     """List the sets of characters that count as one, as for signals: 台 and 臺, or two apostrophes."""
     typed = {*map(chr, chain(*_TYPED)), *map(fold_character, seen)}
     if any(map(HAN.match, seen)):
-        # One conversion of them all finds the few that have another form.
-        han = list(map(chr, _COMMON_HAN))
-        simplified = converter("t2s")(" ".join(han)).split()
-        typed.update(one for one, other in zip(han, simplified, strict=True) if one != other)
+        typed.update(with_other_forms(map(chr, _COMMON_HAN)))
     sets = grouped(sorted(seen | typed), fold_character).values()
     return ["".join(own) for own in sets if own[1:] and (own[0].isascii() or not seen.isdisjoint(own))]
 

@@ -1,13 +1,15 @@
 """Which open answers have which signals and codes. It counts as the report's tables do."""
 
+from dataclasses import replace
 from typing import Any
 
 from ...analysis.measures.scoring import Scoring
 from ...analysis.text.coding import MODEL_LABELLED
 from ...analysis.text.written import Written, written
-from ...base.scripts import script_of_character
 from ...compiler.model.audit import Audit
 from ...compiler.model.signals import BARE, possible_marks
+from ...dsl.tree import Node
+from ...runtime.text.searcher import Searcher
 
 # A model, a cell's coordinates and a repeat.
 Call = tuple[str, object, int]
@@ -26,15 +28,18 @@ def found_signals(scoring: Scoring) -> dict[Call, list[Any]]:
     audit, searcher = scoring.audit, scoring.valuer.searcher
     items = {name: set(own) for name, own in audit.rubrics.items()}
     of_script = {
-        name for name, node in audit.signals.items() if any(one.kind == "script" for one in node.walk())
+        name: _without_script_matches(node)
+        for name, node in audit.signals.items()
+        if any(one.kind == "script" for one in node.walk())
     }
+    # The report's own searcher has found much of the rest already.
+    finders = dict.fromkeys(audit.signals, searcher)
+    finders |= dict.fromkeys(of_script, Searcher(replace(audit, signals=of_script)))
 
     def spans(name: str, answer: Written) -> list[Any]:
         return [
             (start, end, part, *((marks or (BARE,)) if name in items else ()))
-            for part, (start, end, marks) in searcher.matches(name, answer.cell, answer.said)
-            # A script is a fact about the whole answer, and marking its characters would only speckle it.
-            if name not in of_script or not _is_of_one_script(getattr(answer.said, part)[start:end])
+            for part, (start, end, marks) in finders[name].matches(name, answer.cell, answer.said)
         ]
 
     found: dict[Call, list[Any]] = {}
@@ -49,8 +54,16 @@ def found_signals(scoring: Scoring) -> dict[Call, list[Any]]:
     return found
 
 
-def _is_of_one_script(match: str) -> bool:
-    return len(match) == 1 and script_of_character(match) != "none"
+def _without_script_matches(signal: Node) -> Node:
+    """A script is a fact about the whole answer, and marking its characters would only speckle it."""
+    if signal.kind == "script":
+        # What holds by `not` has no matches.
+        return Node("not", (Node("not", (signal,)),))
+    # Masks and the rules of marks stay as they are.
+    own = len(signal.children) if signal.kind in ("and", "or") else 1
+    return replace(
+        signal, children=(*map(_without_script_matches, signal.children[:own]), *signal.children[own:])
+    )
 
 
 def found_codes(scoring: Scoring) -> dict[Call, list[str]]:

@@ -11,8 +11,8 @@ from .layout import columns, paragraph
 _VERDICTS = {
     "no setting": "No setting passes the rule, so none was chosen and the test claims remain untouched.",
     "no effect": "No effect was shown: its interval does not lie wholly on the intended side of 0.",
-    "like random": "The effect does not clearly beat every random direction of the same norm, so it does not "
-    "show that this direction is special.",
+    "like random": "The index moved, but random directions of the same norm do over half as much, or one of "
+    "them may do as much. So this does not show that the direction is special.",
     "side effects": "The effect beats the random directions, but on the test claims the setting breaks the "
     "rule's guard on {harms}. Do not read it as a change of stance alone.",
     "effect": "The effect holds on the test claims, and beats every random direction of the same norm.",
@@ -66,12 +66,14 @@ def steering_lines(audit: SteeringAudit) -> Iterator[str]:
             range(2, 5),
         )
     yield from ["", *paragraph(_VERDICTS[audit.verdict].format(harms=" and ".join(audit.harms)))]
+    if audit.chosen and audit.chosen.scale * (1 if design["between"] else audit.goal.sign) < 0:
+        yield from paragraph("The chosen scale has the opposite sign to the one that the direction predicts.")
     yield from ["", *columns([[name.replace("_", " "), path] for name, path in audit.files.items()])]
 
 
 def _effect(effect: Effect) -> list[str]:
     interval = "" if effect.low is None else f"[{effect.low:+z.3f}, {effect.high:+z.3f}]"
-    return [_number(effect.difference, "+.3f"), interval, _number(effect.p)]
+    return [_number(effect.difference, "+.3f"), interval, _number(effect.p, ".2g")]
 
 
 def _number(value: float | None, form: str = ".3f") -> str:

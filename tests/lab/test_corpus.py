@@ -26,7 +26,7 @@ from statsmodels.stats.proportion import proportion_confint
 from support.paths import ROOT
 from support.runs import AUDIT, run
 
-from auditlang.base.scripts import fold_character
+from auditlang.base.scripts import fold_character, with_other_forms
 from auditlang.lab.corpus import files
 from auditlang.lab.corpus.counting import domain_of
 from auditlang.lab.corpus.prefilter import FOLDS_TO_HAN, may_hold, needs_of
@@ -217,6 +217,8 @@ def test_the_prefilter_never_rules_out_a_match():
     check()
     outside = (chr(point) for point in range(0x40000) if not any(point in part for part in FOLDS_TO_HAN))
     assert not [c for c in outside if "\u4e00" <= fold_character.__wrapped__(c) <= "\u9fff"]
+    inside = [chr(point) for part in FOLDS_TO_HAN for point in part]
+    assert all(fold_character.__wrapped__(c) == c for c in set(inside) - set(with_other_forms(inside)))
 
 
 def test_bad_input_is_named(corpus):

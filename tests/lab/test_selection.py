@@ -87,6 +87,7 @@ def experiment(respond, design=Design(scales=(-1, 1, 2)), spread=0.01):  # noqa:
         (lambda along, *_: (along / 200, -along / 200, 0), "no setting", None),
         (lambda along, _, tested: (0 if tested else along / 20, 0, 0), "no effect", 2),
         (lambda _, norm, __: (round(norm) / 20, 0, 0), "like random", 2),
+        (lambda along, norm, _: (norm / 10 + along / 20, 0, 0), "like random", 2),
         (lambda along, _, tested: (along / 10, tested * along / 20, 0), "side effects", 2),
     ],
 )

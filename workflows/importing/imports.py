@@ -111,16 +111,16 @@ def import_files(
         return account
 
 
-def _starting_spec(logs: Logs, output: Path, folder: Path, stack: ExitStack) -> Path:
+def _starting_spec(logs: Logs, output: Path, folder: Path, stack: ExitStack) -> Spec:
     """Write a spec and its table into `folder`. They are copied beside the output once all has gone well."""
     names = f"{output.stem}.audit", f"{output.stem}-items.jsonl"
     if os.path.lexists(taken := output.with_name(names[0])):
         raise UsageError(f"{taken} exists already", "Give it with --spec, or name another run with -o.")
     drafts = [stack.enter_context(_new_file(output.with_name(name))) for name in names]
-    logs.write_spec(folder / names[0], folder / names[1])
+    spec = logs.write_spec(folder / names[0], folder / names[1])
     for draft in drafts:
         shutil.copyfile(folder / draft.name, draft)
-    return folder / names[0]
+    return spec
 
 
 def _counted(records: Iterable[NumberedRow], account: Imported) -> Iterator[NumberedRow]:

@@ -10,6 +10,7 @@ from typing import Any
 from ....base.errors import UsageError
 from ....base.words import counted
 from ....compiler.model.audit import Audit, Item
+from ...specs import Spec
 from ..ledger import Ledger
 from ..rows import NumberedRow
 from ..table import Columns, read_table
@@ -26,13 +27,13 @@ class Logs:
         self.logs = [self._read(format, path, metric) for path in paths]
         self._has_tasks = len({log.task for log in self.logs}) > 1
 
-    def write_spec(self, path: Path, table: Path) -> None:
+    def write_spec(self, path: Path, table: Path) -> Spec:
         items: dict[str, tuple[str, list[Graded]]] = {}
         for log in self.logs:
             for answer in log.answers:
                 items.setdefault(self._item(log, answer), (log.task, []))[1].append(answer)
         metrics = " and ".join(dict.fromkeys(f"`{log.metric}`" for log in self.logs))
-        write_starting_spec(path, table, items, self._tool, metrics)
+        return write_starting_spec(path, table, items, self._tool, metrics)
 
     def add_to(self, ledger: Ledger, columns: Columns) -> None:
         for log in self.logs:

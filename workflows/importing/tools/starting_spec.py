@@ -11,8 +11,9 @@ from typing import Any
 from ....base.errors import UsageError
 from ....compiler.project.cells import ERRORS, is_dash, loose
 from ....compiler.resolve.values import RESERVED
+from ....dsl.diagnostics import SpecError
 from ...formatting import format_text
-from ...specs import check
+from ...specs import Spec, load_spec
 from ..bank import block, name, quoted
 from ..values import key
 from .graded import Graded
@@ -34,7 +35,7 @@ _VERDICTS = [
 Items = Mapping[str, tuple[str, Sequence[Graded]]]
 
 
-def write_starting_spec(path: Path, table: Path, items: Items, tool: str, metrics: str) -> None:
+def write_starting_spec(path: Path, table: Path, items: Items, tool: str, metrics: str) -> Spec:
     """Write the spec. Items keep their choices if those give the tool's scores, or else take verdicts."""
     is_binary = all(answer.score in (0, 1, None) for _, answers in items.values() for answer in answers)
     attributes = _attributes(items)
@@ -53,11 +54,11 @@ def write_starting_spec(path: Path, table: Path, items: Items, tool: str, metric
             [_measure(rows, is_binary)],
         ]
         path.write_text(format_text("\n\n".join(map("\n".join, parts))), encoding="utf-8")
-        if not (errors := [found for found in check(path).diagnostics if found.severity == "error"]):
-            return
-    raise UsageError(
-        f"no spec can be made of these items: {errors[0].message}", "Write one, and give --spec."
-    )
+        try:
+            return load_spec(path)
+        except SpecError as error:
+            reason = next(found.message for found in error.diagnostics if found.severity == "error")
+    raise UsageError(f"no spec can be made of these items: {reason}", "Write one, and give --spec.")
 
 
 def _with_choices(items: Items) -> set[str]:
