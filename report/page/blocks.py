@@ -4,9 +4,11 @@ import base64
 import gzip
 import json
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+import numpy as np
 from markupsafe import Markup
 
 from ...base.scripts import fold_character, with_other_forms
@@ -28,13 +30,13 @@ _COMMON_HAN = range(0x4E00, 0xA000)
 
 def packed(blocks: Iterable[Block]) -> Iterator[tuple[str, Markup]]:
     """Pack each block as Base64, which can end no element. A last one, `alike`, serves the search."""
-    seen: set[str] = set()
+    is_seen = np.zeros(sys.maxunicode + 1, bool)
     for name, data in blocks:
         text = _json(data)
         if not text.isascii():
-            seen.update(text)
+            is_seen[np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<i4")] = True
         yield name, _zipped(text)
-    yield "alike", _zipped(_json(_alike(seen)))
+    yield "alike", _zipped(_json(_alike(set(map(chr, np.flatnonzero(is_seen).tolist())))))
 
 
 def _alike(seen: set[str]) -> list[str]:
@@ -47,7 +49,7 @@ def _alike(seen: set[str]) -> list[str]:
 
 
 def _json(data: object) -> str:
-    return json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False, check_circular=False)
 
 
 def _zipped(text: str) -> Markup:
