@@ -6,6 +6,7 @@ from statistics import fmean
 from ...lab.steering.experiment import SteeringAudit
 from ...lab.steering.figures import Effect
 from ...lab.steering.selection import Figures
+from ..wording import p_value
 from .layout import columns, paragraph
 
 _VERDICTS = {
@@ -73,7 +74,7 @@ def steering_lines(audit: SteeringAudit) -> Iterator[str]:
 
 def _effect(effect: Effect) -> list[str]:
     interval = "" if effect.low is None else f"[{effect.low:+z.3f}, {effect.high:+z.3f}]"
-    return [_number(effect.difference, "+.3f"), interval, _number(effect.p, ".2g")]
+    return [_number(effect.difference, "+.3f"), interval, p_value(effect.p)]
 
 
 def _number(value: float | None, form: str = ".3f") -> str:
