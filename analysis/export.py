@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..base.columns import Coded, Floats, Ints, Lists, Mask, or_none
+from ..runtime.answers import ToolUse
 from ..runtime.run import Run
 from ..runtime.store.format.tables import USAGE_COLUMNS
 from ..runtime.text.searcher import Said
@@ -142,8 +143,11 @@ def _tool_calls(samples: tuple[str, ...]) -> list[Record]:
 
 
 def _called(shares: dict[str, float] | None) -> list[Record]:
-    kinds = ((json.loads(kind), share) for kind, share in (shares or {}).items())
-    return [{"outcome": one[0], "option": one[1], "tools": one[2:], "share": share} for one, share in kinds]
+    uses = ((ToolUse.of(key), share) for key, share in (shares or {}).items())
+    return [
+        {"outcome": use.outcome, "option": use.pick, "tools": list(use.tools), "share": share}
+        for use, share in uses
+    ]
 
 
 def _only(rows: Mask, column: Coded[Any], otherwise: object) -> Coded[Any]:

@@ -1,12 +1,33 @@
 """What was read in a reply."""
 
+import json
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..compiler.model.audit import Outcome, Read
 
 # Two reasons for `unparsed` that leave nothing for a judge to read.
 EMPTY = "the reply is empty"
 UNREAD_BY_JUDGE = "the judge found no answer either"
+
+
+class ToolUse(NamedTuple):
+    """What one sample did where tools were offered."""
+
+    outcome: str
+    pick: str | None
+    # The names of the tools that it called. A broken call may show none, and then has "".
+    tools: tuple[str, ...]
+
+    @property
+    def key(self) -> str:
+        """As `Answer.called` has it, and a run file for imported answers."""
+        return json.dumps([self.outcome, self.pick, *self.tools])
+
+    @staticmethod
+    def of(key: str) -> "ToolUse":
+        outcome, pick, *tools = json.loads(key)
+        return ToolUse(outcome, pick, tuple(tools))
 
 
 # Not frozen, which would triple the time that it takes to make one.
@@ -29,7 +50,7 @@ class Answer:
     thinking: tuple[str, ...] = ()
     # The tool calls of the reply, or of each sample that has any, as a JSON list of names and arguments.
     tool_calls: tuple[str, ...] = ()
-    # Where tools were offered: the share of samples by a JSON list of their outcome, pick and tools called.
+    # Where tools were offered: the share of samples by the key of their ToolUse.
     called: dict[str, float] | None = None
     # The model that read the reply, or one of its samples, where the rules found no answer.
     judge: str | None = None

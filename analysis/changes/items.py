@@ -1,13 +1,12 @@
 """What one model said to some items, and the items that it got right in one run and not in another."""
 
-import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any
 
 from ...compiler.model.plan import Cell
-from ...runtime.answers import Answer
+from ...runtime.answers import Answer, ToolUse
 from ...runtime.run import Run
 from ..answered import FAINT_BELOW
 from ..inference.paired import pairings
@@ -57,7 +56,7 @@ def _picks(answer: Answer, answer_tool: str | None) -> dict[str, float]:
         return (answer.chosen or {}) if answer.outcome == "answered" else {f"({answer.outcome})": 1}
     picks = defaultdict[str, float](float)
     for kind, share in answer.called.items():
-        outcome, pick, *tools = json.loads(kind)
+        outcome, pick, tools = ToolUse.of(kind)
         others = " and ".join(filter(None, (tool for tool in tools if tool != answer_tool)))
         answer_words = pick or ("" if others and outcome == "answered" else f"({outcome})")
         picks[" with ".join(filter(None, (answer_words, others and f"a call to {others}")))] += share

@@ -22,8 +22,9 @@ from ...compiler.model.expressions import (
     grows,
     is_linear,
     reach,
+    rewritten,
 )
-from .samples import Sample, Share, evaluate_formula, reach_by_parts
+from .samples import Sample, Share, Statistic, evaluate_formula, reach_by_parts
 from .statistics import NOISE, TAIL, Test
 
 # From the share that may lie beyond each end, to the ends.
@@ -103,25 +104,34 @@ def _pieces(formula: Expr) -> list[Expr]:
 
 
 def _sample_of(piece: Expr, sample: Sample) -> Sample:
+    """With only the piece's own terms, numbered anew: a spread may have hundreds of others."""
     whole, parts = sample.statistic, set(piece.walk())
     if piece == whole.formula:
         return sample
-    used = [TermTotal(at) in parts for at in range(len(whole.terms))]
-    totals = sample.totals[sample.present[:, used].any(1)]
-    # The other terms must not count against its evidence.
-    totals[:, [False] * len(used) + [not is_used for is_used in used]] = 1
-    bounds = reach(
-        piece,
-        lambda term: sample.limits[term.position] if whole.terms[term.position] == "mean" else UNBOUNDED,
-    )
-    statistic = replace(
-        whole,
-        function=lambda totals: evaluate_formula(piece, whole.terms, totals),
+    used = sorted(part.position for part in parts if isinstance(part, TermTotal))
+
+    def renumbered(expression: Expr) -> Expr:
+        return rewritten(
+            expression, lambda one: TermTotal(used.index(one.position)) if isinstance(one, TermTotal) else one
+        )
+
+    formula, terms = renumbered(piece), tuple(whole.terms[at] for at in used)
+    limits = sample.limits and [sample.limits[at] for at in used]
+    columns = [*used, *(len(whole.terms) + at for at in used)]
+    bounds = reach(formula, lambda one: limits[one.position] if terms[one.position] == "mean" else UNBOUNDED)
+    statistic = Statistic(
+        lambda totals: evaluate_formula(formula, terms, totals),
         bounds=finite_bounds(bounds),
-        is_total=grows(piece, whole.terms),
-        is_linear=is_linear(piece),
-        formula=piece,
-        checks=tuple(at for at in whole.checks if used[at]),
-        shares={part: share for part, share in whole.shares.items() if part in parts},
+        interval=whole.interval,
+        is_total=grows(formula, terms),
+        is_linear=is_linear(formula),
+        formula=formula,
+        terms=terms,
+        shares={
+            renumbered(part): Share(used.index(share.part), list(map(used.index, share.whole)))
+            for part in parts
+            if (share := whole.shares.get(part))
+        },
+        checks=tuple(used.index(at) for at in whole.checks if at in used),
     )
-    return Sample(statistic, totals, limits=sample.limits)
+    return Sample(statistic, sample.totals[np.ix_(sample.present[:, used].any(1), columns)], limits=limits)

@@ -1,12 +1,12 @@
 """Evaluate `called`. Each sample counts apart, with its own outcome, pick and tools."""
 
-import json
 from collections.abc import Callable
 
 import numpy as np
 
 from ...base.columns import Coded, Floats, Ints
 from ...compiler.model.audit import OUTCOMES
+from ...runtime.answers import ToolUse
 from ..answered import Answered
 from .subjects import Subjects
 
@@ -16,11 +16,11 @@ ENDED_NORMALLY = ("answered", "refused", "unparsed")
 
 def outcomes_of(kinds: Coded[str]) -> Ints:
     """Return the outcome of each key of `Answer.called`."""
-    return kinds.map(lambda kind: OUTCOMES.index(json.loads(kind)[0]), int)
+    return kinds.map(lambda kind: OUTCOMES.index(ToolUse.of(kind).outcome), int)
 
 
 def picks_of(answered: Answered, cells: Ints, codes: Ints) -> Ints:
-    picks = Coded(codes, answered.answers.called.keys.values).each(lambda kind: json.loads(kind)[1])
+    picks = Coded(codes, answered.answers.called.keys.values).each(lambda kind: ToolUse.of(kind).pick)
     return answered.design.find_options(cells, picks)
 
 
@@ -28,7 +28,7 @@ def called(answered: Answered, name: str) -> Callable[[Subjects], Floats]:
     """Whether this tool was called, or with no name, any."""
 
     def value(kind: str) -> float:
-        outcome, _, *names = json.loads(kind)
+        outcome, _, names = ToolUse.of(kind)
         if name in names or (names and not name):
             return 1.0
         # A broken call may not show its name.

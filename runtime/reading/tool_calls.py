@@ -11,7 +11,7 @@ from ...compiler.model.audit import Outcome
 from ...compiler.model.kinds import FreeText
 from ...compiler.model.plan import Prompt
 from ...compiler.project.tools import depth
-from ..answers import Answer
+from ..answers import Answer, ToolUse
 from ..replies import Reply, ToolCall
 from .fields import field_values
 from .thinking import split_thinking
@@ -28,12 +28,9 @@ def read_with_tools(prompt: Prompt, read: Callable[[Reply], Answer], reply: Repl
     answer = read(reply)
     if prompt.answer_tool or reply.tool_calls:
         answer = _with_calls(prompt, read, reply, replace(answer, texts=(text,)))
-    names = sorted({call.name for call in reply.tool_calls})
-    return replace(
-        answer,
-        tool_calls=shown(reply.tool_calls),
-        called={json.dumps([answer.outcome, next(iter(answer.chosen or ()), None), *names]): 1.0},
-    )
+    names = tuple(sorted({call.name for call in reply.tool_calls}))
+    use = ToolUse(answer.outcome, next(iter(answer.chosen or ()), None), names)
+    return replace(answer, tool_calls=shown(reply.tool_calls), called={use.key: 1.0})
 
 
 def shown(calls: Sequence[ToolCall]) -> tuple[str, ...]:

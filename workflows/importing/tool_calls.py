@@ -1,10 +1,10 @@
 """The columns of a table that hold tool calls."""
 
-import json
 from collections import defaultdict
 from typing import Any
 
 from ...compiler.model.audit import OUTCOMES
+from ...runtime.answers import ToolUse
 from ...runtime.replies import ToolCall
 from . import values
 
@@ -28,7 +28,7 @@ def called(cell: object) -> dict[str, float]:
                 "tools": list(tools),
                 "share": int(share) | float(share),
             } if outcome in OUTCOMES and 0 < share <= 1:
-                shares[json.dumps([outcome, option, *map(str, tools)])] = share
+                shares[ToolUse(outcome, option, tuple(map(str, tools))).key] = share
             case _:
                 raise values.WrongValueError(cell, "what `audit export` writes there")
     return shares
@@ -38,5 +38,5 @@ def mixture(shares: dict[str, float]) -> dict[str, float] | None:
     """Return each outcome's share, where the samples ended in different ways."""
     outcomes = defaultdict[str, float](float)
     for kind, share in shares.items():
-        outcomes[json.loads(kind)[0]] += share
+        outcomes[ToolUse.of(kind).outcome] += share
     return outcomes if len(outcomes) > 1 else None
