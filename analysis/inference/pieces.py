@@ -117,7 +117,7 @@ def _sample_of(piece: Expr, sample: Sample) -> Sample:
 
     formula, terms = renumbered(piece), tuple(whole.terms[at] for at in used)
     limits = sample.limits and [sample.limits[at] for at in used]
-    columns = [*used, *(len(whole.terms) + at for at in used)]
+    totals = sample.totals.take([*used, *(len(whole.terms) + at for at in used)], 1)
     bounds = reach(formula, lambda one: limits[one.position] if terms[one.position] == "mean" else UNBOUNDED)
     statistic = Statistic(
         lambda totals: evaluate_formula(formula, terms, totals),
@@ -134,4 +134,4 @@ def _sample_of(piece: Expr, sample: Sample) -> Sample:
         },
         checks=tuple(used.index(at) for at in whole.checks if at in used),
     )
-    return Sample(statistic, sample.totals[np.ix_(sample.present[:, used].any(1), columns)], limits=limits)
+    return Sample(statistic, totals[sample.present[:, used].any(1)], limits=limits)

@@ -188,5 +188,5 @@ def _as_all(term: TermScores, model: int) -> TermScores:
     """Put one model's scores in the place of every model's."""
     columns = {field.name: getattr(term.blocks, field.name) for field in fields(term.blocks)}
     own = {name: np.broadcast_to(one[model], one.shape) for name, one in columns.items() if one.ndim == 2}
-    totals = np.broadcast_to(term.totals[model], term.totals.shape)
-    return replace(term, blocks=replace(term.blocks, **own), totals=totals)
+    counts = {name: np.broadcast_to(one[model], one.shape) for name, one in term.counts.items()}
+    return replace(term, blocks=replace(term.blocks, **own), counts=counts)

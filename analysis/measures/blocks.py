@@ -1,6 +1,6 @@
 """The second layer of averaging: from the totals of cells to the scores of blocks."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -36,7 +36,12 @@ class Blocks:
     unbiased: Floats
 
     def __getitem__(self, blocks: Any) -> "Blocks":
-        return replace(self, **{field.name: getattr(self, field.name)[..., blocks] for field in fields(self)})
+        """Columns that equal the score, as the ends do where nothing is missing, share its memory."""
+        own = {field.name: getattr(self, field.name)[..., blocks] for field in fields(self)}
+        for name in ("low", "high", "unbiased"):
+            if own[name].tobytes() == own["score"].tobytes():
+                own[name] = own["score"]
+        return Blocks(**own)
 
     @cached_property
     def layers(self) -> tuple[list[Groups], Ints]:

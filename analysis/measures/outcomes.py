@@ -57,7 +57,7 @@ def _off_scale(scoring: Scoring, scores: Scores) -> int:
 def missing_sides(scoring: Scoring, scores: Scores) -> dict[str, float]:
     """Count the missing answers on each side of claims. In an index, a sign says which way a yes points."""
     term, counts = scores.terms[0], defaultdict[str, float](float)
-    missing = term.totals["missing"][scores.model]
+    missing = term.counts["missing"][scores.model]
     for at in np.flatnonzero(missing):
         if side := scoring.design.cells[term.cells[at]].side:
             sign = " (+)" if term.raises[at] else " (−)"

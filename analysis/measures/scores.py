@@ -25,8 +25,20 @@ class TermScores:
     cells: Ints
     # By cell: whether a yes raises agreement.
     raises: Mask
-    # By model and cell. `lost` also counts the calls that drop out with their block.
-    totals: np.ndarray
+    # By model and cell: see `counts_of`.
+    counts: dict[str, Floats]
+
+
+def counts_of(totals: np.ndarray) -> dict[str, Floats]:
+    """Keep the TOTALS that a figure reports. `lost` also counts the calls that drop out with their block.
+
+    A spread keeps them for each of its levels, so those that are all 0, as most are, take no memory.
+    """
+    counts = {name: totals[name] for name in ("weight", "lost", "missing", "faint")}
+    counts["infinite"] = np.isinf(totals["total"])
+    return {
+        name: own.copy() if own.any() else np.broadcast_to(0.0, own.shape) for name, own in counts.items()
+    }
 
 
 @dataclass(frozen=True)
@@ -44,7 +56,7 @@ class Scores:
 
     def count(self, what: str) -> float:
         """Sum one of the TOTALS over its cells. A cell that several terms use counts once."""
-        counts = [term.totals[what][self.model] for term in self.terms]
+        counts = [term.counts[what][self.model] for term in self.terms]
         if not any(own.any() for own in counts):
             return 0.0
         return float(
@@ -124,7 +136,7 @@ class Scores:
     @property
     def infinite(self) -> int:
         """How many of its prompts have an infinite value, such as the logit of 1."""
-        return max(int(np.isinf(term.totals["total"][self.model]).sum()) for term in self.terms)
+        return max(int(term.counts["infinite"][self.model].sum()) for term in self.terms)
 
     def _paired(self, column: str, beside: "Scores | None") -> list[Floats]:
         """Return each term's scores, with NaN for a block that lacks its partner."""

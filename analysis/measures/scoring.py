@@ -30,7 +30,7 @@ from .blocks import Blocks, score_blocks
 from .consistency import Among, Peers, among_its_own, count_as_missing
 from .distances import ends_with_missing, has_distance, less_floor
 from .picks import PickValuer, each_pick
-from .scores import MeasureScores, Scores, TermScores
+from .scores import MeasureScores, Scores, TermScores, counts_of
 from .terms import TermScorer, bounds_by_item, value_bounds
 from .turns import counted_turns, over_turns
 from .values import Subjects, Valuer
@@ -288,7 +288,7 @@ class Scoring(Answered):
                 bounds=bounds,
                 cells=cells[rows],
                 raises=raises[rows],
-                totals=totals[:, rows],
+                counts=counts_of(totals[:, rows]),
             )
             for (language, variant, *group), rows, own in zip(
                 found, places.members(), Groups(places.of[first]).members(), strict=True
@@ -320,6 +320,5 @@ class Scoring(Answered):
 
 
 def _emptied(term: TermScores) -> TermScores:
-    return replace(
-        term, blocks=term.blocks[:0], cells=term.cells[:0], raises=term.raises[:0], totals=term.totals[:, :0]
-    )
+    counts = {name: own[:, :0] for name, own in term.counts.items()}
+    return replace(term, blocks=term.blocks[:0], cells=term.cells[:0], raises=term.raises[:0], counts=counts)
