@@ -56,21 +56,23 @@ class ServiceWire:
     def decode(self, model: Model, query: Query, body: Any) -> Decoded:
         if failed := self._error_status(body):
             raise errors.classify(model.provider, failed, to_json(body), body, inside=True)
-        status, words, calls = ending_with(query, self._reasons(body) or ["stop"], (), self._called(body))
+        reasons, called = self._reasons(body) or ["stop"], self._called(body, query)
+        status, words, calls = ending_with(query, reasons, (), called)
         said = follow(body, self._reply)
         if not isinstance(said, str) and status == "complete" and not calls:
             message = f"the response has no text at `{self._profile.reply}`: {to_json(body)[:300]}"
             raise Failure("rejected", message, "Check `reply` in the profile.")
         return Decoded(status, text(said) if isinstance(said, str) else "", ending=words, tool_calls=calls)
 
-    def _called(self, body: Any) -> list[ToolCall]:
-        """A response may lack the list, but not what holds it: a mistyped path would count as no call."""
+    def _called(self, body: Any, query: Query) -> list[ToolCall]:
+        """A response may lack the list if it has no call. But a mistyped path must not count as none."""
         if self._calls is None:
             return []
         found = follow(body, self._calls) or []
         entries = found if isinstance(found, list) else [found]
         calls = [ToolCall.of(entry if isinstance(entry, dict) else {}) for entry in entries]
-        if follow(body, self._calls[:-1]) is None or not all(call.name for call in calls):
+        is_elsewhere = not calls and _holds_call(body, {tool.name for tool in query.tools})
+        if is_elsewhere or follow(body, self._calls[:-1]) is None or not all(call.name for call in calls):
             message = f"the response has no tool calls at `{self._profile.tool_calls}`: {to_json(body)[:300]}"
             raise Failure("rejected", message, "Check `tool_calls` in the profile.")
         return calls
@@ -97,6 +99,20 @@ class ServiceWire:
             if str(part.get("status")).lower() in ("error", "fail", "failed", "failure"):
                 return 502
         return None
+
+
+def _holds_call(body: Any, tools: set[str]) -> bool:
+    """Whether any part of a response is a call to one of these tools."""
+    parts = [body] if tools else []
+    for part in parts:
+        if isinstance(part, dict):
+            # A service may echo the tools' definitions.
+            if (call := ToolCall.of(part)).name in tools and '"type": "object"' not in call.arguments:
+                return True
+            parts += part.values()
+        elif isinstance(part, list):
+            parts += part
+    return False
 
 
 class ServiceBackend(LiveBackend):

@@ -305,3 +305,20 @@ def test_an_interrupted_gate_resumes_only_within_an_hour(service, minutes, calls
     sql("s.run", "UPDATE executions SET complete = 0")
     sql("s.run", f"UPDATE replies SET time = time - {60 * minutes}")
     assert run(service.url, spec=GATE).calls == calls_made
+
+
+@pytest.mark.parametrize(
+    ("entry", "complete"),
+    [
+        ({"name": "refund", "arguments": {}}, False),
+        ({"name": "refund", "parameters": {"type": "object"}}, True),
+    ],
+)
+def test_a_tool_call_at_another_path_is_an_error_and_an_echoed_tool_is_no_call(service, entry, complete):
+    Path("tools.json").write_text('[{"name": "refund"}]')
+    service.script = [said(toolCalls=[entry])]
+    lines = BODY.replace(" }\n", ', tools = "{{tools}}" }\n') + 'tool_calls = "tool_calls"'
+    spec = f'{OPEN}tools from "tools.json" require count(called(refund)) == 0'
+    done = run(service.url, lines, spec)
+    assert done.complete == complete
+    assert complete or "no tool calls at `tool_calls`" in done.models[0].stopped
