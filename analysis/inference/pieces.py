@@ -3,9 +3,10 @@
 `abs`, `min` and `max` have corners: the largest of eight equal rates is too high in every sample. So a
 formula with one is cut into smooth pieces, which share the 5%, and their intervals are combined.
 
-One count divided by another is skewed, and cannot be negative. So its interval is that of a share.
+A ratio is skewed, and cannot be negative. So odds, and the ratio of two groups' rates, are cut too.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -78,6 +79,38 @@ class Odds(Pieces):
         return low, high
 
 
+class GroupRatio(Pieces):
+    """A figure of two means on different units, such as a / b. Their own intervals are combined.
+
+    This is the method of variance estimates recovery (Donner and Zou 2012).
+    """
+
+    def __init__(self, sample: Sample, ends_of: Callable[[Sample], Ends]) -> None:
+        groups = [_sample_of(TermTotal(at), sample) for at in (0, 1)]
+        self._sample, self._groups = sample, [(group.value or 0.0, ends_of(group)) for group in groups]
+        self.method, self.count = "MOVER", 1
+
+    def interval(self, tail: float = TAIL) -> Bounds:
+        (a, a_low, a_high), (b, b_low, b_high) = ((mean, *ends(tail)) for mean, ends in self._groups)
+        least, least_inverse = _least_ratio(a, a_low, b, b_high), _least_ratio(b, b_low, a, a_high)
+        totals = np.array([[least, 1, 1, 1], [1, least_inverse, 1, 1]])
+        low, high = sorted(self._sample.statistic(totals).tolist())
+        return low, high
+
+
+def _least_ratio(a: float, a_low: float, b: float, b_high: float) -> float:
+    top, bottom = a_low * (2 * a - a_low), b_high * (2 * b - b_high)
+    return top / (a * b + math.sqrt(max(0.0, (a * b) ** 2 - top * bottom))) if top > 0 else 0.0
+
+
+def _is_group_ratio(sample: Sample) -> bool:
+    """Whether it rests only on the ratio of two means from 0 to some limit, which share no unit."""
+    if sample.statistic.terms != ("mean", "mean") or sample.present.all(1).any():
+        return False
+    once, doubled = sample.statistic(np.array([[0.1, 0.3, 1, 1], [0.2, 0.6, 1, 1]])).tolist()
+    return math.isclose(once, doubled) and all(low == 0 < high < math.inf for low, high in sample.limits)
+
+
 def pieces_of(sample: Sample, ends_of: Callable[[Sample], Ends]) -> Pieces | None:
     """Cut a figure into its pieces. Returns None if it needs no cutting."""
     statistic = sample.statistic
@@ -85,9 +118,11 @@ def pieces_of(sample: Sample, ends_of: Callable[[Sample], Ends]) -> Pieces | Non
         return None
     if any(sample.drift) or _pieces(statistic.formula) != [statistic.formula]:
         return Pieces(sample, ends_of)
-    if statistic.terms == ("count", "count") and not statistic.is_total and sample.bounds is None:
+    if statistic.is_total or sample.bounds:
+        return None
+    if statistic.terms == ("count", "count"):
         return Odds(sample, ends_of)
-    return None
+    return GroupRatio(sample, ends_of) if _is_group_ratio(sample) else None
 
 
 def _pieces(formula: Expr) -> list[Expr]:

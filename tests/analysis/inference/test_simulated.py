@@ -18,7 +18,7 @@ from auditlang.analysis.inference.regressions import standard_error
 from auditlang.analysis.inference.samples import Sample, statistic_of
 from auditlang.analysis.measures.corrected import corrected_measure
 from auditlang.compiler.model.audit import Measure, Term
-from auditlang.compiler.model.expressions import Code, TermTotal
+from auditlang.compiler.model.expressions import Apply, Code, TermTotal
 
 STUDIES = int(os.environ.get("STUDIES", "120"))
 MEAN = Measure("m", "rate", TermTotal(0), (Term("mean", Code("book"), {}),), {}, (0.0, 1.0))
@@ -78,6 +78,21 @@ def test_the_interval_between_groups_covers_a_true_gap():
         return not found.low <= 0.4 <= found.high
 
     check("interval between groups misses:", study)
+
+
+@pytest.mark.parametrize("rates", [(0.85, 0.9), (0.2, 0.2), (0.6, 0.9)])
+def test_the_ratio_of_two_groups_rates_is_covered_and_never_negative(rates):
+    formula = Apply("divide", (TermTotal(0), TermTotal(1)))
+    ratio = statistic_of(Measure("m", "formula", formula, MEAN.terms * 2, {}))
+    is_in = np.repeat(np.eye(2), (8, 30), axis=0)
+
+    def study(generator):
+        hits = (generator.random((38, 2)) < rates) * is_in
+        found = estimate(Sample(ratio, np.hstack([hits, is_in]), limits=[(0, 1)] * 2))
+        assert found.low is None or found.low >= 0
+        return found.low is not None and not found.low <= rates[0] / rates[1] <= found.high
+
+    check(f"ratio of the rates {rates} misses:", study, 0.06)
 
 
 def test_drawn_arrangements_agree_with_scipy_and_t_with_welch():
