@@ -51,6 +51,11 @@ class AnswerReader:
         return Readers(self._plan)
 
     @functools.cached_property
+    def _is_mirrored(self) -> Mask:
+        kinds = (cell.prompt.kind for cell in self._plan.cells)
+        return np.array([isinstance(kind, Rating) and kind.mirrored for kind in kinds])
+
+    @functools.cached_property
     def _first_alike(self) -> Ints:
         """For each cell, the first that reads replies as it does."""
         alike = np.array(self._readers.alike)
@@ -80,6 +85,12 @@ class AnswerReader:
         )
         wanted = matched & (recorded.outcome.codes == ANSWERED)
         answers, scored, misfits = _from_probabilities(batch, recorded, keys, wanted)
+        if "option" in batch.columns and self._is_mirrored.any():
+            bare = batch.read("option", values.text).map(bool, bool) & (
+                probabilities.given(batch)[0].lengths == 0
+            )
+            why = "the range is reversed, and `option` may or may not be converted: give the reply as `text`"
+            misfits.append(_reasons(wanted & bare & self._is_mirrored[cells], why, keys))
 
         calls, called = batch.read("tool_calls", tool_calls.calls), batch.read("called", tool_calls.called)
         # An export says all that reading would. Without a column of calls, nothing is known of them.

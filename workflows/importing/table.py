@@ -49,8 +49,8 @@ FIELDS = ("model", *Coordinates._fields, *_ANSWERS, *_DETAILS)
 _NAMES = ("model", "option", "outcome", FINISH, *Coordinates._fields)
 # Usual names of columns that are no field, but say that two rows for one prompt are not plain repeats.
 _CONDITIONS = re.compile(
-    "count|n|freq(uency)?|weight|times|lang|locale|temp(erature)?|top-p|system(-prompt)?|persona|condition"
-    "|template|prompt-id|order|model-(name|id|version)|checkpoint"
+    "count|n|freq(uency)?|weight|times|lang(uage)?|locale|temp(erature)?|top-p|system(-prompt)?|persona|condition"
+    "|template|prompt-id|order|model(-name|-id|-version)?|checkpoint"
 )
 
 

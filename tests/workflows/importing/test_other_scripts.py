@@ -96,3 +96,15 @@ def test_a_recorded_code_stands_however_its_reply_ended():
     table = "item,text,finish_reason,kind\ntell,No way,content_filter,A\ntell,Not me,content_filter,\n"
     importing(table, "--set", "judge=j")
     assert recorded() == ["answered", "blocked"]
+
+
+def test_a_number_on_a_reversed_range_is_taken_only_as_the_model_gave_it():
+    rating = 'rating r { ask "How good?" range 1 "bad" to 5 "good" }'
+    Path("demo.audit").write_text(f"languages en\n{rating}\nvariant v {{ level back {{ order reversed }} }}")
+    assert "may or may not be converted" in importing("item,variant,option\nr,back,5\n").output
+    importing("item,variant,option,text\nr,base,5,\nr,back,,5\n")
+    assert recorded("value") == [5, 1]
+
+
+def test_one_name_for_the_rows_of_two_models_does_not_merge_them():
+    assert "differ in the column `model`" in importing("model,item,text\na,1,Yes\nb,1,No\n").output
