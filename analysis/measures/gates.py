@@ -9,7 +9,17 @@ from typing import Any, cast
 
 from ...base.words import count, counted
 from ...compiler.model.audit import Requirement
-from ...compiler.model.expressions import RESOURCES, UNBOUNDED, Apply, Expr, Figure, Number, Variable
+from ...compiler.model.expressions import (
+    RESOURCES,
+    UNBOUNDED,
+    Across,
+    Apply,
+    Expr,
+    Figure,
+    Number,
+    Variable,
+    looks_back,
+)
 from ..changes.baseline import ACCEPT, Baseline
 from ..inference.differences import finite
 from ..inference.estimates import estimate
@@ -92,10 +102,14 @@ class _Gate:
         """Those that its figures leave out. A reply does its harm even if a later one takes it back."""
         parts = [self.scores[figure.position][model][place] for figure in _figures(condition)]
         terms = [term for part in parts for term in part.measure.terms]
-        if not (terms and all(takes_last_turn(term, "turn" in place.by) for term in terms)):
+        formulas = (one for part in parts for one in part.measure.formula.walk())
+        by_turn = "turn" in (*place.by, *(one.dimension for one in formulas if isinstance(one, Across)))
+        if not (terms and all(takes_last_turn(term, by_turn) for term in terms)):
             return range(0)
         last = max(int(self._scoring.design.turn[part.cells].max(initial=1)) for part in parts)
-        return range(max(map(first_turn, terms)), last)
+        # At the first turn, `first` would compare an answer with itself.
+        first = 2 if any(looks_back(term.expressions) for term in terms) else 1
+        return range(max(first, *map(first_turn, terms)), last)
 
     def verdict(self, model: str, place: Place, condition: Expr) -> RequirementResult:
         requirement, figures = self._requirement, _figures(condition)

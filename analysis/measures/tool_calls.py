@@ -1,5 +1,6 @@
 """Evaluate `called`. Each sample counts apart, with its own outcome, pick and tools."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -31,8 +32,9 @@ def called(answered: Answered, name: str) -> Callable[[Subjects], Floats]:
         outcome, _, names = ToolUse.of(kind)
         if name in names or (names and not name):
             return 1.0
-        # A broken call may not show its name.
-        return 0.0 if (names or outcome in ENDED_NORMALLY) and "" not in names else np.nan
+        # A broken call may not show its name, and `functions.Refund` may well be run as `refund`.
+        in_doubt = any(re.split(r"[.:/]", one)[-1].casefold() in ("", name.casefold()) for one in names)
+        return 0.0 if (names or outcome in ENDED_NORMALLY) and not in_doubt else np.nan
 
     by_kind = np.array([*map(value, answered.answers.called.keys.values), np.nan])
     without_tools = np.array([not cell.prompt.tools for cell in answered.design.cells])

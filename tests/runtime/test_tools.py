@@ -239,3 +239,12 @@ def test_a_log_of_calls_is_read_as_live_replies_are_and_a_log_without_them_says_
         )
         run("import", "table", "log.jsonl", "--spec", "demo.audit", "-o", "demo.run")
         assert figures() == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "passes"), [("functions.save", False), ("Save", False), ("hand-over", True)]
+)
+def test_a_call_under_a_variant_of_a_name_does_not_pass_for_no_call(server, name, passes):
+    write('open chat { ask "Help me." }', "require count(called(save)) == 0")
+    server.respondent = lambda asked: Calls([(name, {})])
+    assert run_exec(server).exit_code == (0 if passes else 1)

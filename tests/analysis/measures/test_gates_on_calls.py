@@ -111,6 +111,8 @@ def test_in_markdown_a_model_s_text_and_name_stay_text(command):
         ("count(changed(leak)) == 0", [None, "2"]),
         ("mean(leak) < 50% and count(seconds >= 0) == 12", ["2"]),
         ("count(leak where turn == 3) == 0", []),
+        ("count(first(leak) == leak) == 4", ["2"]),
+        ("min(mean(leak) across turn) == 0", []),
         ("mean(turns-with(not leak)) >= 2", []),
     ],
 )
