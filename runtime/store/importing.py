@@ -37,10 +37,11 @@ def _add(writer: RunWriter, run: Run) -> None:
             writer.database.executemany(
                 "INSERT OR REPLACE INTO imported VALUES (?, ?, ?)", sorted(row for row in rows if row[2])
             )
-            writer.database.executemany(
-                "DELETE FROM imported WHERE model = ? AND key = ?",
-                (row[:2] for row in rows if earlier and not row[2]),
-            )
+            if earlier:
+                writer.database.executemany(
+                    "DELETE FROM imported WHERE model = ? AND key = ?",
+                    (row[:2] for row in rows if not row[2]),
+                )
         unverified = model.unverified or model.name in doubted
         writer.plan.add_model(
             ModelRecord(model.name, None, bindings, model.reference, unverified, model.provenance)
