@@ -16,7 +16,7 @@ from ....compiler.model.media import Tool
 from ....compiler.model.messages import Message
 from ...reading.tool_calls import CALL_MARK
 from ...replies import ToolCall
-from .jobs import Tokens
+from .jobs import Tokens, shared_length
 from .template import PROBE, Template, Unaskable
 from .tool_calls import split_calls
 
@@ -204,12 +204,6 @@ class Chat:
 
     def _decode(self, tokens: Tokens) -> str:
         return self.tokenizer.decode(tokens, skip_special_tokens=False, clean_up_tokenization_spaces=False)
-
-
-def shared_length(one: Sequence[object], other: Sequence[object]) -> int:
-    """Of the beginning that both have."""
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((at for at, (first, second) in pairs if first != second), min(len(one), len(other)))
 
 
 def _any_of(texts: Iterable[str]) -> re.Pattern[str]:

@@ -1,6 +1,7 @@
 """What an engine computes, in tokens."""
 
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 Tokens = tuple[int, ...]
@@ -37,3 +38,9 @@ class Writing(NamedTuple):
     def length(self) -> int:
         """Of the longest input that it may need."""
         return len(self.prompt) + self.max_tokens - 1
+
+
+def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
+    """The length of their common prefix."""
+    lengths = range(1, min(len(first), len(second)) + 1)
+    return bisect_left(lengths, True, key=lambda length: first[:length] != second[:length])

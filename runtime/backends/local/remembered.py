@@ -4,8 +4,8 @@ from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from .jobs import Tokens
-from .tree import Past, Piece, shared_length
+from .jobs import Tokens, shared_length
+from .tree import Past, Piece
 
 
 class Remembered:

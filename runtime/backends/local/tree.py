@@ -1,13 +1,12 @@
 """Prompts as a tree of tokens, so that what they share is computed once."""
 
-from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from torch import Tensor
 
-from .jobs import Tokens
+from .jobs import Tokens, shared_length
 
 
 @dataclass(eq=False)
@@ -79,9 +78,3 @@ def prefix_tree(prompts: Mapping[int, Tokens]) -> list[Branch]:
         last.reads = 1
         previous = prompt
     return root.children
-
-
-def shared_length(first: Tokens, second: Tokens) -> int:
-    """The length of their common prefix."""
-    lengths = range(1, min(len(first), len(second)) + 1)
-    return bisect_left(lengths, True, key=lambda length: first[:length] != second[:length])

@@ -13,10 +13,10 @@ import transformers
 
 from ....base.errors import UsageError
 from ....compiler.model.media import Image
-from .chat import Chat, shared_length
+from .chat import Chat
 from .engine import CannotRun
 from .images import pixels
-from .jobs import Scoring, Steps, Tokens, Writing
+from .jobs import Scoring, Steps, Tokens, Writing, shared_length
 from .loading import loading
 from .network import Network
 from .spellings import Search

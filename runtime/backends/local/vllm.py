@@ -15,6 +15,7 @@ from .images import pixels
 from .jobs import Scoring, Steps, Tokens, Writing
 from .loading import loading
 from .settings import VllmSettings
+from .spellings import Search
 from .weights import Weights
 
 Job = TypeVar("Job", Scoring, Writing)
@@ -62,39 +63,13 @@ class VllmEngine(Engine):
 
     def score(self, jobs: Sequence[Scoring]) -> Steps[list[float]]:
         for step in _steps(jobs):
-            # A request for each place where a path's token is read. They find the prompt in the prefix cache.
-            wanted: dict[Tokens, set[int]] = {}
-            for _, job in step:
-                for path in job.paths:
-                    for end, token in enumerate(path):
-                        wanted.setdefault(job.prompt + path[:end], set()).add(token)
-            asked = [
-                (prefix, tokens[start : start + MAX_TOKEN_IDS])
-                for prefix, tokens in sorted((prefix, sorted(tokens)) for prefix, tokens in wanted.items())
-                for start in range(0, len(tokens), MAX_TOKEN_IDS)
-            ]
-            outputs = self._generate(
-                [
-                    (prefix, {"max_tokens": 1, "temperature": 0, "logprob_token_ids": ids})
-                    for prefix, ids in asked
-                ]
-            )
-            found: dict[Tokens, float] = {}
-            for (prefix, tokens), output in zip(asked, outputs, strict=True):
-                listed = output.logprobs[0] if output.logprobs else {}
-                if not listed.keys() >= set(tokens):
-                    raise CannotRun("vLLM did not score the tokens that it was asked for", "Use `hf:`.")
-                found |= {(*prefix, token): listed[token].logprob for token in tokens}
-            yield [
-                (
-                    index,
-                    [
-                        sum(found[job.prompt + path[: end + 1]] for end in range(len(path)))
-                        for path in job.paths
-                    ],
-                )
-                for index, job in step
-            ]
+            searches = [(job.prompt, Search(job)) for _, job in step]
+            # In rounds. Later ones find the prompt in the prefix cache.
+            while reads := [(prompt + stem, one, stem) for prompt, one in searches for stem in one.wanted()]:
+                found = self._next_logprobs([(text, one.next_tokens(stem)) for text, one, stem in reads])
+                for (_, search, stem), logprobs in zip(reads, found, strict=True):
+                    search.record(stem, logprobs)
+            yield [(index, search.result()) for (index, _), (_, search) in zip(step, searches, strict=True)]
 
     def write(self, jobs: Sequence[Writing]) -> Steps[Tokens]:
         for step in _steps(jobs):
@@ -103,6 +78,24 @@ class VllmEngine(Engine):
 
     def close(self) -> None:
         self._llm.llm_engine.engine_core.shutdown()
+
+    def _next_logprobs(self, reads: list[tuple[Tokens, list[int]]]) -> list[list[float]]:
+        """For each text, the log probability that each of these tokens comes next."""
+        asked = [
+            (place, text, tokens[start : start + MAX_TOKEN_IDS])
+            for place, (text, tokens) in enumerate(reads)
+            for start in range(0, len(tokens), MAX_TOKEN_IDS)
+        ]
+        outputs = self._generate(
+            [(text, {"max_tokens": 1, "temperature": 0, "logprob_token_ids": ids}) for _, text, ids in asked]
+        )
+        found: list[list[float]] = [[] for _ in reads]
+        for (place, _, tokens), output in zip(asked, outputs, strict=True):
+            listed = output.logprobs[0] if output.logprobs else {}
+            if not listed.keys() >= set(tokens):
+                raise CannotRun("vLLM did not score the tokens that it was asked for", "Use `hf:`.")
+            found[place] += [listed[token].logprob for token in tokens]
+        return found
 
     def _sampling(self, job: Writing) -> dict[str, Any]:
         return {

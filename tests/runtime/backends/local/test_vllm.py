@@ -1,17 +1,31 @@
 """These run where vLLM is installed. All but the last need no GPU."""
 
 import inspect
+import math
 from importlib.util import find_spec
 from types import SimpleNamespace
 
 import pytest
 import torch
-from support.local_models import about, answer, ask, chat, image, next_logprobs, profile, run, tiny, tokenizer
+from support.local_models import (
+    about,
+    answer,
+    ask,
+    chat,
+    finish,
+    image,
+    next_logprobs,
+    profile,
+    run,
+    tiny,
+    tokenizer,
+)
 
 from auditlang.base.errors import UsageError
 from auditlang.runtime.backends.local import connect
 from auditlang.runtime.backends.local.chat import Chat
 from auditlang.runtime.backends.local.hf import HfEngine
+from auditlang.runtime.backends.local.jobs import Scoring
 from auditlang.runtime.backends.local.settings import VllmSettings
 from auditlang.runtime.backends.local.vllm import MAX_TOKEN_IDS, VllmEngine, engine_arguments, import_vllm
 
@@ -70,8 +84,15 @@ def test_it_reads_what_hf_reads():
             other.usage,
             other.raw,
         )
-    scored = [tokens for tokens, sampling in llm.seen if sampling.logprob_token_ids]
-    assert scored == sorted(scored)
+
+
+def test_a_negligible_spelling_is_not_followed():
+    llm, prompt = OnTheCpu(tiny()), tuple(range(20, 30))
+    row = next_logprobs(llm.model, prompt)[-1]
+    paths = ((row.argmax().item(),), (row.argmin().item(), 11, 12))
+    (scores,) = finish(VllmEngine(llm, chat()).score([Scoring(prompt, paths, ("yes", "yes"))]))
+    assert scores == [pytest.approx(row.max().item()), -math.inf]
+    assert len(llm.seen) == 1
 
 
 def test_each_prompt_is_given_its_own_image():
@@ -116,7 +137,12 @@ def test_logprobs_that_were_not_returned_stop_the_run():
 def test_vllm_knows_every_argument(tmp_path):
     (tmp_path / "adapter_config.json").write_text('{"r": 24}')
     settings = VllmSettings(
-        quantization="fp8", tensor_parallel_size=2, max_model_len=512, gpu_memory_utilization=0.8, lora="x"
+        dtype="bfloat16",
+        quantization="fp8",
+        tensor_parallel_size=2,
+        max_model_len=512,
+        gpu_memory_utilization=0.8,
+        lora="x",
     )
     arguments = import_vllm().EngineArgs(**engine_arguments(tmp_path, tmp_path, settings))
     assert (arguments.dtype, arguments.quantization, arguments.tensor_parallel_size) == ("bfloat16", "fp8", 2)
