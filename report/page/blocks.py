@@ -28,11 +28,24 @@ _TYPED = (
 _COMMON_HAN = range(0x4E00, 0xA000)
 
 
+class Encoded:
+    """A JSON object whose fields become text as they come. Kept whole, they would keep the collector busy."""
+
+    def __init__(self) -> None:
+        self._fields: list[str] = []
+
+    def add(self, name: str, data: object) -> None:
+        self._fields.append(f"{_json(name)}:{_json(data)}")
+
+    def __str__(self) -> str:
+        return f"{{{','.join(self._fields)}}}"
+
+
 def packed(blocks: Iterable[Block]) -> Iterator[tuple[str, Markup]]:
     """Pack each block as Base64, which can end no element. A last one, `alike`, serves the search."""
     is_seen = np.zeros(sys.maxunicode + 1, bool)
     for name, data in blocks:
-        text = _json(data)
+        text = str(data) if isinstance(data, Encoded) else _json(data)
         if not text.isascii():
             is_seen[np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<i4")] = True
         yield name, _zipped(text)

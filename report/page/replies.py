@@ -22,7 +22,7 @@ from ...compiler.model.requests import Query
 from ...runtime.answers import Answer
 from ..asked import asked_cells
 from ..wording import grouped
-from .blocks import Block
+from .blocks import Block, Encoded
 from .marks import found_codes, found_signals
 
 # About this many calls to a block: opening an item unpacks one.
@@ -37,7 +37,9 @@ class Replies:
     def __init__(self, breakdown: Breakdown, measures: Sequence[str]) -> None:
         scoring = breakdown.scoring
         self._run, self._audit = scoring.run, scoring.audit
-        self._by_cell = [self._run.calls.by_cell(at) for at in range(len(self._run.models))]
+        calls = self._run.calls
+        self._columns = calls.answers.to_lists()
+        self._starts, self._repeats = calls.starts.tolist(), calls.repeats.tolist()
         self._marks = {"signals": found_signals(scoring), "codes": found_codes(scoring)}
         self._is_last = scoring.design.is_last.tolist()
         # By model and cell: the mean P(yes) without faint calls, and with them.
@@ -53,14 +55,14 @@ class Replies:
 
     def blocks(self) -> Iterator[Block]:
         cells_of = grouped(self._positions, lambda at: self._run.plan.cells[at].item)
-        block: Record = {}
+        block = Encoded()
         number = calls = 0
         for item in (item for item in self._audit.items.values() if item.id in cells_of):
             if calls >= BLOCK_CALLS:
                 yield f"calls-{number}", block
-                block, number, calls = {}, number + 1, 0
+                block, number, calls = Encoded(), number + 1, 0
             positions = cells_of[item.id]
-            block[item.id] = self._details(item, positions)
+            block.add(item.id, self._details(item, positions))
             calls += self._run.calls.repeats[:, positions].sum()
             self.items.append(self._item(item, positions) | {"block": f"calls-{number}"})
         yield f"calls-{number}", block
@@ -126,7 +128,9 @@ class Replies:
         }
 
     def _answers(self, model: int, position: int, keys: list[str]) -> Record:
-        cell, answers = self._run.plan.cells[position], self._by_cell[model][position]
+        cell, start = self._run.plan.cells[position], self._starts[model][position]
+        rows = range(start, start + self._repeats[model][position])
+        answers = [Answer(**{name: column[row] for name, column in self._columns.items()}) for row in rows]
         if all(answer.outcome == "skipped" for answer in answers):
             return {"calls": [], "skipped": answers[0].reason if answers else ""}
         is_rating = isinstance(cell.prompt.kind, Rating)
