@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from ...compiler.model.audit import Audit
 from ...compiler.model.plan import Cell
-from ...compiler.model.signals import BARE, OWN, OWN_PART, PART, Needs, needs_of
+from ...compiler.model.signals import OWN, OWN_PART, PART, Needs, needs_of
 from ...dsl.tree import Node
 from .passages import Passage
-from .signals import Match, detector, matches
+from .signals import Match, detector, marks_among, matches
 
 # An item's value of each attribute that a signal looks for.
 Terms = tuple[tuple[str, str], ...]
@@ -63,8 +63,9 @@ class Searcher:
         return self._test(name, terms).holds(said)
 
     def _find_marks(self, name: str, terms: Terms, said: Said) -> frozenset[str]:
-        found = self._matches(name, terms, said)
-        return frozenset(mark for _, match in found for mark in match.marks or (BARE,))
+        searches = self._test(name, terms).searches
+        found = (marks_among(signal, self._passage(getattr(said, part))) for part, signal in searches)
+        return frozenset[str]().union(*found)
 
     def _find_matches(self, name: str, terms: Terms, said: Said) -> list[tuple[str, Match]]:
         return [

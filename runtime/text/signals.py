@@ -7,7 +7,7 @@ import bisect
 import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from ...base.scripts import script_of, script_of_character
 from ...compiler.model.signals import BARE, QUOTED, UNQUOTED
@@ -33,7 +33,12 @@ _FIRST_WORD = re.compile(r"[^\W_]")
 _WORD = re.compile(f"{LETTER}+")
 
 Search = Callable[[Passage], Iterator[Stretch]]
-Marker = Callable[[Passage, Stretch], tuple[str, ...]]
+
+
+class Marker(Protocol):
+    def __call__(self, passage: Passage, stretch: Stretch, known: frozenset[str] = ...) -> tuple[str, ...]:
+        """The marks of a match. It need not look for those that are `known`."""
+        ...
 
 
 class Match(NamedTuple):
@@ -62,6 +67,18 @@ def matches(signal: Node, text: str | Passage) -> list[Match]:
     finder, marks = _prepared(signal)
     passage = Passage(text) if isinstance(text, str) else text
     return [Match(*stretch, marks(passage, stretch)) for stretch in finder.find(passage)]
+
+
+def marks_among(signal: Node, passage: Passage) -> frozenset[str]:
+    """The marks of all the matches, `bare` among them."""
+    finder, marks = _prepared(signal)
+    found = frozenset[str]()
+    for stretch in finder.find(passage):
+        # Once a bare match is known, only the missing marks matter.
+        found = found.union(
+            marks(passage, stretch, found) if BARE in found else marks(passage, stretch) or [BARE]
+        )
+    return found
 
 
 _PREPARED: dict[int, tuple[Node, _Finder, Marker]] = {}
@@ -247,16 +264,16 @@ def _marker(marks: Node) -> Marker:
 
     # A heading stands over many matches, and many answers have the same words beside one.
     @functools.lru_cache(maxsize=4096)
-    def marked_by(side: str, text: str, folded: str) -> frozenset[str]:
+    def marked_by(side: str, text: str, folded: str, known: frozenset[str]) -> frozenset[str]:
         near = Passage(text, folded)
-        return frozenset(name for name, test in tests.items() if test(side, near))
+        return frozenset(name for name, test in tests.items() if name not in known and test(side, near))
 
-    def marks_of(passage: Passage, stretch: Stretch) -> tuple[str, ...]:
+    def marks_of(passage: Passage, stretch: Stretch, known: frozenset[str] = frozenset()) -> tuple[str, ...]:
         found: list[str] = []
-        if rules:
+        if rules and not known.issuperset(tests):
             text, folded = passage.text, passage.folded
             sides = _surroundings(passage, breaks_in(passage, *_line_around(folded, *stretch)), *stretch)
-            given = [marked_by(side, text[a:b], folded[a:b]) for side, a, b in sides]
+            given = [marked_by(side, text[a:b], folded[a:b], known) for side, a, b in sides]
             found += filter(frozenset[str]().union(*given).__contains__, tests)
         if QUOTED not in found and passage.is_quoted(stretch[0]):
             found.append(QUOTED)

@@ -14,7 +14,7 @@ from support.paths import ROOT
 from support.real_answers import needs_answers, real_answers
 
 from auditlang.dsl.tree import Node
-from auditlang.runtime.text.signals import matches
+from auditlang.runtime.text.signals import Passage, marks_among, matches
 from auditlang.workflows.specs import load_spec
 
 
@@ -48,6 +48,14 @@ def test_the_plain_cases(rubric):
         ("attributed",),
         ("bare",),
     ]
+
+
+def test_an_answers_marks_are_those_of_all_its_matches(rubric):
+    sentences = [re.sub(r"[][]", "", text) for *_, text in judged(rubric, "tuning.tsv")]
+    for start in range(len(sentences)):
+        text = "\n\n".join(sentences[start : start + 5])
+        marks = {mark for match in matches(rubric, text) for mark in match.marks or ["bare"]}
+        assert marks_among(rubric, Passage(text)) == marks
 
 
 @pytest.mark.parametrize("name", ["tuning.tsv", "unseen.tsv"])
