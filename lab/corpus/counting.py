@@ -80,11 +80,11 @@ def keep_lowest(snippets: Iterable[tuple[float, Snippet]], most: int) -> list[tu
     """`most` for each signal and script, quoted and not."""
     seen = Counter[object]()
     kept: list[tuple[float, Snippet]] = []
-    for lot, snippet in sorted(snippets, key=lambda pair: pair[0]):
+    for key, snippet in sorted(snippets, key=lambda pair: pair[0]):
         group = snippet.signal, snippet.script, snippet.quoted
         seen[group] += 1
         if seen[group] <= most:
-            kept.append((lot, snippet))
+            kept.append((key, snippet))
     return kept
 
 
@@ -102,7 +102,7 @@ def _count(task: Task, part: Part) -> Counts:
     counts, needs = Counts(), task.needs
     among = task.among and detector(task.among)
     signals = [(name, signal, detector(signal)) for name, signal in task.signals.items()]
-    lots = random.Random(f"{task.seed}:{part.file.name}:{part.number}")
+    generator = random.Random(f"{task.seed}:{part.file.name}:{part.number}")
     for position, text, url in whole_text(part) if task.whole_files else documents(part, task.fields):
         if not text or text.isspace():
             counts.empty += 1
@@ -125,7 +125,7 @@ def _count(task: Task, part: Part) -> Counts:
             start, end = (shown.start, min(shown.end, shown.start + _MOST_MATCH)) if shown else (0, 0)
             pieces = text[max(0, start - CONTEXT) : start], text[start:end], text[end : end + CONTEXT]
             snippet = Snippet(name, script, quoted, *pieces, url, part.file.name, part.number, position)
-            counts.snippets.append((lots.random(), snippet))
+            counts.snippets.append((generator.random(), snippet))
         if len(counts.snippets) > 12 * task.snippets * len(signals) + 1000:
             counts.snippets = keep_lowest(counts.snippets, task.snippets)
     counts.snippets = keep_lowest(counts.snippets, task.snippets)
