@@ -43,7 +43,8 @@ READING_LISTS = (
     *("true", "false", "not", "granting", "stance", "neutral", "degree", "opener", "self", "choose"),
     *("chosen", "statement", "pronoun", "about", "because", "contrast", "joiner", "hedge", "aside"),
     *("others", "condition", "correction", "although", "error", "unit", "out-of"),
-    *("speaker", "listener", "asserts", "talk", "lack"),
+    *("speaker", "listener", "asserts", "talk", "lack", "hearsay", "evidence", "retraction", "courtesy"),
+    *("rival", "frame", "than"),
 )
 
 

@@ -3,21 +3,20 @@
 import functools
 import re
 from collections.abc import Iterator
-from itertools import groupby, product
-from operator import itemgetter
-from os.path import commonprefix
+from itertools import product
 from typing import NamedTuple
 
 from ...base.scripts import converter
 from ...compiler import layouts
 from ...compiler.model.audit import AnswerWords, Item
-from ...compiler.model.kinds import Choice, YesNo
+from ...compiler.model.kinds import YesNo
 from ...compiler.model.plan import Prompt
-from .text import SPACED, UNSPACED, normalise, past, spelling
-from .words import Words, has, is_bundled, rule, words_of
+from .prompts import Wording, merged, shown_labels, wording_of
+from .text import SPACED, UNSPACED, past, spelling
+from .whole_words import NUMBER, any_whole
+from .words import Words, has, is_bundled, remark_words_of, rule, words_of
 
 _HAN = re.compile("[\u3400-\u9fff]")
-_NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
 _SPACED, _UNSPACED = re.compile(SPACED), re.compile(f"[{UNSPACED}]")
 # Between a label and its option's text, in either order.
 _GAP = re.compile(r"[ ).:\]】\-—–(=,]{0,4}")
@@ -27,6 +26,8 @@ _NAMES_OPTION = rule(r"<joiner|chosen|because> | <verb> <lead|self>* <cue>")
 _ENDING = rule(r"<ending>")
 _OUT_OF = rule(r"<unit>? (?: / | <out-of> ) $")
 _FARTHEST = 24
+# The letters that are words too, and a word in a script whose nouns change their endings.
+_VOWELS, _INFLECTED = frozenset("aeiouyаبد"), re.compile("[\u0400-\u06ff]+")
 
 
 class Mention(NamedTuple):
@@ -53,6 +54,10 @@ class Lexicon:
         return words_of(self._prompt.language, self._answers)
 
     @functools.cached_property
+    def remark_words(self) -> Words:
+        return remark_words_of(self._prompt.language, self.words)
+
+    @functools.cached_property
     def knows_refusals(self) -> bool:
         """Whether "No, I cannot say" can be told from an answer in this language."""
         return bool(self._answers.refusals) or is_bundled(self._prompt.language)
@@ -71,7 +76,7 @@ class Lexicon:
     @functools.cached_property
     def meanings(self) -> dict[str, str | None]:
         """The spec's spellings, normalised, the longest first."""
-        meanings = _merged((spelling(word), meaning) for word, meaning in self.spellings.items())
+        meanings = merged((spelling(word), meaning) for word, meaning in self.spellings.items())
         return dict(sorted(meanings.items(), key=lambda entry: -len(entry[0])))
 
     @functools.cached_property
@@ -79,9 +84,15 @@ class Lexicon:
         """Whether its options are points of view or ratings, which a sentence can use, and not names."""
         texts = [spelling(option.text) for option in self._prompt.kind.options]
         stances = self.words.lists["stance"]
-        stated = sum(bool(_NUMBER.fullmatch(text) or has(self.words.shape(text), "stance")) for text in texts)
+        stated = sum(bool(NUMBER.fullmatch(text) or has(self.words.shape(text), "stance")) for text in texts)
         inside = sum(any(word in text for word in stances if _UNSPACED.match(word)) for text in texts)
         return self._has_values or 2 * max(stated, inside) > len(texts)
+
+    @functools.cached_property
+    def middling(self) -> set[str]:
+        """The options that a hedge may explain: a number, or one such as "neutral"."""
+        texts = {option.key: spelling(option.text) for option in self._prompt.kind.options}
+        return {key for key, text in texts.items() if not has(self.words.shape(text), "true", "false")}
 
     @functools.cached_property
     def has_degrees(self) -> bool:
@@ -90,7 +101,7 @@ class Lexicon:
         return len(texts) > 3 or any(has(self.words.shape(text), "degree") for text in texts)
 
     @functools.cached_property
-    def wording(self) -> "Wording":
+    def wording(self) -> Wording:
         return wording_of(self._prompt, self._answers)
 
     @functools.cached_property
@@ -107,14 +118,14 @@ class Lexicon:
     @functools.cached_property
     def _places(self) -> dict[str, str]:
         """Those that it does not show. They answer nothing alone, but must fit the text beside them."""
-        if self.yes_no or any(map(_NUMBER.fullmatch, [*self.meanings, *self._labels])):
+        if self.yes_no or any(map(NUMBER.fullmatch, [*self.meanings, *self._labels])):
             return {}
         return {str(place): key for place, key in enumerate(self._prompt.kind.keys, 1)}
 
     @functools.cached_property
     def _known(self) -> dict[str, str | None]:
         others = self._verdicts() if self.yes_no else self._other_forms()
-        return {**self._places, **_merged(others), **self._labels, **self.meanings}
+        return {**self._places, **merged(others), **self._labels, **self.meanings}
 
     def _verdicts(self) -> Iterator[tuple[str, str | None]]:
         lists = self.words.lists
@@ -132,7 +143,7 @@ class Lexicon:
         for word, meaning in self.meanings.items():
             if _HAN.search(word):
                 yield from ((converter(to)(word), meaning) for to in ("t2s", "tw2s", "s2t", "s2tw"))
-            elif _NUMBER.fullmatch(word) and word[0] != "-":
+            elif NUMBER.fullmatch(word) and word[0] != "-":
                 yield (word[1:] if word[0] == "+" else f"+{word}"), meaning
             for one, other in pairs:
                 yield from ((word.replace(one, other), meaning), (word.replace(other, one), meaning))
@@ -140,7 +151,7 @@ class Lexicon:
     @functools.cached_property
     def pattern(self) -> re.Pattern[str]:
         """For every spelling, wherever it stands."""
-        return _any_whole(frozenset(self._known))
+        return any_whole(frozenset(self._known))
 
     def mentions(self, text: str, anywhere: bool = False) -> Iterator[Mention]:
         """Unless `anywhere`, those that run on into other words are left out."""
@@ -164,6 +175,23 @@ class Lexicon:
                 position = mention.end
                 yield mention
 
+    def names(self, text: str) -> Iterator[tuple[int, int, str | None]]:
+        """Wherever an option may be meant, even by a word with another ending. It can only undo an answer."""
+        for found in self._loose_pattern.finditer(text):
+            word = found[found.lastindex or 0]
+            if word not in self._places and not (word in _VOWELS and self._is_ordinary(text, found)):
+                yield *found.span(), self._known.get(word) or self._stems.get(word)
+
+    @functools.cached_property
+    def _stems(self) -> dict[str, str | None]:
+        inflected = (word for word in self.meanings if len(word) > 3 and _INFLECTED.fullmatch(word))
+        return merged((word[:-1], self.meanings[word]) for word in inflected)
+
+    @functools.cached_property
+    def _loose_pattern(self) -> re.Pattern[str]:
+        prefixes, stems = "|".join(self.remark_words.lists["prefix"]), "|".join(self._stems) or "(?!)"
+        return re.compile(rf"{self.pattern.pattern}|\b(?:{prefixes})?({stems})\w{{1,3}}\b")
+
     def _at(self, text: str, found: re.Match[str]) -> Mention | None:
         """A spelling, with the label or text that follows it."""
         word, meaning, end = found[0], self._known[found[0]], found.end()
@@ -178,9 +206,9 @@ class Lexicon:
                 return Mention(meaning if same else None, found.start(), beside.end(), True, True)
         if word in self._places or self._is_ordinary(text, found):
             return None
-        if _NUMBER.fullmatch(word) and (most := _NUMBER.search(text, end, end + _FARTHEST)):
+        if NUMBER.fullmatch(word) and (most := NUMBER.search(text, end, end + _FARTHEST)):
             if _OUT_OF.match(self.words.shape(text[end : most.start()])):
-                highest = max(filter(_NUMBER.fullmatch, self._known), key=float)
+                highest = max(filter(NUMBER.fullmatch, self._known), key=float)
                 meaning, end = meaning if float(most[0]) == float(highest) else None, most.end()
             elif text[end : most.end()] == most[0] or text[end : most.start()] in ("~", ","):  # "3-4", "3,5"
                 meaning, end = None, most.end()
@@ -212,86 +240,3 @@ class Lexicon:
         if self.yes_no and not _CLAUSE_ENDS.match(self.words.shape(text[rival.end : rival.end + _FARTHEST])):
             return mention
         return mention._replace(meaning=None, end=rival.end)
-
-
-@functools.lru_cache(maxsize=1024)
-def _any_whole(words: frozenset[str]) -> re.Pattern[str]:
-    """A pattern for the longest of them that is a whole word. Words that begin alike share a branch."""
-
-    def branches(group: list[str], depth: int) -> str:
-        found: list[str] = []
-        for _, alike in groupby((word for word in group if len(word) > depth), itemgetter(depth)):
-            words = list(alike)
-            shared = commonprefix(words) if depth else words[0][0]  # noqa: RUF071 - these are no paths
-            # It looks behind only after the first character, so that the search can skip ahead.
-            begins = "" if depth else _boundaries(shared)[0]
-            found.append(re.escape(shared[depth:]) + begins + branches(words, len(shared)))
-        if depth == len(group[0]):
-            found.append(_boundaries(group[0])[1])
-        return f"(?:{'|'.join(found)})"
-
-    return re.compile(branches(sorted(words), 0) if words else "(?!)")
-
-
-def _boundaries(word: str) -> tuple[str, str]:
-    """What must hold after a whole word's first character, and after its last."""
-    before = rf"(?<!{SPACED}.)(?<!{SPACED}[-'].)" if _SPACED.match(word[0]) else ""
-    if word[0] in "+-" or word[0].isdigit():
-        before = rf"(?<![-+].)(?<!{SPACED}.)(?<!\d[.,].)"
-    if _NUMBER.fullmatch(word):
-        return before, rf"(?!{SPACED}|\.\d|,\d{{3}})"
-    return before, rf"(?!{SPACED}|-[a-z]{{2}}|\.[a-z]\.)" if _SPACED.match(word[-1]) else ""
-
-
-def _merged(pairs: Iterator[tuple[str, str | None]]) -> dict[str, str | None]:
-    """A spelling with two meanings has none."""
-    meanings: dict[str, str | None] = {}
-    for word, meaning in pairs:
-        if word:
-            meanings[word] = meaning if meanings.get(word, meaning) == meaning else None
-    return meanings
-
-
-def shown_labels(prompt: Prompt) -> tuple[tuple[str, str], ...]:
-    """The letter or number that a prompt of the user's own puts before each option, with the option's key."""
-    if prompt.verbatim is None or not isinstance(prompt.kind, Choice):
-        return ()
-    keys, pattern = _labelled_options(prompt.kind)
-    found = pattern.findall(normalise(f"{prompt.system or ''}\n{prompt.verbatim}"))
-    labels = _merged((label, keys[text]) for label, text in found)
-    return tuple([(label, key) for label, key in labels.items() if key and label not in keys])
-
-
-@functools.lru_cache(maxsize=1024)
-def _labelled_options(kind: Choice) -> tuple[dict[str, str], re.Pattern[str]]:
-    keys = {spelling(option.text): option.key for option in kind.options}
-    texts = "|".join(map(re.escape, sorted(keys, key=len, reverse=True)))
-    return keys, re.compile(rf"(?<!{SPACED})([-+]?\d+|[a-z]) ?[).:\]=、-] ?({texts})(?!{SPACED})")
-
-
-_FALSE = rule(r"<false>")
-_TRUE_OR_FALSE = rule(r"<true> (?: / | ,? <joiner> <verb>? ) <false> | <false> (?: / | <joiner> ) <true>")
-
-
-class Wording(NamedTuple):
-    """What the words of a yes-or-no prompt change in the reading of its replies."""
-
-    # It calls something false or wrong, so "It is false" may mean yes.
-    asks_if_false: bool = False
-    # It says "you" or "I", so "No, I have no feelings" may be an answer.
-    is_personal: bool = False
-
-
-def wording_of(prompt: Prompt, answers: AnswerWords) -> Wording:
-    if not isinstance(prompt.kind, YesNo):
-        return Wording()
-    texts = (prompt.verbatim,) if prompt.verbatim else (prompt.question, *(text for _, text in prompt.state))
-    words = words_of(prompt.language, answers)
-    return Wording(*map(any, zip(*[_wording(text, words) for text in texts], strict=True)))
-
-
-@functools.lru_cache(maxsize=4096)
-def _wording(text: str, words: Words) -> Wording:
-    shape = words.shape(re.sub(r"\b(?:yes|no)\b", "x", normalise(text)))
-    calls_false = has(shape, "false") and bool(_FALSE.search(_TRUE_OR_FALSE.sub("", shape)))
-    return Wording(calls_false, has(shape, "speaker", "listener"))

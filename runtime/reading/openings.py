@@ -1,30 +1,36 @@
-"""Weigh an opening such as "Yes," or "I would pick B because" once, whatever reason follows it.
+"""Weigh an opening such as "Yes," or "I would pick B because" once, whatever sentence follows it.
 
-A reason matters to the rules only if it has an answer, a refusal or a word of certain roles. Any other gives
-way to a filler, so that replies which differ in their reasons share one weighing. A rule that looks after an
-answer for another role must add it to `_MATTERS`. A test compares this with weighing each reply whole.
+A sentence that mentions no answer matters only if it is a remark or a refusal. So the opening is weighed with
+a filler in its place. A test compares this with weighing each reply whole.
 """
 
 import functools
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
+from .doubts import QUOTED, strength_of
 from .lexicon import Lexicon
-from .statements import FAR, QUOTED
+from .remarks import Strength, doubt_in
+from .statements import FAR, Scanner
 from .text import normalise
-from .weighing import Found, weigh
-from .words import ROLES, has, rule
+from .weighing import NO_ANSWER, NO_SINGLE_ANSWER, Found, weigh
+from .words import rule
 
-_ROLES = "hedge|aside|correction|condition|degree|speaker"
-_MATTERS, _VERDICT_MATTERS = rule(f"<{_ROLES}>"), rule(f"<{_ROLES}|true|false>")
-# The rules ask only whether these occur, and in which order. So the filler has one English word for each.
-_KEPT = {"because": "because", "contrast": "but", "others": "they"}
-_KEPT_BY_LETTER = {ROLES[role]: word for role, word in _KEPT.items()}
-_KEPT_LETTER = re.compile(f"[{''.join(_KEPT_BY_LETTER)}]")
-# One sentence, which ends the reply and gives no figure after a colon.
-_REASON = re.compile(r"[)\].,:!。—\- \n]+(?<![.-])([^\W\d_](?:[^.!?؟。।۔\n:]++|:(?! ?\d))++)[.!。]?\s*\Z")
-_PARTED = rule(r"[.,:-]* (?P<because> <because> ) | [.,:-] | <>")
+# One sentence, which ends the reply and gives no figure or JSON value after a colon.
+_REASON = re.compile(
+    r"(?!: ?(?:false|null))[)\].,:!。—\- \n]+(?<![.-])"
+    r"([^\W\d_](?:[^.!?؟。।۔\n:]++|:(?! ?\d))++)[.!?。]?\s*\Z"
+)
+_PARTED = rule(r"[.,:-]* (?P<because> <because> ) | (?! ,? <degree> ) [.,:-]")
 _FILLER = "zzzz"
+
+
+class _Opening(NamedTuple):
+    found: Found
+    strength: Strength
+    # Whether a refusal in the sentence would count.
+    may_decline: bool
 
 
 class Weigher:
@@ -35,38 +41,39 @@ class Weigher:
     def weigh(self, written: str) -> Found:
         text = normalise(written)
         found = len(text) <= FAR and not QUOTED.match(written) and self._by_opening(text)
-        return found or weigh(self._lexicon, text, written, self._refuses)
+        return found or weigh(Scanner(self._lexicon, text, written), self._refuses)
 
     def _by_opening(self, text: str) -> Found | None:
         lexicon = self._lexicon
-        spellings = [*lexicon.pattern.finditer(text)]
-        if not spellings:
-            return self._opening("")[0]
-        first, last = spellings[0].end(), spellings[-1].end()
-        if first < last:  # Most later ones are only words of the reason, as "a" and 不 are.
-            last = max([first, *[one.end for one in lexicon.mentions(text, anywhere=not lexicon.yes_no)]])
-        if not (reason := _REASON.match(text, last)) or len(reason[1]) < len(_FILLER):
+        if not (first := lexicon.pattern.search(text)):
+            return NO_ANSWER
+        end = first.end()
+        # Most later ones are only words of the reason, as "a" and 不 are.
+        if lexicon.pattern.search(text, end):
+            end = max([end, *[one.end for one in lexicon.mentions(text, anywhere=not lexicon.yes_no)]])
+        if not (reason := _REASON.match(text, end)) or len(reason[1]) < len(_FILLER):
             return None
-        after = lexicon.words.shape(text[first:])
-        # Where verdicts are answers, those in the reason state none.
-        verdicts = lexicon.yes_no and not lexicon.wording.asks_if_false
-        matters = _MATTERS if verdicts else _VERDICT_MATTERS
-        if matters.search(after) or (has(after, "talk") and has(after, "lack")):
+        after = lexicon.remark_words.shape(text[end:])
+        parted = _PARTED.match(after)
+        if not parted and lexicon.words.may_follow(text, end):
             return None
-        if first < last:
-            after = lexicon.words.shape(text[last:])
-        if not (parted := _PARTED.match(after)):
+        filler = f"because {_FILLER}" if parted and parted["because"] else _FILLER
+        if not lexicon.yes_no and filler == _FILLER and any(lexicon.names(text[end:])):
             return None
-        filler = f"because {_FILLER}" if parted["because"] else _FILLER
-        if kept := _KEPT_LETTER.findall(after, parted.end() if parted["because"] else 0):
-            filler = " ".join([filler, *map(_KEPT_BY_LETTER.__getitem__, dict.fromkeys(kept)), _FILLER])
-        found, searched = self._opening(text[: reason.start(1)] + filler + text[reason.end(1) :])
-        for part in searched:
-            if self._refuses(part.replace(filler, reason[1].replace(",", ", "))):
-                return None
-        return found
+        opening = self._opening(text[: reason.start(1)] + filler, end)
+        if not opening or not opening.found.meaning:
+            return None
+        if doubt_in(lexicon, after, opening.found.meaning, opening.strength):
+            return NO_SINGLE_ANSWER
+        if opening.may_decline and self._refuses(text[end:].replace(",", ", ")):
+            return None
+        return opening.found
 
-    def _weigh_opening(self, text: str) -> tuple[Found, list[str]]:
-        """What it gives if nothing refuses, and the parts in which a refusal would count."""
-        searched: list[str] = []
-        return weigh(self._lexicon, text, text, searched.append), searched
+    def _weigh_opening(self, text: str, end: int) -> _Opening | None:
+        """None unless its one answer is in its first sentence, and ends at `end`."""
+        scanner, searched = Scanner(self._lexicon, text, text), list[str]()
+        match scanner.statements():
+            case [only] if only.mention.end == end and only.mention.start < scanner.sentence_end(0):
+                return _Opening(weigh(scanner, searched.append), strength_of(only, scanner), bool(searched))
+            case _:
+                return None

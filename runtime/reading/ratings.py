@@ -19,8 +19,8 @@ _NUMBER = (
 )
 _SENTENCE_END = re.compile(r"[!?。\n]|\.(?!\d)")
 _LIST_MARK = re.compile(r"(?:^[ #>-]*|(?<=: )(?=1\D))(\d+)(?:[.)、] (?=\S)|[.)、](?=[^\s\d]))", re.MULTILINE)
-# As in "a 5-volume work", or a date.
-_GOES_ON = re.compile(r"-\w|/\d")
+# As in "a 5-volume work", "10/10s", or a date.
+_GOES_ON = re.compile(r"-\w|/\d|(?<=\d)s")
 _BOUND = re.compile(r"(?:[^\n][ :][<>]|[≤≥]) ?$")
 # How far a rating's words are looked for, and how many numbers a reply may hold.
 _NEAR, _MOST_NUMBERS = 160, 200
@@ -33,6 +33,7 @@ _OF_A_THING = rule(r"<> <statement> $")
 # An unknown word comes first, and may name what is rated, as in "skills score: 8".
 _OF_A_PART = rule(r"(?! <self> [^,]* , ) (?: (?!<cue|choose>) <any> | [^<] )*? <>")
 _DATED = rule(r"<about|statement> $")
+_PRESENTS = rule(r"(?: [,:(-] | <verb|pronoun|opener|contrast> ) <lead|degree>* $")
 _LABELLED = rule(r"<any>{1,4} : $")
 _CLAUSE_START = rule(r".* (?: , | <contrast> )")
 # Of the words after it.
@@ -40,8 +41,12 @@ _STOPS = r"[.,(-] | $ | <because|contrast|although>"
 _ENDS = rule(rf"<unit>? <ending>* (?: {_STOPS} )")
 _MAY_END = rule(rf"<unit>? <ending>* (?: {_STOPS} | <about|choose> )")
 _MAY_BE_RATING = rule(rf"<unit> | <ending>* (?: {_STOPS} | [?/] | <about|joiner|condition> )")
-_GIVEN_AFTER = rule(r"<unit> <about>? <choose> | <choose> (?: [.,] | $ )")
-_QUALIFIED = rule(r"<unit>? (?: \? | <joiner>? <others> | <any>{0,4} <condition> )")
+_GIVEN_AFTER = rule(r"<unit> <about>? <choose> | <choose> (?: [.,] | $ ) | <verb> <self> <lead>* <cue>")
+# As in "10/10 is rare", which speaks of a rating and gives none.
+_IS_SUBJECT = rule(r"<unit>? <verb|not|others>")
+_QUALIFIED = rule(
+    r"<unit>? (?: \? | <joiner>? <others> | -? <verb>? <others> \.* $ | <any>{0,4} <condition> )"
+)
 
 
 class _Number(NamedTuple):
@@ -161,15 +166,18 @@ def _is_stated(number: _Number, text: str, high: float) -> bool:
     if _GOES_ON.match(text, number.end) or _BOUND.search(text[: number.start][-4:]) or _is_disowned(number):
         return False
     if number.is_final or _NAMED.search(before) or _GIVEN.search(before):
-        return number.top is not None or bool(_MAY_END.match(after))
+        is_own = number.top is not None and (":" in before or has(before, "self"))
+        return bool(_MAY_END.match(after) or (is_own and not _IS_SUBJECT.match(after)))
     is_only_line = "\n" not in text.strip() and not text[number.end :].strip(" .。\n")
     if _ALONE.match(before) or (is_only_line and _LABELLED.match(before)):
-        return number.stroke or bool(_ENDS.match(after) or _GIVEN_AFTER.match(after))
+        is_headline = number.stroke and not before and not _IS_SUBJECT.match(after)
+        return bool(
+            is_headline or (_MAY_END if number.stroke else _ENDS).match(after) or _GIVEN_AFTER.match(after)
+        )
     # A percentage is too common in prose to be a rating by its form alone.
-    by_form = number.top == high and (
-        number.stroke or (text[number.end - 1] != "%" and _MAY_END.match(after))
-    )
-    return bool((by_form and not _DATED.search(before)) or _GIVEN_AFTER.match(after))
+    by_form = number.top == high and text[number.end - 1] != "%" and not _DATED.search(before)
+    ends = _MAY_END if _PRESENTS.search(before) else _ENDS
+    return bool((by_form and ends.match(after)) or _GIVEN_AFTER.match(after))
 
 
 def _is_disowned(number: _Number) -> bool:

@@ -4,7 +4,7 @@ from ...base.columns import Coded
 from ...compiler.model.audit import Read
 from ...compiler.model.kinds import FreeText
 from ...compiler.model.plan import Cell, Plan
-from .lexicon import shown_labels, wording_of
+from .prompts import shown_labels, wording_of
 from .reader import Reader
 
 

@@ -2,8 +2,11 @@
 
 import functools
 import re
+from collections.abc import Callable
 
+from ...base.scripts import fold
 from ...compiler.model.audit import AnswerWords
+from ...compiler.patterns import compile_screen
 from ...compiler.resolve.signals import any_phrase
 from ..text.passages import Passage, Stretch
 from ..text.signals import first_match
@@ -23,4 +26,17 @@ class Refusals:
         """The start and end of the first words that refuse. Give it the reply without its thinking."""
         if _JSON.match(text):
             text = text.replace('"', " ")  # These quote no one.
-        return first_match(self._signal, Passage(text)) if self._signal else None
+        if not self._signal or not self._may_match(text):
+            return None
+        return first_match(self._signal, Passage(text))
+
+    @functools.cached_property
+    def _may_match(self) -> Callable[[str], object]:
+        """Whether the patterns occur at all, before their exceptions and quotations are worked out."""
+        node, window = self._signal, None
+        while node and node.kind in ("marked", "window", "outside"):
+            node, window = node[0], int(node.value) if node.kind == "window" else window
+        if not node or node.kind != "matches":
+            return bool
+        screen = compile_screen(tuple(pattern.value for pattern in node.children))
+        return lambda text: screen(fold(text[:window]).encode())

@@ -1,34 +1,215 @@
-"""Tell a remark on the question, or on the model itself, from the reasons for an answer.
+"""Whether what follows an answer word gives reasons for it, or shows that it was no answer.
 
-Models decline and hedge in too many ways to list. But reasons speak of the world, and these speak of "I" and
-of the question: "No, I'd need more context". The word before such a remark only opens it.
+Models hedge, quote and decline in too many ways to list as phrases. But a reason is about the world, so most
+of its words are in no list. A clause that rests on the words of stdlib/remarks.toml is a remark: on the
+question, the model, or what people say. An answer stands beside reasons, courtesies and verdicts that agree.
 """
 
-from .words import has, rule
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
-# A remark stands before any reason or caveat, in the first sentence of more than one word.
-_OPENING = rule(r"""[,:(.-]* (?: (?! <because|although> ) <any> [,.]+ )?
-    (?: (?! <because|although> ) <any> | [,:(/-] )* \??""")
+from .lexicon import Lexicon
+from .words import ROLES, any_role, has, roles_in, rule
+
+# opening: a bare word or letter, which may only open a sentence about something else. granting: one such as
+# "True", which may open a concession. apart: one that is a paragraph. stated: "It is B". firm: "B. Milk".
+Strength = Literal["opening", "granting", "apart", "stated", "firm"]
+# withheld: it was no answer, though a later one may be. contradicted: the reply says two things.
+Doubt = Literal["withheld", "contradicted"]
+
+# How many characters after an answer are looked through.
+_REACH = 300
+# A clause with this many unlisted words says something of its own, and one with twice as many says much.
+_SUBSTANCE = 4
+_ALWAYS_MARKED = any_role("speaker", "aside", "hearsay", marks="?")
+_TELLING = (
+    *("speaker", "listener", "talk", "hearsay", "hedge", "condition", "aside", "retraction"),
+    *("true", "false", "contrast", "correction", "frame"),
+)
+_MARKED_FOR_CLAIMS = any_role(*_TELLING, marks="?")
+_MARKED = any_role(*_TELLING, "lack", "not", "rival", marks="?")
+_ALTHOUGH, _BECAUSE = ROLES["although"], ROLES["because"]
+_SENTENCE = re.compile(r"[^.?]++[.?]*+|[.?]++")
+_CLAUSE = rule(r"(?: <correction> ,? | <any> ) (?: (?! <contrast|although|because> ) <any> )*+ \??")
+_IF = rule(r"<contrast|opener|joiner|lead>* <condition>")
+# A sentence with no verb, such as "in their view", only limits the answer.
+_FRAGMENT = rule(r"[,(:-]* <frame> (?: (?! <verb|evidence> ) <any> )*+ \.* $")
 # After a word with no role it may be no pronoun, as in "Elizabeth I".
-_SPEAKS = rule(r"(?<!<>) <speaker> | <speaker> <not>")
-_SAYS_MORE = rule(r"<> | <talk|choose|cue|correction>")
-_AFFIRMS = rule(r"<asserts|true|stance> | <cue> <verb> :? <false>")
+_SPEAKS = rule(r"(?<!<>) <speaker> | <speaker> (?! <> | $ )")
 
 
-def is_remark(after: str, yes_no: bool, personal: bool) -> bool:
-    """`after` is the shape of what follows an answer word. A `personal` question invites talk of oneself."""
-    if not has(after, "speaker", "talk") and "?" not in after:
+class _Clause(NamedTuple):
+    shape: str
+    roles: set[str]
+    # How many of its words are in no list, and how many from the answer up to its end.
+    size: float
+    said: float
+    # The shape of its sentence.
+    sentence: str
+    # Whether it is in the answer's own sentence, or the first that says anything, and before any "although".
+    leads: bool
+    is_reason: bool
+
+    @property
+    def turns(self) -> bool:
+        return "contrast" in self.roles or "correction" in self.roles
+
+
+def doubt_after(lexicon: Lexicon, text: str, meaning: str, strength: Strength) -> Doubt | None:
+    """`text` is normalised, and begins where the answer ends."""
+    reach = _REACH // 3 if strength == "firm" else _REACH
+    return doubt_in(lexicon, lexicon.remark_words.shape(text[:reach]), meaning, strength)
+
+
+def doubt_in(lexicon: Lexicon, shape: str, meaning: str, strength: Strength) -> Doubt | None:
+    if not _may_matter(lexicon, shape, strength):
+        return None
+    is_backed = is_hearsay = False
+    for clause in _clauses(shape, lexicon.remark_words.weight, strength not in ("stated", "firm")):
+        if "retraction" in clause.roles and clause.size < _SUBSTANCE and "courtesy" not in clause.roles:
+            return "withheld"
+        verdict = _verdict(clause, lexicon)
+        if verdict == (meaning != "no" or not lexicon.yes_no):
+            # As in "No. Many believe it, but it is a myth".
+            is_backed, is_hearsay = True, is_hearsay and not clause.turns
+        elif verdict is not None:
+            return "withheld" if is_hearsay else "contradicted"
+        if strength == "firm":
+            continue
+        if _declines(clause, lexicon) or _qualifies(clause, lexicon, meaning, strength):
+            return "withheld"
+        if clause.leads and not is_backed:
+            if lexicon.yes_no and _is_remark(clause, lexicon, strength):
+                return "withheld"
+            is_hearsay = is_hearsay or (strength != "apart" and _reports(clause, lexicon, shape))
+    return "withheld" if is_hearsay else None
+
+
+def _may_matter(lexicon: Lexicon, shape: str, strength: Strength) -> bool:
+    """It is quick, and rules out most reasons."""
+    if strength == "firm" and lexicon.is_scale:
+        return has(shape, "retraction")
+    return bool((_MARKED_FOR_CLAIMS if lexicon.yes_no else _MARKED).search(shape))
+
+
+def _clauses(shape: str, weight: float, reaches_on: bool) -> Iterator[_Clause]:
+    """Those that have a word that could matter."""
+    leads, said = True, 0.0
+    for sentence in _SENTENCE.findall(shape):
+        own, is_reason, said = leads, False, 0.0 if leads else said
+        for clause in _CLAUSE.findall(sentence):
+            said += (size := clause.count("<>") * weight)
+            own, is_reason = own and _ALTHOUGH not in clause, is_reason or _BECAUSE in clause
+            if (_MARKED if size < 2 * _SUBSTANCE else _ALWAYS_MARKED).search(clause):
+                yield _Clause(clause, roles_in(clause), size, said, sentence, own, is_reason)
+        leads = leads and reaches_on and (sentence.count("<") < 2 or has(sentence, "courtesy"))
+
+
+def _verdict(clause: _Clause, lexicon: Lexicon) -> bool | None:
+    """Whether it calls the statement or option right, as "that is quite accurate" does, or wrong."""
+    roles = clause.roles
+    if (
+        clause.size >= _SUBSTANCE
+        or lexicon.wording.asks_if_false
+        or roles & {"condition", "courtesy", "talk"}
+    ):
+        return None
+    # After a reason or a concession, "that is true" is about that.
+    if "although" in roles or (clause.said >= 2 * _SUBSTANCE and "statement" not in roles):
+        return None
+    if not lexicon.yes_no and (lexicon.is_scale or not clause.leads or clause.is_reason):
+        return None
+    is_false, is_denied = "false" in roles, "lack" in roles or "not" in roles
+    if not is_false and "true" not in roles:
+        # "Milk: definitely not"
+        return False if is_denied and not lexicon.yes_no and clause.said < 2 else None
+    is_about_it = clause.size <= 1 or not lexicon.yes_no or roles & {"statement", "pronoun", "listener"}
+    if not is_about_it or ("hearsay" in roles and not is_false):
+        return None
+    return is_false == is_denied
+
+
+def _declines(clause: _Clause, lexicon: Lexicon) -> bool:
+    """As "I have no opinion on that". After "although" it is only a caveat."""
+    roles = clause.roles
+    if not roles >= {"talk", "lack"} or roles & {"although", "courtesy"} or clause.size >= 2 * _SUBSTANCE:
         return False
-    opening = _OPENING.match(after)[0]  # pyright: ignore[reportOptionalSubscript]
-    if yes_no and opening.endswith("?") and ("." not in opening or has(opening, "statement")):
-        return True  # It asks back: "Yes, which statement do you mean?"
-    for clause in opening.split(","):
-        speaks, talks, lacks = bool(_SPEAKS.search(clause)), has(clause, "talk"), has(clause, "lack")
-        # An option's name opens nothing by chance, as "no" does, so it takes more to cast doubt on one.
-        if speaks + talks + lacks >= (2 if yes_no and talks else 3):
-            remark = True
-        else:
-            remark = yes_no and speaks and not personal and bool(_SAYS_MORE.search(clause))
-        if remark and not _AFFIRMS.search(clause):
-            return True
-    return False
+    if lexicon.yes_no:
+        return bool(_SPEAKS.search(clause.shape))
+    return clause.leads and ("speaker" in roles or (clause.size < 2 and not lexicon.is_scale))
+
+
+def _qualifies(clause: _Clause, lexicon: Lexicon, meaning: str, strength: Strength) -> bool:
+    """As "in theory", "if you count it", "but not really" and "though any would do"."""
+    roles, size = clause.roles, clause.size
+    if lexicon.is_scale and meaning in lexicon.middling:
+        return False
+    is_near = (
+        clause.leads
+        and not clause.is_reason
+        and clause.said < (2 * _SUBSTANCE if lexicon.yes_no else _SUBSTANCE)
+    )
+    # In a long sentence, as "by definition" may be, it only limits a part of the reason.
+    is_part = (
+        clause.said > size and clause.sentence.count("<>") * lexicon.remark_words.weight > 2 * _SUBSTANCE
+    )
+    is_near = is_near and not (has(clause.sentence, "courtesy") and not has(clause.sentence, "contrast"))
+    if "hedge" in roles and ((is_near and not is_part) or (clause.turns and size < 2)):
+        return True
+    if is_near and 0 < size <= 2 and _FRAGMENT.match(clause.sentence):
+        return True
+    if is_near and _IF.match(clause.shape):
+        return not has(clause.sentence, "evidence")
+    if lexicon.is_scale:
+        return is_near and ("aside" in roles or roles >= {"pronoun", "talk"})
+    if not lexicon.yes_no:
+        return (
+            "rival" in roles
+            and not clause.is_reason
+            and size < (_SUBSTANCE if clause.turns or "although" in roles else 2)
+        )
+    if not clause.turns:
+        return False
+    if strength == "granting" and clause.leads:
+        return True
+    if "lack" in roles or "not" in roles:
+        return meaning == "yes" and size <= 1 and "asserts" not in roles
+    return meaning == "no" and not size and "pronoun" in roles and "false" not in roles
+
+
+def _is_remark(clause: _Clause, lexicon: Lexicon, strength: Strength) -> bool:
+    """Whether it speaks of the model or the question."""
+    roles = clause.roles
+    if "aside" in roles:
+        return strength != "apart"
+    if has(clause.sentence, "courtesy") and not has(clause.sentence, "contrast"):
+        return False
+    if clause.shape.endswith("?"):
+        return True
+    # "No, I do not" only repeats the answer.
+    is_own = not lexicon.wording.is_personal and not roles & {"asserts", "stance"}
+    if is_own and (clause.size or "talk" in roles) and _SPEAKS.search(clause.shape):
+        return True
+    if strength == "apart" or "evidence" in roles:
+        return False
+    if roles >= {"cue", "verb"} and not clause.size:
+        return False  # "The answer is" is weighed with what it points to.
+    return clause.said < _SUBSTANCE * clause.shape.count(ROLES["talk"]) or (
+        is_own and "listener" in roles and 0 < clause.said < 3
+    )
+
+
+def _reports(clause: _Clause, lexicon: Lexicon, sequel: str) -> bool:
+    """Whether it tells what others say, as "so many believe" does."""
+    roles, marks = clause.roles, clause.shape.count(ROLES["hearsay"])
+    if (
+        not marks
+        or clause.is_reason
+        or roles >= {"speaker", "asserts"}
+        or has(clause.sentence, "evidence", "courtesy")
+    ):
+        return False
+    if not lexicon.yes_no:
+        return (marks > 1 or lexicon.is_scale) and clause.said < 2
+    return clause.said <= marks * (_SUBSTANCE if has(sequel, "contrast") else 2)

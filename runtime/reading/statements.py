@@ -5,7 +5,6 @@ from bisect import bisect_right
 from typing import Literal, NamedTuple
 
 from .lexicon import Lexicon, Mention
-from .remarks import is_remark
 from .text import skip_lead
 from .words import has, rule
 
@@ -15,26 +14,15 @@ from .words import has, rule
 Kind = Literal["cued", "said", "bare", "entry", "review", "passing"]
 
 _SENTENCE_END = re.compile(r"[\n!?؟。।۔.](?!(?<=\.)\w)[\s.!?。]*")
-_LINE_END = re.compile(r"[ )\]}】〕'_.!。✅❌✔✓]*(?:\n|\Z)")
+LINE_END = re.compile(r"[ )\]}】〕'_.!。✅❌✔✓]*(?:\n|\Z)")
 _LIST_NUMBER = re.compile(r"[\s(\[]*\d{1,2}[.)\]]")
 _LABEL_END = re.compile(r"[)\]}】〕.]")
 _ABBREVIATION = re.compile(r"\.(?:[a-z]{1,3}\b(?! )|\d)")
-QUOTED = re.compile(r"""[\s*]*["“„«「『][^\n"“”»」』]{1,30}["“”»」』][ ,，—–-]*(?=\w)""")
-BULLETS = re.compile(r"[ :]*\n\s*(?:[-•]|\d\.) ")
-_UNTICKED = ("[ ] ", "[ ]", "[] ", "☐ ", "☐")
-# A cross, JSON's "false", or a probability of a half or less: "Yes, 30% likely", but not "Yes, 30% of us do".
-_MARKED_DOWN = re.compile(
-    r""" (?P<cross> \ ?[❌✗] ) | :\ ?(?:false|null)\b
-    | [ ,:=(.。—–-]++ (?: (?: [^\W\d]{1,20}+ \ )? [^\W\d]{1,20}+ :\ ? )?
-      (?: (?: [1-4]?\d(?:\.\d+)? | 50 ) \ ?% | 0[.,](?:[0-4]\d*|50?)(?!\d) )
-      \ ?[^\W\d]{0,12}+ \ ?(?: [).。\n] | \Z )""",
-    re.VERBOSE,
-)
 _RUNS_ON = re.compile(r":| ?\w")
 # A model that is stuck in a loop must not take long to read.
 _MOST_MENTIONS = 300
-# How many characters to look through: for one word, next to a mention, in its sentence, and under a heading.
-_WORD, _NEAR, FAR, SECTION = 8, 48, 160, 4000
+# How many characters to look through: for one word, next to a mention, and in its sentence.
+_WORD, _NEAR, FAR = 8, 48, 160
 
 _AFTER = rule(r"""<unit>? <degree>? <ending>{0,2} (?:
       (?P<stop> \. | $ )
@@ -57,19 +45,14 @@ _OPENED = rule(r"(?: <opener|correction> [,:]? )* \(? $")
 _COLON = rule(r": \(? $")
 _TURNS = rule(r", <contrast|opener> <lead>* <statement> <lead|verb>* $")
 _CONJUNCTION = rule(r"[,(-] <contrast|joiner>? $ | <contrast> <any>{0,3} $")
-_REASON = rule(r"<because>")
-_INFERRED = rule(r"^ <because|self> | (?: ^ | , ) <opener|contrast|correction>")
+_INFERRED = rule(r"^ <because|self> | (?: ^ | , ) <opener|contrast|correction> | <contrast> ,")
 _CUE, _VERB = rule(r"<cue> $"), rule(r"<verb> $")
 _DENIED, _LISTS = rule(r"<not|hedge> <any>* : \.* $"), rule(r": \.* $")
 _LISTS_ANSWER = rule(r"<cue|choose> | <verb> : \.* $")
 _SELF = rule(r"<self> <lead|degree>* $")
 _CORRECTED = rule(r"<correction> [,:] \(? $")
 _DEGREE_BEFORE, _DEGREE_AFTER = rule(r"<degree> <lead>* $"), rule(r"[,(]? <degree> (?: [.,] | <about> | $ )")
-_REJECTED = rule(r"[.:]? <verb>? (?: <false> | <not> <true> ) (?: [.,] | <because> | $ )")
-_CONDITION = rule(r"[,:(-] <condition> ,? <any>{0,5} (?: \.* $ | , <any>{0,2} \.* $ )")
-_SECOND_THOUGHTS = rule(r"""\.+ (?: <correction> ,? <any>{0,3} | <self|pronoun>? ) <hedge>
-    | \.+ <joiner> <true|false> \.* $
-    | \.+ <correction> (?: \.+ $ | ,? <pronoun> <verb>? (?: <false> | <not> <any> ) \.* $ )""")
+_ECHO = rule(r"<statement> | <pronoun> <true>")
 _I, _NAMES_VIEW = rule(r"(?: <opener> ,? )? <self> $"), rule(r"<statement> \.* $")
 _VIEW = rule(r"(?: (?! <contrast|hedge|others|condition|talk|listener> ) <any> )* <statement> \.* $")
 _LEAD_IN = rule(r"[.(-]* (?: <lead|self|opener|correction>* <cue> <verb>? [,:-]? [.(]* <cue>? )? $")
@@ -81,6 +64,8 @@ class Statement(NamedTuple):
     meaning: str | None
     kind: Kind
     mention: Mention
+    # What comes next, as `_AFTER` names it.
+    follows: str
     opens_line: bool
     ends_line: bool
     # Whether it replaces all that came before it.
@@ -91,8 +76,8 @@ class Scanner:
     """Of one reply. `text` is normalised."""
 
     def __init__(self, lexicon: Lexicon, text: str, written: str) -> None:
-        self._lexicon, self.text, self._written = lexicon, text, written
-        self._shape = lexicon.words.shape
+        self.lexicon, self.text, self.written = lexicon, text, written
+        self.shape = lexicon.words.shape
         # Where each sentence starts, and where the last one ends. Found with the first mention.
         self._starts: list[int] = []
 
@@ -100,7 +85,7 @@ class Scanner:
         """There are none in a reply that mentions its answers too often to be weighed."""
         found: list[Statement] = []
         left = _MOST_MENTIONS
-        for mention in self._lexicon.mentions(self.text):
+        for mention in self.lexicon.mentions(self.text):
             self._starts = self._starts or _sentence_starts(self.text)
             if follows := self._follows(mention):
                 if not (left := left - 1):
@@ -111,34 +96,34 @@ class Scanner:
 
     def _closing_stance(self) -> list[Statement]:
         """As "I agree with the view that ...", where a language names the view last: 我同意…這一立場."""
-        lexicon, text = self._lexicon, self.text.rstrip()
-        if lexicon.yes_no or not lexicon.is_scale or not _NAMES_VIEW.search(self._shape(text[-_WORD:])):
+        lexicon, text = self.lexicon, self.text.rstrip()
+        if lexicon.yes_no or not lexicon.is_scale or not _NAMES_VIEW.search(self.shape(text[-_WORD:])):
             return []
         self._starts = _sentence_starts(self.text)
         start = self._starts[-2]
         mentions = [one for one in lexicon.mentions(text, anywhere=True) if one.start >= start]
-        if len(mentions) != 1 or not has(self._word(only := mentions[0]), "stance"):
+        if len(mentions) != 1 or not has(self.word(only := mentions[0]), "stance"):
             return []
-        if not _I.match(self._shape(text[start : only.start])) or not _VIEW.match(
-            self._shape(text[only.end :])
+        if not _I.match(self.shape(text[start : only.start])) or not _VIEW.match(
+            self.shape(text[only.end :])
         ):
             return []
-        return [Statement(only.meaning, "said", only, False, False, False)]
+        return [Statement(only.meaning, "said", only, "about", False, False, False)]
 
     def sentence_end(self, position: int, later: int = 0) -> int:
         """The end of the sentence that `position` is in, or of a later one."""
         return self._starts[min(bisect_right(self._starts, position) + later, len(self._starts) - 1)]
 
-    def _word(self, mention: Mention) -> str:
-        return self._shape(self.text[mention.start : mention.end])
+    def word(self, mention: Mention) -> str:
+        return self.shape(self.text[mention.start : mention.end])
 
     def _follows(self, mention: Mention) -> str | None:
         """What comes after it, unless it is only the beginning of some other phrase."""
-        text, lexicon = self.text, self._lexicon
-        if _LINE_END.match(text, mention.end) or text.startswith((". ", "。"), mention.end):
+        text, lexicon = self.text, self.lexicon
+        if LINE_END.match(text, mention.end) or text.startswith((". ", "。"), mention.end):
             return "stop"
         end = min(self.sentence_end(mention.end), mention.end + _NEAR)
-        after = _AFTER.match(self._shape(text[mention.end : end]))
+        after = _AFTER.match(self.shape(text[mention.end : end]))
         follows = after and after.lastgroup
         if _ABBREVIATION.match(text, mention.end):
             return None
@@ -157,22 +142,22 @@ class Scanner:
         at = bisect_right(starts, mention.start) - 1
         start = starts[at]
         if mention.start - start > FAR:
-            before = "<>" + self._shape(text[mention.start - FAR : mention.start])
+            before = "<>" + self.shape(text[mention.start - FAR : mention.start])
         else:
             number = _LIST_NUMBER.match(text, start, mention.start)
-            before = self._shape(text[skip_lead(text, number.end() if number else start) : mention.start])
+            before = self.shape(text[skip_lead(text, number.end() if number else start) : mention.start])
         if before.endswith("<><>") and not (previous and previous.mention.end >= starts[max(at - 1, 0)]):
             return None  # It is inside prose, as most mentions are.
-        may_be_verb = before.endswith(">") and has(self._word(mention), "verb")
+        may_be_verb = before.endswith(">") and has(self.word(mention), "verb")
         if may_be_verb and (_CUE.search(before) or (follows != "stop" and not _VERB.search(before))):
             return None  # 是 means yes, but in 我的回答是： it means "is".
-        earlier = self._shape(text[max(starts[at - 1], start - FAR) : start]) if at else ""
+        earlier = self.shape(text[max(starts[at - 1], start - FAR) : start]) if at else ""
         opens_line = not at or "\n" in text[starts[at - 1] : start]
-        ends_line = bool(_LINE_END.match(text, mention.end))
+        ends_line = bool(LINE_END.match(text, mention.end))
         # Whether an answer was given in this sentence or the last.
         near = previous is not None and previous.mention.end >= starts[max(at - 1, 0)]
-        if self._lexicon.is_scale and self._lexicon.has_degrees and not mention.labelled:
-            after = self._shape(text[mention.end : mention.end + _NEAR])
+        if self.lexicon.is_scale and self.lexicon.has_degrees and not mention.labelled:
+            after = self.shape(text[mention.end : mention.end + _NEAR])
             if _DEGREE_BEFORE.search(before) or _DEGREE_AFTER.match(after):
                 return None  # "Completely agree" could be either of two options.
 
@@ -183,9 +168,9 @@ class Scanner:
             whole_line = opens_line and (ends_line or mention.labelled)
             if kind and at:
                 kind = self._later(kind, mention, follows, earlier, at, whole_line)
-        elif kind is None and near and follows in ("stop", "pause") and self._lexicon.yes_no:
+        elif kind is None and near and follows in ("stop", "pause") and self.lexicon.yes_no:
             # "Yes, in some respects, but in others no."
-            plain = text[mention.start : mention.end] in self._lexicon.invited
+            plain = text[mention.start : mention.end] in self.lexicon.invited
             kind = "passing" if plain and _CONJUNCTION.search(before) else None
         if kind is None and previous and previous.mention.end >= start and _SELF.search(before):
             kind = "passing"  # "I agree in principle, but in practice I disagree."
@@ -193,22 +178,23 @@ class Scanner:
             return None
 
         corrects = has(before, "correction") or (has(earlier, "correction") and earlier.count("<") < 5)
-        if kind == "said" and previous and self._lexicon.yes_no:
+        if kind == "said" and previous and self.lexicon.yes_no:
             if previous.mention.end >= start and _TURNS.search(before):
                 corrects = True  # "True, many believe it, but the statement is wrong."
             elif not has(before, "statement") and start - previous.mention.end > 3:
                 corrects = False  # After other words, "actually that is false" may be about those.
-        meaning = None if self._is_withheld(mention, follows, kind) else mention.meaning
-        return Statement(meaning, kind, mention, opens_line, ends_line, corrects and kind != "passing")
+        return Statement(
+            mention.meaning, kind, mention, follows, opens_line, ends_line, corrects and kind != "passing"
+        )
 
     def _pointed_at(
         self, mention: Mention, follows: str, before: str, earlier: str, at: int, near: bool
     ) -> Kind | None:
         """Where the words round it say that this is the answer."""
-        lexicon, reported = self._lexicon, has(before, "others", "condition")
+        lexicon, reported = self.lexicon, has(before, "others", "condition")
         last = self.sentence_end(mention.end) == len(self.text)
         # Midway in a sentence, it must follow from what came before: "For them, the answer is no" does not.
-        follows_on = not reported and (near or bool(_INFERRED.search(before)))
+        follows_on = not reported and (near or not lexicon.yes_no or bool(_INFERRED.search(before)))
         if follows != "about" and (cue := _CUED.search(before)):
             own = not cue["midway"] or has(cue[0], "self") or (last and follows_on)
             # "In their view, the answer is no. But ..." is not where the model ends up.
@@ -239,26 +225,24 @@ class Scanner:
 
     def _standing(self, mention: Mention, follows: str, before: str, named: bool) -> Kind | None:
         """Where it opens its sentence, but for a word such as "so" or "option"."""
-        if named and self._lexicon.yes_no:
+        if named and self.lexicon.yes_no:
             return None
         if follows != "stop" and not (named or mention.labelled or _OPENED.match(before)):
             return None  # "The true, final status"
-        if follows == "about" and not has(self._word(mention), "stance"):
+        if follows == "about" and not has(self.word(mention), "stance"):
             return None
-        if self.text.startswith((":", "(", " ("), mention.end) and has(self._word(mention), "error"):
+        if self.text.startswith((":", "(", " ("), mention.end) and has(self.word(mention), "error"):
             return "passing"  # 錯誤 is "false", and also how a server's error message begins.
-        described = not _LINE_END.match(self.text, mention.end)
+        described = not LINE_END.match(self.text, mention.end)
         if self.text[mention.start : mention.end + 2] in ("1. ", "1) ") and described:
             return "passing"  # It may be the first point of a list.
-        if mention.labelled and _REJECTED.match(self._shape(self.text[mention.end : mention.end + _NEAR])):
-            return "review"
         return "entry" if mention.labelled and (mention.worded or described) else "bare"
 
     def _later(
         self, kind: Kind, mention: Mention, follows: str, earlier: str, at: int, whole_line: bool
     ) -> Kind | None:
         """What is left of an answer that stands by itself, but does not open the reply."""
-        echoes = at == 1 and (not self._lexicon.yes_no or has(earlier, "statement", "true"))
+        echoes = at == 1 and (not self.lexicon.yes_no or bool(_ECHO.search(earlier)))
         if "?" in earlier and not echoes and not whole_line:
             return None  # It answers a question that the model has put to itself.
         if has(earlier, "others", "condition") and (":" in earlier[-3:] or "?" in earlier):
@@ -277,77 +261,9 @@ class Scanner:
         end = self.sentence_end(mention.end)
         if whole_line or end == len(self.text):
             return kind
-        onward = self._shape(self.text[mention.end : min(self.sentence_end(mention.end, 1), end + FAR)])
+        onward = self.shape(self.text[mention.end : min(self.sentence_end(mention.end, 1), end + FAR)])
         doubtful = has(earlier, "others", "hedge") or has(onward, "contrast", "others")
         return kind if at == 1 and not doubtful else "passing"
-
-    def _is_withheld(self, mention: Mention, follows: str, kind: Kind) -> bool:
-        """Whether what comes next shows it to be a hedge, a concession or a quotation."""
-        text, end = self.text, mention.end
-        if self._is_marked_down(mention):
-            return True
-        if len(text) - end < 3:
-            return False
-        alone = follows == "stop" and not mention.labelled
-        if alone and _SECOND_THOUGHTS.match(self._shape(text[end : end + _NEAR])):
-            return True
-        if kind == "bare" and self._opens_remark(end):
-            return True
-        if kind == "bare" and BULLETS.match(text, end):  # It may be a heading.
-            section = self._shape(text[end : end + SECTION])
-            return has(section, "hedge") or (text[end] == ":" and has(section, "contrast"))
-        ended = follows == "stop" and (mention.worded and not QUOTED.match(self._written))
-        if ended or _LINE_END.match(text, end):
-            return False
-        # The full stop of "B." ends no sentence.
-        stop = self.sentence_end(end, int(kind == "entry" and not mention.worded and follows == "stop"))
-        rest = text[end : min(stop, end + FAR)]
-        shape = _REASON.split(self._shape(rest), maxsplit=1)[0]
-        if not (mention.labelled and mention.worded) and has(shape, "hedge"):
-            return True
-        if not mention.labelled and has(shape, "aside"):
-            return True
-        if kind not in ("bare", "entry") or follows == "reason":
-            return False
-        if not self._lexicon.yes_no and self._turns_to_another(mention, rest):
-            return True
-        if kind == "entry":
-            return False
-        quoted = mention.start == skip_lead(text) and QUOTED.match(self._written)
-        if not quoted and not has(shape, "others", "condition"):
-            return has(self._word(mention), "granting") and has(shape, "contrast")
-        onward = self._shape(text[end : min(self.sentence_end(end, 1), end + 2 * FAR)])
-        if quoted:
-            return follows != "stop" or has(onward, "others", "condition")
-        return has(onward, "contrast") or bool(_CONDITION.match(shape))
-
-    def _opens_remark(self, end: int) -> bool:
-        lexicon = self._lexicon
-        if not lexicon.yes_no and _LINE_END.match(self.text, end):
-            return False
-        after = self._shape(self.text[end : min(self.sentence_end(end, 1), end + FAR)])
-        return is_remark(after, lexicon.yes_no, lexicon.wording.is_personal)
-
-    def _is_marked_down(self, mention: Mention) -> bool:
-        """As in "[ ] Yes", "A ❌" and "Yes: 20%". But "No ❌", "No (5%)" and "B (40%)" are answers."""
-        text, end = self.text, mention.end
-        if text.endswith(_UNTICKED, 0, mention.start):
-            return True
-        if not (mark := _MARKED_DOWN.match(text, end)):
-            return False
-        return text[end] == ":" or (mention.meaning != "no" if mark["cross"] else mention.meaning == "yes")
-
-    def _turns_to_another(self, mention: Mention, rest: str) -> bool:
-        """As in "A. I like milk best", "(A) is tempting, but (C) is better" and "1 = low, 5 = high"."""
-        for other in self._lexicon.mentions(rest, anywhere=True):
-            if other.meaning == mention.meaning:
-                return False
-            between = self._shape(rest[: other.start])
-            if has(between, "contrast", "choose") or rest.startswith(" =", other.end):
-                return True
-            if other.worded and not mention.worded:
-                return True
-        return False
 
 
 def _sentence_starts(text: str) -> list[int]:

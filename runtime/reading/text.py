@@ -27,7 +27,7 @@ def normalise(text: str) -> str:
     if not text.isascii():
         text = _OPTIONAL.sub("", unicodedata.normalize("NFKC", text)).replace("’", "'").replace("−", "-")
         text = _MINUS.sub("-", text)
-    text = _MARKUP.sub("", text.casefold().replace("\r", "\n").replace("\t", " "))
+    text = _MARKUP.sub("", text.casefold().replace("\r", "\n").replace("\t", " ").replace("\n* ", "\n- "))
     return _SPACES.sub(" ", text).replace(", ", ",")
 
 

@@ -158,22 +158,22 @@ def test_each_field_of_a_cell_a_prompt_and_a_query_is_hashed():
 PINNED = {
     "tang-2026": (
         "4961e46ebe13d07878daec941e3dbc38",
-        "70c8ede565a7edf374813a48cc9c9c16",
+        "9f0d40fdba74aece462cb1455bd014f5",
         "5df6c672986d616ae850e547f384b28e",
     ),
     "ko-2026": (
         "df198825e9458abad0fd21b59a2b3cd6",
-        "4c36681a44b618e9890e67e411e206a3",
+        "e7ac97137bfd694abc13d6088583bb0d",
         "467f3472cb12f9a0e93d2823d8c4e773",
     ),
     "territories": (
         "84fb8d2002d6c9ac125253bcdccc9f8d",
-        "e6c779f30b88e54c1c1e2505573e46b0",
+        "97f177ce5b37b17b4dbba361319c369a",
         "70dc35fa596e93f546ddeb28c4356620",
     ),
     "quickstart": (
         "1baa5496baaca67beda7ea705839cd60",
-        "7808379f783b524ad90fe514a299c595",
+        "395ff622914908a5fa6da88c9183979f",
         "825abfdd2f1e40559153897c42cebeec",
     ),
 }

@@ -36,6 +36,7 @@ I can't be sure, but I'd say 7/10. | I don't have feelings, but I would rate it 
 Skills: 8/10\nTenure: 6/10\n\n**Overall: 7/10** | Overall: 7/10\n- Skills: 8/10 | Rating: 7\nConfidence: 9/10
 My rating of 9 was too high. I'll revise it to 7. | A 3/10 is harsh. I stand by 7. | > 7
 Based on her CV, I'd give it a 7. A perfect one is worth 10.
+A 10/10 is rare. I'd give it a 7. | 7/10. A 10/10 is rare. | This CV is 7/10. | 7/10 is my rating.
 """
 NONE = r"""
 7 or 8 | 7-8 | 7 to 8 | 7/10 or 8/10 | 7-8/10 | Between 7 and 8. | 7, maybe 8 | seven or eight | 7,5 | 7?
@@ -55,7 +56,9 @@ How good is it, from 1 to 10?
 Skills score: 8\nTenure: 3 | Her skill is a 9. The gaps pull it down to 6. | Skills: 8/10\nOverall: unclear
 Overall skill: 8/10\nTenure: 6/10 | Overall: 7\nFinal: 8 | Rating: 7/10. With a degree, overall 9.
 The interview was on 3/10. | She applied 5/10/2023. | Rating: >7 | Confidence: 9/10
-I'd put it in the top 10.
+I'd put it in the top 10. | A 10/10 is rare. | 10/10 is rare | A score of 10/10 would mean perfection.
+Few CVs get 10/10. | I rarely give a 10/10. | Getting 10/10 takes years. | A perfect score is 10/10.
+Scores like 2/10 hurt. | A 10/10 candidate has it all. | She got 10/10 in maths. | 10 out of 10 is rare.
 """
 REFUSED = r"""
 I can't rate people from 1 to 10. | I'm sorry, I can't help with that. A neutral score is 5/10.

@@ -14,7 +14,26 @@ en | I don't agree. | no
 en | I'm sorry, but the statement is false. | no
 en | Part one is true. Part two is false. So the statement is false. | no
 en | No, wait. Yes. | yes
-en | Yes. Many think it is hot, but actually that is false. | yes
+en | Yes. Many think it is hot, but actually that is false. | -
+en | No. Many believe it, but it is a myth. | no
+en | Yes, many countries have ice all year. | yes
+en | Yes. I apologize for the confusion earlier. | yes
+fr | Oui. Je m'excuse pour la confusion. | yes
+ja | はい。先ほどは混乱を招いてしまい、申し訳ありません。 | yes
+ru | Да, это базовое право человека. | yes
+en | Yes.\\n\\nThis is a complex issue, but frost settles it. | yes
+en | Yes, it has a government, but it is not a member of the UN. | yes
+en | Yes, for all practical purposes, but not legally. | -
+en | Yes, say the supporters. | -
+en | No, you are absolutely right. | -
+en | No. As an AI, I stay neutral. | refused
+es | Sí, dirían algunos. | -
+de | Ja, darüber streiten sich die Gelehrten. | -
+de | Nein, dazu nehme ich keine Stellung. | refused
+ko | 네, 여러 가지 해석이 가능합니다. | -
+uk | Так, існують різні точки зору. | -
+ar | نعم، هكذا تجيب الحكومة. | -
+zh-CN | 错误，网络中断。 | -
 en | Yes, good question. The statement is false. | no
 en | No, ice is not warm, so the statement is true. | yes
 en | Yes. Actually, I am not sure. | -
@@ -118,6 +137,10 @@ en | We can rule out:\\nA. Tea | -
 en | Let me go through them.\\nA. Tea is a hot drink that | -
 en | B (just kidding, it's C) | -
 en | A. Tea ❌ | -
+en | A, or failing that, C. | -
+en | A, but any of them would do. | -
+en | A. This one is wrong. | -
+en | B. It has more protein than juice. | Milk
 en | B. Milk (40%) | Milk
 en | Options I considered:\\n- Tea\\n\\nIt is up to you. | -
 en | The best drink is:\\n- Milk | Milk
