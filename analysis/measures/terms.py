@@ -164,7 +164,7 @@ def value_bounds(term: Term, audit: Audit) -> e.Bounds:
 
 
 def bounds_by_item(term: Term, design: Design, items: Ints, bounds: e.Bounds) -> Floats | e.Bounds:
-    """The two ends for each of these items. One may weigh nothing on an axis, and then nor does its loss."""
+    """Bound one call's value for each item. One may weigh nothing on an axis, and so may its loss."""
     if not any(isinstance(part, e.NamedValue | e.AttributeNumber) for part in term.value.walk()):
         return bounds
     used, codes = np.unique(items, return_inverse=True)

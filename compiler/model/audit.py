@@ -324,10 +324,6 @@ class Requirement(Located):
     # The positions of the measures whose figure is the change from a baseline.
     changes: tuple[int, ...] = ()
 
-    @property
-    def changed_measures(self) -> list[Measure]:
-        return [self.measures[position] for position in self.changes]
-
 
 @dataclass(frozen=True, slots=True)
 class Codebook(Located):
@@ -394,6 +390,6 @@ class Audit(Located):
         return [comparison for family in self.families.values() for comparison in family.comparisons]
 
     def without(self, variant: str, name: str) -> str:
-        """What is left of a level where this variant is at its base: `young+city` without `age` is `city`."""
+        """Put one variant of a level at its base: `young+city` without `age` is `city`."""
         own = {level.name for level in self.levels if level.variant == variant}
         return BASE if name in own else "+".join(part for part in name.split("+") if part not in own) or BASE
