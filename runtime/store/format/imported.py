@@ -32,7 +32,7 @@ def encode_imported(
     is_last[np.cumsum(lengths) - 1] = 1
     fields = [_pieces(getattr(answers, name), "," if at else "[", name) for at, name in enumerate(names)]
     fields.append((1, np.array(["],", "]\n"], object)[is_last]))
-    sizes = sum((counts for counts, _ in fields), np.zeros_like(is_last))
+    sizes: Any = sum((counts for counts, _ in fields), np.zeros_like(is_last))
     places, joined = offsets(sizes), np.empty(sizes.sum(), object)
     for counts, pieces in fields:
         joined[places if isinstance(counts, int) else stretches(places, counts)[0]] = pieces
