@@ -32,13 +32,15 @@ _PACKAGES = ("base", "compiler", "runtime", "stdlib")
 Gathered = tuple[Calls, list[dict[str, Any]]]
 
 
+def is_large(models: Sequence[ModelRecord]) -> bool:
+    bindings = (binding for model in models for binding in model.bindings)
+    return sum(repeats * max(samples, 1) for _, repeats, samples in bindings) >= FEWEST_REQUESTS
+
+
 def cached(
     files: Sequence[Snapshot], models: Sequence[ModelRecord], plan: Snapshot, gather: Callable[[], Gathered]
 ) -> Gathered:
     """`files` are one run, or its shards. `plan` is the file whose plan the calls follow."""
-    bindings = (binding for model in models for binding in model.bindings)
-    if sum(repeats * max(samples, 1) for _, repeats, samples in bindings) < FEWEST_REQUESTS:
-        return gather()
     names = [(model.name, model.target is None) for model in models]
     path, key = cache_of(files[0].path), digest([_code(), names, [file.state for file in (*files, plan)]])
     # Damage can make zipfile and numpy raise almost anything.

@@ -158,7 +158,7 @@ class Gatherer:
         requests, readings = _Requests(record), _Readings(self._readers.made)
         keys = requests.keys
         reads: list[Any] = list(map(self._readers.read, count(), files[0].reads(keys)))
-        readers = np.array([self._readers.position(cell, read) for cell, read in enumerate(reads)])
+        readers = Coded.of(map(self._readers.position, count(), reads))
 
         unasked = {read: readings.add(_failed(read, "not asked yet")) for read in set(reads)}
         lacks = {
@@ -180,8 +180,7 @@ class Gatherer:
             chunk for file in files for chunk in file.replies(keys, _CONTENT + _NUMBERS + _NAMES)
         ):
             rows = requests.rows(replies["key"], replies["repeat"], replies["sample"])
-            reader = Coded(readers[replies["key"]], range(len(self._readers.made)))
-            contents = Coded.zipped(reader, *(replies[name] for name in _CONTENT))
+            contents = Coded.zipped(readers[replies["key"]], *(replies[name] for name in _CONTENT))
             numbers[rows] = contents.map(readings.__getitem__, int)
             requests.note(rows, replies)
 

@@ -10,11 +10,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import compress, groupby, takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ...base.columns import Floats, Ints
 from ...base.errors import UsageError
+from ...base.forking import map_on_cores
 from ...base.words import listed
 from ...compiler.identity import analysis_hash
 from ...compiler.model.plan import Plan
@@ -22,7 +24,7 @@ from ...compiler.model.requests import Binding, Query
 from ...compiler.rounds import rounds_taken
 from ..calls import Calls
 from ..run import Run, RunModel
-from .cache import Gathered, cached
+from .cache import Gathered, cached, is_large
 from .codes import newest_codings
 from .database import damaged, decoding
 from .format.models import ModelRecord
@@ -121,20 +123,29 @@ def _gather_by_run(newest: Snapshot, models: list[_Model]) -> Gathered:
     for files, group in groupby(models, lambda model: model.files):
         own = list(group)
         records = [model.record for model in own]
-        parts.append(cached(files, records, newest, functools.partial(_gather, newest.plan, own)))
+        if is_large(records):
+            parts.append(cached(files, records, newest, functools.partial(_gather, newest.plan, own, files)))
+        else:
+            parts.append(_gather(newest.plan, own))
     if len(parts) == 1:
         return parts[0]
     return Calls.joined([calls for calls, _ in parts]), [own for _, totals in parts for own in totals]
 
 
-def _gather(plan: Plan, models: list[_Model]) -> Gathered:
+def _gather(plan: Plan, models: list[_Model], large: Sequence[Snapshot] = ()) -> Gathered:
+    """The models of a run whose files are `large` are read on several cores."""
     gatherer = Gatherer(plan)
-    parts = [
-        gatherer.gather(model.record, model.files)
-        if model.record.target
-        else (gatherer.imported(model.record, model.files[0]), {})
-        for model in models
-    ]
+
+    def gather(model: _Model) -> tuple[Calls, dict[str, Any]]:
+        if model.record.target:
+            return gatherer.gather(model.record, model.files)
+        return gatherer.imported(model.record, model.files[0]), {}
+
+    def reconnect() -> None:
+        for file in large:
+            file.reconnect()
+
+    parts = map_on_cores(gather, models, reconnect) if large else list(map(gather, models))
     return Calls.joined([calls for calls, _ in parts]), [totals for _, totals in parts]
 
 

@@ -17,7 +17,7 @@ from pydantic_core import from_json
 from ...base.errors import UsageError
 from ...compiler.model.plan import Plan
 from .codes import read_codings
-from .database import check_whole, decoding, explained, open_database, shown_models
+from .database import RunFileError, check_whole, decoding, explained, open_database, shown_models
 from .fetching import Replies, as_columns, fetch_replies
 from .format.plans import decode_plan
 from .format.tables import REPLY_COLUMNS
@@ -38,7 +38,7 @@ class Snapshot:
     def __init__(self, path: Path, name: str, database: sqlite3.Connection, needs_plan: bool) -> None:
         self.path, self._database = path, database
         self.name = os.fsencode(name).decode(errors="replace")
-        spool = Spool(path)
+        self._inode, spool = path.stat().st_ino, Spool(path)
         self._spooled = spool.read()
         database.execute("BEGIN")
         check_whole(path, database, spool.path)
@@ -48,6 +48,16 @@ class Snapshot:
         self._plan_id, self.time, self.audit_name, self.plan_hash = latest or (0, 0.0, "", "")
         self.records = shown_models(database)
         self.codings = read_codings(database)
+
+    def reconnect(self) -> None:
+        """For a forked process, which may neither use nor close the connection that it has inherited.
+
+        The original's lock keeps the file as it is, but another file may have taken its name.
+        """
+        self._inherited, self._database = self._database, open_database(self.path)
+        self._database.execute("BEGIN")
+        if self.path.stat().st_ino != self._inode:
+            raise RunFileError(self.path, "it has been replaced")
 
     @cached_property
     def plan(self) -> Plan:

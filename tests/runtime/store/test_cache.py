@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -104,3 +106,34 @@ def test_one_measure_is_reported_without_scoring_the_others(tmp_path, monkeypatc
     monkeypatch.setattr(Scoring, "scores", lambda self, one: scored.add(one.name) or scores(self, one))
     report(path, measures=["m"])
     assert scored == {"m", "accuracy", "coherence-gap"}
+
+
+# Just before the models are read, something happens to the file.
+DISTURBED = """
+import json, os, subprocess, sys, time
+from auditlang.api import report
+from auditlang.runtime.store import cache, loading
+
+cache.FEWEST_REQUESTS, spread = 0, loading.map_on_cores
+WRITE = "import sqlite3; d = sqlite3.connect('a.run', 60); "
+WRITE += "d.execute('DELETE FROM replies'); print(); d.commit()"
+
+def disturbed(*arguments):
+    if sys.argv[1] == "replaced":
+        os.replace("b.run", "a.run")
+    else:
+        subprocess.Popen([sys.executable, "-uc", WRITE], stdout=subprocess.PIPE).stdout.readline()
+        time.sleep(0.2)
+    return spread(*arguments)
+
+loading.map_on_cores = disturbed
+print(json.dumps([round(row.estimate, 9) for row in report("a.run").measures if row.name == "m"]))
+"""
+
+
+@pytest.mark.parametrize("event", ["replaced", "awaited by a writer"])
+def test_every_core_reads_the_file_as_it_was_opened(tmp_path, event):
+    for name, model, yes in (("a.run", "one", 0.9), ("a.run", "two", 0.2), ("b.run", "two", 0.7)):
+        run(tmp_path, name, model, yes)
+    words = [sys.executable, "-c", DISTURBED, event]
+    assert subprocess.check_output(words, cwd=tmp_path, text=True, timeout=50) == "[0.9, 0.2]\n"
