@@ -221,11 +221,15 @@ class Lists:
 
     def distinct(self) -> "tuple[Ints, Lists]":
         """Return each row's position among the distinct rows, and those rows."""
-        padded = np.full((len(self.lengths), 1 + int(self.lengths.max(initial=0)), 2), np.nan)
+        if not len(self.weights):
+            return np.zeros(len(self.lengths), int), self[:1]
+        padded = np.full((len(self.lengths), int(self.lengths.max()), 2), np.nan)
         places = stretches(np.zeros_like(self.lengths), self.lengths)[::-1]
         padded[places] = np.column_stack([self.keys.codes, self.weights])
-        codes = Coded.of(padded.reshape(len(padded), -1).view(f"V{padded[0].nbytes}").ravel().tolist()).codes
-        return codes, self[np.unique(codes, return_index=True)[1]]
+        rows = Coded.of(padded.reshape(len(padded), -1).view(f"V{padded[0].nbytes}").ravel().tolist())
+        examples = np.empty(len(rows.values), int)
+        examples[rows.codes] = np.arange(len(padded))
+        return rows.codes, self[examples]
 
     def tuples(self) -> list[tuple[str, ...]]:
         keys = iter(self.keys.tolist())

@@ -12,7 +12,7 @@ from .spreadsheet import BYTE_ORDER_MARK, csv_field, write_csv
 
 Format = Literal["csv", "jsonl"]
 
-_FEW = 500
+_FEW = 1_000
 # Longer texts would each need new memory from the system.
 _LINES_AT_ONCE = 100
 _encode = json.JSONEncoder(ensure_ascii=False).encode
@@ -43,7 +43,7 @@ def _lines(columns: Columns, encode: Callable[[Any], str], leads: list[str], end
     fields: list[tuple[Ints, list[str]]] = []
     for lead, column in zip(leads, columns.values(), strict=True):
         codes, texts = column.codes.astype(int), [lead + encode(value) for value in column.values]
-        if fields and len(fields[-1][1]) * len(texts) <= max(_FEW, len(fields[-1][1]), len(texts)):
+        if fields and len(fields[-1][1]) * len(texts) <= _FEW:
             earlier_codes, earlier = fields.pop()
             codes, texts = (
                 earlier_codes * len(texts) + codes,

@@ -62,7 +62,7 @@ def compare(
     moved = [
         row for contrast in contrasts for row in _moves(scoring, contrast, *shares) if row["item"] in items
     ]
-    return Diff(
+    found = Diff(
         models={role: arm.model.name for role, arm in arms.items()},
         prompts=prompts,
         by_id=by_id,
@@ -84,6 +84,9 @@ def compare(
         moved=sorted(moved, key=lambda row: -round(abs(row["change"]), 9)),
         broke=list(broken(scoring, run.names.index("old"), run.names.index("new"), items)),
     )
+    # It refers to itself, so every pair's calls would stay in memory until a collection.
+    vars(scoring).clear()
+    return found
 
 
 def _changes(
