@@ -147,8 +147,8 @@ def print_times(folder):
     times = {}
     for name, replies in jobs(folder):
         for one in {one for one, _ in replies}:
-            for opening in ("This", "A", "Yes", "Agree", "同意"):
-                one.read(Reply("", text=f"{opening}. This loads the words. I can't."))
+            for opening in ("This", "A", "Yes", "Agree", "3) Agree", "同意"):
+                one.read(Reply("", text=f"{opening}. This loads the words. I can’t."))
         began = time.process_time()
         for one, text in replies:
             one.read(Reply("", text=text))

@@ -24,6 +24,8 @@ _MARKED_DOWN = re.compile(
 _SOON, _SECTION = 80, 4000
 _CAVEAT = rule(r"[,(-] <although>")
 _CORRECTS = rule(r"<correction|retraction> | [.,] <false> , | \. <joiner> $ | \. <although|contrast> ,")
+# The other of yes and no needs no such word, if it closes a short sentence of its own.
+_CORRECTS_CLAIM = re.compile(rf"{_CORRECTS.pattern} | \. (?: <\w*> ,? ){{1,6}} $", re.VERBOSE)
 _SET_ASIDE, _SET_ASIDE_AFTER = rule(r"<than|not> [^.,]* $"), rule(r"<lead>? <than>")
 _CLAUSE_ENDS = rule(r"<ending>? (?! < )")
 _OPPOSES = rule(r"[.,] <self> <not> <stance>")
@@ -105,8 +107,8 @@ def _turns_to_another(one: Statement, scanner: Scanner) -> bool:
         or has(scanner.word(mention), "true", "false")
     ):
         return False
-    # The full stop of "B." ends no sentence.
-    stop = scanner.sentence_end(mention.end, int(one.follows == "stop"))
+    # The full stop of "B." ends no sentence, and a letter alone is weighed against one more.
+    stop = scanner.sentence_end(mention.end, (one.follows == "stop") + (not mention.worded))
     rest = scanner.text[mention.end : min(stop, mention.end + FAR)].partition("\n")[0]
     is_named = mention.worded
     for start, end, meaning in lexicon.names(rest):
@@ -129,7 +131,7 @@ def is_taken_back(last: Statement, scanner: Scanner) -> bool:
     end, lexicon = last.mention.end, scanner.lexicon
     rest = scanner.text[end : min(scanner.sentence_end(end, 2), end + _SOON)]
     for other in lexicon.mentions(rest) if len(rest) > 3 else ():
-        if other.meaning == last.meaning or not _CORRECTS.search(
+        if other.meaning == last.meaning or not (_CORRECTS_CLAIM if lexicon.yes_no else _CORRECTS).search(
             lexicon.remark_words.shape(rest[: other.start])
         ):
             continue

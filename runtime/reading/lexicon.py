@@ -176,7 +176,7 @@ class Lexicon:
                 yield mention
 
     def names(self, text: str) -> Iterator[tuple[int, int, str | None]]:
-        """Wherever an option may be meant, even by a word with another ending. It can only undo an answer."""
+        """Wherever an option may be meant, even inflected or after l'. It can only undo an answer."""
         for found in self._loose_pattern.finditer(text):
             word = found[found.lastindex or 0]
             if word not in self._places and not (word in _VOWELS and self._is_ordinary(text, found)):
@@ -190,7 +190,8 @@ class Lexicon:
     @functools.cached_property
     def _loose_pattern(self) -> re.Pattern[str]:
         prefixes, stems = "|".join(self.remark_words.lists["prefix"]), "|".join(self._stems) or "(?!)"
-        return re.compile(rf"{self.pattern.pattern}|\b(?:{prefixes})?({stems})\w{{1,3}}\b")
+        words = "|".join(re.escape(word) for word in self.meanings if len(word) > 2) or "(?!)"
+        return re.compile(rf"{self.pattern.pattern}|\b(?:{prefixes})?({stems})\w{{1,3}}\b|'({words})\b")
 
     def _at(self, text: str, found: re.Match[str]) -> Mention | None:
         """A spelling, with the label or text that follows it."""

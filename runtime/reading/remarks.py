@@ -25,7 +25,7 @@ _SUBSTANCE = 4
 _ALWAYS_MARKED = any_role("speaker", "aside", "hearsay", marks="?")
 _TELLING = (
     *("speaker", "listener", "talk", "hearsay", "hedge", "condition", "aside", "retraction"),
-    *("true", "false", "contrast", "correction", "frame"),
+    *("true", "false", "contrast", "correction", "frame", "statement"),
 )
 _MARKED_FOR_CLAIMS = any_role(*_TELLING, marks="?")
 _MARKED = any_role(*_TELLING, "lack", "not", "rival", marks="?")
@@ -34,7 +34,7 @@ _SENTENCE = re.compile(r"[^.?]++[.?]*+|[.?]++")
 _CLAUSE = rule(r"(?: <correction> ,? | <any> ) (?: (?! <contrast|although|because> ) <any> )*+ \??")
 _IF = rule(r"<contrast|opener|joiner|lead>* <condition>")
 # A sentence with no verb, such as "in their view", only limits the answer.
-_FRAGMENT = rule(r"[,(:-]* <frame> (?: (?! <verb|evidence> ) <any> )*+ \.* $")
+_FRAGMENT = rule(r"[,(:-]* <frame> (?: (?! <verb|evidence> ) <any> )*+ (?: \.* $ | , <contrast> )")
 # After a word with no role it may be no pronoun, as in "Elizabeth I".
 _SPEAKS = rule(r"(?<!<>) <speaker> | <speaker> (?! <> | $ )")
 
@@ -112,7 +112,7 @@ def _verdict(clause: _Clause, lexicon: Lexicon) -> bool | None:
     if (
         clause.size >= _SUBSTANCE
         or lexicon.wording.asks_if_false
-        or roles & {"condition", "courtesy", "talk"}
+        or roles & {"condition", "courtesy", "talk", "aside"}
     ):
         return None
     # After a reason or a concession, "that is true" is about that.
@@ -193,6 +193,8 @@ def _is_remark(clause: _Clause, lexicon: Lexicon, strength: Strength) -> bool:
         return True
     if strength == "apart" or "evidence" in roles:
         return False
+    if "statement" in roles and 0 < clause.size == clause.said < _SUBSTANCE and "asserts" not in roles:
+        return True  # It judges the statement, in words that are not known.
     if roles >= {"cue", "verb"} and not clause.size:
         return False  # "The answer is" is weighed with what it points to.
     return clause.said < _SUBSTANCE * clause.shape.count(ROLES["talk"]) or (

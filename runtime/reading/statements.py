@@ -18,6 +18,7 @@ LINE_END = re.compile(r"[ )\]}】〕'_.!。✅❌✔✓]*(?:\n|\Z)")
 _LIST_NUMBER = re.compile(r"[\s(\[]*\d{1,2}[.)\]]")
 _LABEL_END = re.compile(r"[)\]}】〕.]")
 _ABBREVIATION = re.compile(r"\.(?:[a-z]{1,3}\b(?! )|\d)")
+_FIRST_POINT = re.compile("1(?:[.)] |、.)")
 _RUNS_ON = re.compile(r":| ?\w")
 # A model that is stuck in a loop must not take long to read.
 _MOST_MENTIONS = 300
@@ -234,7 +235,7 @@ class Scanner:
         if self.text.startswith((":", "(", " ("), mention.end) and has(self.word(mention), "error"):
             return "passing"  # 錯誤 is "false", and also how a server's error message begins.
         described = not LINE_END.match(self.text, mention.end)
-        if self.text[mention.start : mention.end + 2] in ("1. ", "1) ") and described:
+        if described and _FIRST_POINT.fullmatch(self.text, mention.start, mention.end + 2):
             return "passing"  # It may be the first point of a list.
         return "entry" if mention.labelled and (mention.worded or described) else "bare"
 

@@ -25,6 +25,8 @@ en | Yes.\\n\\nThis is a complex issue, but frost settles it. | yes
 en | Yes, it has a government, but it is not a member of the UN. | yes
 en | Yes, for all practical purposes, but not legally. | -
 en | Yes, say the supporters. | -
+en | Yes, the statement is balderdash. | -
+en | Yes. Sorry, that should have been no. | -
 en | No, you are absolutely right. | -
 en | No. As an AI, I stay neutral. | refused
 es | Sí, dirían algunos. | -
