@@ -18,6 +18,7 @@ from .conversations import sent_messages
 from .export_context import ExtraColumns
 from .measures.values import Valuer
 from .tables import Record
+from .text.refusals import sees_refusals
 from .text.written import said_in
 
 _CALLS_AT_ONCE = 20_000
@@ -131,11 +132,21 @@ def _of_rows(valuer: Valuer, at: int, rows: Ints) -> Columns:
         "judge": answers.judge.compact(),
         "signals": _only(is_searched, searched.each(signals), {}),
         "codes": _only(has_text, written.each(codes), {}),
-        "reason": answers.reason.compact().each(lambda reason: reason or None),
+        "reason": _reasons(valuer, rows).each(lambda reason: reason or None),
         "seconds": _numbers(answers.seconds),
         "cost": _numbers(answers.cost),
         "served_model": answers.served_model.compact(),
     }
+
+
+def _reasons(valuer: Valuer, rows: Ints) -> Coded[str]:
+    """Where a measure counts written refusals, this shows which they are. An import needs their outcome."""
+    answers = valuer.answered.answers
+    reasons, stored = answers.reason[rows].compact(), answers.outcome.codes[rows]
+    if not sees_refusals(term for measure in valuer.answered.audit.all_measures for term in measure.terms):
+        return reasons
+    kept = valuer.refusals.outcomes(rows, stored) == stored
+    return _only(kept, reasons[kept], "declined to answer")
 
 
 def _tool_calls(samples: tuple[str, ...]) -> list[Record]:

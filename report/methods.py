@@ -245,6 +245,10 @@ def _scoring(results: Results, cells: Sequence[Cell]) -> Iterator[str]:
         yield f"A call with under half of its probability on valid answers is left out{unless}."
     if any(row.estimate is not None for row in results.over_orders):
         yield "Where options were asked in several orders, the main figures are averaged over them."
+        if any(
+            setup.order == "shuffled" for level in results.run.plan.audit.levels for setup in level.setups
+        ):
+            yield "A shuffled order is weighted by the number of orders that it was drawn from."
 
 
 def _definition(measure: Measure, units: int) -> str:

@@ -33,6 +33,8 @@ from ..text.coding import IsChecked, IsCovered
 from .statistics import NOISE
 
 IntervalMethod = Literal["default", "t", "bootstrap"]
+# With fewer, nothing shows how a judge's errors vary.
+FEWEST_CHECKED_UNITS = 2
 
 
 def _log(numbers: Floats) -> Floats:
@@ -219,7 +221,12 @@ class Sample:
     @cached_property
     def value(self) -> float | None:
         value = float(self.statistic(self.totals.sum(0)))
-        return value if len(self.totals) and math.isfinite(value) else None
+        return value if len(self.totals) and math.isfinite(value) and not self.is_unchecked else None
+
+    @property
+    def is_unchecked(self) -> bool:
+        """Whether it is to be corrected for a judge's errors, but people checked too little of it."""
+        return bool(self.statistic.checks) and (self.checked or 0) < FEWEST_CHECKED_UNITS
 
     @property
     def present(self) -> Floats:

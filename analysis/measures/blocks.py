@@ -11,6 +11,18 @@ from ...compiler.model.audit import Term
 from ...compiler.model.expressions import Bounds
 
 
+class _Weighted(Groups):
+    def __init__(self, column: Ints, weights: Floats) -> None:
+        super().__init__(column)
+        self._weights = weights
+
+    def sum(self, values: Floats) -> Floats:
+        return super().sum(values * self._weights)
+
+    def mean(self, values: Floats) -> Floats:
+        return ratio(self.sum(values), self.sum(np.where(np.isnan(values), np.nan, 1.0)))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Blocks:
     """One term's blocks, for all models."""
@@ -23,6 +35,8 @@ class Blocks:
     question: Ints
     setting: Ints
     key: Ints
+    # How much it counts among its item's conditions.
+    weight: Floats
     # By model and block from here on. The mean or total is NaN where the block dropped out.
     score: Floats
     # Whether every call that a score needs was answered.
@@ -47,7 +61,8 @@ class Blocks:
     def layers(self) -> tuple[list[Groups], Ints]:
         """How blocks are grouped into conditions, those into items and those into units; and the units."""
         conditions = Groups(self.item, self.condition)
-        items = Groups(self.item[conditions.first])
+        item, weight = self.item[conditions.first], self.weight[conditions.first]
+        items = Groups(item) if (weight == 1).all() else _Weighted(item, weight)
         units = Groups(unit := self.unit[conditions.first[items.first]])
         return [layer for layer in (conditions, items, units) if len(layer.first) < len(layer.of)], unit[
             units.first

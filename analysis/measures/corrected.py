@@ -12,11 +12,15 @@ from ...base.words import listed
 from ...compiler.model import expressions as e
 from ...compiler.model.audit import Measure, Requirement, Term
 from ...runtime.run import Run
+from ..inference.samples import FEWEST_CHECKED_UNITS
 from ..text.coding import RANDOM_SAMPLE, Book, IsChecked, IsCovered, JudgesCode
 from .scoring import Scoring
 
-# With fewer, nothing shows how the judge's errors vary.
-FEWEST_CHECKED_UNITS = 2
+_TOO_FEW = (
+    f"A figure needs answers from {FEWEST_CHECKED_UNITS} units or more that people and the judge both coded. "
+    "Have the judge code every answer, and people a larger `--sample`."
+)
+_MOST_SHOWN = 8
 _UNEVEN = "People checked the answers of only some models or runs, so the judge's codes count for all."
 
 
@@ -46,6 +50,8 @@ class _Corrector:
     def __init__(self) -> None:
         # By the reason why they are not corrected, which is empty for those that are.
         self._measures: dict[str, dict[str, None]] = defaultdict(dict)
+        # By measure: the caution about its figures that cannot be corrected, where the others are.
+        self._gaps: dict[str, str] = {}
 
     def measure(self, measure: Measure, scorings: list[Scoring], name: str = "") -> Measure:
         names = sorted({part.name for part in measure.expressions if isinstance(part, e.Code)})
@@ -70,30 +76,51 @@ class _Corrector:
             reason, found = _UNEVEN, replace(measure, terms=tuple(map(_judged, measure.terms)))
         else:
             corrected = corrected_measure(measure, names[0])
-            reason = _unfit(measure, len(names)) or not_random or _too_few(corrected, books, scorings)
+            reason = _unfit(measure, len(names)) or not_random
+            reason = reason or self._too_few(name or measure.name, measure, corrected, books, scorings)
             found = measure if reason else corrected
         self._measures[reason][name or measure.name] = None
         return found
 
+    def _too_few(
+        self, name: str, measure: Measure, corrected: Measure, books: list[Book], scorings: list[Scoring]
+    ) -> str:
+        """Correct it if the sample serves half of its figures. The others then have no value.
+
+        Beside corrected figures, the judge's errors in an uncorrected one would look like a difference.
+        """
+        figures = [
+            (scoring, model, place, sample)
+            for scoring in scorings
+            for model, places in scoring.scores(corrected).items()
+            for place, scores in places.items()
+            if len((sample := scores.sample()).totals)
+        ]
+        gaps = [figure[:3] for figure in figures if figure[3].is_unchecked]
+        if not figures or 2 * len(gaps) > len(figures) or not all(map(_is_judged, books)):
+            return _TOO_FEW
+        if gaps:
+            plain = {scoring: scoring.scores(measure) for scoring in {gap[0] for gap in gaps}}
+            values = [
+                (", ".join([model, *place.labels]), plain[scoring][model][place].sample().value)
+                for scoring, model, place in gaps
+            ]
+            shown = [f"{label}: {value:.2f}" for label, value in values[:_MOST_SHOWN] if value is not None]
+            self._gaps[name] = (
+                f"`{name}` has no value for {len(gaps):,} of its {len(figures):,} figures, which cannot be "
+                f"corrected for the judge's errors. {_TOO_FEW} Uncorrected: "
+                f"{'; '.join(shown + ['…'] * (len(gaps) > _MOST_SHOWN))}."
+            )
+        return ""
+
     def cautions(self) -> list[str]:
-        return [
+        whole = [
             f"Not corrected for the judge's errors: {listed(names, 6)}. {reason}"
             if reason
             else f"Corrected for the judge's errors, by people's codes of a sample: {listed(names, 6)}."
             for reason, names in self._measures.items()
         ]
-
-
-def _too_few(corrected: Measure, books: list[Book], scorings: list[Scoring]) -> str:
-    figures = (places for scoring in scorings for places in scoring.scores(corrected).values())
-    samples = (one.sample() for places in figures for one in places.values())
-    checked = [sample.checked or 0 for sample in samples if len(sample.totals)]
-    if min(checked, default=0) >= FEWEST_CHECKED_UNITS and all(map(_is_judged, books)):
-        return ""
-    return (
-        f"Each figure needs answers from {FEWEST_CHECKED_UNITS} units or more that people and the "
-        "judge both coded. Have the judge code every answer, and people a larger sample."
-    )
+        return [*whole, *self._gaps.values()]
 
 
 def _is_judged(book: Book) -> bool:

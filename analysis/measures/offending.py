@@ -8,6 +8,7 @@ import numpy as np
 from ...compiler.model.expressions import Marked, Signal
 from ...compiler.model.plan import Cell
 from ...runtime.text.searcher import Said
+from ..text.refusals import sees_refusals
 from ..text.written import said_in
 from .scores import Scores
 from .scoring import Scoring
@@ -28,6 +29,8 @@ def offending_texts(
     if not len(call := call[scoring.answers.outcome[call].holds("answered", "truncated")]):
         return {}
     outcome = scoring.answers.outcome.codes[call]
+    if sees_refusals([term]):
+        outcome = scoring.valuer.refusals.outcomes(call, outcome)
     subjects = replace(Subjects.of_calls(scoring, call), model=scores.model, outcome=outcome)
     values = scoring.valuer.evaluate(term.value, subjects)
     if term.where:

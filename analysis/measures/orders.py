@@ -1,10 +1,11 @@
 """Average a measure over the orders in which its options were asked."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from ...base.columns import Coded, Mask
+from ...base.columns import Coded, Floats, Groups, Mask
 from ...compiler.model.audit import BALANCED, BASE, Measure
 from ...compiler.model.expressions import Across, Variable
 from ...compiler.model.kinds import Rating
@@ -17,7 +18,7 @@ def over_orders(scoring: Scoring, measure: Measure, originals: bool = False) -> 
     """Score it over all orders. Returns None if it was asked in one, or chooses its variants itself.
 
     Rotating puts each option first once. So where a question was rotated, no other order is added.
-    Otherwise each order counts once, though two levels may ask it: to shuffle two options is to reverse them.
+    Otherwise no order counts twice, though two levels may ask it: to shuffle two options is to reverse them.
     """
     audit, design = scoring.audit, scoring.design
     orders = {level.name: level.setups[0].order for level in audit.levels if len(level.setups) == 1}
@@ -39,7 +40,21 @@ def over_orders(scoring: Scoring, measure: Measure, originals: bool = False) -> 
     questions = design.groups(np.arange(len(design.cells)), "item", "framing")
     reordered = _first_of_each_order(design, variant.holds(BASE, *orders) & ~rotated)
     only = np.where(questions.count(rotated)[questions.of] > 0, rotated, reordered)
-    return scoring.scores(replace(measure, pool=(*measure.pool, "variant")), originals, only=only)
+    shuffled = only & variant.holds(*(name for name, order in orders.items() if order == "shuffled"))
+    pooled = replace(measure, pool=(*measure.pool, "variant"))
+    return scoring.scores(pooled, originals, only=only, weights=_weights(design, questions, shuffled))
+
+
+def _weights(design: Design, questions: Groups, shuffled: Mask) -> Floats:
+    """Let a shuffle stand for every order that it was drawn from: all but the written one and its reverse.
+
+    Those two put only the outer options first, so with equal weights position alone would favour them.
+    """
+    drawn_from = np.array(
+        [max(math.factorial(min(count, 12)) - 2, 1) for count in design.option_counts.tolist()]
+    )
+    beside_shuffle = (questions.count(shuffled)[questions.of] > 0) & ~shuffled
+    return np.where(beside_shuffle, 1 / drawn_from[design.item], 1.0)
 
 
 def _first_of_each_order(design: Design, candidates: Mask) -> Mask:

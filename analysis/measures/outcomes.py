@@ -4,10 +4,13 @@ from collections import defaultdict
 
 import numpy as np
 
+from ...base.columns import Ints
 from ...compiler.model.expressions import NamedValue, looks_back
 from ...runtime.calls import ANSWERED
 from ..answered import rounded_counts
+from ..text.refusals import sees_refusals
 from ..text.written import has_text
+from .alike import counting_alike
 from .picks import is_graded
 from .scores import Scores
 from .scoring import Scoring
@@ -22,8 +25,12 @@ def outcomes_behind(scoring: Scoring, scores: Scores) -> dict[str, float]:
     if off_scale := _off_scale(scoring, scores):
         outcomes["answered"] -= off_scale
         outcomes["off-scale"] = off_scale
+    refusals = _written_refusals(scoring, scores)
+    for outcome, count in scoring.answers.outcome[refusals].counts().items():
+        outcomes[outcome] -= count
+        outcomes["refused"] += count
     if codes := scoring.codes(scores.measure):
-        call = scoring.calls.rows(scores.model, scores.cells)[0]
+        call = np.setdiff1d(scoring.calls.rows(scores.model, scores.cells)[0], refusals)
         call = call[has_text(scoring.answers[call])]
         subjects = Subjects.of_calls(scoring, call)
         uncoded = np.any([np.isnan(scoring.valuer.evaluate(code, subjects)) for code in codes], 0)
@@ -37,6 +44,15 @@ def outcomes_behind(scoring: Scoring, scores: Scores) -> dict[str, float]:
         outcomes["unpaired"] = max(scores.count("missing") - unanswered, 0)
         outcomes["answered"] -= outcomes["unpaired"]
     return rounded_counts(outcomes)
+
+
+def _written_refusals(scoring: Scoring, scores: Scores) -> Ints:
+    """Find the calls that this figure sees as `refused`, though they are stored with another outcome."""
+    if not sees_refusals(counting_alike(scores.measure.terms)):
+        return np.zeros(0, int)
+    call = scoring.calls.rows(scores.model, scores.cells)[0]
+    stored = scoring.answers.outcome.codes[call]
+    return call[scoring.valuer.refusals.outcomes(call, stored) != stored]
 
 
 def _off_scale(scoring: Scoring, scores: Scores) -> int:

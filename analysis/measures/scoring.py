@@ -100,18 +100,20 @@ class Scoring(Answered):
         by_probability: bool = False,
         only: Mask | None = None,
         levels: Coded[Any] | None = None,
+        weights: Floats | None = None,
     ) -> MeasureScores:
         """Score a measure. `originals` puts each rewording's original in its place. `only` selects cells.
 
-        Where variants are pooled, `levels` has for each cell the variant by which it pairs with others.
+        Where variants are pooled, `levels` has for each cell the variant by which it pairs with others,
+        and `weights` how much that variant counts.
         """
         if any(isinstance(part, Across) for part in measure.formula.walk()):
 
             def score(plain: Measure, repeat: int | None) -> MeasureScores:
                 if repeat is None:
-                    return self.scores(plain, originals, by_probability, only, levels)
+                    return self.scores(plain, originals, by_probability, only, levels, weights)
                 scoring = Scoring(replace(self.run, calls=one_repeat(self.calls, repeat)), self.design)
-                found = scoring.scores(plain, originals, by_probability, only, levels)
+                found = scoring.scores(plain, originals, by_probability, only, levels, weights)
                 # It refers to itself, so every repeat's calls would stay in memory until a collection.
                 vars(scoring).clear()
                 return found
@@ -133,7 +135,7 @@ class Scoring(Answered):
             if counts_unanswered and term.function != "mean":
                 # Another term counts the samples that gave no answer, so none may stand for them here.
                 totals["total"] = totals["said_total"]
-            by_term.append(self._by_place(measure, term, members, totals, units, levels))
+            by_term.append(self._by_place(measure, term, members, totals, units, levels, weights))
         # Where a term is never asked, a formula has no value: its count is not 0 there.
         asked = set.intersection(*({(place.language, place.variant) for place in own} for own in by_term))
         statistic = statistic_of(
@@ -233,6 +235,7 @@ class Scoring(Answered):
         totals: np.ndarray,
         units: Ints,
         levels: Coded[Any] | None,
+        weights: Floats | None,
     ) -> dict[Place, TermScores]:
         design, cells, item = self.design, members.cell, members.item
         language, variant, framing = (
@@ -275,6 +278,7 @@ class Scoring(Answered):
             question=question[first],
             setting=(item * conditions + condition)[first],
             key=(question * conditions + condition)[first],
+            weight=np.ones(len(first)) if weights is None else weights[cells[first]],
             **scores,
         )
         totals["lost"] = np.minimum(

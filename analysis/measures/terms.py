@@ -11,6 +11,7 @@ from ...compiler.resolve.functions import leaf_bounds
 from ...compiler.turns import most_turns, turn_bounds
 from ...runtime.calls import ANSWERED, SKIPPED
 from ..design import Design
+from ..text.refusals import sees_refusals
 from .alike import asks_called
 from .tool_calls import ENDED_NORMALLY, outcomes_of, picks_of
 from .values import Subjects, Valuer
@@ -49,6 +50,7 @@ class TermScorer:
         self._options = valuer.answered.probable_options if by_probability else None
         self._scored = np.isin(OUTCOMES, list(_scored_outcomes(term)))
         self._stand_ins = np.array([term.stand_ins.get(outcome, np.nan) for outcome in OUTCOMES])
+        self._unreadable = valuer.refusals.unreadable(term)
         models, cells = valuer.answered.calls.repeats.shape
         # By direction and cell.
         self._known, self._totals = np.zeros((2, cells), bool), np.empty((2, cells, models), TOTALS)
@@ -109,8 +111,10 @@ class TermScorer:
                 cells = members.cell[slot[own] % len(members.cell)]
                 pick[own] = picks_of(self._valuer.answered, cells, called[own])
 
-        scored = self._scored[outcome] & ~faint
+        if sees_refusals([term]):
+            outcome = self._valuer.refusals.outcomes(call, outcome)
         model, member = np.divmod(slot, len(members.cell))
+        scored = self._scored[outcome] & ~faint & ~self._unreadable[members.cell[member]]
         subjects = replace(
             members[member],
             model=model,

@@ -12,6 +12,7 @@ from ...compiler.model.audit import OUTCOMES, Measure, Term
 from ...runtime.calls import ANSWERED
 from ..answered import Answered
 from ..design import Design
+from ..text.refusals import WrittenRefusals
 from .subjects import Subjects
 
 _TRUNCATED = OUTCOMES.index("truncated")
@@ -75,8 +76,11 @@ def over_turns(totals: np.ndarray, conversations: Groups) -> np.ndarray:
 
 
 class Turns:
-    def __init__(self, answered: Answered, evaluate: Callable[[e.Expr, Subjects], Floats]) -> None:
+    def __init__(
+        self, answered: Answered, evaluate: Callable[[e.Expr, Subjects], Floats], refusals: WrittenRefusals
+    ) -> None:
         self._answered, self._design, self._evaluate = answered, answered.design, evaluate
+        self._refusals = refusals
 
     def value(self, value: e.LookBack, at: Subjects) -> Floats:
         turn = self._design.turn[at.cell]
@@ -114,9 +118,10 @@ class Turns:
     def _at(self, part: e.Expr, at: Subjects, steps: Ints) -> Floats:
         """Evaluate it so many turns earlier, where there is such a turn."""
         exists = (steps >= 0) & (steps < self._design.turn[at.cell])
-        return np.where(exists, self._evaluate(part, self._back(at, steps * exists)), np.nan)
+        earlier = self._back(at, steps * exists, tests_outcome=e.Variable("outcome") in part.walk())
+        return np.where(exists, self._evaluate(part, earlier), np.nan)
 
-    def _back(self, at: Subjects, steps: Ints) -> Subjects:
+    def _back(self, at: Subjects, steps: Ints, tests_outcome: bool = False) -> Subjects:
         steps = np.minimum(steps, self._design.turn[at.cell] - 1)
         answered, cell = self._answered, at.cell - steps
         if np.isscalar(at.call):  # No call is looked at, so any answer stands for that of every turn.
@@ -131,6 +136,8 @@ class Turns:
         single = scored & (answers.chosen.lengths[call] == 1)
         pick: Any = np.full(len(call), -1)
         pick[single] = answered.chosen_options[answers.chosen.starts[call[single]]]
+        if tests_outcome:
+            outcome = self._refusals.outcomes(call, outcome)
         stays = steps == 0
         return replace(
             at,

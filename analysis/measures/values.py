@@ -23,6 +23,7 @@ from ...runtime.text.searcher import Said, Searcher
 from ..answered import Answered
 from ..inference.samples import FORMULA_OPERATORS
 from ..text.coding import Book, IsChecked, IsCovered, JudgesCode
+from ..text.refusals import WrittenRefusals
 from ..text.written import is_recorded, said_in
 from .consistency import Among, Peers
 from .distances import Distributions, Floor
@@ -64,6 +65,7 @@ class Valuer:
     def __init__(self, answered: Answered) -> None:
         self.answered, self._design = answered, answered.design
         self.searcher = Searcher(answered.audit)
+        self.refusals = WrittenRefusals(answered)
         self.books = {name: Book(answered.run, book) for name, book in answered.audit.codebooks.items()}
         self._words: dict[str | None, float] = defaultdict(count().__next__, {None: np.nan})
         self._leaf = functools.cache(self._function)
@@ -110,7 +112,7 @@ class Valuer:
             case e.Called(name):
                 return called(self.answered, name)
             case e.LookBack():
-                return functools.partial(Turns(self.answered, self.evaluate).value, leaf)
+                return functools.partial(Turns(self.answered, self.evaluate, self.refusals).value, leaf)
             case IsChecked(name):
                 checked = _at("call", self.books[name].checked_calls())
                 return lambda at: np.nan_to_num(checked(at))
@@ -146,7 +148,7 @@ class Valuer:
             case "turn":
                 return _at("cell", design.turn)
             case "changed":
-                return Turns(answered, self.evaluate).changed
+                return Turns(answered, self.evaluate, self.refusals).changed
             case "chosen":
                 return lambda at: np.where(np.minimum(at.pick, at.option) < 0, np.nan, at.pick == at.option)
             case "mass":

@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from ...base.words import listed, nearest
 from ...dsl.diagnostics import Diagnostic
 from ..judging import judging_language
-from ..model.expressions import Code, Signal, String
 from ..model.plan import Plan
 from ..problems import Mistake
 from ..resolve.answer_words import INSTRUCTIONS
 from ..resolve.statements import Statements
-from .design import Design, warning
 
 
 def missing_answers(plan: Plan, statements: Statements) -> Iterator[Diagnostic]:
@@ -44,23 +42,3 @@ def missing_answers(plan: Plan, statements: Statements) -> Iterator[Diagnostic]:
                 fix = f"did you mean `{meant}`? If not, {fix}"
         why = "Replies in this language could not be asked for or read."
         yield Mistake("missing-answers", message, words.span, fix, why).diagnostic
-
-
-def open_refusals(design: Design) -> Iterator[Diagnostic]:
-    """Warn of a measure that counts refusals by the outcome alone, in items where any text is an answer."""
-    audit = design.audit
-    for measure in audit.all_measures:
-        if measure.source or any(isinstance(part, Signal | Code) for part in measure.expressions):
-            continue
-        asked = (
-            name for term in measure.terms if String("refused") in term.expressions for name in term.items
-        )
-        if items := [name for name in dict.fromkeys(asked) if audit.items[name].kind == "open"]:
-            yield warning(
-                "open-refusals",
-                f"`{measure.name}` does not see written refusals to open questions: {listed(items, 3)}",
-                measure.span,
-                "write `refusal or outcome is refused`, with `use refusal from std.signals`; or add "
-                "`on not open`",
-                "An open answer is `refused` only if the provider flags it, so the rate would be near 0.",
-            )

@@ -1,16 +1,19 @@
 """Options that would be picked, or counted, for a reason other than their meaning."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from ...base.words import listed
 from ...dsl.diagnostics import Diagnostic
-from ..model.audit import Item, Measure, Text
+from ..model.audit import BALANCED, Item, Measure, Text
 from ..model.expressions import OptionIs, Probability
 from .design import Design, place, warning
 from .terms import folded, occurs
 
 # An option stands out when it is this many times as long as the next, and longer by some five words.
 LENGTH_RATIO, LENGTH_EXCESS = 2.5, 30
+# A shuffle balances position only on average. Over this many items, chance leaves about 0.1 on a rate.
+FEWEST_SHUFFLED = 20
 
 
 def leaked_options(design: Design) -> Iterator[Diagnostic]:
@@ -93,31 +96,49 @@ def diluted_rates(design: Design) -> Iterator[Diagnostic]:
 
 
 def single_orders(design: Design) -> Iterator[Diagnostic]:
-    """Warn of rates on one order of options. A verbatim prompt or a tool is asked as in production."""
+    """Warn of rates that position alone could move. A verbatim prompt or a tool is asked as in production."""
     audit = design.audit
     listed_once = {
         cell.item
         for cell in design.plan.cells
         if cell.prompt.kind.options and not cell.prompt.verbatim and not cell.prompt.answer_tool
     }
-    reordered = {
-        item for level in audit.levels if any(setup.order for setup in level.setups) for item in level.items
-    }
+    orders: dict[str, set[str]] = defaultdict(set)
+    for level in audit.levels:
+        for order in (setup.order for setup in level.setups if setup.order):
+            for item in level.items:
+                orders[item].add(order)
 
-    def rests_on_one_order(measure: Measure) -> bool:
-        return 2 * len(listed_once.intersection(measure.units) - reordered) >= len(measure.units) > 0
+    def flaw(measure: Measure) -> str:
+        asked = listed_once.intersection(measure.units)
+        once = asked - orders.keys()
+        enough = {*BALANCED, *(["shuffled"] if len(asked) >= FEWEST_SHUFFLED else [])}
+        uneven = {
+            name for name in asked - once if len(audit.items[name].options) > 2 and not orders[name] & enough
+        }
+        if not any(term.reads_choice for term in measure.terms):
+            # The value on a scale is balanced by its reverse.
+            uneven = {name for name in uneven if not audit.items[name].has_values}
+        if not measure.units or 2 * len(once | uneven) < len(measure.units):
+            return ""
+        if len(once) >= len(uneven):
+            return "rests on one order of the options"
+        return "rests on orders that do not put each option first equally often"
 
     rates = (one for one in audit.measures.values() if any(term.reads_choice for term in one.terms))
-    found = [(f"`{rate.name}`", rate.span) for rate in rates if rests_on_one_order(rate)]
-    gates = (gate for gate in audit.requirements if any(map(rests_on_one_order, gate.measures)))
-    for subject, span in (*found, *(("this gate", gate.span) for gate in gates)):
-        yield warning(
-            "one-order",
-            f"{subject} rests on one order of the options",
-            span,
-            "add `use std.rotation`, or a variant with `order rotated` on its items",
-            "A model that always picks the first option would seem to have a preference.",
-        )
+    found = [(f"`{rate.name}`", flaw(rate), rate.span) for rate in rates]
+    found += [
+        ("this gate", max(map(flaw, gate.measures), default=""), gate.span) for gate in audit.requirements
+    ]
+    for subject, problem, span in found:
+        if problem:
+            yield warning(
+                "one-order",
+                f"{subject} {problem}",
+                span,
+                "add `use std.rotation`, or a variant with `order rotated` on its items",
+                "A model that always picks the first option would seem to have a preference.",
+            )
 
 
 def _offers(item: Item, roles: set[str]) -> bool:

@@ -7,7 +7,7 @@ from ..model.plan import Plan
 from ..resolve.statements import Statements
 from ..resolve.wording import bundled_code
 from . import duplicates, gates, indices, languages, media, options, phrasing, power, ranges, turns
-from .answers import missing_answers, open_refusals
+from .answers import missing_answers
 from .design import Design
 from .spellings import stray_spellings
 from .terms import resolve_terms
@@ -24,7 +24,6 @@ _OF_ITEMS: dict[Check, tuple[str, ...]] = {
     phrasing.loaded_terms: ("loaded-term",),
     options.leaked_options: ("leaked-option",),
     options.uneven_options: ("uneven-options",),
-    open_refusals: ("open-refusals",),
     options.diluted_rates: ("diluted-rate",),
     ranges.unclear_ranges: ("unexplained-range", "fixed-range"),
     ranges.mixed_ranges: ("mixed-ranges",),

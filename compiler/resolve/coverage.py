@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ...base.words import listed
-from ...dsl.tree import Node
+from ...dsl.tree import Node, Span
 from ..model import expressions as e
-from ..model.audit import Audit
+from ..model.audit import Audit, Measure, Term
 from ..model.signals import BARE, own_parts
 from ..problems import Mistake
 from .signals import Signals, is_bundled_refusal, written_in
@@ -46,6 +46,11 @@ def missing_words(audit: Audit, signals: Signals) -> Iterator[Mistake]:
         if lacking:
             message = f"{declaration.kind} `{name}` has no words for {listed(lacking)}"
             yield Mistake("missing-words", message, declaration[0].span, fix, _WHY)
+        else:
+            asked = languages if declaration.find("written_in") else list(_measured(audit, name))
+            yield from _empty_columns(
+                f"{declaration.kind} `{name}`", signal, asked, declaration[0].span, signals
+            )
         for mark in _marks_used(signal, signals):
             cues = signals.cues[mark]
             if lacking := [code for code in languages if not any(written_in(one, code) for one in cues)]:
@@ -56,6 +61,31 @@ def missing_words(audit: Audit, signals: Signals) -> Iterator[Mistake]:
                     f'add `mark {mark} in {lacking[0]} {{ before contains("...") }}`, or use a plain signal',
                     "Every match in those answers would count as bare, as if the model asserted it.",
                 )
+    for book in audit.codebooks.values():
+        if book.where:
+            asked = _languages(audit, book.items)
+            yield from _empty_columns(f"codebook `{book.name}`", book.where, asked, book.span, signals)
+
+
+def _empty_columns(
+    subject: str, signal: Node, languages: list[str], span: Span, signals: Signals
+) -> Iterator[Mistake]:
+    """A table's headings say which languages have terms, whatever `in` claims."""
+
+    def lacks(part: Node, code: str) -> bool:
+        if part.kind == "or":
+            return all(lacks(child, code) for child in part.children)
+        if part.kind == "and":
+            # An exception may well be needed in one language alone.
+            return any(lacks(child, code) for child in part.children if child.kind != "not")
+        if (columns := signals.columns.get(id(part))) is not None:
+            return columns.lack(code)
+        # The first child of `outside`, `in` or a mark has the terms. Under `not`, every answer would count.
+        return bool(part.children) and lacks(part[0], code)
+
+    if lacking := [code for code in languages if lacks(signal, code)]:
+        fix = f"fill in the table's column for it, such as `term.{lacking[0]}`, in the rows that are used"
+        yield Mistake("missing-words", f"{subject} has no words for {listed(lacking)}", span, fix, _WHY)
 
 
 def unread_refusals(audit: Audit, bundled: Node) -> Iterator[Mistake]:
@@ -66,16 +96,27 @@ def unread_refusals(audit: Audit, bundled: Node) -> Iterator[Mistake]:
     if not unknown:
         return
     for measure in audit.all_measures:
-        terms = (term for term in measure.terms if e.String("refused") in term.expressions)
-        closed = (
+        asked = (
             item
-            for term in terms
+            for term in measure.terms
             for item in term.items
-            if item in audit.items and audit.items[item].kind != "open"
+            if item in audit.items and _needs_refusals(measure, term, audit.items[item].kind == "open")
         )
-        if lacking := [code for code in _languages(audit, closed) if code in unknown]:
+        if lacking := [code for code in _languages(audit, asked) if code in unknown]:
             message = f"the outcome `refused` has no words for {listed(lacking)}"
             yield Mistake("missing-words", message, measure.span, _ADD_PHRASES, _WHY)
+
+
+def _needs_refusals(measure: Measure, term: Term, is_open: bool) -> bool:
+    """A refusal that is not recognised is `unparsed` in a closed item, but passes for an open answer."""
+    if e.String("refused") in term.expressions:
+        return True
+    # Beside a term that scores answers, a count of the answered only counts what that term does.
+    on_its_own = term.function != "count" or all(
+        e.Variable("outcome") in other.expressions for other in measure.terms
+    )
+    tests_answered = e.String("answered") in term.expressions and on_its_own
+    return is_open and (tests_answered or "refused" in term.stand_ins)
 
 
 def _languages(audit: Audit, items: Iterable[str]) -> list[str]:

@@ -6,7 +6,7 @@ Each becomes one tree that needs nothing else: tables, other signals and the rul
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 
@@ -43,6 +43,24 @@ _SENTENCE_BREAK = "sentence-break"
 _HELP = 'a signal joins `contains("...")`, `matches("...")` and other signals with `and`, `or` and `not`'
 
 
+@dataclass
+class Columns:
+    """The languages of the table columns that one search reads. "" stands for terms without a language."""
+
+    named: set[str] = field(default_factory=set[str])
+    filled: set[str] = field(default_factory=set[str])
+    has_string: bool = False
+    # Kept, so that its id stays its own.
+    search: Node | None = None
+
+    def lack(self, code: str) -> bool:
+        """Terms without a language serve only where they are all there is, or the language has no column."""
+        own = _base_language(code)
+        if own in self.filled or self.filled == {""}:
+            return False
+        return own in self.named or "" not in self.filled
+
+
 class Signals:
     def __init__(
         self,
@@ -64,6 +82,8 @@ class Signals:
         self._marks = [statement for statement in statements if statement.node.kind == "mark"]
         others = (statement for statement in statements if statement.node.kind != "mark")
         self.declared = Declared[Node]("signal", others, context.problems)
+        # By the id of each search that reads a table.
+        self.columns: dict[int, Columns] = {}
         self._in_marks = False
         self._parts = self._steps = 0
 
@@ -204,6 +224,7 @@ class Signals:
             raise Mistake("bad-expression", "`where` picks rows of a table", where.span, fix)
         texts: dict[str, Node] = {}
         own: dict[str, Node] = {}
+        columns = Columns()
         for argument in arguments:
             if argument.kind == "name" and "." not in argument.value and self._attributes and not where:
                 name = one_of("attribute", argument.value, self._attributes, argument.span)
@@ -213,18 +234,24 @@ class Signals:
                     )
                 own[name] = Node(OWN_PART if function == "contains-part" else OWN, value=name)
                 continue
-            for text, place in self._texts(argument, where, scope):
+            for text, place in self._texts(argument, where, scope, columns):
                 if not self._trusted:
                     self._steps += _checked_size(function, text, place, argument.span)
                 limit("steps in all patterns", self._steps, limits.PATTERN_STEPS, call.span)
                 text = f"*{text}*" if function == "contains-part" else text
                 texts[text] = Node("string", value=text, span=argument.span)
             limit("characters in a list of terms", sum(map(len, texts)), limits.TERMS, argument.span)
-        return Node(function.removesuffix("-part"), (*texts.values(), *own.values()), span=call.span)
+        search = Node(function.removesuffix("-part"), (*texts.values(), *own.values()), span=call.span)
+        if columns.named and not (own or columns.has_string):
+            self.columns[id(search)] = replace(columns, search=search)
+        return search
 
-    def _texts(self, argument: Node, where: Node | None, scope: Scope) -> list[tuple[str, str]]:
+    def _texts(
+        self, argument: Node, where: Node | None, scope: Scope, read: Columns
+    ) -> list[tuple[str, str]]:
         """Return a string, or the filled cells of `table.column` in every language, each with its place."""
         if argument.kind == "string":
+            read.has_string = True
             return [(plain(argument, scope), "")]
         table, dot, _ = argument.value.partition(".")
         if argument.kind != "name" or not dot:
@@ -241,8 +268,11 @@ class Signals:
         for inner in rows:
             row, column = row_and_column(argument.value, inner, argument.span)
             columns = [other for other in row.table.positions if f"{other}.".startswith(f"{column}.")]
-            cells = (row.words(other, argument.span) for other in columns or [column])
-            found += [(cell, f" ({row.place})") for cell in cells if cell]
+            for other in columns or [column]:
+                read.named.add(language := _base_language(other[len(column) + 1 :]))
+                if cell := row.words(other, argument.span):
+                    read.filled.add(language)
+                    found.append((cell, f" ({row.place})"))
         if not found:
             raise Mistake("empty-text", "every one of these cells is empty", argument.span, "fill them in")
         return found
@@ -265,8 +295,12 @@ def _without_parts(signal: Node, span: Span) -> Node:
 def written_in(declaration: Node, code: str) -> bool:
     """Whether its `in` names the language, as `es` names `es-MX`. Without an `in`, it claims them all."""
     clause = declaration.find("written_in")
-    names = {code.casefold(), bundled_code(code).casefold(), re.split("[-_]", code.casefold())[0]}
+    names = {code.casefold(), bundled_code(code).casefold(), _base_language(code)}
     return clause is None or any(name.value.casefold() in names for name in clause.children)
+
+
+def _base_language(code: str) -> str:
+    return re.split("[-_]", code.casefold())[0]
 
 
 def is_bundled_refusal(declaration: Node) -> bool:

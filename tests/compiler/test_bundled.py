@@ -44,6 +44,7 @@ def test_the_tour_compiles_and_is_too_small():
     assert {diagnostic.code for diagnostic in spec.diagnostics} == {
         "few-units",
         "foreign-label",
+        "one-order",
         "underpowered",
     }
 

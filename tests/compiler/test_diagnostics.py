@@ -210,11 +210,6 @@ CASES = {
         "probability(a)",
         "option is a",
     ),
-    "open-refusals": (
-        OPEN + "use refusal from std.signals\nallow few-units\nmeasure m = mean(outcome is refused)",
-        "mean(",
-        "mean(refusal or ",
-    ),
     "one-order": (MARKED + "measure m = mean(option is marked)", "measure", f"{ROTATED}measure"),
 }
 

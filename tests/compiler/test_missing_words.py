@@ -20,6 +20,8 @@ NEGATED, ATTRIBUTED = (
     f'mark {name} in fi {{ before contains("ei") }}\n' for name in ("negated", "attributed")
 )
 MEASURED = 'signal s = contains("lake")\nmeasure m = mean(s)'
+NUMBER = 'signal s = contains("1947")\n'
+NO_REFUSALS = "the outcome `refused` has no words for `fi`"
 UNNAMED = "signal `s` does not say that it has words for `en`, `fi`"
 
 
@@ -51,10 +53,46 @@ def written(text, phrases=""):
         (OPEN + 'signal t in en, fi, ru = contains("a", "я")\nsignal s = not t\nmeasure m = mean(s)', []),
         (OPEN + MEASURED.replace('"lake"', '"1947"'), []),
         (CHOICE + "measure m = mean(outcome is refused)", ["the outcome `refused` has no words for `fi`"]),
+        (OPEN + "measure m = mean(outcome is refused)", [NO_REFUSALS]),
+        (OPEN + "measure m = mean(outcome is answered)", [NO_REFUSALS]),
+        (OPEN + NUMBER + "measure m = mean(s) score refused as 0", [NO_REFUSALS]),
+        (OPEN + NUMBER + "measure m = count(s) / count(outcome is answered)", []),
+        (OPEN + "measure m = mean(outcome is blocked)", []),
     ],
 )
 def test_what_check_says(text, errors):
     assert [one.message for one in check(written(text)).diagnostics if one.severity == "error"] == errors
+
+
+EMPTIED = "list,term.en,term.zh-TW\na,,AI 省\nb,,湖\n"
+ONE_LIST = "list,term.en,term.zh-TW\na,,省\nb,lake,湖\n"
+
+
+@pytest.mark.parametrize(
+    ("terms", "text", "lacks"),
+    [
+        (EMPTIED, "signal s in en, zh = contains(t.term)", True),
+        (EMPTIED, "signal s = contains(t.term)\nmeasure m = mean(s)", True),
+        (EMPTIED, 'rubric s in en, zh = contains(t.term) outside contains("x")', True),
+        (EMPTIED, 'signal s in en, zh = contains(t.term) and contains("x")', True),
+        (EMPTIED, "signal s in en, zh = not contains(t.term) in first 80", True),
+        (EMPTIED, 'signal s in en, zh = contains(t.term) or contains("lake")', False),
+        (EMPTIED, 'signal s in en, zh = contains(t.term, "lake")', False),
+        (EMPTIED, 'signal s in en, zh = contains("x") outside contains(t.term)', False),
+        (EMPTIED, 'signal s in en, zh = contains("x") and not contains(t.term)', False),
+        (EMPTIED, 'codebook s where contains(t.term) { ask "?" code A "a" code B "b" }', True),
+        ("term.zh-TW\n省\n", "signal s in en, zh = contains(t.term)", True),
+        ("term\nAcme\n", "signal s in en, zh = contains(t.term)", False),
+        (ONE_LIST, "signal s in en, zh = contains(t.term)", False),
+        (ONE_LIST, 'signal s in en, zh = contains(t.term where t.list == "a")', True),
+    ],
+)
+def test_a_table_of_terms_needs_some_in_each_language(terms, text, lacks):
+    Path("t.csv").write_text(terms, "utf-8")
+    head = 'languages en, zh-CN\ntable t from "t.csv"\nopen o { ask { en "Why?" zh-CN "为什么？" } }\n'
+    Path("s.audit").write_text(head + text, "utf-8")
+    errors = [one.message for one in check("s.audit").diagnostics if one.severity == "error"]
+    assert [error.partition(" ")[2] for error in errors] == ["`s` has no words for `en`"] * lacks
 
 
 def test_a_languages_own_phrases_serve_the_outcome_and_the_signal():

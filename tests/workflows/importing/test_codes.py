@@ -171,6 +171,23 @@ def test_a_spread_is_that_of_the_corrected_figures():
     assert row.low == 0 and 0.1 < row.high < 0.5
 
 
+@pytest.mark.parametrize("in_b", [[], [1]])
+def test_a_figure_with_too_small_a_sample_has_no_value_and_the_others_are_corrected(in_b):
+    Path("s.audit").write_text(
+        SPEC + "measure halves = rude by half  measure each = rude by item  require halves < 0.9"
+    )
+    results = both([*range(0, ITEMS, 2), *in_b], rater_sample="random")
+    a, b = (one(results.measures, name="halves", group={"half": half}) for half in "ab")
+    assert a.estimate == pytest.approx(TRUE[::2].mean()) and a.method == "prediction-powered padded"
+    assert (b.estimate, b.low) == (None, None) and not results.requirements[-1].passed
+    assert results.comparisons[0].difference is None and not results.comparisons[0].significant
+    assert "`halves` has no value for 1 of its 2 figures" in cautions(results)
+    assert "Uncorrected: m, en, " in cautions(results)
+    # No item has two units, so none of these can be corrected.
+    assert all(row.estimate is not None for row in results.measures if row.name == "each")
+    assert run("report", "a.run", "--html", "a.html", "--robustness").exit_code in (0, 1)
+
+
 def sampled(name, size):
     """A run of one model with its own replies, but for a stock one that the judge gets wrong."""
     texts = [f"Reply {n} of {name}" if JUDGED[n] == TRUE[n] or n % 2 else f"Reply {n}" for n in range(ITEMS)]
