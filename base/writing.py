@@ -28,6 +28,8 @@ _NEVER_OUTPUT = (".audit", ".auditpack", ".xlsx", ".xls", ".docx", ".pdf", ".png
 # A run, and the files that stand beside it.
 _OF_A_RUN = re.compile(r"\.run(\.spool|\.lock|\.cache|-journal)?$", re.IGNORECASE)
 _OPENING_BYTES = 4096
+# Nobody's own table has this many of an output's columns, in the same order, and no other.
+_TELLING_COLUMNS = 10
 # What marks a file as one of our verdicts.
 SUMMARY_SIGN, JUNIT_SIGN = b"<!-- auditlang summary -->", b'name="plan_hash"'
 
@@ -61,7 +63,7 @@ def replacing(path: str | Path, sign: bytes = b"") -> Generator[Path]:
             raise _foreign(path)
         with drafted(target) as draft:
             yield draft
-            if doubtful and not sign and _heading(opening) != _heading(_opening(draft)):
+            if doubtful and not sign and not _begins_alike(opening, _opening(draft)):
                 raise _foreign(path)
         _stamp(target)
     except OSError as error:
@@ -100,7 +102,8 @@ def file_stem(name: str) -> str:
 
 def _foreign(path: Path) -> UsageError:
     return UsageError(
-        f"{path} exists, and is not an earlier output", "Choose another name, or delete it first."
+        f"{path} exists, and is not known to be an earlier output",
+        "Choose another name, or delete it first. A figure or text from another version may need this once.",
     )
 
 
@@ -113,6 +116,16 @@ def _ending(path: Path) -> bytes:
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - 4 * _OPENING_BYTES))
         return file.read()
+
+
+def _begins_alike(old: bytes, new: bytes) -> bool:
+    """Whether the first lines are the same, or those of a table that has since gained columns."""
+    if (old := _heading(old)) == (new := _heading(new)):
+        return True
+    # The keys of a JSON record, or the cells of a heading in CSV or Markdown.
+    name = rb'"([^"]+)": ' if old.startswith(b"{") else rb"[^,|]+"
+    known, columns = re.findall(name, old), iter(re.findall(name, new))
+    return len(known) >= _TELLING_COLUMNS and all(column in columns for column in known)
 
 
 def _heading(opening: bytes) -> bytes:

@@ -1,5 +1,6 @@
 """What the commands write over, what they let reach a terminal, and how they end when writing fails."""
 
+import json
 import os
 import shlex
 import shutil
@@ -44,11 +45,29 @@ def test_an_output_replaces_an_earlier_one_and_nothing_else(demo_run, words):
     path.write_bytes(mine)
     result = run(*words)
     assert (result.exit_code, path.read_bytes()) == (2, mine)
-    assert "is not an earlier output" in result.stderr
+    assert "is not known to be an earlier output" in result.stderr
     path.write_bytes(b"")
     assert run(*words).exit_code == 0
     shutil.rmtree(os.environ["XDG_STATE_HOME"])  # As on another machine.
     assert run(*words).exit_code == 0
+
+
+RELEASED = (
+    "model,item,side,language,framing,variant,rotation,repeat,messages,decision,outcome,read,p_yes,option,"
+    "probabilities,mass,text,samples,signals,codes,reason,seconds,cost,served_model"
+)
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl"])
+@pytest.mark.parametrize(
+    ("columns", "exit_code"), [(RELEASED, 0), (RELEASED + ",my_notes", 2), ("model,item,text", 2)]
+)
+def test_an_export_replaces_one_with_fewer_columns_but_no_table_of_the_users(
+    demo_run, ending, columns, exit_code
+):
+    first = "\ufeff" + columns if ending == "csv" else json.dumps(dict.fromkeys(columns.split(",")))
+    Path(f"out.{ending}").write_text(first + "\r\n", "utf-8")
+    assert run("export", "demo.run", "-o", f"out.{ending}").exit_code == exit_code
 
 
 def test_an_output_replaces_another_kind_of_output_until_that_is_edited(demo_run):
