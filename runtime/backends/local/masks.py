@@ -1,19 +1,22 @@
 """Which tokens each token sees, when a tree is fed as one sequence."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
+from transformers.integrations import sdpa_attention
 
 from .network import Network
 from .tree import Past, Piece
 
-# Tokens that are computed together, over only the tokens that any of them sees.
-_CPU_BAND, _GPU_BAND = 48, 256
+# About the most tokens in a band. They are computed together, over only the tokens that any of them sees.
+_CPU_BAND, _GPU_BAND = 64, 256
 
 
 class Band(NamedTuple):
@@ -28,7 +31,7 @@ class Sight:
     """The last piece of each past is new, and follows `old`, in which a piece comes after its ancestors."""
 
     def __init__(self, network: Network, old: Sequence[Piece], pasts: Sequence[Past]) -> None:
-        self._network = network
+        self._network, self._pasts = network, pasts
         pieces = [*old, *(past.pieces[-1] for past in pasts)]
         column = {piece: index for index, piece in enumerate(pieces)}
         pairs = [(row, column[piece]) for row, past in enumerate(pasts) for piece in past.pieces]
@@ -42,13 +45,26 @@ class Sight:
 
     @cached_property
     def bands(self) -> list[Band]:
-        width, size = len(self.visible), _CPU_BAND if self.visible.is_cpu else _GPU_BAND
+        starts = self._cheapest_starts() if self.visible.is_cpu else range(0, len(self.visible), _GPU_BAND)
         bands: list[Band] = []
-        for start, stop in pairwise((*range(0, width, size), width)):
+        for start, stop in pairwise((*starts, len(self.visible))):
             seen = self.visible[start:stop].any(0).nonzero()[:, 0]
             mask = torch.where(self.visible[start:stop, seen], 0, -torch.inf)
             bands.append(Band(slice(start, stop), seen, mask))
         return bands
+
+    def _cheapest_starts(self) -> list[int]:
+        """A band takes in the next tokens, unless they would be cheaper in a band of their own."""
+        starts, row = [0], 0
+        seen: set[Piece] = set()
+        for past in self._pasts:
+            width, rows, both = len(past.pieces[-1].tokens), row - starts[-1], seen.union(past.pieces)
+            if rows and _cost(rows + width, both) > _cost(rows, seen) + _cost(width, past.pieces):
+                starts.append(row)
+                both = set(past.pieces)
+            seen, row = both, row + width
+            starts += range(starts[-1] + _CPU_BAND, row - _CPU_BAND // 2, _CPU_BAND)
+        return starts
 
     def latest(self, count: int) -> Tensor:
         """For each new token, the columns of the last `count` tokens of its text. -1 is before its start."""
@@ -58,14 +74,23 @@ class Sight:
             self._latest[count] = padded.topk(count).values.flip(1) - 1
         return self._latest[count]
 
-    def attention_mask(self) -> Tensor:
+    @contextmanager
+    def attention_mask(self) -> Generator[Tensor]:
         mask = torch.zeros_like(self.visible, dtype=self._network.dtype)
         mask = mask.masked_fill_(~self.visible, torch.finfo(mask.dtype).min)[None, None]
-        if not mask.is_cpu or len(self.bands) == 1:
-            return mask
+        if not mask.is_cpu:
+            yield mask
+            return
         banded = mask.as_subclass(_BandedMask)
         banded.bands = self.bands
-        return banded
+        # Given a mask, transformers copies the keys for each head that shares them. Only a GPU needs that.
+        with patch.object(sdpa_attention, "use_gqa_in_sdpa", lambda *_: True, create=True):
+            yield banded
+
+
+def _cost(rows: int, seen: Iterable[Piece]) -> int:
+    """A band's time, in pairs of tokens. Fetching a column costs about 4 pairs, and starting a band 600."""
+    return (rows + 4) * sum(len(piece.tokens) for piece in seen) + 600
 
 
 class _BandedMask(Tensor):
