@@ -84,8 +84,7 @@ def compare(
         moved=sorted(moved, key=lambda row: -round(abs(row["change"]), 9)),
         broke=list(broken(scoring, run.names.index("old"), run.names.index("new"), items)),
     )
-    # It refers to itself, so every pair's calls would stay in memory until a collection.
-    vars(scoring).clear()
+    scoring.release()
     return found
 
 

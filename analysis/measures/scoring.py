@@ -57,6 +57,10 @@ class Scoring(Answered):
         self._scorers: dict[object, TermScorer] = {}
         self.scores_of = functools.cache(lambda name: self.scores(self.audit.measures[name]))
 
+    def release(self) -> None:
+        """Free its calls after its last use. It refers to itself, so they would wait for a collection."""
+        vars(self).clear()
+
     def totals(self, term: Term, members: Subjects, by_probability: bool = False) -> np.ndarray:
         if (
             (apart := self.calls.samples)
@@ -114,8 +118,7 @@ class Scoring(Answered):
                     return self.scores(plain, originals, by_probability, only, levels, weights)
                 scoring = Scoring(replace(self.run, calls=one_repeat(self.calls, repeat)), self.design)
                 found = scoring.scores(plain, originals, by_probability, only, levels, weights)
-                # It refers to itself, so every repeat's calls would stay in memory until a collection.
-                vars(scoring).clear()
+                scoring.release()
                 return found
 
             return AcrossScorer(self, measure, score).scores()
