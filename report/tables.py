@@ -68,6 +68,8 @@ _MARKED = {
     "model_labelled": ("j", "A judge model labelled the answers."),
 }
 
+# About how many letters of 10 pt fit a line of 6.5 inches, and how many make a cell worth wrapping.
+_PAGE_LETTERS, _LONG_CELL = 95, 30
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -136,14 +138,26 @@ class ResultTable:
                 text = text.replace("-", "−")
             return re.sub("-(?=-)", "-{}", one_line(text).translate(str.maketrans(_LATEX)))
 
-        header, *rows = (
-            " & ".join(escaped(*cell) for cell in enumerate(row)) + r" \\"
-            for row in (table.header, *table.rows)
-        )
-        alignment = "".join("r" if at in table.numeric else "l" for at in range(len(table.columns)))
-        foot = rf"\multicolumn{{{len(alignment)}}}{{p{{0.9\linewidth}}}}{{\footnotesize {escaped(-1, note)}}}"
-        lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *rows]
-        return "\n".join([*lines, r"\bottomrule", *([foot] if note else []), r"\end{tabular}", ""])
+        header, *rows = ([escaped(*cell) for cell in enumerate(row)] for row in (table.header, *table.rows))
+        columns = ["r" if at in table.numeric else "l" for at in range(len(header))]
+        widths = [max(map(len, cells)) for cells in zip(table.header, *table.rows, strict=True)]
+        is_wide = sum(widths) + 2.5 * len(widths) > _PAGE_LETTERS
+        if is_wide:
+            header = list(map(_stacked, header, columns))
+            for at, cells in enumerate(zip(*table.rows, strict=True)):
+                if max(map(len, cells)) > _LONG_CELL and any(" " in cell for cell in cells):
+                    columns[at] = r"p{0.25\linewidth}"
+        foot: list[str] = []
+        if note:
+            # A note that is wider than the table widens the last column, which would push its numbers away.
+            columns += ["l"] if columns[-1] == "r" else []
+            foot = [
+                rf"\multicolumn{{{len(columns)}}}{{p{{0.9\linewidth}}}}{{\footnotesize {escaped(-1, note)}}}"
+            ]
+        first, *body = (" & ".join(row) + r" \\" for row in (header, *rows))
+        lines = [rf"\begin{{tabular}}{{{''.join(columns)}}}", r"\toprule", first, r"\midrule", *body]
+        text = "\n".join([*lines, r"\bottomrule", *foot, r"\end{tabular}"])
+        return rf"{{\footnotesize\setlength{{\tabcolsep}}{{3pt}}{text}}}" + "\n" if is_wide else text + "\n"
 
     def _for_a_page(self) -> tuple["ResultTable", str]:
         """Leave out the working, and move to a note what every row shares or a mark can say."""
@@ -156,10 +170,17 @@ class ResultTable:
         }
         facts = "; ".join(f"{name.replace('_', ' ')}: {cell}" for name, cell in shared.items())
         used = "".join(str(record[_MARKS]) for record in records)
-        notes = ["Low and high are the 95% interval.", *([f"In every row, {facts}."] if facts else [])]
+        notes = ["Low and high are the 95% interval."] if "low" in table.columns else []
+        notes += [f"In every row, {facts}."] if facts else []
         notes += [f"({mark}) {words}" for mark, words in _MARKED.values() if mark in used]
         kept = [{name: cell for name, cell in record.items() if name not in shared} for record in records]
         return ResultTable("", kept), " ".join(notes)
+
+
+def _stacked(heading: str, alignment: str) -> str:
+    """Write a LaTeX heading with a line for each word."""
+    words = r"\\".join(heading.split())
+    return rf"\shortstack[{alignment}]{{{words}}}" if " " in heading.strip() else heading
 
 
 def _printed(record: Record) -> Record:

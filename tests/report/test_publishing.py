@@ -231,6 +231,23 @@ def test_a_robustness_plot_has_a_line_at_the_number_tested(gappy):
     assert any(mark.points[0][0] == half and MUTED in mark for mark in marks if isinstance(mark, Path))
 
 
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no pdflatex on PATH")
+def test_no_latex_table_runs_off_the_page(request, tmp_path):
+    results = report(request.path.parents[1] / "fixtures" / "format-1.run")
+    tables = "".join(rf"\par\noindent{table_text(results, name, 'latex')}" for name in table_names(results))
+    assert r"\shortstack" in tables
+    start = r"\documentclass{article}\usepackage{booktabs}\textwidth=6.5in\begin{document}"
+    (tmp_path / "t.tex").write_text(start + tables + r"\end{document}", encoding="utf-8")
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "t.tex"],
+        cwd=tmp_path,
+        check=True,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    assert b"Overfull" not in done.stdout
+
+
 def test_a_latex_table_of_results_fits_a_page_and_keeps_its_caveats(gappy):
     lines = table_text(report(gappy), "comparisons", "latex").splitlines()
     assert lines[2].startswith("model & difference & low & high & units & p & p adjusted &")
