@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cached_property, partial
 from typing import Any
 from unittest.mock import patch
@@ -21,6 +22,8 @@ from .cpu import PackedLinear
 _OWN_TOKEN_ONLY = re.compile(r"(mlp|feed_forward)\.|\b[qo]_proj$")
 # How many layers of each kind take part in a probe, beside the last.
 _PROBED_LAYERS = 2
+# For each thread by itself: another may be running a model with the same code.
+_stand_ins: ContextVar[Mapping[str, Callable[..., Any]]] = ContextVar("stand_ins")
 
 # Makes a model quicker, at a cost in time and memory that only long work repays.
 Convert = Callable[[Any], None]
@@ -96,12 +99,14 @@ class Network:
     def standing_in(self, stand_ins: Mapping[str, Callable[..., Any]]) -> Generator[None]:
         """Replace functions of the model's code. Each stand-in is given the original, then its arguments."""
         code = vars(sys.modules[type(self.model.get_decoder()).__module__])
-        originals = {name: code[name] for name in stand_ins.keys() & code.keys()}
-        code.update({name: partial(stand_ins[name], original) for name, original in originals.items()})
+        for name in stand_ins.keys() & code.keys():
+            if getattr(function := code[name], "func", None) is not _stand_in_or_original:
+                code[name] = partial(_stand_in_or_original, name, function)
+        earlier = _stand_ins.set(stand_ins)
         try:
             yield
         finally:
-            code.update(originals)
+            _stand_ins.reset(earlier)
 
     def tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, dtype=torch.long).to(self.device, non_blocking=True)
@@ -134,6 +139,12 @@ class Network:
                     hooks.enter_context(layer.register_forward_hook(spread))
             logits = self.model(input_ids=tokens, **caching, **inputs).logits
         return logits[0].to(self.device).log_softmax(-1, dtype=torch.float32)
+
+
+def _stand_in_or_original(name: str, original: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    if (stand_ins := _stand_ins.get(None)) and name in stand_ins:
+        return stand_ins[name](original, *arguments, **options)
+    return original(*arguments, **options)
 
 
 def _linear_layers(layer: Any) -> list[tuple[str, Any]]:

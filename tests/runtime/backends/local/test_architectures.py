@@ -1,10 +1,12 @@
 """Whatever way an architecture is scored, it gives what one plain forward pass for each answer gives."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.architectures import ARCHITECTURES, BATCHES, CHAT, LONG_ROPE, TREE, expected, some_jobs
+from support.architectures import ARCHITECTURES, BATCHES, CHAT, LINEAR, LONG_ROPE, TREE, expected, some_jobs
 from support.local_models import answer, ask, chat, finish, greedy, placed, tiny, tokens_fed
 
 from auditlang.runtime.backends.local import rows, widening
@@ -97,6 +99,24 @@ def test_long_prompts_do_not_change_the_rotary_scale_of_short_ones():
     model = tiny("phi3", **LONG_ROPE)
     jobs = some_jobs()
     assert finish(HfEngine(model, chat()).score(jobs)) == expected(model, jobs)
+
+
+def test_a_hybrid_leaves_alone_one_that_another_thread_runs():
+    first, second = (tiny("qwen3_5_text", vocab_size=256, **LINEAR) for _ in range(2))
+    jobs = some_jobs()
+    scores, engines = expected(first, jobs), [HfEngine(model, CHAT) for model in (first, second)]
+    meanwhile = []
+
+    def interrupt(*_):
+        hook.remove()
+        with ThreadPoolExecutor(1) as thread:
+            meanwhile.append(thread.submit(expected, second, jobs).result())
+            meanwhile.append(thread.submit(finish, engines[1].score(jobs)).result())
+
+    hook = first.get_input_embeddings().register_forward_hook(interrupt)
+    assert finish(engines[0].score(jobs)) == scores
+    assert meanwhile[1] == scores
+    assert meanwhile[1] == meanwhile[0]
 
 
 def test_the_probe_alone_catches_a_layer_that_ignores_the_mask(monkeypatch):
