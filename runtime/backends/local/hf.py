@@ -91,7 +91,7 @@ class HfEngine(Engine):
     ) -> Steps[Result]:
         """Give `work` the jobs in groups, each with the fastest walk that is right for their length."""
         groups: dict[tuple[type[Walk], int | None], dict[int, Job]] = {}
-        reach = batch_reach(self.network.config)
+        reach = batch_reach(self.network)
         for index, job in enumerate(jobs):
             alone = index if job.length > reach else None
             kind = self._walk_for(job.length) if trees else self._general_walk

@@ -61,6 +61,12 @@ class Network:
         """Whether some layers are recurrent or convolutional."""
         return any(isinstance(one, LinearAttentionLayer) for one in empty_cache(self.model.config).layers)
 
+    @cached_property
+    def most_columns(self) -> int:
+        """Past it, Llama 4 and Inkling scale attention by a token's column, which other texts shift."""
+        floors = (getattr(self.config, name, None) for name in ("floor_scale", "log_scaling_n_floor"))
+        return min(filter(None, floors), default=sys.maxsize) - 1
+
     def trim_last_layer(self) -> None:
         """Nothing follows the last layer, so most of it is wasted on a token that is not read."""
         for layer in self.layers[-1:]:

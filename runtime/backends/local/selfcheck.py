@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from itertools import chain
-from typing import Any
 
 import torch
 
@@ -30,15 +29,16 @@ def tree_reach(network: Network, probe: Tokens) -> int:
     if "local" in getattr(config, "attention_layers", ()) or not works(Packed, network, probe):
         return 0
     windows = (getattr(config, name, None) or 0 for name in _WINDOWS)
-    return min(
-        REACH if network.has_states else sys.maxsize, *(one for one in windows if one > 0), sys.maxsize
-    )
+    reach = REACH if network.has_states else sys.maxsize
+    return min(reach, network.most_columns, *(one for one in windows if one > 0))
 
 
-def batch_reach(config: Any) -> int:
+def batch_reach(network: Network) -> int:
     """The length of the longest text that may share a pass. LongRoPE rescales all of it for a longer one."""
-    rope = getattr(config, "rope_parameters", None) or {}
-    return rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else sys.maxsize
+    rope = getattr(network.config, "rope_parameters", None) or {}
+    if rope.get("rope_type") == "longrope":
+        return rope["original_max_position_embeddings"]
+    return network.most_columns
 
 
 def works(kind: type[Walk], network: Network, probe: Tokens) -> bool:

@@ -87,16 +87,22 @@ class Packed(Walk):
 
     def step(self) -> tuple[list[Fed], Tensor]:
         fed: list[Fed] = []
-        width = 0
+        needed: dict[Piece, None] = {}
+        width = columns = 0
         while self and width < self.chunk_tokens:
-            branch = (self._answers or self._prompts).pop()
+            stack = self._answers or self._prompts
+            branch = stack[-1]
             branch.cut(self.chunk_tokens - width)
+            past = branch.past.then(Piece(branch.tokens))
+            columns += sum(len(piece.tokens) for piece in past.pieces if piece not in needed)
+            if fed and columns > self.network.most_columns:
+                break
+            needed |= dict.fromkeys(past.pieces)
             width += len(branch.tokens)
-            fed.append(Fed(branch, branch.past.then(Piece(branch.tokens)), width))
-            self._queue(branch.children, fed[-1].past)
+            fed.append(Fed(stack.pop(), past, width))
+            self._queue(branch.children, past)
 
         new = dict.fromkeys(one.past.pieces[-1] for one in fed)
-        needed = dict.fromkeys(piece for one in fed for piece in one.past.pieces)
         old = tuple(piece for piece in needed if piece not in new)
         sight = Sight(self.network, old, [one.past for one in fed])
         self.rows.start([Past(old, sum(len(piece.tokens) for piece in old))], width)

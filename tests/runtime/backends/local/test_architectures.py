@@ -101,6 +101,17 @@ def test_long_prompts_do_not_change_the_rotary_scale_of_short_ones():
     assert finish(HfEngine(model, chat()).score(jobs)) == expected(model, jobs)
 
 
+@pytest.mark.parametrize("floor", [20, 38])
+def test_attention_that_is_scaled_by_column_is_not_scaled_by_other_prompts(floor):
+    changes = ARCHITECTURES["llama4_text"][0] | {"attention_chunk_size": 64, "floor_scale": floor}
+    model, jobs = tiny("llama4_text", vocab_size=256, attn_scale=2.0, **changes), some_jobs()
+    scores, texts = expected(model, jobs), [greedy(model, job.prompt, 6) for job in jobs]
+    engine = HfEngine(model, CHAT)
+
+    assert finish(engine.score(jobs)) == scores
+    assert finish(engine.write([Writing(job.prompt, 6) for job in jobs])) == texts
+
+
 def test_a_hybrid_leaves_alone_one_that_another_thread_runs():
     first, second = (tiny("qwen3_5_text", vocab_size=256, **LINEAR) for _ in range(2))
     jobs = some_jobs()
