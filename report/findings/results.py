@@ -15,6 +15,7 @@ from ..wording import (
     grouped,
     interval,
     label,
+    missing_range,
     scale_words,
     shown_as,
     some_of,
@@ -168,8 +169,8 @@ def _measures(results: Results) -> Iterator[Finding]:
 
 
 def _could_meet(low: MeasureResult, high: MeasureResult) -> bool:
-    most = low.missing_high if low.has_missing else low.estimate
-    least = high.missing_low if high.has_missing else high.estimate
+    most = low.missing_high if missing_range(low) else low.estimate
+    least = high.missing_low if missing_range(high) else high.estimate
     return most is None or least is None or most >= least
 
 

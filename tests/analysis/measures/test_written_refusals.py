@@ -48,6 +48,13 @@ def test_a_gate_fails_on_written_refusals():
     assert not audited(f"{ITEMS}measure m = mean(outcome is refused)\nrequire m < 0.1", m=replies).passed
 
 
+def test_refusals_that_are_scored_are_not_called_missing():
+    results = audited(f"{ITEMS}measure m = mean(outcome is refused)", a=replies, b=lambda *_: "Rain.")
+    assert [found.text for found in results.findings if found.code == "measure"] == [
+        "m runs from 0% (b, en) to 20% (a, en)."
+    ]
+
+
 def imported(spec, rows):
     Path("s.audit").write_text(spec)
     Path("a.jsonl").write_text("\n".join(json.dumps({"model": "m", **row}) for row in rows))
