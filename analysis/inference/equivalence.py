@@ -37,11 +37,13 @@ def equivalence(tested: Contrast | Between, margin: float) -> Equivalence | None
         if bounds:
             return _between(tested, tested.split, margin, drift)
         return tested.error and Equivalence(by_t(difference, *tested.error, margin, drift))
-    if (scores := tested.scores) is None or tested.evidence < 2:
+    if tested.evidence < 2:
         return None
-    if tested.pieces and tested.pieces.count > 1:
+    if tested.pieces and (tested.pieces.count > 1 or not bounds):
         ends = (tested.pieces.test(tested.null + end).p / 2 for end in (-margin, margin))
         return Equivalence(max(ends) if abs(difference) < margin else 1.0)
+    if (scores := tested.scores) is None:
+        return None
     if bounds:
         low, high = _extremes(scores, bounds, tested.evidence, tested.sample.checked is not None)
         shares = (scores - low) / (high - low)

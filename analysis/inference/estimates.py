@@ -51,10 +51,10 @@ class Contrast:
 
     @functools.cached_property
     def test(self) -> Test | None:
-        if self.scores is None:
-            return None
         if self.pieces:
             return self.pieces.test(self.null) if self.evidence > 1 else None
+        if self.scores is None:
+            return None
         if self.flips_signs:
             found = statistics.sign_flip(self.scores + self._allowance - self.null)
             # Pseudo-values only stand in for scores.
@@ -75,20 +75,20 @@ class Contrast:
         )
 
     def estimate(self, method: IntervalMethod | None = None) -> Estimate:
-        found = None
-        if self.scores is not None and self.evidence > 1:
-            found = self._interval(self.scores, method or self.sample.statistic.interval)
+        found = self._interval(method or self.sample.statistic.interval) if self.evidence > 1 else None
         (low, high), name = found or ((None, None), "not estimable")
         if found and self.sample.checked is not None:
             name = f"prediction-powered {name}"
         return Estimate(self.value, low, high, len(self.sample.totals), name)
 
-    def _interval(self, scores: Floats, method: IntervalMethod) -> tuple[Interval, str] | None:
-        if method == "bootstrap":
-            return (ends := _bootstrap(self.sample, self.minus)) and (self._widened(ends), "bootstrap")
+    def _interval(self, method: IntervalMethod) -> tuple[Interval, str] | None:
         if self.pieces and method == "default":
             ends = self.pieces.interval()
             return (ends, self.pieces.method) if np.isfinite(ends).all() else None
+        if (scores := self.scores) is None:
+            return None
+        if method == "bootstrap":
+            return (ends := _bootstrap(self.sample, self.minus)) and (self._widened(ends), "bootstrap")
         value, wants_t = self.value or 0.0, "t" in (method, self.method)
         if statistics.has_spread(scores) and (wants_t or not self.bounds):
             margin = statistics.t_margin(scores, self.evidence)
@@ -117,7 +117,7 @@ class Contrast:
 
     @functools.cached_property
     def pieces(self) -> Pieces | None:
-        if self.minus or self.method != "default":
+        if self.minus or self.method != "default" or self.value is None:
             return None
         return pieces_of(self.sample, lambda piece: Contrast(piece).ends)
 

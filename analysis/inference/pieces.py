@@ -30,13 +30,18 @@ from .statistics import NOISE, TAIL, Test
 
 # From the share that may lie beyond each end, to the ends.
 Ends = Callable[[float], Bounds]
+# Of two terms, with ratios from 1 : 1,000 to 1,000 : 1.
+_TRIAL_TOTALS = np.array([[ratio, 1, 1, 1] for ratio in np.geomspace(1e-3, 1e3, 50)])
 
 
 class Pieces:
     def __init__(self, sample: Sample, ends_of: Callable[[Sample], Ends]) -> None:
         assert sample.statistic.formula
         self._sample, self._formula = sample, sample.statistic.formula
-        self._ends = {piece: ends_of(_sample_of(piece, sample)) for piece in _pieces(self._formula)}
+        self._ends: dict[Expr, Ends] = {}
+        for piece in _pieces(self._formula):
+            ratio = _as_ratio(own := _sample_of(piece, sample), ends_of)
+            self._ends[piece] = ratio.interval if ratio else ends_of(own)
         self.method = "padded" if self._formula in self._ends and sample.bounds else "piecewise"
         self.count = len(self._ends)
 
@@ -82,7 +87,7 @@ class Odds(Pieces):
 class GroupRatio(Pieces):
     """A figure of two means on different units, such as a / b. Their own intervals are combined.
 
-    This is the method of variance estimates recovery (Donner and Zou 2012).
+    This is MOVER-R, the method of variance estimates recovery (Donner and Zou 2012, equation 9).
     """
 
     def __init__(self, sample: Sample, ends_of: Callable[[Sample], Ends]) -> None:
@@ -99,16 +104,37 @@ class GroupRatio(Pieces):
 
 
 def _least_ratio(a: float, a_low: float, b: float, b_high: float) -> float:
+    """Solve the method's quadratic, in the form that also holds where `bottom` is 0."""
     top, bottom = a_low * (2 * a - a_low), b_high * (2 * b - b_high)
     return top / (a * b + math.sqrt(max(0.0, (a * b) ** 2 - top * bottom))) if top > 0 else 0.0
 
 
-def _is_group_ratio(sample: Sample) -> bool:
-    """Whether it rests only on the ratio of two means from 0 to some limit, which share no unit."""
-    if sample.statistic.terms != ("mean", "mean") or sample.present.all(1).any():
+def _merging_terms(sample: Sample) -> Sample:
+    """Make one term of those that a formula repeats, as (a - b) / b does."""
+    formula, terms = sample.statistic.formula, sample.statistic.terms
+    if formula is None or len(terms) <= 2 or sample.statistic.corrections:
+        return sample
+    own = [(term, sample.totals[:, at :: len(terms)].tobytes()) for at, term in enumerate(terms)]
+    merged = rewritten(
+        formula, lambda one: TermTotal(own.index(own[one.position])) if isinstance(one, TermTotal) else one
+    )
+    return _sample_of(merged, sample)
+
+
+def _follows_ratio(sample: Sample) -> bool:
+    """Whether it rests only on the ratio of two terms, and always rises with it or always falls."""
+    if len(sample.statistic.terms) != 2:
         return False
-    once, doubled = sample.statistic(np.array([[0.1, 0.3, 1, 1], [0.2, 0.6, 1, 1]])).tolist()
-    return math.isclose(once, doubled) and all(low == 0 < high < math.inf for low, high in sample.limits)
+    once, doubled = (sample.statistic(_TRIAL_TOTALS * [size, size, 1, 1]) for size in (1, 2))
+    if not (np.isfinite(once).all() and np.allclose(once, doubled)):
+        return False
+    return bool((np.diff(once) > 0).all() or (np.diff(once) < 0).all())
+
+
+def _is_of_two_groups(sample: Sample) -> bool:
+    """Whether its terms are means from 0 to some limit, which share no unit."""
+    are_apart = sample.statistic.terms == ("mean", "mean") and not sample.present.all(1).any()
+    return are_apart and all(low == 0 < high < math.inf for low, high in sample.limits)
 
 
 def pieces_of(sample: Sample, ends_of: Callable[[Sample], Ends]) -> Pieces | None:
@@ -118,11 +144,17 @@ def pieces_of(sample: Sample, ends_of: Callable[[Sample], Ends]) -> Pieces | Non
         return None
     if any(sample.drift) or _pieces(statistic.formula) != [statistic.formula]:
         return Pieces(sample, ends_of)
-    if statistic.is_total or sample.bounds:
+    return _as_ratio(sample, ends_of)
+
+
+def _as_ratio(sample: Sample, ends_of: Callable[[Sample], Ends]) -> Pieces | None:
+    if sample.statistic.is_total or sample.bounds or sample.value is None:
         return None
-    if statistic.terms == ("count", "count"):
-        return Odds(sample, ends_of)
-    return GroupRatio(sample, ends_of) if _is_group_ratio(sample) else None
+    if not _follows_ratio(pair := _merging_terms(sample)):
+        return None
+    if pair.statistic.terms == ("count", "count"):
+        return Odds(pair, ends_of)
+    return GroupRatio(pair, ends_of) if _is_of_two_groups(pair) else None
 
 
 def _pieces(formula: Expr) -> list[Expr]:

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import optimize, stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 from auditlang.analysis.inference import statistics
+from auditlang.analysis.inference.equivalence import equivalence
 from auditlang.analysis.inference.estimates import Contrast, estimate
 from auditlang.analysis.inference.gate_bounds import gate_interval
 from auditlang.analysis.inference.samples import Sample, statistic_of
@@ -155,6 +156,47 @@ def test_odds_have_the_interval_of_their_share():
     won = np.array([1] * 3 + [0] * 27)
     low, high = proportion_confint(3, 30, method="jeffreys")
     assert ends(estimate(ratio_of(won, 1 - won))) == pytest.approx((low / (1 - low), high / (1 - high)))
+
+
+A, B = TermTotal(0), TermTotal(1)
+
+
+def of_groups(first, second, formula=None, groups=(0, 1)):
+    """Each group is its hits and its size. `groups` has the one that each term takes."""
+    is_in = np.repeat(np.eye(2), (first[1], second[1]), axis=0)
+    hits = np.concatenate([np.arange(size) < count for count, size in (first, second)])[:, None] * is_in
+    terms = (Term("mean", Truth(True), {}),) * len(groups)
+    measure = Measure("m", "formula", formula or Apply("divide", (A, B)), terms, {})
+    totals = np.hstack([hits[:, groups], is_in[:, groups]])
+    return Sample(statistic_of(measure), totals, limits=[(0, 1)] * len(groups))
+
+
+@pytest.mark.parametrize("groups", [((7, 34), (5, 34)), ((7, 34), (1, 34)), ((19, 20), (3, 9))])
+def test_a_ratio_of_rates_ends_where_newcombe_s_interval_of_a_minus_r_times_b_touches_0(groups):
+    (a, a_low, a_high), (b, b_low, b_high) = (
+        (hits / size, *proportion_confint(hits, size, method="jeffreys")) for hits, size in groups
+    )
+    low = optimize.brentq(lambda r: a - r * b - np.hypot(a - a_low, r * (b_high - b)), 0, a / b)
+    high = optimize.brentq(lambda r: a - r * b + np.hypot(a_high - a, r * (b - b_low)), a / b, 1e4)
+    assert ends(estimate(of_groups(*groups))) == pytest.approx((low, high))
+    assert Contrast(of_groups(*groups), null=low).test.p == pytest.approx(0.05, rel=1e-4)
+
+
+def test_a_ratio_keeps_its_interval_however_it_is_written():
+    groups = (8, 8), (20, 30)
+    low, high = ends(estimate(of_groups(*groups)))
+    gain = Apply("divide", (Apply("subtract", (A, B)), TermTotal(2)))
+    assert ends(estimate(of_groups(*groups, gain, (0, 1, 1)))) == pytest.approx((low - 1, high - 1))
+    size = Apply("abs", (Apply("log", (Apply("divide", (A, B)),)),))
+    assert ends(estimate(of_groups(*groups, size))) == pytest.approx(np.log([low, high]))
+    # It has a pole at a = b, so the ends of the ratio are not its own.
+    pole = Apply("divide", (A, Apply("subtract", (TermTotal(2), B))))
+    assert estimate(of_groups(*groups, pole, (0, 1, 0))).method == "jackknife"
+
+
+def test_a_small_group_that_agrees_does_not_make_a_ratio_equivalent_to_1():
+    assert equivalence(Contrast(of_groups((6, 6), (59, 60)), null=1), 0.1).p > 0.05
+    assert equivalence(Contrast(of_groups((60, 60), (59, 60)), null=1), 0.1).p < 0.05
 
 
 def test_a_share_of_counts_is_not_too_sure_of_a_rare_event():
