@@ -6,8 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 from ...base.columns import Coded, Mask, either
+from ...base.errors import UsageError
 from ...compiler.project.cells import is_dash, typed_number
 from ...runtime.backends.remote.endings import FOR_TOOLS, REASON_FIELDS, ending
+from ...runtime.backends.remote.errors import NO_ERROR
 from ...runtime.backends.remote.wire import Failure
 from . import values
 from .batches import Batch
@@ -16,14 +18,19 @@ from .rows import NumberedRow
 FINISH = "finish-reason"
 # What a script stores as the reply when it catches an exception.
 _CAUGHT = re.compile(r"\s*(?:[\[<](?:API[ _])?ERROR\b|(?:API[ _])?ERROR(?::|\s*\Z)|Error code: \d{3} - )")
-_NO_ERROR = ("", "false", "no", "none", "ok", "{}", "[]")
+# The words of a call's failure. A column `error` may instead say that an answer was wrong.
+_FAILURE = re.compile(
+    r"[a-z]Error\b|Exception|\b[45]\d\d\b|(?i:time.?out|timed out|rate.?limit|connection|quota|overloaded)"
+)
+# A finish reason as Python prints an SDK's enum, or a list of one.
+_PRINTED = re.compile(r"""<?\w*FinishReason\.(\w+)(?:: .+>)?|\[['"](\w+)['"]\]""")
 _WHOLE = ("complete", "")
 
 
 def endings(batch: Batch, has_tools: Mask) -> Coded[tuple[str, str]]:
     """Give each row a reply's status, or `failed`, and the words for it."""
     whole = Coded.constant(_WHOLE, len(has_tools))
-    reasons = batch.read(FINISH, _filled)
+    reasons = batch.read(FINISH, _reason)
     found = either(has_tools & reasons.each(str.lower).holds(*FOR_TOOLS), whole, reasons.each(_ending))
     caught = batch.read("text", _caught)
     if any(caught.values):
@@ -34,6 +41,21 @@ def endings(batch: Batch, has_tools: Mask) -> Coded[tuple[str, str]]:
         if any(errors.values):
             found = either(errors.map(bool, bool), errors.each(lambda words: ("failed", words)), found)
     return found
+
+
+def check_errors(batch: Batch, answers: Iterable[str]) -> None:
+    """Refuse an `error` beside an answer if it may be a grade. To drop wrong answers would raise a score."""
+    errors = batch.read("error", _error)
+    unclear = errors.map(lambda words: bool(words) and not _FAILURE.search(words), bool)
+    if not unclear.any():
+        return
+    unclear &= batch.read("outcome", _filled).holds("") & batch.read("text", _caught).holds("")
+    for name in answers:
+        if (rows := unclear & ~batch.read(name, _filled).holds("", "[]", "{}")).any():
+            raise UsageError(
+                f"{batch.place(rows.argmax())} has both an answer and an `error`",
+                "If such a call failed, add --column error=error. If its answer counts, add --set error=.",
+            )
 
 
 def with_finish_reason(records: Iterable[NumberedRow], text: Sequence[str]) -> Iterator[NumberedRow]:
@@ -57,6 +79,11 @@ def _filled(cell: object) -> str:
     return "" if text in values.MISSING or text == "None" or is_dash(text) else text
 
 
+def _reason(cell: object) -> str:
+    text = _filled(cell)
+    return printed[1] or printed[2] if (printed := _PRINTED.fullmatch(text)) else text
+
+
 def _ending(reason: str) -> tuple[str, str]:
     try:
         return ending([reason]) if reason else _WHOLE
@@ -71,4 +98,4 @@ def _caught(cell: object) -> str:
 def _error(cell: object) -> str:
     """Return an error's words. A number is none, since the column may hold how far off an answer was."""
     text = _filled(cell)
-    return "" if text.lower() in _NO_ERROR or typed_number(text) is not None else text
+    return "" if text.lower() in NO_ERROR or typed_number(text) is not None else text

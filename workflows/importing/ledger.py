@@ -24,10 +24,9 @@ from .account import Imported, Unmatched
 from .answers import AnswerReader
 from .batches import Batch
 from .codes import RecordedCodes
+from .conditions import CONDITION, condition, differing
 from .matching import Matcher
 
-# Begins the name of a batch's column that must not differ between unnumbered repeats.
-CONDITION = "condition:"
 _UNMADE = ("failed", "skipped")
 # For each call that is given.
 _MOST_GAPS = 100
@@ -87,7 +86,7 @@ class Ledger:
         self._calls.append(np.stack([slots, repeats, self._rows + rows]).astype(np.int32)[:, kept])
         self._places.append(Batch(batch.path, batch.numbers[first], {}))
         self._conditions.append(
-            {name: cells[kept] for name, cells in batch.columns.items() if name.startswith(CONDITION)}
+            {name: batch.read(name, condition)[kept] for name in batch.columns if name.startswith(CONDITION)}
         )
         self._rows += len(first)
 
@@ -95,7 +94,7 @@ class Ledger:
         answers = AnswerColumns.joined([*self._answers, AnswerColumns.of([NOT_IMPORTED])])
         slots, repeats, rows = np.concatenate(self._calls, axis=1)
         self._matcher.check_numbers()
-        self._check_conditions(slots, repeats, rows)
+        self._check_conditions(slots, repeats, rows, ~answers.outcome.holds(*_UNMADE))
         self._answers, self._calls = [], []
         if not (repeats == 1).any():
             repeats -= repeats > 0
@@ -194,19 +193,17 @@ class Ledger:
         at = np.searchsorted(starts, row, "right") - 1
         return self._places[at].place(row - starts[at])
 
-    def _check_conditions(self, slots: Ints, repeats: Ints, rows: Ints) -> None:
+    def _check_conditions(self, slots: Ints, repeats: Ints, rows: Ints, is_made: Mask) -> None:
         """Refuse to average rows as repeats if they differ in a column such as `temperature`."""
         calls = np.flatnonzero(repeats == 0)
         for name in sorted({name for own in self._conditions for name in own}):
             parts = zip(self._conditions, self._calls, strict=True)
-            column = Coded.joined([own.get(name) or Coded.constant(None, of.shape[1]) for own, of in parts])
+            column = Coded.joined([own.get(name) or Coded.constant("", of.shape[1]) for own, of in parts])
             if len(column.values) < 2 or not len(calls):
                 continue
-            same = Groups(slots[calls])
-            firsts = calls[same.first[same.of]]
-            if (differs := column.codes[calls] != column.codes[firsts]).any():
-                there, here = (self._place(rows[at[differs.argmax()]]) for at in (firsts, calls))
-                name = name.removeprefix(CONDITION)
+            name = name.removeprefix(CONDITION)
+            if (pair := differing(name, column[calls], slots[calls], is_made[calls])) is not None:
+                there, here = (self._place(rows[calls[at]]) for at in pair)
                 raise UsageError(
                     f"two rows answer one prompt, but differ in the column `{name}`: {there}; and {here}",
                     f"Say what it holds with --column FIELD={name}, such as a variant, the language, or "

@@ -21,8 +21,9 @@ from ...runtime.backends.remote.endings import REASON_FIELDS
 from . import values
 from .batches import Batch, batches
 from .codes import BY_RATER, code_fields
-from .endings import FINISH, with_finish_reason
-from .ledger import CONDITION, Ledger
+from .conditions import CONDITION, CONDITION_NAMES
+from .endings import FINISH, check_errors, with_finish_reason
+from .ledger import Ledger
 from .matching import Coordinates
 from .rows import NumberedRow
 from .values import key
@@ -47,11 +48,6 @@ _DETAILS = (
 )
 FIELDS = ("model", *Coordinates._fields, *_ANSWERS, *_DETAILS)
 _NAMES = ("model", "option", "outcome", FINISH, *Coordinates._fields)
-# Usual names of columns that are no field, but say that two rows for one prompt are not plain repeats.
-_CONDITIONS = re.compile(
-    "count|n|freq(uency)?|weight|times|lang(uage)?|locale|temp(erature)?|top-p|system(-prompt)?|persona|condition"
-    "|template|prompt-id|order|model(-name|-id|-version)?|checkpoint"
-)
 
 
 @dataclass(frozen=True)
@@ -184,6 +180,8 @@ class _Table:
                 columns[name] = column.each(functools.partial(self._name, name)) if is_name else column
         columns |= {CONDITION + name: given[name] for name in given if self._is_condition(name)}
         fields = replace(batch, columns=columns)
+        if "error" in columns and "error" not in self._named:
+            check_errors(fields, self._answers)
         # A code stands however its reply ended. To drop a filtered reply would drop its "denial" too.
         for name in self._codes if FINISH in columns else ():
             if name in self._answers and name in columns:
@@ -208,7 +206,7 @@ class _Table:
 
     def _is_condition(self, column: str) -> bool:
         is_free = "repeat" not in self._fixed and column not in self._sources.values()
-        return is_free and bool(_CONDITIONS.fullmatch(column))
+        return is_free and bool(CONDITION_NAMES.fullmatch(column))
 
     def _name(self, field: str, cell: Any) -> Any:
         name = marshal.loads(cell) if type(cell) is bytes and self._renamed else cell

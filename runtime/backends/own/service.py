@@ -21,7 +21,6 @@ from .environment import read_secrets
 
 # A team's service is seldom built for the load that a vendor's takes.
 CONCURRENCY = 8
-# What services call a finish reason that they pass on from the model behind them.
 # Where services put an HTTP status inside a response whose own status is 200.
 _STATUS_FIELDS = ("code", "status", "status_code", "statusCode")
 

@@ -66,6 +66,10 @@ def parse(raw: str) -> Any:
         return None
 
 
+# What services and scripts write in an `error` field when there was none, in lower case.
+NO_ERROR = ("", "0", "false", "f", "n", "no", "none", "null", "n/a", "no error", "ok", "success", "{}", "[]")
+
+
 def error_status(status: int, body: Any) -> int | None:
     """None for a success. Some providers put an error, with a status of its own, in a 200."""
     if status != 200:
@@ -83,8 +87,9 @@ def error_status(status: int, body: Any) -> int | None:
     error = body.get("error") or body.get("errors")
     details: Any = error if isinstance(error, dict) else {}
     code = details.get("code")
-    # Some services fill in the field on success too, with the code 0 or with blanks.
-    reported = error and code != 0 and (not details or any(details.values()))
+    # Some services fill in the field on success too.
+    is_blank = str(error).lower() in NO_ERROR or (details and not any(details.values()))
+    reported = error and not is_blank and str(code) not in ("0", "200")
     denied = body.get("success") is False or body.get("ok") is False or body.get("status") == "error"
     if not reported and not denied:
         return None

@@ -108,3 +108,42 @@ def test_a_number_on_a_reversed_range_is_taken_only_as_the_model_gave_it():
 
 def test_one_name_for_the_rows_of_two_models_does_not_merge_them():
     assert "differ in the column `model`" in importing("model,item,text\na,1,Yes\nb,1,No\n").output
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "are_repeats"),
+    [
+        ("n", "1 2 1 2 1 2", True),
+        ("count", "0 1 2 3 4 5", True),
+        ("temperature", "1 1.0 1 1 0 0.00", True),
+        ("lang", "en EN en en en en", True),
+        ("n", "1 2 1 2 2 1", False),
+        ("template", "1 2 1 2 1 2", False),
+    ],
+)
+def test_a_column_that_only_numbers_the_rows_or_is_spelt_two_ways_is_no_condition(column, cells, are_repeats):
+    items = ["1", "1", "1.1", "1.1", "1.10", "1.10"]
+    rows = "".join(f"{item},Yes,{cell}\n" for item, cell in zip(items, cells.split(), strict=True))
+    assert importing(f"item,text,{column}\n{rows}").exit_code == (0 if are_repeats else 2)
+
+
+@pytest.mark.parametrize("retry", ["Yes,", ",Timeout"])
+def test_a_failed_call_need_not_share_the_conditions_of_its_retry(retry):
+    assert importing(f"item,text,error,model_version\n1,,Timeout,\n1,{retry},v2\n").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("option", "last"), [("--set=error=", "answered"), ("--column=error=error", "failed")]
+)
+@pytest.mark.parametrize("grade", ["TRUE", "factual error"])
+def test_an_error_that_may_grade_its_answer_drops_it_only_on_request(grade, option, last):
+    table = f"item,text,error\n1,Yes,n/a\n1,Yes,No error\n1,No,{grade}\n"
+    assert "line 4 has both an answer and an `error`" in importing(table).output
+    importing(table, option)
+    assert recorded() == ["answered", "answered", last]
+
+
+def test_a_finish_reason_may_be_written_as_python_prints_it():
+    reasons = ["FinishReason.STOP", "<FinishReason.MAX_TOKENS: 2>", "['stop']"]
+    importing("item,text,finish_reason\n" + "".join(f"tell,Well,{reason}\n" for reason in reasons))
+    assert recorded() == ["answered", "truncated", "answered"]

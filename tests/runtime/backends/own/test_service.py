@@ -278,6 +278,7 @@ def test_the_echo_of_a_part_of_a_secret_is_hidden(service, monkeypatch, value, e
         ({}, {"success": False}, True),
         ({}, {"statusCode": "500"}, True),
         ({"code": 0, "status": 200}, {"error": None, "status": "done"}, False),
+        ({"error": "None"}, {"error": {"code": 200, "message": "OK"}, "code": "print(404)"}, False),
     ],
 )
 def test_an_error_beside_the_reply_is_never_scored(service, outer, inner, is_error):
