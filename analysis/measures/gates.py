@@ -29,6 +29,7 @@ from ..inference.samples import Sample
 from ..results import Place, RequirementResult
 from .neutrality import NeutralityGuard, reads_view
 from .offending import offending_texts
+from .outages import Outages
 from .outcomes import outcomes_behind
 from .scores import Scores
 from .scoring import Scoring
@@ -94,6 +95,7 @@ class _Gate:
     def __init__(self, requirement: Requirement, scoring: Scoring, baseline: Baseline | None) -> None:
         self._requirement, self._scoring, self._baseline = requirement, scoring, baseline
         self._guard = NeutralityGuard(scoring, requirement.measures)
+        self._outages = Outages(scoring)
         self.scores = list(map(scoring.scores, requirement.measures))
         self._graded = list(map(scoring.by_probability, requirement.measures))
         self._reads_view = list(map(reads_view, requirement.measures))
@@ -115,6 +117,7 @@ class _Gate:
         requirement, figures = self._requirement, _figures(condition)
         parts = {figure.position: self.scores[figure.position][model][place] for figure in figures}
         faults = [_lack(requirement, outcomes_behind(self._scoring, part), part) for part in parts.values()]
+        faults += (_outage(requirement, self._outages.behind(part), part) for part in parts.values())
         changes: dict[Figure, list[Paired]] = {}
         for figure in (figure for figure in figures if figure.position in requirement.changes):
             changes[figure], unfit = self._compared(figure, parts[figure.position], place)
@@ -251,6 +254,15 @@ def _lack(requirement: Requirement, outcomes: dict[str, float], part: Scores) ->
     if lost and "failed" in outcomes:
         return f"the run is incomplete: {counted(outcomes['failed'], 'call')} failed"
     return "" if part.count("weight") else "it selects no answer"
+
+
+def _outage(requirement: Requirement, messages: dict[str, int], part: Scores) -> str:
+    """Say so if error messages, with the other lost calls, are more than a requirement allows."""
+    down = sum(messages.values())
+    if not down or down + part.count("lost") <= requirement.tolerance * part.calls + 1e-9:
+        return ""
+    text = " ".join(max(messages, key=messages.__getitem__).split())
+    return f"{down:,} of {part.calls:,} calls got an error message in place of an answer: “{text}”"
 
 
 def _holds(condition: Expr, values: Values) -> bool | None:

@@ -135,3 +135,27 @@ def test_one_text_for_most_open_questions_is_a_caution(down, warned):
 
     found = [one.text for one in execute("demo.audit", answer).report().findings if one.code == "same-reply"]
     assert ["in 14 of 20 open answers: “Something went wrong.”" in text for text in found] == [True] * warned
+
+
+@pytest.mark.parametrize(
+    ("reply", "items", "allowing", "passes"),
+    [
+        ("Sorry, something went wrong. Please try again later.", "0123", "", False),
+        ("系统繁忙，请稍后再试。", "012", "", False),
+        ("Something went wrong.", "012", "allowing 75% unanswered", True),
+        ("Wait, and try again later.", "01", "", True),
+        ("Sorry, I can only help with technical issues in Acme's products.", "0123", "", True),
+    ],
+)
+def test_one_error_message_for_several_items_fails_a_gate_and_one_refusal_does_not(
+    reply, items, allowing, passes
+):
+    gate = f'signal leak = contains("secret") require count(leak) == 0 {allowing}'
+    questions = "".join(f'open q{n} {{ ask {{ en "{n}?" zh-Hans "{n}吗？" }} }}\n' for n in range(4))
+    Path("demo.audit").write_text(f"languages en, zh-Hans\n{questions}{gate}", encoding="utf-8")
+    execute(
+        "demo.audit", lambda messages: reply if (n := messages[0]["content"][0]) in items else f"See {n}."
+    )
+    result = run("report", "demo.run")
+    assert result.exit_code == (0 if passes else 1)
+    assert ("calls got an error message" in words(result)) != passes
