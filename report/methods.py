@@ -21,6 +21,7 @@ from .wording import family_method, grouped, scale_words, some_of, tallied, vari
 
 _INTERVALS = {
     "bootstrap": "percentile bootstrap intervals",
+    "MOVER": "MOVER intervals for ratios between groups (Donner and Zou 2012)",
     "padded": "Bayesian bootstrap intervals padded with half a unit at each bound",
     "piecewise": "intervals combined from those of a formula's pieces, with Bonferroni's correction",
     "t": "Student's t intervals",
