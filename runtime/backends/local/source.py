@@ -1,10 +1,7 @@
 """All that it takes to load one model, pinned, and small enough to send to another machine."""
 
-import gc
 import os
 import re
-from collections.abc import Generator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,18 +21,6 @@ if TYPE_CHECKING:
 
 # Inside one of a chat template's own statements.
 _NAMES_TOOLS = re.compile(r"\{[%{][^{}]*\btools\b")
-
-
-@contextmanager
-def _no_garbage_collection() -> Generator[None]:
-    """Importing torch and transformers would spend a sixth of its time on it, and free nothing."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 @dataclass(frozen=True)
@@ -84,7 +69,6 @@ class Source:
     def _sees(self) -> bool:
         return '"vision_config"' in self.weights.texts("config.json") and self.template != PLAIN
 
-    @_no_garbage_collection()
     def load(self) -> "Engine":
         require(f"`{self.provider}:`", self.settings.extra, *self.settings.modules)
         from .tokenizer import load_chat
@@ -102,7 +86,7 @@ class Source:
             from .vllm import load_vllm
 
             return load_vllm(self.weights, self.adapter, self.settings, chat)
-        from .hf import load_hf
+        from .hf_loader import load_hf
 
         assert isinstance(self.settings, HfSettings)
         engine = load_hf(self.weights, self.settings, chat)
