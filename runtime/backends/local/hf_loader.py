@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -18,7 +19,8 @@ from .chat import Chat
 from .cpu import pack_linear_layers
 from .hf import HfEngine
 from .loading import loading
-from .mapped import map_checkpoint
+from .mapped import WeightChanged, map_checkpoint
+from .network import Network
 from .settings import HfSettings
 from .weights import Weights
 
@@ -28,34 +30,39 @@ def load_hf(weights: Weights, settings: HfSettings, chat: Chat) -> HfEngine:
         require("device_map", "local", "accelerate")
         if settings.device:
             raise UsageError("device and device_map are both set", "Keep one of them.")
-    folder = weights.folder()
     with loading(weights.name), _no_progress_bar():
         device = torch.device(settings.device or torch.accelerator.current_accelerator(True) or "cpu")
         cpu_float32 = device.type == "cpu" and settings.dtype == "float32" and not settings.device_map
-        checkpoint = map_checkpoint(folder) if cpu_float32 and _is_plain(weights, settings) else None
-        options: dict[str, Any] = {"dtype": settings.dtype, "output_loading_info": True}
-        if checkpoint:
-            kind, config = _architecture(weights)
-            model, report = kind.from_pretrained(
-                None, config=config, state_dict=checkpoint.tensors, **options
-            )
-        else:
-            model, report = _model_class(weights).from_pretrained(
-                folder,
-                device_map=settings.device_map or (None if device.type == "cpu" else device),
-                trust_remote_code=settings.trust_remote_code,
-                **options,
-            )
-        if missing := sorted(report["missing_keys"]):
-            # transformers would fill them with random numbers and go on.
-            message = f"{weights.name} lacks {len(missing)} of its tensors, such as {missing[0]}"
-            raise UsageError(message, "Give a whole checkpoint of a causal language model.")
-        if checkpoint:
-            # The other ways would convert all of a layer's mapped experts at once.
-            model.set_experts_implementation("eager")
-        elif cpu_float32:
+        if cpu_float32 and _is_plain(weights, settings) and (checkpoint := map_checkpoint(weights.folder())):
+            # A model whose code changes its weights, as RWKV's does, is loaded whole.
+            with suppress(WeightChanged):
+                kind, config = _architecture(weights)
+                model = _load(kind, None, weights, settings, config=config, state_dict=checkpoint.tensors)
+                # The other ways would convert all of a layer's mapped experts at once.
+                model.set_experts_implementation("eager")
+                Network(model).run_once()
+                return HfEngine(model, chat, settings.chunk_tokens, checkpoint.convert)
+        model = _load(
+            _model_class(weights),
+            weights.folder(),
+            weights,
+            settings,
+            device_map=settings.device_map or (None if device.type == "cpu" else device),
+            trust_remote_code=settings.trust_remote_code,
+        )
+        if cpu_float32:
+            Network(model).run_once()
             pack_linear_layers(model)
-        return HfEngine(model, chat, settings.chunk_tokens, checkpoint.convert if checkpoint else None)
+        return HfEngine(model, chat, settings.chunk_tokens)
+
+
+def _load(kind: Any, folder: Path | None, weights: Weights, settings: HfSettings, **options: Any) -> Any:
+    model, report = kind.from_pretrained(folder, dtype=settings.dtype, output_loading_info=True, **options)
+    if missing := sorted(report["missing_keys"]):
+        # transformers would fill them with random numbers and go on.
+        message = f"{weights.name} lacks {len(missing)} of its tensors, such as {missing[0]}"
+        raise UsageError(message, "Give a whole checkpoint of a causal language model.")
+    return model
 
 
 def _is_plain(weights: Weights, settings: HfSettings) -> bool:

@@ -30,6 +30,10 @@ _LEAST_MAPPED = 2**16
 _WORKING_MEMORY = 2**30
 
 
+class WeightChanged(Exception):
+    pass
+
+
 class MappedWeight(Tensor):
     """Acts as a float32 tensor, and holds only the checkpoint's own."""
 
@@ -63,7 +67,7 @@ class MappedWeight(Tensor):
             if all(isinstance(part, cls) and part.stored.dtype == parts[0].stored.dtype for part in parts):
                 return cls(func([part.stored for part in parts], *args[1:], **kwargs))
         if func._schema.is_mutable and isinstance(args[0], cls):
-            raise RuntimeError("a mapped weight cannot be changed")
+            raise WeightChanged("a mapped weight cannot be changed")
         args, kwargs = tree_map_only(cls, cls.converted, (args, kwargs))
         return func(*args, **kwargs)
 

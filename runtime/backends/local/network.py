@@ -67,6 +67,12 @@ class Network:
         floors = (getattr(self.config, name, None) for name in ("floor_scale", "log_scaling_n_floor"))
         return min(filter(None, floors), default=sys.maxsize) - 1
 
+    def run_once(self) -> None:
+        """Some models rescale their weights when they first run. A weight that is packed would miss that."""
+        head = self.model.get_output_embeddings()
+        with self.shallow(), patch.object(head, "forward", lambda stream: stream):
+            self.logprobs(self.tensor([[0, 0]]), [0])
+
     def trim_last_layer(self) -> None:
         """Nothing follows the last layer, so most of it is wasted on a token that is not read."""
         for layer in self.layers[-1:]:

@@ -6,7 +6,8 @@ import sys
 import pytest
 import torch
 import transformers
-from support.local_models import chat, finish, greedy, profile, tiny, unbatched
+from support.architectures import LATENT, expected
+from support.local_models import chat, finish, greedy, profile, save, tiny, unbatched
 
 from auditlang.runtime.backends.local import hf, mapped
 from auditlang.runtime.backends.local.jobs import Scoring, Writing
@@ -53,6 +54,19 @@ def test_figures_are_those_of_float32_in_any_memory(architecture, tmp_path, monk
         assert finish(engine.write([Writing(prompt, 3)])) == [greedy(plain, prompt, 3)]
         assert converted() == fits
         assert finish(engine.score([Scoring(prompt, paths)])) == scores
+
+
+@pytest.mark.parametrize(
+    ("architecture", "changes"),
+    [("rwkv", {"num_hidden_layers": 4, "rescale_every": 1}), ("youtu", LATENT | {"qk_nope_head_dim": 8})],
+)
+def test_a_model_may_change_its_weights_as_it_loads_or_first_runs(architecture, changes, tmp_path):
+    save(tiny(architecture, **changes), tmp_path)
+    plain = transformers.AutoModelForCausalLM.from_pretrained(tmp_path)
+    job = Scoring(tuple(range(20, 32)), ((11,), (12, 13)))
+
+    engine = pin(profile(tmp_path, device="cpu", dtype="float32")).load()
+    assert finish(engine.score([job])) == expected(plain, [job])
 
 
 V2 = {
