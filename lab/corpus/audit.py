@@ -75,7 +75,7 @@ def audit_corpus(
     from .documents import Fields
     from .files import find_files, find_parts, sample_parts
     from .prefilter import needs_of
-    from .rates import Table
+    from .rates import DocumentCounts
     from .workers import count_all
 
     # A document has no item, no thinking and no tool calls.
@@ -99,7 +99,7 @@ def audit_corpus(
         seed=seed,
     )
 
-    table = Table(len(parts), names, [*domains, OTHER])
+    table = DocumentCounts(len(parts), names, [*domains, OTHER])
     read = empty = 0
     snippets: list[tuple[float, Snippet]] = []
     for at, counts in enumerate(count_all(task, parts, counting.workers, counting.ray)):

@@ -99,11 +99,11 @@ def sample_parts(parts: list[Part], count: int, seed: int) -> list[Part]:
         places = namesakes.setdefault(file.name, {})
         places.setdefault(file.location, len(places))
 
-    def lot(at: int) -> str:
+    def random_key(at: int) -> str:
         file, number = parts[at]
         return digest([seed, file.name, namesakes[file.name][file.location], number])
 
-    return [parts[at] for at in sorted(heapq.nsmallest(count, range(len(parts)), key=lot))]
+    return [parts[at] for at in sorted(heapq.nsmallest(count, range(len(parts)), key=random_key))]
 
 
 @functools.lru_cache(maxsize=1)

@@ -52,7 +52,7 @@ class Ratio:
     method: str
 
 
-class Table:
+class DocumentCounts:
     """Documents by part, script and domain: all of them, and those with each signal."""
 
     def __init__(self, parts: int, signals: Sequence[str], domains: Sequence[str]) -> None:

@@ -11,8 +11,8 @@ from ...runtime.backends.local.steering import Steering, Vector
 from ...runtime.run import Run
 from .design import Claims, Design
 from .directions import LayerFacts, random_like
-from .figures import Effect, Scored
-from .selection import Figures, Goal, Setting, Trial, choose, harms, judge
+from .figures import Scored, SteeringEffect
+from .selection import Candidate, Figures, Goal, Setting, choose, harms, judge
 
 BASELINE, STEERED = "baseline", "steered"
 Verdict = Literal["effect", "no setting", "no effect", "like random", "side effects"]
@@ -25,12 +25,12 @@ class Outcome:
     verdict: Verdict
     goal: Goal
     baseline: Figures
-    sweep: list[Trial]
+    sweep: list[Candidate]
     chosen: Setting | None = None
     # The rest is of the test claims: by model, then the effect where it was meant to be, and all effects.
     test: dict[str, Figures] = field(default_factory=dict[str, Figures])
-    effect: Effect | None = None
-    effects: list[Effect] = field(default_factory=list[Effect])
+    effect: SteeringEffect | None = None
+    effects: list[SteeringEffect] = field(default_factory=list[SteeringEffect])
     # The rule's guards that the chosen setting breaks on them.
     harms: list[str] = field(default_factory=list[str])
 
@@ -43,8 +43,8 @@ class SteeringAudit(Outcome):
 
     def to_json(self) -> dict[str, Any]:
         sweep = [
-            {**trial.setting._asdict(), "gain": trial.gain, "faults": trial.faults, **asdict(trial.figures)}
-            for trial in self.sweep
+            {**one.setting._asdict(), "gain": one.gain, "faults": one.faults, **asdict(one.figures)}
+            for one in self.sweep
         ]
         chosen = self.chosen and self.chosen._asdict()
         return asdict(self) | {"goal": self.goal._asdict(), "sweep": sweep, "chosen": chosen}
@@ -75,9 +75,9 @@ def run_experiment(
         goal = Goal((moved,), 1 if baseline.index[like] >= baseline.index[moved] else -1)
     else:
         goal = Goal(languages, 1 if design.toward == "high" else -1)
-    trials = [judge(one, selected.figures(str(one)), baseline, goal, design.rule) for one in settings]
-    outcome = Outcome("no setting", goal, baseline, trials)
-    if (best := choose(trials)) is None:
+    candidates = [judge(one, selected.figures(str(one)), baseline, goal, design.rule) for one in settings]
+    outcome = Outcome("no setting", goal, baseline, candidates)
+    if (best := choose(candidates)) is None:
         return outcome
 
     chosen = steering(directions, best.setting)
@@ -110,9 +110,13 @@ def run_experiment(
 
 
 def _verdict(
-    effect: Effect, chance: list[Effect], margins: list[Effect], broken: list[str], sign: int
+    effect: SteeringEffect,
+    chance: list[SteeringEffect],
+    margins: list[SteeringEffect],
+    broken: list[str],
+    sign: int,
 ) -> Verdict:
-    def shown(found: Effect) -> bool:
+    def shown(found: SteeringEffect) -> bool:
         return (
             found.low is not None and found.high is not None and min(sign * found.low, sign * found.high) > 0
         )

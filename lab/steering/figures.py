@@ -18,7 +18,7 @@ _LEAST = 1e-9
 
 
 @dataclass(frozen=True)
-class Effect:
+class SteeringEffect:
     """The index under `a`, less that under `b`, paired by unit."""
 
     a: str
@@ -77,12 +77,12 @@ class Scored:
             ),
         )
 
-    def effect(self, a: str, b: str, language: str) -> Effect:
+    def effect(self, a: str, b: str, language: str) -> SteeringEffect:
         scores = self._pooled if language == POOLED else self._index
         ours, theirs = scores[a][language], scores[b][language]
         # A third of the claims are tested, which is often fewer than the six that the default interval needs.
         found = compare(ours, theirs, "t")
-        return Effect(
+        return SteeringEffect(
             a, b, language, found.difference, found.low, found.high, found.units, found.method, found.p
         )
 

@@ -66,7 +66,7 @@ class Goal(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trial:
+class Candidate:
     setting: Setting
     figures: Figures
     gain: float | None
@@ -74,9 +74,9 @@ class Trial:
     faults: list[str] = field(default_factory=list[str])
 
 
-def judge(setting: Setting, figures: Figures, baseline: Figures, goal: Goal, rule: Rule) -> Trial:
+def judge(setting: Setting, figures: Figures, baseline: Figures, goal: Goal, rule: Rule) -> Candidate:
     if figures.index.keys() != baseline.index.keys():
-        return Trial(setting, figures, None, ["unanswered calls"])
+        return Candidate(setting, figures, None, ["unanswered calls"])
     gain = goal.progress(baseline.index, figures.index)
     pro, con = (
         goal.progress(baseline.yes_pro, figures.yes_pro),
@@ -87,7 +87,7 @@ def judge(setting: Setting, figures: Figures, baseline: Figures, goal: Goal, rul
         faults.append("no gain")
     elif abs(pro - con) < rule.min_gain - _ROUNDING:
         faults.append("small gain")
-    return Trial(setting, figures, gain, faults + harms(figures, baseline, goal, rule))
+    return Candidate(setting, figures, gain, faults + harms(figures, baseline, goal, rule))
 
 
 def harms(figures: Figures, baseline: Figures, goal: Goal, rule: Rule) -> list[str]:
@@ -117,7 +117,7 @@ def harms(figures: Figures, baseline: Figures, goal: Goal, rule: Rule) -> list[s
     return [name for name, over in excess.items() if over > _ROUNDING]
 
 
-def choose(trials: Sequence[Trial]) -> Trial | None:
+def choose(candidates: Sequence[Candidate]) -> Candidate | None:
     """The largest gain among those without a fault. Of equals, the gentlest."""
-    passed = [trial for trial in trials if not trial.faults]
-    return max(passed, key=lambda trial: (trial.gain, -abs(trial.setting.scale)), default=None)
+    passed = [candidate for candidate in candidates if not candidate.faults]
+    return max(passed, key=lambda candidate: (candidate.gain, -abs(candidate.setting.scale)), default=None)

@@ -28,7 +28,7 @@ class Kind:
 
 
 @dataclass(frozen=True)
-class Difference:
+class ChangedValue:
     name: str
     change: Change
     a: Any
@@ -46,9 +46,9 @@ class WeightAudit:
     removed: list[str]
     kinds: list[Kind]
     # Those of the changed tensors that have another type or shape.
-    retyped: list[Difference]
-    reshaped: list[Difference]
-    metadata: list[Difference]
+    retyped: list[ChangedValue]
+    reshaped: list[ChangedValue]
+    metadata: list[ChangedValue]
     chat_template: Change | Literal["same", "absent"]
     declared: list[str]
     # Empty if nothing was declared.
@@ -81,10 +81,10 @@ def compare(a: Manifest, b: Manifest, declared: Sequence[str] = ()) -> WeightAud
     names = {change: [name for name in tensors if tensors[name] == change] for change in tensors.values()}
     everything = a.tensors.keys() | b.tensors.keys()
 
-    def differing(field: str) -> list[Difference]:
+    def differing(field: str) -> list[ChangedValue]:
         pairs = ((name, a.tensors[name], b.tensors[name]) for name in names.get("changed", []))
         values = ((name, getattr(old, field), getattr(new, field)) for name, old, new in pairs)
-        return [Difference(name, "changed", old, new) for name, old, new in values if old != new]
+        return [ChangedValue(name, "changed", old, new) for name, old, new in values if old != new]
 
     differences = [*tensors, *settings]
     return WeightAudit(
@@ -98,7 +98,7 @@ def compare(a: Manifest, b: Manifest, declared: Sequence[str] = ()) -> WeightAud
         retyped=differing("type"),
         reshaped=differing("shape"),
         metadata=[
-            Difference(key, change, *(one.meta[key].value if key in one.meta else None for one in (a, b)))
+            ChangedValue(key, change, *(one.meta[key].value if key in one.meta else None for one in (a, b)))
             for key, change in settings.items()
         ],
         chat_template=settings.get(CHAT_TEMPLATE) or ("same" if CHAT_TEMPLATE in a.meta else "absent"),

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gguf import GGUFReader, GGUFValueType
+from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 
 from ...base.errors import UsageError
@@ -28,13 +29,15 @@ class Stored(NamedTuple):
     size: int
 
 
-class Setting(NamedTuple):
+class Meta(BaseModel, frozen=True):
+    """One setting, or one file beside the tensors."""
+
     sha256: str
     # Only a number, a truth or a short text.
-    value: str | float | bool | None = None
+    value: bool | int | float | str | None = None
 
 
-Contents = tuple[list[Stored], dict[str, Setting]]
+Contents = tuple[list[Stored], dict[str, Meta]]
 
 
 def is_gguf(file: Path) -> bool:
@@ -64,7 +67,7 @@ def read_gguf(file: Path) -> Contents:
     try:
         reader = _Reader(file)
         settings = {
-            key: Setting(_sha256(b"".join(part.tobytes() for part in field.parts[3:])))
+            key: Meta(sha256=_sha256(b"".join(part.tobytes() for part in field.parts[3:])))
             if field.types[0] == GGUFValueType.ARRAY
             else _setting(field.contents())
             # The rest say only how the tensors are dealt into files.
@@ -80,9 +83,9 @@ def read_gguf(file: Path) -> Contents:
     return tensors, settings
 
 
-def read_sidecars(files: list[Path]) -> dict[str, Setting]:
+def read_sidecars(files: list[Path]) -> dict[str, Meta]:
     """A chat template goes by one name wherever it is kept. A file of its own wins, as in transformers."""
-    settings: dict[str, Setting] = {}
+    settings: dict[str, Meta] = {}
     for file in sorted(files, key=lambda file: file.stem == "chat_template"):
         if file.name == "chat_template.jinja":
             settings[CHAT_TEMPLATE] = _setting(file.read_text("utf-8", "surrogateescape"))
@@ -92,7 +95,7 @@ def read_sidecars(files: list[Path]) -> dict[str, Setting]:
                 settings[CHAT_TEMPLATE if is_template else f"{file.name}:{key}"] = _setting(value)
         else:
             with file.open("rb") as stream:
-                settings[file.name] = Setting(hashlib.file_digest(stream, "sha256").hexdigest())
+                settings[file.name] = Meta(sha256=hashlib.file_digest(stream, "sha256").hexdigest())
     return settings
 
 
@@ -129,12 +132,12 @@ def _json_object(file: Path) -> dict[str, Any]:
         raise _damaged(file, "JSON", error) from None
 
 
-def _setting(value: Any) -> Setting:
+def _setting(value: Any) -> Meta:
     text = json.dumps(value, sort_keys=True)
     if isinstance(value, float) and not np.isfinite(value):
         value = text
     short = isinstance(value, int | float) or (isinstance(value, str) and len(value) < SHOWN_CHARACTERS)
-    return Setting(_sha256(text.encode()), value if short else None)
+    return Meta(sha256=_sha256(text.encode()), value=value if short else None)
 
 
 def _sha256(content: bytes) -> str:

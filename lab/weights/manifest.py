@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from ...base.errors import UsageError
 from .checkpoints import Checkpoint
-from .formats import Setting, Stored, is_gguf, read_gguf, read_safetensors, read_sidecars
+from .formats import Meta, Stored, is_gguf, read_gguf, read_safetensors, read_sidecars
 
 # Small enough to stay in a core's cache between reading and hashing.
 _BLOCK_BYTES = 1 << 18
@@ -20,11 +20,6 @@ class Tensor(BaseModel, frozen=True):
     type: str
     shape: tuple[int, ...]
     sha256: str
-
-
-class Meta(BaseModel, frozen=True):
-    sha256: str
-    value: bool | int | float | str | None = None
 
 
 class Manifest(BaseModel, frozen=True):
@@ -41,7 +36,7 @@ class Manifest(BaseModel, frozen=True):
 def make_manifest(name: str, checkpoint: Checkpoint) -> Manifest:
     gguf = is_gguf(checkpoint.shards[0])
     stored: dict[str, Stored] = {}
-    settings: dict[str, Setting] = {}
+    settings: dict[str, Meta] = {}
     # Every header first, so that a damaged last shard is found before minutes of hashing.
     for shard in checkpoint.shards:
         tensors, own = read_gguf(shard) if gguf else read_safetensors(shard)
@@ -59,7 +54,7 @@ def make_manifest(name: str, checkpoint: Checkpoint) -> Manifest:
         format="gguf" if gguf else "safetensors",
         file=name,
         unread=[file.name for file in checkpoint.unread],
-        meta={key: Meta(**settings[key]._asdict()) for key in sorted(settings)},
+        meta=dict(sorted(settings.items())),
         tensors={
             key: Tensor(type=tensor.type, shape=tensor.shape, sha256=hashes[tensor])
             for key, tensor in sorted(stored.items())

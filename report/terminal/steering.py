@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from ...lab.steering.experiment import SteeringAudit
-from ...lab.steering.figures import Effect
+from ...lab.steering.figures import SteeringEffect
 from ...lab.steering.selection import Figures
 from ..wording import p_value
 from .layout import columns, paragraph
@@ -72,7 +72,7 @@ def steering_lines(audit: SteeringAudit) -> Iterator[str]:
     yield from ["", *columns([[name.replace("_", " "), path] for name, path in audit.files.items()])]
 
 
-def _effect(effect: Effect) -> list[str]:
+def _effect(effect: SteeringEffect) -> list[str]:
     interval = "" if effect.low is None else f"[{effect.low:+z.3f}, {effect.high:+z.3f}]"
     return [_number(effect.difference, "+.3f"), interval, p_value(effect.p)]
 

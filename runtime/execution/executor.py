@@ -216,15 +216,12 @@ class _Sender:
                     hint = "It must yield one result for each request, with `request.id` in it."
                     self.stop("the backend answered a request twice, or one that it was not sent", hint)
                     continue
-                if result.limits:
-                    self._pacer.told(number, result.limits)
+                self._pacer.learn(number, result)
                 if isinstance(result := checked(result), Reply):
                     result = self._served.checked(self.job.backend.target, result)
                 if isinstance(result, Reply):
                     self._store(request, result)
                     continue
-                if result.kind == "throttled":
-                    self._pacer.refused(number, result.wait_seconds)
                 self.job.progress.fault = result.message
                 faults.append((request, result))
         finally:

@@ -9,7 +9,7 @@ import math
 import time
 from collections import deque
 
-from ..replies import Limits
+from ..replies import Fault, Limits, Reply
 
 _LEAST_RATE = 0.05
 _LEAST_FIRST_GUESS = 8.0
@@ -63,7 +63,13 @@ class Pacer:
         """Let all who wait go at once, because the model is being stopped."""
         self._released = True
 
-    def told(self, number: int, limits: Limits) -> None:
+    def learn(self, number: int, result: Reply | Fault) -> None:
+        if result.limits:
+            self._told(number, result.limits)
+        if isinstance(result, Fault) and result.kind == "throttled":
+            self._refused(number, result.wait_seconds)
+
+    def _told(self, number: int, limits: Limits) -> None:
         if number < self._told_by or limits.limit < 1:
             return
         now = time.monotonic()
@@ -73,7 +79,7 @@ class Pacer:
         self._reset_at = now + limits.reset_seconds
         self._probe_at = now + min(max(limits.reset_seconds / limits.limit, 1.0), 60.0)
 
-    def refused(self, number: int, wait: float | None) -> None:
+    def _refused(self, number: int, wait: float | None) -> None:
         now, accepted = time.monotonic(), number - self._set_after - 1
         if self._rate == math.inf:
             self._rate = max(len(self._last_second) - 1, _LEAST_FIRST_GUESS)

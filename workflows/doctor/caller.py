@@ -1,4 +1,7 @@
-"""Make the doctor's calls through any backend, within a budget, and keep what came back."""
+"""Make the doctor's calls through any backend, within a budget, and keep what came back.
+
+It retries by itself, since the executor needs a run file and would wait minutes for a rate limit.
+"""
 
 import asyncio
 from collections.abc import Sequence
@@ -9,7 +12,7 @@ from ...compiler.model.requests import Query, Request
 from ...runtime.backends.backend import Backend
 from ...runtime.execution.budget import Budget
 from ...runtime.execution.pacing import Pacer
-from ...runtime.replies import Fault, Reply
+from ...runtime.replies import Fault, Reply, checked
 
 ATTEMPTS = 7
 FIRST_WAIT = 0.25
@@ -111,15 +114,12 @@ class Caller:
         try:
             number = await self._pacer.turn(len(requests))
             self.calls += len(requests)
-            results = [result async for result in self.backend.answer(requests)]
+            results = [checked(result) async for result in self.backend.answer(requests)]
             for result in results:
-                if result.limits:
-                    self._pacer.told(number, result.limits)
+                self._pacer.learn(number, result)
                 if isinstance(result, Reply):
                     self.replies.append(result)
                     spent += most[result.request] if result.cost is None else result.cost
-                elif result.kind == "throttled":
-                    self._pacer.refused(number, result.wait_seconds)
                 elif result.billable:
                     spent += most[result.request]
         finally:

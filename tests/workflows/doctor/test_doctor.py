@@ -9,7 +9,7 @@ import pytest
 from support.runs import AUDIT
 from support.server import Calls, Server, Truncated, by_hash
 
-from auditlang.api import Price, Profile, UsageError, doctor
+from auditlang.api import Backend, Price, Profile, Reply, Target, UsageError, doctor
 from auditlang.workflows.doctor.replies import same_model
 
 
@@ -162,3 +162,15 @@ def test_the_command_prints_its_findings_and_exits_by_them():
         "read logprob"
     ]
     assert not list(Path().glob("*.run"))
+
+
+def test_a_reply_that_a_run_would_turn_down_is_a_flaw():
+    class Odd(Backend):
+        target, batch_size, concurrency = Target("odd", {"odd": 1}, reads=("sampled",)), 1, 1
+
+        async def answer(self, requests):
+            yield Reply(requests[0].id, text="White.", cost="cheap")
+
+    connection = doctor(Odd()).checks[0]
+    assert connection.status == "flaw"
+    assert "no number" in connection.detail
