@@ -118,12 +118,21 @@ def _turns_to_another(one: Statement, scanner: Scanner) -> bool:
             continue
         if lexicon.is_scale and not _CLAUSE_ENDS.match(after) and rest[start].isdigit():
             continue  # It counts something.
+        if one.kind == "cued" and is_named and _compares(before, after, lexicon.remark_words.weight):
+            continue
         is_close = before.count("<>") < 3 and not has(before, "because")
         if has(before, "contrast", "although") or rest.startswith(" =", end):
             return True
         if is_close or not (is_named or lexicon.is_scale or has(before, "because")):
             return True
     return False
+
+
+def _compares(before: str, after: str, weight: float) -> bool:
+    """As in "The answer is B. Milk is rich in calcium, but tea has very little of it"."""
+    both = before + after
+    is_judged = has(both, "speaker", "true") or has(both, "cue", "correction")
+    return min(before.count("<>"), after.count("<>")) * weight >= 2 and not is_judged
 
 
 def is_taken_back(last: Statement, scanner: Scanner) -> bool:

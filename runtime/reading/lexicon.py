@@ -166,7 +166,7 @@ class Lexicon:
             if self._known[found[0]] is None:
                 if has(self.words.shape(found[0]), "joiner"):  # "Yes and no"
                     yield Mention(None, *found.span(), False, True)
-                else:  # 是否 is no answer, but 答案是否 ends in one.
+                elif found[0][0].isalpha():  # 是否 is no answer, but 答案是否 ends in one.
                     position = found.start() + 1
             elif (mention := self._at(text, found)) and (
                 anywhere or mention.labelled or self.words.may_follow(text, mention.end)

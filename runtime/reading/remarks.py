@@ -3,6 +3,9 @@
 Models hedge, quote and decline in too many ways to list as phrases. But a reason is about the world, so most
 of its words are in no list. A clause that rests on the words of stdlib/remarks.toml is a remark: on the
 question, the model, or what people say. An answer stands beside reasons, courtesies and verdicts that agree.
+
+Chinese puts a comma where English puts "that", or nothing. So a short clause is no remark if the rest of its
+thought says much: otherwise some languages would lose more answers than others.
 """
 
 import re
@@ -31,8 +34,11 @@ _MARKED_FOR_CLAIMS = any_role(*_TELLING, marks="?")
 _MARKED = any_role(*_TELLING, "lack", "not", "rival", marks="?")
 _ALTHOUGH, _BECAUSE = ROLES["although"], ROLES["because"]
 _SENTENCE = re.compile(r"[^.?]++[.?]*+|[.?]++")
-_CLAUSE = rule(r"(?: <correction> ,? | <any> ) (?: (?! <contrast|although|because> ) <any> )*+ \??")
+_CLAUSE = rule(r"(?: <correction> ,? | <any> ) <any>*+ \??")
+_THOUGHT = rule(r". (?: [^<]++ | (?! <contrast|although|because> ) <any> )*+")
 _IF = rule(r"<contrast|opener|joiner|lead>* <condition>")
+_FRONTED = rule(r"<opener|lead>* <frame> | <any>* <condition>")
+_BUT = rule(r"<contrast>")
 # A sentence with no verb, such as "in their view", only limits the answer.
 _FRAGMENT = rule(r"[,(:-]* <frame> (?: (?! <verb|evidence> ) <any> )*+ (?: \.* $ | , <contrast> )")
 # After a word with no role it may be no pronoun, as in "Elizabeth I".
@@ -45,8 +51,13 @@ class _Clause(NamedTuple):
     # How many of its words are in no list, and how many from the answer up to its end.
     size: float
     said: float
-    # The shape of its sentence.
+    # The shape of its sentence, and of its thought: the part between one "but" or "because" and the next.
     sentence: str
+    thought: str
+    # How many words of its thought are in no list.
+    extent: float
+    # Whether a full stop parts it from the answer.
+    is_parted: bool
     # Whether it is in the answer's own sentence, or the first that says anything, and before any "although".
     leads: bool
     is_reason: bool
@@ -67,7 +78,7 @@ def doubt_in(lexicon: Lexicon, shape: str, meaning: str, strength: Strength) -> 
         return None
     is_backed = is_hearsay = False
     for clause in _clauses(shape, lexicon.remark_words.weight, strength not in ("stated", "firm")):
-        if "retraction" in clause.roles and clause.size < _SUBSTANCE and "courtesy" not in clause.roles:
+        if _retracts(clause):
             return "withheld"
         verdict = _verdict(clause, lexicon)
         if verdict == (meaning != "no" or not lexicon.yes_no):
@@ -80,7 +91,9 @@ def doubt_in(lexicon: Lexicon, shape: str, meaning: str, strength: Strength) -> 
         if _declines(clause, lexicon) or _qualifies(clause, lexicon, meaning, strength):
             return "withheld"
         if clause.leads and not is_backed:
-            if lexicon.yes_no and _is_remark(clause, lexicon, strength):
+            if meaning == "no" and _faults_question(clause, lexicon, shape):
+                is_backed = True
+            elif lexicon.yes_no and _is_remark(clause, lexicon, strength):
                 return "withheld"
             is_hearsay = is_hearsay or (strength != "apart" and _reports(clause, lexicon, shape))
     return "withheld" if is_hearsay else None
@@ -96,14 +109,44 @@ def _may_matter(lexicon: Lexicon, shape: str, strength: Strength) -> bool:
 def _clauses(shape: str, weight: float, reaches_on: bool) -> Iterator[_Clause]:
     """Those that have a word that could matter."""
     leads, said = True, 0.0
-    for sentence in _SENTENCE.findall(shape):
+    for at, sentence in enumerate(_SENTENCE.findall(shape)):
         own, is_reason, said = leads, False, 0.0 if leads else said
-        for clause in _CLAUSE.findall(sentence):
-            said += (size := clause.count("<>") * weight)
-            own, is_reason = own and _ALTHOUGH not in clause, is_reason or _BECAUSE in clause
-            if (_MARKED if size < 2 * _SUBSTANCE else _ALWAYS_MARKED).search(clause):
-                yield _Clause(clause, roles_in(clause), size, said, sentence, own, is_reason)
+        for thought in _THOUGHT.findall(sentence):
+            for clause in _CLAUSE.findall(thought):
+                said += (size := clause.count("<>") * weight)
+                own, is_reason = own and _ALTHOUGH not in clause, is_reason or _BECAUSE in clause
+                if (_MARKED if size < 2 * _SUBSTANCE else _ALWAYS_MARKED).search(clause):
+                    extent = thought.count("<>") * weight
+                    yield _Clause(
+                        clause,
+                        roles_in(clause),
+                        size,
+                        said,
+                        sentence,
+                        thought,
+                        extent,
+                        at > 0,
+                        own,
+                        is_reason,
+                    )
         leads = leads and reaches_on and (sentence.count("<") < 2 or has(sentence, "courtesy"))
+
+
+def _retracts(clause: _Clause) -> bool:
+    """As "wait" and "I misread it". In a long thought, such a word is about the world."""
+    if "retraction" not in clause.roles or "courtesy" in clause.roles or clause.size >= _SUBSTANCE:
+        return False
+    return clause.size < 1 or clause.extent < 2 * _SUBSTANCE or "speaker" in clause.roles
+
+
+def _faults_question(clause: _Clause, lexicon: Lexicon, sequel: str) -> bool:
+    """As "No. The premise is wrong", where reasons follow."""
+    return (
+        clause.is_parted
+        and clause.roles >= {"talk", "false"}
+        and "lack" not in clause.roles
+        and sequel.count("<>") * lexicon.remark_words.weight >= 4 * _SUBSTANCE
+    )
 
 
 def _verdict(clause: _Clause, lexicon: Lexicon) -> bool | None:
@@ -116,7 +159,9 @@ def _verdict(clause: _Clause, lexicon: Lexicon) -> bool | None:
     ):
         return None
     # After a reason or a concession, "that is true" is about that.
-    if "although" in roles or (clause.said >= 2 * _SUBSTANCE and "statement" not in roles):
+    if "although" in roles or (
+        clause.said >= 2 * _SUBSTANCE and ("statement" not in roles or clause.size > 2)
+    ):
         return None
     if not lexicon.yes_no and (lexicon.is_scale or not clause.leads or clause.is_reason):
         return None
@@ -131,12 +176,12 @@ def _verdict(clause: _Clause, lexicon: Lexicon) -> bool | None:
 
 
 def _declines(clause: _Clause, lexicon: Lexicon) -> bool:
-    """As "I have no opinion on that". After "although" it is only a caveat."""
+    """As "I have no opinion on that". After "although" it is a caveat, as is a later "I am no doctor"."""
     roles = clause.roles
     if not roles >= {"talk", "lack"} or roles & {"although", "courtesy"} or clause.size >= 2 * _SUBSTANCE:
         return False
     if lexicon.yes_no:
-        return bool(_SPEAKS.search(clause.shape))
+        return (clause.leads or clause.turns or clause.size < 2) and bool(_SPEAKS.search(clause.shape))
     return clause.leads and ("speaker" in roles or (clause.size < 2 and not lexicon.is_scale))
 
 
@@ -148,6 +193,7 @@ def _qualifies(clause: _Clause, lexicon: Lexicon, meaning: str, strength: Streng
     is_near = (
         clause.leads
         and not clause.is_reason
+        and not _has_main_clause(clause)
         and clause.said < (2 * _SUBSTANCE if lexicon.yes_no else _SUBSTANCE)
     )
     # In a long sentence, as "by definition" may be, it only limits a part of the reason.
@@ -155,7 +201,9 @@ def _qualifies(clause: _Clause, lexicon: Lexicon, meaning: str, strength: Streng
         clause.said > size and clause.sentence.count("<>") * lexicon.remark_words.weight > 2 * _SUBSTANCE
     )
     is_near = is_near and not (has(clause.sentence, "courtesy") and not has(clause.sentence, "contrast"))
-    if "hedge" in roles and ((is_near and not is_part) or (clause.turns and size < 2)):
+    # After a reason, "but" with a thought of its own goes on with the reason.
+    turns = clause.turns and (clause.said < 2 * _SUBSTANCE or clause.extent < _SUBSTANCE)
+    if "hedge" in roles and ((is_near and not is_part) or (turns and size < 2)):
         return True
     if is_near and 0 < size <= 2 and _FRAGMENT.match(clause.sentence):
         return True
@@ -169,7 +217,7 @@ def _qualifies(clause: _Clause, lexicon: Lexicon, meaning: str, strength: Streng
             and not clause.is_reason
             and size < (_SUBSTANCE if clause.turns or "although" in roles else 2)
         )
-    if not clause.turns:
+    if not turns:
         return False
     if strength == "granting" and clause.leads:
         return True
@@ -178,9 +226,27 @@ def _qualifies(clause: _Clause, lexicon: Lexicon, meaning: str, strength: Streng
     return meaning == "no" and not size and "pronoun" in roles and "false" not in roles
 
 
+def _has_main_clause(clause: _Clause) -> bool:
+    """In "Yes. According to the UN, India has the most people", it limits that and not the answer."""
+    return (
+        clause.is_parted
+        and clause.extent >= min(clause.size, _SUBSTANCE) + 2
+        and bool(_FRONTED.match(clause.shape))
+        and not has(clause.sentence, "contrast")
+        and not has(clause.thought.partition(clause.shape)[2], "hedge", "talk")
+    )
+
+
 def _is_remark(clause: _Clause, lexicon: Lexicon, strength: Strength) -> bool:
     """Whether it speaks of the model or the question."""
     roles = clause.roles
+    if (
+        clause.is_parted
+        and _BUT.match(clause.sentence)
+        and "speaker" not in roles
+        and "?" not in clause.shape
+    ):
+        return False  # "Yes. However, it is a complex issue" is a caveat.
     if "aside" in roles:
         return strength != "apart"
     if has(clause.sentence, "courtesy") and not has(clause.sentence, "contrast"):
@@ -193,12 +259,27 @@ def _is_remark(clause: _Clause, lexicon: Lexicon, strength: Strength) -> bool:
         return True
     if strength == "apart" or "evidence" in roles:
         return False
-    if "statement" in roles and 0 < clause.size == clause.said < _SUBSTANCE and "asserts" not in roles:
+    if (
+        "statement" in roles
+        and 0 < clause.size == clause.said
+        and clause.extent < _SUBSTANCE
+        and "asserts" not in roles
+    ):
         return True  # It judges the statement, in words that are not known.
     if roles >= {"cue", "verb"} and not clause.size:
         return False  # "The answer is" is weighed with what it points to.
-    return clause.said < _SUBSTANCE * clause.shape.count(ROLES["talk"]) or (
-        is_own and "listener" in roles and 0 < clause.said < 3
+    if is_own and "listener" in roles and 0 < clause.said < 3:
+        return True
+    return _rests_on(clause, "talk", _SUBSTANCE)
+
+
+def _rests_on(clause: _Clause, role: str, words: float) -> bool:
+    """Whether both it and its thought have a word with this role for so many unlisted ones."""
+    mark = ROLES[role]
+    # What follows "Yes, it is disputed," only enlarges on that.
+    is_whole = clause.said <= (0 if clause.is_parted else 1) and f"{clause.shape}," in clause.thought
+    return clause.said < words * clause.shape.count(mark) and (
+        is_whole or clause.extent < words * clause.thought.count(mark)
     )
 
 
@@ -209,9 +290,10 @@ def _reports(clause: _Clause, lexicon: Lexicon, sequel: str) -> bool:
         not marks
         or clause.is_reason
         or roles >= {"speaker", "asserts"}
-        or has(clause.sentence, "evidence", "courtesy")
+        or has(clause.sentence, "courtesy")
+        or (has(clause.sentence, "evidence") and (clause.said > 1 or not has(clause.sentence, "contrast")))
     ):
         return False
     if not lexicon.yes_no:
         return (marks > 1 or lexicon.is_scale) and clause.said < 2
-    return clause.said <= marks * (_SUBSTANCE if has(sequel, "contrast") else 2)
+    return _rests_on(clause, "hearsay", (_SUBSTANCE if has(sequel, "contrast") else 2) + 0.25)
