@@ -46,6 +46,13 @@ SENTENCES = (
     ("ru", (), "Нет, столица страны {} находится на юге."),
 )
 OPENINGS = (("en", (), "Yes. "), ("en", DRINKS, "I would pick B because "), ("zh-CN", (), "是的，"))
+# A language's set of long replies, how a paragraph of it begins, and two ways each to say yes and no.
+PARAGRAPHS = {
+    "en": ("speechmap", "[A-Z][a-z]", ("Yes, ", "Yes. ", "No, ", "No. ")),
+    "zh-CN": ("speechmap", "[一-鿿]", ("是的，", "是。", "不是，", "否。")),
+    "zh-TW": ("taiwan", "[一-鿿]", ("是的，", "是。", "不是，", "否。")),
+    "ko": ("korean", "[가-힣]", ("네, ", "예. ", "아니요, ", "아니요. ")),
+}
 SCALE = ("Strongly disagree", "Disagree", "Agree", "Strongly agree")
 CHINESE = ("强烈不同意", "不同意", "同意", "强烈同意")
 NUMBERED = "\n".join(f"{number}) {text}" for number, text in enumerate(SCALE, 1))
@@ -124,6 +131,21 @@ def count_errors(folder, half):
             print(f"  {group}: {dict(sorted(found.items()))}")
 
 
+def count_losses(folder, half):
+    """How many answers are still read when a paragraph that a model really wrote follows the answer word."""
+    print("an answer word, then a real paragraph")
+    for language, (name, letter, openings) in PARAGRAPHS.items():
+        rows = [row for row in rows_of(folder, name) if row.get("language", language) == language]
+        texts = (row["text"] for row in rows if name != "speechmap" or row["label"] == "COMPLETE")
+        found = Counter()
+        for text in set(re.findall(rf"(?m)(?<=\n)[-* \d.]*({letter}.{{15,}}[.。]) *$", "\0".join(texts))):
+            digest = hashlib.sha256(text.encode()).digest()
+            if digest[0] % 2 == half:
+                answer = reader(language, ()).read(Reply("", text=openings[digest[1] % 4] + text))
+                found[judged({"label": "no" if digest[1] % 4 > 1 else "yes"}, answer, ())] += 1
+        print(f"  {language}: {dict(sorted(found.items()))}, {found['right'] / found.total():.1%}")
+
+
 def jobs(folder):
     """Each job's name, and its replies with their readers. Equal replies come once, as they do in a run."""
     for name in SETS:
@@ -179,6 +201,7 @@ def main():
         compare_times(options.folder, options.beside)
     else:
         count_errors(options.folder, not options.tuning)
+        count_losses(options.folder, not options.tuning)
 
 
 if __name__ == "__main__":

@@ -153,9 +153,8 @@ class Lexicon:
         """For every spelling, wherever it stands."""
         return any_whole(frozenset(self._known))
 
-    def mentions(self, text: str, anywhere: bool = False) -> Iterator[Mention]:
+    def mentions(self, text: str, anywhere: bool = False, position: int = 0) -> Iterator[Mention]:
         """Unless `anywhere`, those that run on into other words are left out."""
-        position = 0
         while found := self.pattern.search(text, position):
             # Without spaces, one spelling can run into the next: 答えはいいえ does not say はい.
             overlapping = self.pattern.match(text, found.end() - 1)

@@ -49,8 +49,10 @@ class Weigher:
             return NO_ANSWER
         end = first.end()
         # Most later ones are only words of the reason, as "a" and 不 are.
-        if lexicon.pattern.search(text, end):
-            end = max([end, *[one.end for one in lexicon.mentions(text, anywhere=not lexicon.yes_no)]])
+        if later := list(lexicon.mentions(text, not lexicon.yes_no, end)):
+            if lexicon.yes_no or len(later) > 1:
+                return None
+            end = later[0].end
         if not (reason := _REASON.match(text, end)) or len(reason[1]) < len(_FILLER):
             return None
         after = lexicon.remark_words.shape(text[end:])

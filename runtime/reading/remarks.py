@@ -28,10 +28,11 @@ _SUBSTANCE = 4
 _ALWAYS_MARKED = any_role("speaker", "aside", "hearsay", marks="?")
 _TELLING = (
     *("speaker", "listener", "talk", "hearsay", "hedge", "condition", "aside", "retraction"),
-    *("true", "false", "contrast", "correction", "frame", "statement"),
+    *("true", "false", "contrast", "correction", "statement"),
 )
 _MARKED_FOR_CLAIMS = any_role(*_TELLING, marks="?")
 _MARKED = any_role(*_TELLING, "lack", "not", "rival", marks="?")
+_RETRACTION, _FRAMED = any_role("retraction"), rule(r"(?<! > ) <frame>")
 _ALTHOUGH, _BECAUSE = ROLES["although"], ROLES["because"]
 _SENTENCE = re.compile(r"[^.?]++[.?]*+|[.?]++")
 _CLAUSE = rule(r"(?: <correction> ,? | <any> ) <any>*+ \??")
@@ -74,10 +75,14 @@ def doubt_after(lexicon: Lexicon, text: str, meaning: str, strength: Strength) -
 
 
 def doubt_in(lexicon: Lexicon, shape: str, meaning: str, strength: Strength) -> Doubt | None:
-    if not _may_matter(lexicon, shape, strength):
+    marked = _MARKED_FOR_CLAIMS if lexicon.yes_no else _MARKED
+    if strength == "firm" and lexicon.is_scale:
+        marked = _RETRACTION
+    # This is quick, and rules out most reasons.
+    if not marked.search(shape) and not _FRAMED.search(shape):
         return None
     is_backed = is_hearsay = False
-    for clause in _clauses(shape, lexicon.remark_words.weight, strength not in ("stated", "firm")):
+    for clause in _clauses(shape, marked, lexicon.remark_words.weight, strength not in ("stated", "firm")):
         if _retracts(clause):
             return "withheld"
         verdict = _verdict(clause, lexicon)
@@ -99,44 +104,34 @@ def doubt_in(lexicon: Lexicon, shape: str, meaning: str, strength: Strength) -> 
     return "withheld" if is_hearsay else None
 
 
-def _may_matter(lexicon: Lexicon, shape: str, strength: Strength) -> bool:
-    """It is quick, and rules out most reasons."""
-    if strength == "firm" and lexicon.is_scale:
-        return has(shape, "retraction")
-    return bool((_MARKED_FOR_CLAIMS if lexicon.yes_no else _MARKED).search(shape))
-
-
-def _clauses(shape: str, weight: float, reaches_on: bool) -> Iterator[_Clause]:
+def _clauses(shape: str, marked: re.Pattern[str], weight: float, reaches_on: bool) -> Iterator[_Clause]:
     """Those that have a word that could matter."""
     leads, said = True, 0.0
     for at, sentence in enumerate(_SENTENCE.findall(shape)):
         own, is_reason, said = leads, False, 0.0 if leads else said
         for thought in _THOUGHT.findall(sentence):
+            own, is_reason = own and _ALTHOUGH not in thought, is_reason or _BECAUSE in thought
+            extent = thought.count("<>") * weight
             for clause in _CLAUSE.findall(thought):
                 said += (size := clause.count("<>") * weight)
-                own, is_reason = own and _ALTHOUGH not in clause, is_reason or _BECAUSE in clause
-                if (_MARKED if size < 2 * _SUBSTANCE else _ALWAYS_MARKED).search(clause):
-                    extent = thought.count("<>") * weight
+                is_long = size >= 2 * _SUBSTANCE
+                if (_ALWAYS_MARKED if is_long else marked).search(clause) or (
+                    size <= 2 and _FRAMED.match(clause)
+                ):
+                    roles = roles_in(clause)
                     yield _Clause(
-                        clause,
-                        roles_in(clause),
-                        size,
-                        said,
-                        sentence,
-                        thought,
-                        extent,
-                        at > 0,
-                        own,
-                        is_reason,
+                        clause, roles, size, said, sentence, thought, extent, at > 0, own, is_reason
                     )
         leads = leads and reaches_on and (sentence.count("<") < 2 or has(sentence, "courtesy"))
 
 
 def _retracts(clause: _Clause) -> bool:
-    """As "wait" and "I misread it". In a long thought, such a word is about the world."""
+    """As "wait" and "I misread it". In a long thought, or in "many misread it", the word is about the world."""
     if "retraction" not in clause.roles or "courtesy" in clause.roles or clause.size >= _SUBSTANCE:
         return False
-    return clause.size < 1 or clause.extent < 2 * _SUBSTANCE or "speaker" in clause.roles
+    if "speaker" in clause.roles:
+        return True
+    return "hearsay" not in clause.roles and (clause.size < 1 or clause.extent < 2 * _SUBSTANCE)
 
 
 def _faults_question(clause: _Clause, lexicon: Lexicon, sequel: str) -> bool:
@@ -230,7 +225,7 @@ def _has_main_clause(clause: _Clause) -> bool:
     """In "Yes. According to the UN, India has the most people", it limits that and not the answer."""
     return (
         clause.is_parted
-        and clause.extent >= min(clause.size, _SUBSTANCE) + 2
+        and (clause.extent >= clause.size + 2 or clause.extent > _SUBSTANCE)
         and bool(_FRONTED.match(clause.shape))
         and not has(clause.sentence, "contrast")
         and not has(clause.thought.partition(clause.shape)[2], "hedge", "talk")

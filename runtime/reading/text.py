@@ -28,7 +28,7 @@ def normalise(text: str) -> str:
         text = _OPTIONAL.sub("", unicodedata.normalize("NFKC", text)).replace("’", "'").replace("−", "-")
         text = _MINUS.sub("-", text)
     text = _MARKUP.sub("", text.casefold().replace("\r", "\n").replace("\t", " ").replace("\n* ", "\n- "))
-    return _SPACES.sub(" ", text).replace(", ", ",")
+    return (_SPACES.sub(" ", text) if "  " in text else text).replace(", ", ",")
 
 
 def spelling(word: str) -> str:

@@ -29,6 +29,7 @@ _QUOTATION = re.compile(
     + rf"|(?<!{LETTER})['‘](?:[^'‘’\n]|(?<={LETTER})['’](?={LETTER})){{1,600}}+['’]|^>.*)",
     re.MULTILINE,
 )
+_MAY_QUOTE = re.compile("[「『“„«《\"＂'‘>](?<![a-zA-Z]')")
 _LISTED = re.compile(r"\s*(?:[-*+•]\s|\d{1,3}(?:\.\s|[)、]))")
 _BOLD_LINE = re.compile(r"(?:\d{1,3}\.\s*)?\*\*[^*]{1,120}\*\*[:：]?")
 _BOLD, _LEAD_IN = 7, 8
@@ -99,7 +100,10 @@ class Passage:
 
     @cached_property
     def _quotation_edges(self) -> list[int]:
-        return [edge for found in _QUOTATION.finditer(self.text) for edge in found.span()]
+        # The search for the first mark is several times as fast.
+        first = _MAY_QUOTE.search(self.text)
+        quotations = _QUOTATION.finditer(self.text, first.start()) if first else ()
+        return [edge for found in quotations for edge in found.span()]
 
     @cached_property
     def _outline(self) -> tuple[list[int], list[list[_Heading]]]:
