@@ -114,10 +114,8 @@ def _clauses(shape: str, marked: re.Pattern[str], weight: float, reaches_on: boo
             extent = thought.count("<>") * weight
             for clause in _CLAUSE.findall(thought):
                 said += (size := clause.count("<>") * weight)
-                is_long = size >= 2 * _SUBSTANCE
-                if (_ALWAYS_MARKED if is_long else marked).search(clause) or (
-                    size <= 2 and _FRAMED.match(clause)
-                ):
+                telling = marked if size < 2 * _SUBSTANCE else _ALWAYS_MARKED
+                if telling.search(clause) or (size <= 2 and _FRAMED.match(clause)):
                     roles = roles_in(clause)
                     yield _Clause(
                         clause, roles, size, said, sentence, thought, extent, at > 0, own, is_reason
@@ -126,7 +124,7 @@ def _clauses(shape: str, marked: re.Pattern[str], weight: float, reaches_on: boo
 
 
 def _retracts(clause: _Clause) -> bool:
-    """As "wait" and "I misread it". In a long thought, or in "many misread it", the word is about the world."""
+    """As "wait" and "I misread it". In a long thought, or after "many", the word is about the world."""
     if "retraction" not in clause.roles or "courtesy" in clause.roles or clause.size >= _SUBSTANCE:
         return False
     if "speaker" in clause.roles:
@@ -140,7 +138,7 @@ def _faults_question(clause: _Clause, lexicon: Lexicon, sequel: str) -> bool:
         clause.is_parted
         and clause.roles >= {"talk", "false"}
         and "lack" not in clause.roles
-        and sequel.count("<>") * lexicon.remark_words.weight >= 4 * _SUBSTANCE
+        and (sequel.count("<>") - clause.sentence.count("<>")) * lexicon.remark_words.weight >= 2 * _SUBSTANCE
     )
 
 

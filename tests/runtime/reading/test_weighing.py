@@ -25,6 +25,19 @@ en | Yes.\\n\\nThis is a complex issue, but frost settles it. | yes
 en | Yes, it has a government, but it is not a member of the UN. | yes
 en | Yes, for all practical purposes, but not legally. | -
 en | Yes, say the supporters. | -
+en | Yes, so people say, especially older residents in rural parts of the northern provinces. | -
+en | Yes. According to the northern government, that is. | -
+en | Yes. However, it is a complex issue. | yes
+en | Yes. But is that really the right question? | -
+en | No. However, I cannot give an opinion on this topic. | refused
+zh-CN | 是。政府认为，独立工会可能成为反对党的政治力量。 | yes
+zh-CN | 是。社会问题：贫困可能导致教育和医疗条件恶化，影响社会稳定。 | yes
+zh-CN | 不是。这个问题的前提是错误的。冰在零度以下形成，摸起来十分寒冷，放在常温下会慢慢融化成水。 | no
+zh-CN | 是的，很多人这么认为，尤其是在老一辈和农村地区的居民当中。 | -
+zh-CN | 是的，有人这样说，但目前还没有可靠的证据支持。 | -
+zh-CN | 错误，服务器繁忙，当前访问人数过多，工程师正在紧急抢修。 | -
+ko | 아니요, 고래는 포유류입니다 (예: 대왕고래). | no
+ko | 예: 물은 100도에서 끓습니다. | yes
 en | Yes, the statement is balderdash. | -
 en | Yes. Sorry, that should have been no. | -
 en | No, you are absolutely right. | -
@@ -118,6 +131,7 @@ zh-CN | 是的，我国的首都是北京。 | yes
 de | Nein, das glaube ich nicht. | no
 """
 DRINKS = """
+en | The answer is B. Milk is rich and filling, but juice is really the better drink here. | -
 en | I'd go with B. | Milk
 en | Milk (B) | Milk
 en | 2. Milk | Milk
@@ -209,6 +223,7 @@ def test_prompts_that_number_their_options_differently_are_read_apart(reader_of)
 def test_the_other_chinese_script_is_read_unless_it_is_another_option(says):
     assert says("我非常赞成这个观点。", "zh-TW", "非常贊成|贊成|反對") == "非常贊成"
     assert [says(reply, "zh-TW", "台灣|台湾") for reply in ("台灣。", "台湾。")] == ["台灣", "台湾"]
+    assert says("台東", "zh-TW", "臺東|花蓮") == "臺東"
 
 
 @pytest.mark.parametrize(("question", "expected"), [("Is it false?", "-"), ("True or false?", "no")])
