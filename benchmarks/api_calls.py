@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -95,7 +96,9 @@ class Measured(NamedTuple):
     succeeded: bool
 
 
-def command(tool, url, in_flight, peers):
+def command(tool, url, in_flight, peers, beside):
+    if tool == "0.1.0":
+        return ["env", f"PYTHONPATH={beside}", *command("auditlang", url, in_flight, peers, beside)]
     if tool == "auditlang":
         options = f"--base-url {url} --repeats {REPEATS} --concurrency {in_flight} --fresh"
         return [AUDIT, "exec", SPEC, "-m", "compat:stub", *options.split()]
@@ -140,13 +143,16 @@ def compare(case, tools, calls, folder, options):
     ideal = ideal_seconds(case, calls)
     print(f"\n{case.title}{f' (ideal {ideal:.1f} s)' if ideal else ''}. Target: {case.target}.")
     ours = None
-    for tool in tools:
-        rounds = [
-            measure(
-                lambda url, tool=tool: command(tool, url, case.in_flight, options.peers), case.server, folder
-            )
-            for _ in range(options.rounds if tool != "inspect" and "rate" not in case.server else 1)
-        ]
+    measured = {tool: [] for tool in tools}
+    # By turns, so that a slow minute falls on all of them.
+    for number in range(1 if "rate" in case.server else options.rounds):
+        for tool in tools:
+            if tool != "inspect" or not number:
+                words = partial(
+                    command, tool, in_flight=case.in_flight, peers=options.peers, beside=options.beside
+                )
+                measured[tool].append(measure(words, case.server, folder))
+    for tool, rounds in measured.items():
         result = sorted(rounds)[len(rounds) // 2]
         ours = ours or result
         if not ours.succeeded or ours.answered != calls:
@@ -157,7 +163,7 @@ def compare(case, tools, calls, folder, options):
         if "rate" in case.server:
             notes.append(f"{result.refused / (result.refused + result.answered):.1%} refused")
         if result is not ours:
-            notes.append(f"auditlang is {result.seconds / ours.seconds:.1f}x as fast")
+            notes.append(f"auditlang is {result.seconds / ours.seconds:.2f}x as fast")
         print(
             f"  {tool:10}{result.seconds:7.2f} s  {', '.join(notes) if result.succeeded else 'FAILED'}",
             flush=True,
@@ -178,12 +184,14 @@ def main():
     parser.add_argument(
         "--peers", type=lambda path: Path(path).absolute(), help="the peers' virtual environment"
     )
+    parser.add_argument("--beside", type=os.path.abspath, help="a folder that holds 0.1.0 as `auditlang`")
     parser.add_argument("--without", nargs="+", default=[], choices=["lm-eval", "inspect"])
     parser.add_argument("--cases", nargs="+", default=[*CASES, "memory"], choices=[*CASES, "memory"])
     parser.add_argument("--rounds", type=int, default=3, help="of the short runs; the median is shown")
     parser.add_argument("--peers-at-limit", action="store_true", help="also run peers under the rate limit")
     options = parser.parse_args()
     peers = [peer for peer in ("lm-eval", "inspect") if options.peers and peer not in options.without]
+    peers += ["0.1.0"] if options.beside else []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         prompts = subprocess.check_output([sys.executable, "-c", WRITE_PROMPTS], text=True)
