@@ -33,8 +33,8 @@ CPU_CHUNK_TOKENS = 384
 GPU_CHUNK_TOKENS = 2048
 # How many chunks' worth of tokens a model's own cache may hold while writing.
 FIXED_CHUNKS = 24
-# With this many weights, converting them all takes many seconds and gigabytes, and speeds up scoring by a
-# tenth. So it waits until there are answers to write, or prompts of this many tokens to score.
+# With this many weights, converting them all takes many seconds and gigabytes, and speeds up scoring only a
+# little. So it waits until there are answers to write, or prompts of this many tokens to score.
 LARGE_MODEL, LONG_SCORING = 10**9, 50_000
 
 

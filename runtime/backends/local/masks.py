@@ -1,16 +1,13 @@
 """Which tokens each token sees, when a tree is fed as one sequence."""
 
-from collections.abc import Generator, Iterable, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
-from unittest.mock import patch
 
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
-from transformers.integrations import sdpa_attention
 
 from .network import Network
 from .tree import Past, Piece
@@ -74,18 +71,14 @@ class Sight:
             self._latest[count] = padded.topk(count).values.flip(1) - 1
         return self._latest[count]
 
-    @contextmanager
-    def attention_mask(self) -> Generator[Tensor]:
+    def attention_mask(self) -> Tensor:
         mask = torch.zeros_like(self.visible, dtype=self._network.dtype)
         mask = mask.masked_fill_(~self.visible, torch.finfo(mask.dtype).min)[None, None]
         if not mask.is_cpu:
-            yield mask
-            return
+            return mask
         banded = mask.as_subclass(_BandedMask)
         banded.bands = self.bands
-        # Given a mask, transformers copies the keys for each head that shares them. Only a GPU needs that.
-        with patch.object(sdpa_attention, "use_gqa_in_sdpa", lambda *_: True, create=True):
-            yield banded
+        return banded
 
 
 def _cost(rows: int, seen: Iterable[Piece]) -> int:

@@ -14,6 +14,7 @@ from unittest.mock import patch
 import torch
 from torch import Tensor, nn
 from transformers.cache_utils import LinearAttentionLayer
+from transformers.integrations import sdpa_attention
 
 from .cache import empty_cache
 from .cpu import PackedLinear
@@ -110,10 +111,10 @@ class Network:
     @contextmanager
     def standing_in(self, stand_ins: Mapping[str, Callable[..., Any]]) -> Generator[None]:
         """Replace functions of the model's code. Each stand-in is given the original, then its arguments."""
-        code = vars(sys.modules[type(self.model.get_decoder()).__module__])
-        for name in stand_ins.keys() & code.keys():
-            if getattr(function := code[name], "func", None) is not _stand_in_or_original:
-                code[name] = partial(_stand_in_or_original, name, function)
+        for code in map(vars, (sys.modules[type(self.model.get_decoder()).__module__], sdpa_attention)):
+            for name in stand_ins.keys() & code.keys():
+                if getattr(function := code[name], "func", None) is not _stand_in_or_original:
+                    code[name] = partial(_stand_in_or_original, name, function)
         earlier = _stand_ins.set(stand_ins)
         try:
             yield

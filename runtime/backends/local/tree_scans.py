@@ -57,6 +57,8 @@ class TreeScans:
             "torch_chunk_gated_delta_rule": self._delta_rule,
             "torch_recurrent_gated_delta_rule": self._delta_rule,
             "mamba2_scan_forward": self._mamba,
+            # Given a mask, transformers copies keys for each head that shares them. Only a GPU needs that.
+            "use_gqa_in_sdpa": lambda original, mask, key, value: key.is_cpu or original(mask, key, value),
         }
 
     def _convolve(

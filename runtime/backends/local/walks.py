@@ -107,14 +107,13 @@ class Packed(Walk):
         sight = Sight(self.network, old, [one.past for one in fed])
         self.rows.start([Past(old, sum(len(piece.tokens) for piece in old))], width)
         positions = [place for one in fed for place in range(one.branch.past.length, one.past.length)]
-        with sight.attention_mask() as mask:
-            logprobs = self.rows.feed(
-                [tuple(token for piece in new for token in piece.tokens)],
-                _places([(one.branch, one.stop) for one in fed]),
-                sight,
-                attention_mask=mask,
-                position_ids=self.network.tensor([positions]),
-            )
+        logprobs = self.rows.feed(
+            [tuple(token for piece in new for token in piece.tokens)],
+            _places([(one.branch, one.stop) for one in fed]),
+            sight,
+            attention_mask=sight.attention_mask(),
+            position_ids=self.network.tensor([positions]),
+        )
         for piece, one in zip(new, fed, strict=True):
             if not one.branch.final:
                 piece.keys_and_values = self.rows.keys_and_values(0, len(piece.tokens), width - one.stop)
