@@ -213,8 +213,8 @@ def test_memory_stays_flat_at_ten_times_the_calls():
 
     peak(1)
     # Buffers of a fixed size are still filling at first. Keeping anything for each call would take more.
-    bytes_a_call = (peak(200) - peak(20)) / (101 * 180)
-    assert bytes_a_call < 28
+    bytes_a_call = (peak(1000) - peak(100)) / (101 * 900)
+    assert bytes_a_call < 16
 
 
 def test_a_report_does_not_say_where_its_files_are_kept(server, folder):
