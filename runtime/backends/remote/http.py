@@ -1,9 +1,10 @@
 """The one way to the network, and the only module that holds a key.
 
-Requests go straight to a transport. httpx's client layer above it would double the CPU that a call takes, for
-cookies and redirects that must not be used anyway.
+httpx reads addresses and encodes forms. Its client would double the CPU that a call takes, for cookies and
+redirects that must not be used anyway.
 """
 
+import functools
 import re
 import urllib.request
 from collections.abc import Iterable
@@ -12,9 +13,10 @@ from typing import NamedTuple
 
 import aiohttp
 import httpx
+import yarl
 
 from ....base.errors import UsageError
-from .transport import TooLong, Transport, body_of
+from .transport import TooLong, Transport
 from .wire import SHORTEST_SECRET, Failure
 
 MAX_RESPONSE_BYTES = 8_000_000
@@ -44,14 +46,13 @@ class Http:
         other_secrets: Iterable[str] = (),
     ) -> None:
         self._seconds = seconds
-        self._urls: dict[str, httpx.URL] = {}
         fields = {"user-agent": "auditlang", "accept": "application/json", "accept-encoding": "identity"}
         if key:
             # Google's access tokens begin so, and its API keys have a header of their own.
             as_bearer = not key_header or key.startswith("ya29.")
             headers = ({"authorization": f"Bearer {key}"} if as_bearer else {str(key_header): key}) | headers
-        self._headers = httpx.Headers(fields | headers)
-        self._json_headers = httpx.Headers({**self._headers, "content-type": "application/json"})
+        self._headers = dict(httpx.Headers(fields | headers))
+        self._json_headers = self._headers | {"content-type": "application/json"}
         try:
             url = httpx.URL(base_url)
             if url.scheme not in ("http", "https"):
@@ -76,12 +77,7 @@ class Http:
             raise UsageError(f"cannot load the trusted certificates: {error}", hint) from None
 
     async def post(self, url: str, content: bytes, seconds: float | None = None) -> Response:
-        stream = httpx.ByteStream(content)
-        if url not in self._urls:
-            self._urls[url] = httpx.URL(url)
-        request = httpx.Request("POST", self._urls[url], stream=stream)
-        request.headers = self._json_headers  # Shared, since a copy works out its encoding all over again.
-        return await self._send(request, seconds or self._seconds, MAX_RESPONSE_BYTES)
+        return await self._send(url, self._json_headers, content, seconds)
 
     async def get(
         self,
@@ -90,34 +86,40 @@ class Http:
         seconds: float | None = None,
         max_bytes: int = MAX_RESPONSE_BYTES,
     ) -> Response:
-        request = httpx.Request("GET", httpx.URL(url).copy_merge_params(params), headers=self._headers)
-        return await self._send(request, seconds or self._seconds, max_bytes)
+        whole = str(httpx.URL(url).copy_merge_params(params))
+        return await self._send(whole, self._headers, None, seconds, max_bytes)
 
     async def upload(
         self, url: str, fields: dict[str, str], file: tuple[str, bytes], seconds: float
     ) -> Response:
-        request = httpx.Request("POST", url, headers=self._headers, data=fields, files={"file": file})
-        return await self._send(request, seconds, MAX_RESPONSE_BYTES)
+        form = httpx.Request("POST", url, headers=self._headers, data=fields, files={"file": file})
+        return await self._send(url, dict(form.headers), form.read(), seconds)
 
     async def close(self) -> None:
-        await self._transport.aclose()
+        await self._transport.close()
 
-    async def _send(self, request: httpx.Request, seconds: float, max_bytes: int) -> Response:
-        request.extensions = {"seconds": seconds, "max_bytes": max_bytes}
+    async def _send(
+        self,
+        url: str,
+        headers: dict[str, str],
+        body: bytes | None,
+        seconds: float | None,
+        max_bytes: int = MAX_RESPONSE_BYTES,
+    ) -> Response:
+        seconds = seconds or self._seconds
         try:
-            response = await self._transport.handle_async_request(request)
+            status, fields, content = await self._transport.exchange(
+                _encoded(url), headers, body, seconds, max_bytes
+            )
         except TooLong:
             message = f"{self._host} sent more than {max_bytes:,} bytes"
             raise Failure("rejected", message, billable=True) from None
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
             raise self._failure(error, seconds) from None
-        headers = {
-            name.decode("latin-1").lower(): value.decode("latin-1") for name, value in response.headers.raw
-        }
         # Some web frameworks answer every POST with 201.
-        status = 200 if response.status_code == 201 else response.status_code
-        text = body_of(response).decode(errors="replace").removeprefix("\ufeff")
-        return Response(status, headers, _hidden(self._unguessable if status == 200 else self._secret, text))
+        status = 200 if status == 201 else status
+        text = content.decode(errors="replace").removeprefix("\ufeff")
+        return Response(status, fields, _hidden(self._unguessable if status == 200 else self._secret, text))
 
     def _failure(self, cause: Exception, seconds: float) -> Failure:
         where = self._host + self._route
@@ -143,6 +145,11 @@ class Http:
 
     def _hide(self, text: str) -> str:
         return _hidden(self._secret, text)
+
+
+@functools.lru_cache(16)
+def _encoded(url: str) -> yarl.URL:
+    return yarl.URL(str(httpx.URL(url)), encoded=True)
 
 
 def _hidden(pattern: re.Pattern[str] | None, text: str) -> str:

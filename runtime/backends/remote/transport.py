@@ -1,8 +1,7 @@
-"""Carry httpx's requests on aiohttp's connections. httpx's own pool does quadratic work."""
+"""Carry requests on aiohttp's connections. httpx's own pool does quadratic work."""
 
 import base64
-from collections.abc import Iterable
-from typing import cast
+from collections.abc import Mapping
 
 import aiohttp
 import httpx
@@ -12,15 +11,11 @@ CONNECT_SECONDS = 20
 
 
 class TooLong(Exception):
-    """A response is longer than its request's `max_bytes`."""
+    """A response is longer than `max_bytes`."""
 
 
-class Transport(httpx.AsyncBaseTransport):
-    """Follows no redirect and keeps no cookie. Raises aiohttp's errors, which say more than httpx's.
-
-    A request's extensions give `max_bytes`, and `seconds` for the whole exchange: a trickle of bytes would
-    never trip a timeout on reads.
-    """
+class Transport:
+    """Follows no redirect and keeps no cookie. Raises aiohttp's errors."""
 
     def __init__(self, secure: bool, proxy: httpx.Proxy | None) -> None:
         # Loading certificates is slow, and plain HTTP has no use for them.
@@ -37,31 +32,34 @@ class Transport(httpx.AsyncBaseTransport):
             proxy=proxy and str(proxy.url),
         )
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        headers, content = request.headers.multi_items(), bytearray()
-        if self._login and request.url.scheme == "http":  # Only a tunnel is opened with `proxy_headers`.
-            headers += self._login.items()
+    async def exchange(
+        self, url: yarl.URL, headers: Mapping[str, str], body: bytes | None, seconds: float, max_bytes: int
+    ) -> tuple[int, dict[str, str], bytearray]:
+        """A POST, or a GET if there is no body. Gives the status, the headers in lower case, and the content.
+
+        `seconds` is for the whole exchange: a trickle of bytes would never trip a timeout on reads.
+        """
+        if self._login and url.scheme == "http":  # Only a tunnel is opened with `proxy_headers`.
+            headers = {**headers, **self._login}
+        content = bytearray()
         async with self._session.request(
-            request.method,
-            yarl.URL(str(request.url), encoded=True),
+            "GET" if body is None else "POST",
+            url,
             headers=headers,
-            data=body_of(request) or None,
+            data=body,
             allow_redirects=False,
-            timeout=aiohttp.ClientTimeout(request.extensions["seconds"], connect=CONNECT_SECONDS),
+            timeout=aiohttp.ClientTimeout(seconds, connect=CONNECT_SECONDS),
             ssl=self._trusted,
             proxy_headers=self._login,
         ) as response:
             while chunk := await response.content.readany():
                 content += chunk
-                if len(content) > request.extensions["max_bytes"]:
+                if len(content) > max_bytes:
                     raise TooLong
-        stream = httpx.ByteStream(bytes(content))
-        return httpx.Response(response.status, headers=response.raw_headers, stream=stream)
+        fields = {
+            name.decode("latin-1").lower(): text.decode("latin-1") for name, text in response.raw_headers
+        }
+        return response.status, fields, content
 
-    async def aclose(self) -> None:
+    async def close(self) -> None:
         await self._session.close()
-
-
-def body_of(message: httpx.Request | httpx.Response) -> bytes:
-    """As it was sent. `read` would also set up a decoder, at several times the cost."""
-    return b"".join(cast("Iterable[bytes]", message.stream))
