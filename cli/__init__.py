@@ -108,4 +108,6 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # httpx would import its own command line, with pygments and most of rich. It does without if it cannot.
     sys.modules["httpx._main"] = None  # pyright: ignore[reportArgumentType]
+    # NumPy's and SciPy's idle threads would spin for 2**28 cycles on loading, and after every product.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     run_and_exit(lambda: audit(prog_name="audit"))

@@ -1,10 +1,12 @@
 """Follow an execution from the command line: ask before a costly run, show progress, and handle Ctrl-C."""
 
 import importlib
+import math
 import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager
 from typing import Any, NoReturn
@@ -20,6 +22,8 @@ from .output import INCOMPLETE, say
 # On a terminal, ask before a run that may cost more than this, or make more calls at an unknown price.
 ASK_ABOVE_DOLLARS = 1.0
 ASK_ABOVE_CALLS = 1000
+# Half of the time between two reports of progress.
+_IDLE_SECONDS = 0.05
 
 
 class Narrator(Observer):
@@ -30,8 +34,7 @@ class Narrator(Observer):
         self.execution: Execution | None = None
         self._ask = ask and sys.stdin.isatty() and sys.stderr.isatty()
         self._display = Display(bars=sys.stderr.isatty())
-        # The report's libraries load while calls are out. On the main thread, an import can swallow Ctrl-C.
-        self._loading = threading.Thread(target=_prepare_report)
+        self._loader = _ReportLoader()
 
     def planned(self, execution: Execution) -> None:
         # A judge's calls are known only once the others have been made.
@@ -45,20 +48,20 @@ class Narrator(Observer):
         self.execution = execution
 
     def progressed(self, execution: Execution) -> None:
-        if self._loading.ident is None:
-            self._loading.start()
+        self._loader.start_if_idle()
         say(*self._display.update(execution.models))
 
     def finished(self, execution: Execution) -> None:
         if self._conclude:
+            self._loader.start()
             self.finish()
             self.summarise()
             self._conclude(execution)
 
     def finish(self) -> None:
         self._display.close()
-        if self._loading.is_alive():
-            self._loading.join()
+        if self._loader.is_alive():
+            self._loader.join()
 
     def summarise(self) -> None:
         execution, self.execution = self.execution, None
@@ -111,12 +114,28 @@ def narrating(
     narrator.summarise()
 
 
-def _prepare_report() -> None:
-    for module in ("..api.reports", "..api.publishing", "..report.terminal.results"):
-        importlib.import_module(module, __package__)
-    from ..analysis.results import Results
+class _ReportLoader(threading.Thread):
+    """Loads the report's libraries while calls are out. On the main thread, an import can swallow Ctrl-C."""
 
-    Results.model_rebuild()
+    _idle_before = math.inf
+
+    def start_if_idle(self) -> None:
+        """Beside a busy sender, the two would only fight for the interpreter's lock."""
+        idle = time.monotonic() - time.process_time()
+        if idle - self._idle_before > _IDLE_SECONDS:
+            self.start()
+        self._idle_before = idle
+
+    def start(self) -> None:
+        if self.ident is None:
+            super().start()
+
+    def run(self) -> None:
+        for module in ("..api.reports", "..api.publishing", "..report.terminal.results"):
+            importlib.import_module(module, __package__)
+        from ..analysis.results import Results
+
+        Results.model_rebuild()
 
 
 def _confirmed() -> bool:
