@@ -5,6 +5,7 @@
     chat.py       text to tokens and back, with template.py and tokenizer.py
     hf.py         transformers: scoring.py and writing.py feed tree.py by one of walks.py, into rows.py
     mapped.py     loading for a CPU, within what memory.py finds
+    cpu.py        quicker matrix products on x86, and gated.py joins the steps of a feed-forward layer
     vllm.py       vLLM
     images.py     what both add for images; vision.py is that for transformers
 

@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .gated import Activation, replace_gated_layers
+
 _ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
 
@@ -30,14 +32,21 @@ class PackedLinear(nn.Module):
         """For the few architectures that look inside their layers."""
         return self._packed.to_dense()
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        return linear(inputs, self._packed, self.bias)
+    def forward(
+        self, inputs: Tensor, times: Tensor | None = None, activation: Activation = ("none", "")
+    ) -> Tensor:
+        """The result is multiplied by `times`, or else goes through the activation."""
+        product, (name, algorithm) = torch.ops.mkldnn._linear_pointwise, activation
+        if times is not None:
+            return product.binary(inputs, times, self._packed, self.bias, "mul")
+        return product(inputs, self._packed, self.bias, name, [], algorithm)
 
 
 def pack_linear_layers(model: Any, read: Callable[[Tensor], Tensor] = Tensor.detach) -> None:
     """`read` gives a weight as a plain tensor, which is needed only until the next call."""
     if not _ONEDNN:
         return
+    replace_gated_layers(model)
     # By name, so that each old weight is freed before the next is packed. The largest go first, while
     # there is the most room for a second copy.
     sizes = {name: one.weight.numel() for name, one in model.named_modules() if type(one) is nn.Linear}

@@ -129,10 +129,10 @@ class Network:
         """The next token's log probabilities at `places`, which count on through the rows of `tokens`."""
         rows = self.tensor(places)
 
-        def keep_places(_: Any, arguments: tuple[Tensor, ...]) -> Tensor:
-            return arguments[0].flatten(0, 1)[None, rows.to(arguments[0].device)]
+        def keep_places(_: Any, arguments: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+            return tuple(one.flatten(0, 1)[None, rows.to(one.device)] for one in arguments)
 
-        def trim(layer: Any, arguments: tuple[Tensor, ...]) -> Tensor | None:
+        def trim(layer: Any, arguments: tuple[Tensor, ...]) -> tuple[Tensor, ...] | None:
             # An expert is given only its own tokens, in two dimensions.
             return keep_places(layer, arguments) if arguments[0].shape[:-1] == tokens.shape else None
 
@@ -150,8 +150,10 @@ class Network:
                 for layer in self.trimmed:
                     hooks.enter_context(layer.register_forward_pre_hook(trim))
                     hooks.enter_context(layer.register_forward_hook(spread))
-            logits = self.model(input_ids=tokens, **caching, **inputs).logits
-        return logits[0].to(self.device).log_softmax(-1, dtype=torch.float32)
+            logits = self.model(input_ids=tokens, **caching, **inputs).logits[0]
+        logits = logits.to(self.device, torch.float32)
+        # On a CPU, touching so much new memory takes longer than the arithmetic.
+        return torch.log_softmax(logits, -1, out=logits if logits.is_cpu else None)
 
 
 def _stand_in_or_original(name: str, original: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
@@ -164,5 +166,5 @@ def _linear_layers(layer: Any) -> list[tuple[str, Any]]:
     return [(name, one) for name, one in layer.named_modules() if type(one) in (nn.Linear, PackedLinear)]
 
 
-def _zeros(linear: Any, inputs: Tensor) -> Tensor:
+def _zeros(linear: Any, inputs: Tensor, *_: Any, **__: Any) -> Tensor:
     return inputs.new_zeros(*inputs.shape[:-1], linear.out_features)

@@ -168,7 +168,9 @@ class Rows:
                 stack.tensor[:, :live] = old
         if rows <= self._most_rows and longest <= self._end <= self._most_columns - width:
             return
-        self._most_rows, self._most_columns = rows + live // 4, longest + width + ROOM
+        # A tree is one row, which gains about a chunk with each of its first passes.
+        room = max(ROOM, 4 * width) if rows == 1 else ROOM
+        self._most_rows, self._most_columns = rows + live // 4, longest + width + room
         held = max(self.lengths, default=0)
         for stack in self._tokens:
             slots, _, *heads, _, size = stack.tensor.shape
