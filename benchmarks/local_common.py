@@ -1,6 +1,7 @@
 """What the benchmarks of local models share. Import it before torch."""
 
 # ruff: noqa: E402
+import math
 import os
 import time
 from dataclasses import dataclass
@@ -71,24 +72,41 @@ def distinct_tokens(prompts):
     return count
 
 
+def prompts_work(engine, queries):
+    """The prompts' distinct tokens, and one read of each prompt."""
+    prompts = [engine.chat.prompt(query.messages)[1] for query in queries]
+    return distinct_tokens(prompts), len(prompts)
+
+
+def whole_work(engine, queries):
+    """The tokens that are fed and the places that are read: those, and the spellings that matter."""
+    model, tokens, reads = engine.network.model, [], []
+    with (
+        model.get_input_embeddings().register_forward_hook(lambda _, x, y: tokens.append(y[..., 0].numel())),
+        model.get_output_embeddings().register_forward_hook(lambda _, x, y: reads.append(y[..., 0].numel())),
+    ):
+        answer(engine, queries)
+    return sum(tokens), sum(reads)
+
+
 @torch.inference_mode()
-def floor(engine, queries, rows=512):
-    """The matrix products alone, in large batches, of the distinct tokens and one read of each prompt."""
+def floor(engine, work, rows=512):
+    """The matrix products alone, in large batches, for so many tokens and reads."""
     model = engine.network.model
     head = model.get_output_embeddings()
     body = [one for one in model.modules() if hasattr(one, "out_features") and one is not head]
-    prompts = [engine.chat.prompt(query.messages)[1] for query in queries]
     total = Time(0, 0)
-    for layers, count in ((body, distinct_tokens(prompts)), ([head], len(prompts))):
-        inputs = [
-            torch.randn(rows, layer.in_features, device=model.device, dtype=model.dtype) for layer in layers
-        ]
+    for layers, count in zip((body, [head]), work, strict=True):
+        widths = {layer.in_features for layer in layers}
+        inputs = {width: torch.randn(rows, width, device=model.device, dtype=model.dtype) for width in widths}
 
-        def multiply(layers=layers, inputs=inputs):
-            for layer, one in zip(layers, inputs, strict=True):
-                layer(one)
+        def multiply(batches, layers=layers, inputs=inputs):
+            for layer in layers * batches:
+                layer(inputs[layer.in_features])
 
-        times = [timed(multiply)[1] for _ in range(2)]
-        total.seconds += min(one.seconds for one in times) * count / rows
-        total.cpu += min(one.cpu for one in times) * count / rows
+        multiply(1)
+        # For about as long as the job, so that it meets as many of the machine's slow moments.
+        _, taken = timed(multiply, batches := math.ceil(count / rows))
+        total.seconds += taken.seconds * count / (batches * rows)
+        total.cpu += taken.cpu * count / (batches * rows)
     return total

@@ -15,7 +15,7 @@ import argparse
 import gc
 from dataclasses import replace
 
-from local_common import answer, floor, source, spec_queries, timed
+from local_common import answer, floor, prompts_work, source, spec_queries, timed
 from local_scoring import theirs
 from local_writing import generate, mixed_lengths
 
@@ -65,9 +65,10 @@ def scoring(engine, spec):
     theirs(peer, list(map(one_spelling_each, warm)))
     _, ours = timed(answer, engine, queries)
     _, other = timed(theirs, peer, list(map(one_spelling_each, queries)))
+    least = floor(engine, prompts_work(engine, queries), 4096)
     print(
         f"  {len(queries)} prompts of {spec}: {ours.seconds:.2f} s, lm-eval {other.seconds:.2f} s"
-        f" ({other.seconds / ours.seconds:.1f}x), floor {floor(engine, queries, 4096).seconds:.2f} s",
+        f" ({other.seconds / ours.seconds:.1f}x), floor {least.seconds:.2f} s",
         flush=True,
     )
 

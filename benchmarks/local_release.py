@@ -13,9 +13,10 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
+from statistics import median
 
 from lab_measure import measure
-from local_common import Time, floor, source, spec_queries
+from local_common import Time, floor, prompts_work, source, spec_queries, whole_work
 
 from auditlang.runtime.backends.local import DEFAULT_MODEL
 
@@ -56,16 +57,27 @@ def gap(queries, first, second):
     )
 
 
-def scoring(model, released, every):
+def middle(times):
+    return Time(median(one.seconds for one in times), median(one.cpu for one in times))
+
+
+def scoring(model, released, every, rounds):
     jobs = {"quickstart": spec_queries("quickstart"), "tang-2026": spec_queries("tang-2026", every=every)}
-    old, new = (run(model, jobs.values(), *prefix)["jobs"] for prefix in (released, ()))
     engine = source(model).load()
-    for (name, queries), before, after in zip(jobs.items(), old, new, strict=True):
-        was, now, least = Time(*before["time"]), Time(*after["time"]), floor(engine, queries)
+    for name, queries in jobs.items():
+        works, measured = [count(engine, queries) for count in (whole_work, prompts_work)], []
+        # By turns, so that a slow minute falls on all of them.
+        for _ in range(rounds):
+            before, after = (run(model, [queries], *prefix)["jobs"][0] for prefix in (released, ()))
+            measured.append([Time(*before["time"]), Time(*after["time"]), *(floor(engine, w) for w in works)])
+        was, now, least, bare = map(middle, zip(*measured, strict=True))
         print(
-            f"{name}, {len(queries)} prompts: 0.1.0 {was}, now {now}, floor {least}\n"
-            f"  {was.over(now)} as fast (target 1.3x); {now.over(least)} the floor (target 1.4x or less)\n"
-            f"  probabilities differ by at most {gap(queries, before, after):.0e}"
+            f"{name}, {len(queries)} prompts: 0.1.0 {was}, now {now}: {was.over(now)} as fast (target 1.3x)\n"
+            f"  {now.over(least)} the floor of {least}, for tokens and reads {works[0]} (target 1.4x)\n"
+            f"  {now.over(bare)} the prompts' floor of {bare}, for {works[1]}\n"
+            f"  probabilities differ by at most {gap(queries, before, after):.0e}\n"
+            f"  each round: {[[round(one.seconds, 1) for one in times] for times in measured]}",
+            flush=True,
         )
 
 
@@ -92,6 +104,7 @@ def main():
     parser.add_argument("--loading", action="store_true")
     parser.add_argument("--model")
     parser.add_argument("--every", type=int, default=10, help="take every so many items of tang-2026")
+    parser.add_argument("--rounds", type=int, default=5, help="of scoring; medians are shown")
     parser.add_argument("--prompts", type=int, default=16, help="to score after loading")
     options = parser.parse_args()
     model = options.model or (LARGE if options.loading else DEFAULT_MODEL.removeprefix("hf:"))
@@ -104,7 +117,7 @@ def main():
     if options.loading:
         loading(model, released, options.prompts)
     else:
-        scoring(model, released, options.every)
+        scoring(model, released, options.every, options.rounds)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import math
 import tempfile
 from dataclasses import replace
 
-from local_common import answer, distinct_tokens, floor, source, spec_queries, timed
+from local_common import answer, floor, prompts_work, source, spec_queries, timed
 
 # isort: split
 import torch
@@ -119,11 +119,11 @@ def compare(name, engine, peer, queries, two_words):
         replies = answer(engine, two_words[:8])
     mine = [reply.probabilities.values() for reply in replies]
     gap = max(abs(a / (a + b) - c / (c + d)) for (a, b), (c, d) in zip(mine, other, strict=False))
-    prompts = [engine.chat.prompt(query.messages)[1] for query in queries]
+    tokens = sum(len(engine.chat.prompt(query.messages)[1]) for query in queries)
+    work = prompts_work(engine, queries)
     print(
-        f"{name}: {len(prompts)} prompts, {sum(map(len, prompts)):,} tokens,"
-        f" {distinct_tokens(prompts):,} distinct\n"
-        f"  lm-eval {peer_time}, auditlang {ours}, floor {floor(engine, queries)}\n"
+        f"{name}: {len(queries)} prompts, {tokens:,} tokens, {work[0]:,} distinct\n"
+        f"  lm-eval {peer_time}, auditlang {ours}, floor {floor(engine, work)}\n"
         f"  {peer_time.over(ours)} lm-eval's speed; P(yes) differs by at most {gap:.0e}"
     )
 
