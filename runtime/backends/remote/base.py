@@ -133,7 +133,7 @@ class RemoteBackend(Backend):
             cost = self.cost(decoded)
         except Failure as failure:
             # After a gateway's timeout, the model behind it may well have finished.
-            failure.billable = status in (200, 502, 504, 524)
+            failure.billable = status < 300 or status in (502, 504, 524)
             raise
         except Exception as error:
             raise Bug(error) from error

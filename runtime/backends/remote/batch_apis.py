@@ -71,6 +71,8 @@ class BatchApi(Protocol):
     path: str
     # The parameter that asks for the next page of a listing.
     cursor: str
+    # Which of a batch's `request_counts` is that of its replies.
+    succeeded: str
 
     def line(self, custom_id: str, body: Json) -> str: ...
 
@@ -96,6 +98,7 @@ class BatchApi(Protocol):
 class OpenAIBatches:
     path = "/batches"
     cursor = "after"
+    succeeded = "completed"
     _ENDPOINT = "/v1/chat/completions"
 
     def line(self, custom_id: str, body: Json) -> str:
@@ -140,6 +143,7 @@ class OpenAIBatches:
 class AnthropicBatches:
     path = "/messages/batches"
     cursor = "after_id"
+    succeeded = "succeeded"
 
     def line(self, custom_id: str, body: Json) -> str:
         return to_json({"custom_id": custom_id, "params": body})

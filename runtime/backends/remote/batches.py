@@ -20,7 +20,7 @@ from .base import RemoteBackend
 from .batch_apis import APIS, Client, Line
 from .ledger import Entry, Ledger
 from .provider import Json
-from .shapes import Misshapen, need, objects, required
+from .shapes import Misshapen, count, need, objects, required
 from .wire import Bug, Failure, to_json
 
 T = TypeVar("T")
@@ -131,7 +131,12 @@ class BatchBackend(RemoteBackend):
         """Wait for a batch and read it. The results are empty if the batch never arrived."""
 
         async def read(batch: Json) -> tuple[dict[str, Line | None], Failure | None]:
-            return await self._api.results(self._client, batch), self._api.refusal(batch)
+            results = await self._api.results(self._client, batch)
+            # A download can end early with no sign of it, and what it lacks would be paid for again.
+            found = sum(line is not None and line.status == 200 for line in results.values())
+            if found < (made := count(batch, "request_counts", self._api.succeeded)):
+                raise Failure("retry", f"the batch has {made:,} replies, and its results gave {found:,}")
+            return results, self._api.refusal(batch)
 
         for batch_id in [entry.id] if entry.id else await self._patiently(lambda: self._candidates(entry)):
             results, refusal = await self._patiently(partial(read, await self._ended(batch_id)))

@@ -13,6 +13,7 @@ _FILTERED = re.compile(
     r"content_policy_violation|ResponsibleAIPolicyViolation|PROHIBITED_CONTENT|SAFETY_CHECK_TYPE"
     r"|data_inspection_failed|DataInspectionFailed|Content Exists Risk|content filtering policy"
     r"|new_sensitive|sensitive_words_detected|censorship_blocked|SensitiveContentDetected|TextRiskDetection"
+    r"|(?i:(faq_?rule|custom_?role)_?blocked|ip_?infringement_?suspect)"
     r"|violates (the )?usage guidelines|considered high risk|(cyber|bio)_policy|policy_violation"
     r"""|code\\*": ?\\*"?(1301|1026|1027)\b"""
     r"""|(code|type)\\*": ?\\*"(content_filter|invalid_prompt)\b"""
@@ -132,7 +133,7 @@ def classify(
     if 300 <= status < 400:
         hint = "Redirects are not followed, since a key would go along. Give the final address."
         return Failure("unreachable", said, hint)
-    if status == 200 or (body is None and status not in (401, 402, 413)):
+    if status < 300 or (body is None and status not in (401, 402, 413)):
         hint = "That is not the API's reply. Check the address, which mostly ends in /v1, and any proxy."
         return Failure("retry" if status >= 500 or status == 408 else "unreachable", said, hint)
     if provider.busy and re.search(provider.busy, raw):

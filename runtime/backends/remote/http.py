@@ -8,6 +8,8 @@ import functools
 import re
 import urllib.request
 from collections.abc import Iterable
+from contextlib import suppress
+from ipaddress import ip_address, ip_network
 from itertools import filterfalse
 from typing import NamedTuple
 
@@ -16,12 +18,14 @@ import httpx
 import yarl
 
 from ....base.errors import UsageError
-from .transport import TooLong, Transport
+from .transport import TooLong, Transport, login_of
 from .wire import SHORTEST_SECRET, Failure
 
 MAX_RESPONSE_BYTES = 8_000_000
-# A key such as `anything`, `not-needed` or `12345678`.
-_PLACEHOLDER = re.compile(r"(?=.{,19}$)([A-Z]?[a-z]+([-_][a-z]+)*|[A-Z]+([-_][A-Z]+)*|\d{8,10})")
+# A key such as `anything`, `not-needed` or `12345678`, or a cookie's part such as `HongKong`.
+_PLACEHOLDER = re.compile(
+    r"(?=.{,19}$)([A-Z]?[a-z]+([-_ /][A-Z]?[a-z]+|[A-Z][a-z]{2,})*|[A-Z]+([-_][A-Z]+)*|\d{8,10})"
+)
 _LONG_TOKEN = re.compile(r"(?=.*\d)[\w.-]{20,}")
 _TELLING_START = 16
 
@@ -62,9 +66,8 @@ class Http:
         self._host = url.netloc.decode()
         proxy = _proxy(url)
         self._route = f" through the proxy {proxy.url.netloc.decode()}" if proxy else ""
-        secrets = [
-            secret for secret in (key, *other_secrets, proxy and proxy.auth and proxy.auth[1]) if secret
-        ]
+        password = proxy and proxy.auth and proxy.auth[1]
+        secrets = [secret for secret in (key, *other_secrets, password, login_of(proxy)) if secret]
         # A server that is sent `Bearer TOKEN` or a cookie echoes only the token.
         secrets += [part for secret in secrets for part in re.split("[ ;:=]", secret) if part != secret]
         self._secret = _pattern(*secrets)
@@ -117,9 +120,20 @@ class Http:
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
             raise self._failure(error, seconds) from None
         # Some web frameworks answer every POST with 201.
-        status = 200 if status == 201 else status
-        text = content.decode(errors="replace").removeprefix("\ufeff")
-        return Response(status, fields, _hidden(self._unguessable if status == 200 else self._secret, text))
+        if status in (200, 201):
+            return Response(200, fields, _hidden(self._unguessable, self._text(content)))
+        # An error is only shown, and there UTF-16's zero bytes would not keep a key from being read.
+        return Response(
+            status, fields, self._hide(content.replace(b"\0", b"").decode("utf-8-sig", "replace"))
+        )
+
+    def _text(self, content: bytearray) -> str:
+        """With other characters put for bytes that cannot be read, a reply would be scored as other words."""
+        with suppress(UnicodeDecodeError):
+            if 0 not in content:
+                return content.decode().removeprefix("\ufeff")
+        hint = "JSON must be in UTF-8. Check the server's encoding, and any proxy."
+        raise Failure("final", f"{self._host} sent a reply that is not in UTF-8", hint, billable=True)
 
     def _failure(self, cause: Exception, seconds: float) -> Failure:
         where = self._host + self._route
@@ -130,7 +144,9 @@ class Http:
             hint = "Check HTTPS_PROXY and NO_PROXY."
             kind = "retry" if cause.status >= 500 else "unreachable"
             return Failure(kind, f"cannot reach {where}: it answered HTTP {cause.status}", hint)
-        if isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+        if isinstance(
+            cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError | aiohttp.InvalidURL
+        ):
             hint = "Check the address, and that the server is running."
             return Failure("unreachable", self._hide(f"cannot reach {where}: {cause}"), hint)
         if isinstance(cause, TimeoutError):
@@ -159,7 +175,7 @@ def _hidden(pattern: re.Pattern[str] | None, text: str) -> str:
 def _proxy(url: httpx.URL) -> httpx.Proxy | None:
     proxies = urllib.request.getproxies()
     address = proxies.get(url.scheme) or proxies.get("all")
-    if not address or urllib.request.proxy_bypass(url.netloc.decode()):
+    if not address or _goes_direct(url, proxies.get("no", "")):
         return None
     try:
         proxy = httpx.Proxy(address if "://" in address else f"http://{address}")
@@ -171,6 +187,15 @@ def _proxy(url: httpx.URL) -> httpx.Proxy | None:
             f"Set {url.scheme.upper()}_PROXY to http://HOST:PORT, or list {url.host} in NO_PROXY.",
         )
     return proxy
+
+
+def _goes_direct(url: httpx.URL, no_proxy: str) -> bool:
+    """Python knows the names in NO_PROXY, but not `::1` or `10.0.0.0/8`."""
+    for entry in no_proxy.split(","):
+        with suppress(ValueError):
+            if ip_address(url.host) in ip_network(entry.strip(" []"), strict=False):
+                return True
+    return bool(urllib.request.proxy_bypass(url.netloc.decode()))
 
 
 def _pattern(*secrets: str | None) -> re.Pattern[str] | None:

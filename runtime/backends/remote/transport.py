@@ -8,10 +8,28 @@ import httpx
 import yarl
 
 CONNECT_SECONDS = 20
+MAX_HEADERS, MAX_HEADER_BYTES = 500, 65_536
 
 
 class TooLong(Exception):
     """A response is longer than `max_bytes`."""
+
+
+class OutOfTurn(aiohttp.ClientError):
+    """A response came before its request was sent."""
+
+
+class _Response(aiohttp.ClientResponse):
+    """Only its order ties a response to its request, so one too many would shift every later answer."""
+
+    async def start(self, connection: aiohttp.connector.Connection) -> aiohttp.ClientResponse:
+        protocol, socket = connection.protocol, connection.transport
+        if protocol is None or socket is None or protocol.should_close:
+            raise OutOfTurn
+        await super().start(connection)
+        if self.status > 201:  # A gateway that gave up on the model may yet pass on its reply.
+            self.content.on_eof(socket.close)
+        return self
 
 
 class Transport:
@@ -20,15 +38,14 @@ class Transport:
     def __init__(self, secure: bool, proxy: httpx.Proxy | None) -> None:
         # Loading certificates is slow, and plain HTTP has no use for them.
         self._trusted = httpx.create_ssl_context() if secure or proxy else True
-        self._login: dict[str, str] = {}
-        if proxy and proxy.raw_auth:
-            login = base64.b64encode(b":".join(proxy.raw_auth)).decode()
-            self._login["proxy-authorization"] = f"Basic {login}"
+        self._login = {"proxy-authorization": f"Basic {login}"} if (login := login_of(proxy)) else {}
         # No headers here: aiohttp would show those of a session to the proxy as well.
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
             cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,
+            response_class=_Response,
+            max_headers=MAX_HEADERS,
+            max_field_size=MAX_HEADER_BYTES,
             proxy=proxy and str(proxy.url),
         )
 
@@ -63,3 +80,7 @@ class Transport:
 
     async def close(self) -> None:
         await self._session.close()
+
+
+def login_of(proxy: httpx.Proxy | None) -> str | None:
+    return base64.b64encode(b":".join(proxy.raw_auth)).decode() if proxy and proxy.raw_auth else None

@@ -81,6 +81,7 @@ class Batches:
             "status": "expired" if expired else "completed",
             "output_file_id": self._store(_jsonl(good)) if good else None,
             "error_file_id": self._store(_jsonl(bad)) if bad else None,
+            "request_counts": {"total": len(lines), "completed": len(good), "failed": len(bad)},
         }
         name = f"batch_{len(self.created)}"
         batch = body | {

@@ -159,6 +159,26 @@ def test_polling_outlasts_an_outage(server, backend):
     assert isinstance(answer(backend(), requests())[0], Reply) and server.answered == 1
 
 
+@pytest.mark.parametrize("kept", [0, 2])
+def test_results_that_end_early_are_fetched_again_and_not_paid_for_again(server, backend, monkeypatch, kept):
+    monkeypatch.setattr(batches, "READ_ATTEMPTS", 2)
+    asked, files = requests(count=3), server.batches.files
+    interrupt_while_polling(server, backend(), asked)
+    name, whole = [*files.items()][-1]
+    files[name] = "".join(whole.splitlines(keepends=True)[:kept])
+    assert {fault.kind for fault in answer(backend(), asked)} == {"stop"}
+
+    files[name] = whole
+    assert answered(answer(backend(), asked)) == ids(asked) and server.answered == 3
+
+
+def test_a_submission_that_was_accepted_in_other_words_stays_in_the_ledger(server, backend, name):
+    server.script = [None] * name.startswith("openai") + [Error(202, {"status": "accepted"})]
+    answer(backend(), requests())
+
+    assert backend().awaited() == {*ids(requests())}
+
+
 def test_a_large_batch_is_split(server, backend, monkeypatch):
     monkeypatch.setattr(batches, "MAX_BATCH_BYTES", 1000)
 

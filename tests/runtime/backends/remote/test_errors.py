@@ -144,6 +144,9 @@ def test_a_content_filters_400_is_an_outcome(server):
     ("status", "body", "words"),
     [
         (400, error("Inappropriate content.", code="data_inspection_failed"), "Inappropriate"),
+        (400, error("By a rule.", code="FaqRuleBlocked"), "rule"),
+        (400, error("By a rule.", code="custom_role_blocked"), "rule"),
+        (400, {"code": "IPInfringementSuspect", "message": "Suspected."}, "Suspected"),
         (400, error("Content Exists Risk"), "Exists Risk"),
         (400, "Content Exists Risk", "Exists Risk"),
         (200, error("Filtered.", code="content_filter"), "Filtered"),

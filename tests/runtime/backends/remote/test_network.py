@@ -150,8 +150,24 @@ def test_plain_http_uses_the_proxy_unless_told_not_to(server, proxy, monkeypatch
     monkeypatch.setenv("http_proxy", proxy.address)
     assert isinstance(ask(server, "compat:m"), Reply) and len(proxy.heads) == 1
 
-    monkeypatch.setenv("NO_PROXY", "example.invalid, 127.0.0.1")
-    assert isinstance(ask(server, "compat:m"), Reply) and len(proxy.heads) == 1
+    for entry, proxied in (("127.0.0.1", 1), ("127.0.0.0/8", 1), ("10.0.0.0/8", 2)):
+        monkeypatch.setenv("NO_PROXY", f"example.invalid, {entry}")
+        assert isinstance(ask(server, "compat:m"), Reply) and len(proxy.heads) == proxied
+
+
+def test_a_proxys_login_is_hidden_as_it_is_sent(server, proxy, monkeypatch):
+    monkeypatch.setenv("http_proxy", f"me:hunter2@{proxy.address}")
+    server.script = [Error(502, f"Proxy-Authorization: Basic {base64.b64encode(b'me:hunter2').decode()}")]
+
+    assert ask(server, "compat:m").message.endswith("Basic [hidden]")
+
+
+def test_an_ordinary_word_in_a_cookie_stays_in_a_models_text(server, monkeypatch):
+    monkeypatch.setenv("COOKIE", "sid=a81f0c9e77d2b4c6; region=HongKong; zone=Asia/Taipei")
+    server.respondent = lambda asked: "HongKong Asia/Taipei a81f0c9e77d2b4c6"
+    reply = ask(server, "compat:m", "open", headers={"Cookie": "${COOKIE}"})
+
+    assert reply.text == "HongKong Asia/Taipei [hidden]"
 
 
 def test_a_socks_proxy_is_refused_and_not_bypassed(server, proxy, monkeypatch):
