@@ -21,6 +21,8 @@ from local_common import Time, floor, prompts_work, source, spec_queries, whole_
 from auditlang.runtime.backends.local import DEFAULT_MODEL
 
 LARGE = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+# Of a long spec, only every so many items are scored.
+EVERY = {"tang-2026": 10}
 SMALL_MEMORY = 5_500_000_000
 
 
@@ -61,10 +63,10 @@ def middle(times):
     return Time(median(one.seconds for one in times), median(one.cpu for one in times))
 
 
-def scoring(model, released, every, rounds):
-    jobs = {"quickstart": spec_queries("quickstart"), "tang-2026": spec_queries("tang-2026", every=every)}
+def scoring(model, released, specs, rounds):
     engine = source(model).load()
-    for name, queries in jobs.items():
+    for name in specs:
+        queries = spec_queries(name, every=EVERY.get(name, 1))
         works, measured = [count(engine, queries) for count in (whole_work, prompts_work)], []
         # By turns, so that a slow minute falls on all of them.
         for _ in range(rounds):
@@ -103,7 +105,7 @@ def main():
     parser.add_argument("--beside", required=True)
     parser.add_argument("--loading", action="store_true")
     parser.add_argument("--model")
-    parser.add_argument("--every", type=int, default=10, help="take every so many items of tang-2026")
+    parser.add_argument("--specs", nargs="+", default=["quickstart", "tang-2026"])
     parser.add_argument("--rounds", type=int, default=5, help="of scoring; medians are shown")
     parser.add_argument("--prompts", type=int, default=16, help="to score after loading")
     options = parser.parse_args()
@@ -117,7 +119,7 @@ def main():
     if options.loading:
         loading(model, released, options.prompts)
     else:
-        scoring(model, released, options.every, options.rounds)
+        scoring(model, released, options.specs, options.rounds)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Which tokens each token sees, when a tree is fed as one sequence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -14,6 +14,10 @@ from .tree import Past, Piece
 
 # About the most tokens in a band. They are computed together, over only the tokens that any of them sees.
 _CPU_BAND, _GPU_BAND = 64, 256
+# Given a mask, transformers copies keys for each head that shares them. Only a GPU needs that.
+SHARED_KEYS: dict[str, Callable[..., bool]] = {
+    "use_gqa_in_sdpa": lambda original, mask, key, value: key.is_cpu or original(mask, key, value)
+}
 
 
 class Band(NamedTuple):

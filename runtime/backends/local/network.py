@@ -38,6 +38,8 @@ class Network:
         self.dtype: torch.dtype = model.dtype
         # Linear layers that are computed only at the places that are read.
         self.trimmed: list[nn.Module] = []
+        # As `sample_cache`, for recurrent layers that are fed a tree. `tree_scans` makes it.
+        self.sample_tree_cache: Any = None
         parameters = inspect.signature(model.forward).parameters
         self._cache_name = next(
             (name for name in ("cache", "cache_params") if name in parameters), "past_key_values"

@@ -14,7 +14,7 @@ from transformers.cache_utils import LinearAttentionLayer
 
 from .cache import AttentionLayer
 from .jobs import Tokens
-from .masks import Sight
+from .masks import SHARED_KEYS, Sight
 from .network import Network
 from .scans import quick_scans
 from .tree import Past
@@ -130,7 +130,9 @@ class Rows:
             inputs = {"attention_mask": (positions >= 0).long(), "position_ids": positions[:, longest:]}
         self._end += width
         self.lengths = [length + width for length in self.lengths]
-        stand_ins = TreeScans(self._cache, sight).stand_ins if sight else quick_scans(network.model)
+        stand_ins = (
+            SHARED_KEYS | TreeScans(self._cache, sight).stand_ins if sight else quick_scans(network.model)
+        )
         with network.standing_in(stand_ins):
             return network.logprobs(network.tensor(tokens), places, self._cache, **inputs)
 

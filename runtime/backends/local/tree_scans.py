@@ -8,7 +8,6 @@ saving a whole state wherever the tree forks. `selfcheck` compares the result wi
 import math
 from collections.abc import Callable
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -26,13 +25,12 @@ from .tree import Past, Piece
 REACH = 768
 # What has faded by more than this, as a logarithm, counts as gone: the tiniest floats are slow to multiply.
 _GONE = -40.0
-_samples: WeakKeyDictionary[Network, Any] = WeakKeyDictionary()
 
 
 def sample_tree_cache(network: Network) -> Any:
     """As `Network.sample_cache`. Raises ValueError if the model has a recurrent layer of another kind."""
-    if network in _samples:
-        return _samples[network]
+    if network.sample_tree_cache is not None:
+        return network.sample_tree_cache
     cache = empty_cache(network.model.config)
     sight = Sight(network, (), [Past().then(Piece((0,)))])
     with network.shallow(), network.standing_in(TreeScans(cache, sight).stand_ins):
@@ -42,7 +40,7 @@ def sample_tree_cache(network: Network) -> Any:
             states = (*layer.conv_states.values(), *layer.recurrent_states.values())
             if any(state is not None and state.numel() for state in states):
                 raise ValueError("a layer keeps a state")
-    _samples[network] = cache
+    network.sample_tree_cache = cache
     return cache
 
 
@@ -57,8 +55,6 @@ class TreeScans:
             "torch_chunk_gated_delta_rule": self._delta_rule,
             "torch_recurrent_gated_delta_rule": self._delta_rule,
             "mamba2_scan_forward": self._mamba,
-            # Given a mask, transformers copies keys for each head that shares them. Only a GPU needs that.
-            "use_gqa_in_sdpa": lambda original, mask, key, value: key.is_cpu or original(mask, key, value),
         }
 
     def _convolve(
