@@ -101,8 +101,8 @@ class BatchBackend(RemoteBackend):
         try:
             batch = await self._client.post(self._api.path, content)
         except Failure as failure:
-            # After a broken connection or a server's error it may exist all the same.
-            if failure.kind not in ("retry", "unreachable"):
+            # After a broken connection, a server's error or an unreadable reply it may exist all the same.
+            if failure.kind not in ("retry", "unreachable") and not failure.billable:
                 self._ledger.release(entry, lines)
             raise
         self._reached = True

@@ -172,8 +172,9 @@ def test_results_that_end_early_are_fetched_again_and_not_paid_for_again(server,
     assert answered(answer(backend(), asked)) == ids(asked) and server.answered == 3
 
 
-def test_a_submission_that_was_accepted_in_other_words_stays_in_the_ledger(server, backend, name):
-    server.script = [None] * name.startswith("openai") + [Error(202, {"status": "accepted"})]
+@pytest.mark.parametrize("reply", [Error(202, {"status": "accepted"}), Error(200, "{\0}\0")])
+def test_a_submission_that_was_accepted_in_other_words_stays_in_the_ledger(server, backend, name, reply):
+    server.script = [None] * name.startswith("openai") + [reply]
     answer(backend(), requests())
 
     assert backend().awaited() == {*ids(requests())}

@@ -127,6 +127,14 @@ def test_a_certificate_is_checked_against_the_environments_authority(secure, cer
         ask(secure, "compat:m")
 
 
+def test_a_secure_connection_is_replaced_after_an_error(secure, certificate, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    secure.script = ["500", None, "429", None]
+    results = answer(backend_at(secure.url, "compat:m"), requests(count=4))
+
+    assert [getattr(one, "kind", "reply") for one in results] == ["retry", "reply", "throttled", "reply"]
+
+
 def test_https_goes_through_the_proxy_which_never_sees_the_key(secure, certificate, proxy, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     monkeypatch.setenv("HTTPS_PROXY", f"http://me:pass%40word@{proxy.address}")
