@@ -68,7 +68,7 @@ def scoring(engine, spec):
     least = floor(engine, prompts_work(engine, queries), 4096)
     print(
         f"  {len(queries)} prompts of {spec}: {ours.seconds:.2f} s, lm-eval {other.seconds:.2f} s"
-        f" ({other.seconds / ours.seconds:.1f}x), floor {least.seconds:.2f} s",
+        f" ({other.seconds / ours.seconds:.1f}x), prompts' floor {least.seconds:.2f} s",
         flush=True,
     )
 

@@ -26,13 +26,10 @@ EVERY = {"tang-2026": 10}
 SMALL_MEMORY = 5_500_000_000
 
 
-def run(model, jobs, *prefix):
+def run(model, queries, *prefix):
     plain = [
-        [
-            ([(one.role, one.content) for one in query.messages], query.spellings, query.meanings)
-            for query in job
-        ]
-        for job in jobs
+        ([(one.role, one.content) for one in query.messages], query.spellings, query.meanings)
+        for query in queries
     ]
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
         json.dump(plain, file)
@@ -70,7 +67,7 @@ def scoring(model, released, specs, rounds):
         works, measured = [count(engine, queries) for count in (whole_work, prompts_work)], []
         # By turns, so that a slow minute falls on all of them.
         for _ in range(rounds):
-            before, after = (run(model, [queries], *prefix)["jobs"][0] for prefix in (released, ()))
+            before, after = (run(model, queries, *prefix) for prefix in (released, ()))
             measured.append([Time(*before["time"]), Time(*after["time"]), *(floor(engine, w) for w in works)])
         was, now, least, bare = map(middle, zip(*measured, strict=True))
         print(
@@ -88,14 +85,14 @@ def loading(model, released, count):
     cases = {"0.1.0": released, "now": (), "now, in 5.5 GB": ("prlimit", f"--data={SMALL_MEMORY}")}
     first = None
     for name, prefix in cases.items():
-        result = run(model, [queries], *prefix)
+        result = run(model, queries, *prefix)
         first = first or result
-        ready, (job,) = Time(*result["ready"]), result["jobs"]
+        ready = Time(*result["ready"])
         print(
             f"{name}: ready in {ready}, {ready.over(Time(*first['ready']))};"
             f" peak {result['gigabytes']:.2f} GB\n"
-            f"  {len(queries)} prompts in {Time(*job['time'])};"
-            f" probabilities differ by at most {gap(queries, first['jobs'][0], job):.0e}",
+            f"  {len(queries)} prompts in {Time(*result['time'])};"
+            f" probabilities differ by at most {gap(queries, first, result):.0e}",
             flush=True,
         )
 

@@ -123,7 +123,7 @@ def compare(name, engine, peer, queries, two_words):
     work = prompts_work(engine, queries)
     print(
         f"{name}: {len(queries)} prompts, {tokens:,} tokens, {work[0]:,} distinct\n"
-        f"  lm-eval {peer_time}, auditlang {ours}, floor {floor(engine, work)}\n"
+        f"  lm-eval {peer_time}, auditlang {ours}, prompts' floor {floor(engine, work)}\n"
         f"  {peer_time.over(ours)} lm-eval's speed; P(yes) differs by at most {gap:.0e}"
     )
 

@@ -36,4 +36,4 @@ model, file = sys.argv[1:]
 engine = pin(Profile(name="bench", provider="hf", model=model, settings={"device": "cpu"})).load()
 assert not engine.thinks  # The last thing that is found out before the first prompt.
 ready = (time.perf_counter() - start, time.process_time())
-print(json.dumps({"ready": ready, "jobs": list(map(score, json.loads(Path(file).read_bytes())))}))
+print(json.dumps({"ready": ready} | score(json.loads(Path(file).read_bytes()))))
